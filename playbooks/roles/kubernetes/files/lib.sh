@@ -1,0 +1,231 @@
+# shellcheck shell=bash disable=SC2034
+# Precedes every step. A step reports what it did with `changed`, and is safe to run again.
+set -euo pipefail
+umask 022
+export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+STATE=/var/lib/ooinstall
+# "KIND VALUE" lines, each written before the change that it describes; uninstall undoes them.
+JOURNAL=$STATE/journal
+ADMIN=/etc/kubernetes/admin.conf
+API=$OWN_API
+
+die() { echo "$*" >&2; exit 1; }
+changed() { echo "changed: $*"; }
+have() { command -v "$1" >/dev/null; }
+
+# A step outlives a killed Ansible, so the next run waits for it.
+exec 9>/run/ooinstall-step.lock
+flock -w 900 9 || die "a step of an earlier run is still running on this host"
+TMP=$(mktemp -d /run/ooinstall-step.XXXXXX)
+trap 'rm -rf "$TMP"' EXIT
+
+retry() { # SECONDS COMMAND...; shows only the last attempt's errors
+  local deadline=$((SECONDS + $1))
+  until "${@:2}" 2>"$TMP/errors"; do
+    ((SECONDS < deadline)) || { cat "$TMP/errors" >&2; return 1; }
+    sleep 0.5
+  done
+}
+
+logged() { # COMMAND...; silent unless it fails
+  "$@" >"$TMP/log" 2>&1 || { tail -n 25 "$TMP/log" >&2; return 1; }
+}
+
+forget_unused_proxy() {
+  if ! $PROXY && [[ -f $STATE/proxy.env ]]; then
+    rm $STATE/proxy.env
+    changed "removed the proxy settings"
+  fi
+}
+
+proxied() (
+  set -a
+  # shellcheck source=/dev/null
+  [[ ! -f $STATE/proxy.env ]] || . $STATE/proxy.env
+  "$@"
+)
+
+# Cluster traffic takes no proxy, and kubeadm would copy one into pods.
+direct() (
+  unset {http,https,all,no}_proxy {HTTP,HTTPS,ALL,NO}_PROXY
+  "$@"
+)
+
+kubeadm() { direct /usr/local/bin/kubeadm "$@"; }
+kube() { direct /usr/local/bin/kubectl --kubeconfig $ADMIN --cache-dir "$TMP/cache" --server "$API" --request-timeout 30s "$@"; }
+api_ready() { direct curl -gfsS -m 5 -o /dev/null --cacert /etc/kubernetes/pki/ca.crt "$1/readyz"; }
+server_of() { awk '$1 == "server:" {print $2}' "$1"; }
+recorded_config() { kube -n kube-system get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}'; }
+
+etcdctl() { # asks the lead's member only
+  local pki=/etc/kubernetes/pki/etcd
+  kube --request-timeout 10m -n kube-system exec "etcd-$LEAD_NAME" -- etcdctl --cacert $pki/ca.crt \
+    --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
+}
+
+noted() { grep -qsxF -- "$*" $JOURNAL; }
+entries() { [[ ! -f $JOURNAL ]] || sed -n "s/^$1 //p" $JOURNAL; }
+note() {
+  noted "$@" && return
+  [[ -d $STATE ]] || mkdir -m 700 $STATE
+  echo "$*" >>$JOURNAL
+  sync $JOURNAL
+}
+
+folder() { # PATH
+  [[ ! -d $1 ]] || return 0
+  folder "$(dirname "$1")"
+  note folder "$1"
+  mkdir "$1"
+}
+
+# Call before writing PATH: uninstall then deletes it, or puts the original back.
+claim() {
+  if noted created "$1" || noted replaced "$1"; then return; fi
+  folder "$(dirname "$1")"
+  if [[ -e $1 || -L $1 ]]; then
+    mkdir -p "$STATE/original${1%/*}"
+    cp -aT "$1" "$STATE/original$1"
+    note replaced "$1"
+  else
+    note created "$1"
+  fi
+}
+
+# Uninstall empties these folders of whatever is not in them now.
+adopt() {
+  local dir entry
+  for dir; do
+    noted adopted "$dir" && continue
+    folder "$dir"
+    while IFS= read -r entry; do note foreign "$entry"; done < <(find "$dir/" -mindepth 1 -maxdepth 1)
+    note adopted "$dir"
+  done
+}
+
+replace() { # SOURCE PATH MODE; atomic
+  install -m "$3" "$1" "$2.ooinstall"
+  sync "$2.ooinstall"
+  mv -f "$2.ooinstall" "$2"
+  changed "$2"
+}
+
+put() { # PATH CONTENT [MODE]
+  printf '%s\n' "$2" >"$TMP/content"
+  cmp -s "$TMP/content" "$1" && return
+  claim "$1"
+  replace "$TMP/content" "$1" "${3:-644}"
+}
+
+repoint() { # KUBECONFIG
+  url=$API_URL awk '$1 == "server:" {sub(/server:.*/, ""); $0 = $0 "server: " ENVIRON["url"]} 1' "$1" >"$TMP/repointed"
+  replace "$TMP/repointed" "$1" 600
+}
+
+# What has taken effect is recorded after the fact, so an interrupted step is finished by the next run.
+applied() { [[ -f $STATE/applied/$1 && $(<"$STATE/applied/$1") == "$2" ]]; }
+mark() { mkdir -p $STATE/applied && echo "$2" >"$STATE/applied/$1"; }
+digest() { { cat "$@" 2>/dev/null || true; } | sha256sum; }
+
+enable_unit() { # UNIT
+  if ! noted unit "$1"; then
+    if systemctl -q is-enabled "$1" 2>/dev/null; then note was-enabled "$1"; fi
+    if systemctl -q is-active "$1"; then note was-active "$1"; fi
+    note unit "$1"
+  fi
+  systemctl -q is-enabled "$1" || { systemctl -q enable "$1"; changed "enabled $1"; }
+}
+
+run_unit() { # UNIT VERB FILE...: keeps it running, and applies VERB when the files have changed
+  local sum
+  sum=$(digest "${@:3}")
+  enable_unit "$1"
+  if applied "$1" "$sum" && systemctl -q is-active "$1"; then return; fi
+  systemctl daemon-reload
+  systemctl "$2" "$1" || die "$1 did not start: $(journalctl -u "$1" -n 10 -o cat --no-pager)"
+  mark "$1" "$sum"
+  changed "$2 $1"
+}
+
+debian_like() { grep -qE '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release; }
+
+install_packages() { # PACKAGE...
+  local package apt=(apt-get -qy -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold --no-install-recommends --no-remove)
+  export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
+  if [[ -f $STATE/installing ]]; then
+    # shellcheck disable=SC2046
+    set -- "$@" $(<$STATE/installing)
+    logged dpkg --force-confold --configure -a
+  fi
+  (($#)) || return 0
+  debian_like || die "this distribution is not Debian or Ubuntu, so install these yourself: $*"
+  logged proxied "${apt[@]}" update || true # the install decides: a broken source may be one that we do not need
+  logged "${apt[@]}" --simulate install "$@"
+  # A version in brackets marks an upgrade of a package that was already here.
+  while read -r package; do note package "$package"; done < <(awk '$1 == "Inst" && $3 !~ /^\[/ {print $2}' "$TMP/log")
+  mkdir -p $STATE
+  echo "$*" >$STATE/installing
+  logged proxied "${apt[@]}" install "$@"
+  rm $STATE/installing
+  changed "installed $*"
+}
+
+cni_plugin() { # NAME: prints the path of the distribution's copy
+  local dir
+  for dir in /usr/lib/cni /usr/libexec/cni /opt/cni/bin; do
+    [[ ! -x $dir/$1 ]] || { echo "$dir/$1"; return; }
+  done
+  return 1
+}
+
+has_program() { applied "$1" "$VERSION" && [[ -x /usr/local/bin/$1 ]]; }
+
+install_program() { # NAME, from the verified downloads
+  has_program "$1" && return
+  claim "/usr/local/bin/$1"
+  replace "$STATE/downloads/$VERSION/$1" "/usr/local/bin/$1" 755
+  mark "$1" "$VERSION"
+  rm "$STATE/downloads/$VERSION/$1"
+}
+
+# Sets IMAGES to those of the wanted version, asking that version's kubeadm.
+list_images() { # KUBEADM-CONFIG
+  KUBEADM=/usr/local/bin/kubeadm
+  has_program kubeadm || KUBEADM=$STATE/downloads/$VERSION/kubeadm
+  echo "$1" >"$TMP/kubeadm.yml"
+  IMAGES=$(direct "$KUBEADM" config images list --config "$TMP/kubeadm.yml")
+}
+
+# kubeadm has started on this host and not finished.
+UNFINISHED=$STATE/unfinished
+is_member() { [[ -f /etc/kubernetes/kubelet.conf && ! -f $UNFINISHED ]]; }
+finish() { sync -f /etc/kubernetes /var/lib/kubelet && rm $UNFINISHED && sync $STATE; }
+
+# Stops the kubelet and removes every pod, without asking the API or etcd.
+stop_pods() {
+  local id
+  systemctl stop kubelet.service 2>/dev/null || true
+  have containerd && timeout 60 systemctl start containerd.service || return 0
+  # The empty --cert-dir keeps kubeadm from deleting certificates that were here before us.
+  mkdir -p "$TMP/none"
+  timeout 120 /usr/local/bin/kubeadm reset phase cleanup-node --cert-dir "$TMP/none" \
+    --cri-socket unix:///run/containerd/containerd.sock >/dev/null 2>&1 || true
+  for id in $(timeout 30 ctr -n k8s.io containers ls -q); do
+    timeout 30 ctr -n k8s.io tasks rm -f "$id" >/dev/null 2>&1 || true
+    timeout 30 ctr -n k8s.io containers rm "$id" >/dev/null 2>&1 || true
+  done
+}
+
+# Deletes what has appeared in adopted folders. Mounts go first: a volume's data is not ours.
+empty() {
+  local dir path
+  for dir; do
+    if [[ ! -d $dir ]] || ! noted adopted "$dir"; then continue; fi
+    while IFS= read -r path; do
+      umount "$path" 2>/dev/null || umount -l "$path" || die "cannot unmount $path"
+    done < <(findmnt -ln -o TARGET | below=$(realpath "$dir")/ awk 'index($0, ENVIRON["below"]) == 1' | sort -r)
+    while IFS= read -r path; do
+      noted foreign "$path" || noted adopted "$path" || rm -rf --one-file-system "$path"
+    done < <(find "$dir/" -mindepth 1 -maxdepth 1)
+  done
+}

@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Removes the pod network, and the firewall rules of the kubelet, kube-proxy and portmap.
+noted ran kubeadm || exit 0
+if [[ -f /etc/systemd/system/ooinstall-network.service ]]; then systemctl -q disable --now ooinstall-network.service; fi
+if noted unit ooinstall-network.service; then
+  for family in -4 -6; do ip $family route flush proto 79 2>/dev/null || true; done
+  [[ ! -e /sys/class/net/cni0 ]] || ip link del cni0
+fi
+[[ ! -e /sys/class/net/kube-ipvs0 ]] || ip link del kube-ipvs0
+
+# Deletes our chains and the jumps to them, and leaves every other rule alone.
+for iptables in iptables ip6tables; do
+  rules=$("$iptables-save" 2>/dev/null) || continue
+  awk -v ours='^(KUBE-|CNI-HOSTPORT-|CNI-DN-|OOINSTALL$)' '
+    /^\*/ {print; flush = drop = ""}
+    /^:/ && substr($1, 2) ~ ours {flush = flush "-F " substr($1, 2) "\n"; drop = drop "-X " substr($1, 2) "\n"}
+    /^-A/ && $2 !~ ours && $(NF - 1) ~ /^-[jg]$/ && $NF ~ ours {sub(/^-A/, "-D"); print}
+    /^COMMIT/ {print flush drop "COMMIT"}
+  ' <<<"$rules" | "$iptables-restore" --wait --noflush
+done
+if have nft; then
+  for family in ip ip6; do nft delete table $family kube-proxy 2>/dev/null || true; done
+fi
+changed "removed routes and firewall rules"

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Undoes the journal. It goes last, so that an interrupted uninstall can be run again.
+[[ -d $STATE ]] || exit 0
+mapfile -t units < <(entries unit)
+mapfile -t packages < <(entries package)
+mapfile -t adopted < <(entries adopted)
+exists() { [[ $(systemctl show -p LoadState --value "$1") != not-found ]]; }
+
+for unit in "${units[@]}"; do
+  exists "$unit" || continue
+  if noted package "${unit%.service}" || ! noted was-active "$unit"; then systemctl stop "$unit"; fi
+  noted was-enabled "$unit" || systemctl -q disable "$unit"
+  systemctl reset-failed "$unit" 2>/dev/null || true
+done
+
+while IFS= read -r path; do rm -f "$path" "$path.ooinstall"; done < <(entries created)
+while IFS= read -r path; do cp -aT --remove-destination "$STATE/original$path" "$path"; done < <(entries replaced)
+while IFS= read -r setting; do sysctl -qw "$setting"; done < <(entries sysctl)
+if noted swap off; then swapon -a || echo "could not turn swap on again" >&2; fi
+
+if ((${#packages[@]})); then
+  export DEBIAN_FRONTEND=noninteractive
+  [[ ! -f $STATE/installing ]] || logged dpkg --force-confold --configure -a || true
+  # dpkg keeps a package that something installed since then depends on.
+  if ! logged dpkg --purge "${packages[@]}"; then
+    grep -q 'dependency problems' "$TMP/log" || exit 1
+  fi
+fi
+if have containerd; then
+  for i in "${!adopted[@]}"; do [[ ${adopted[i]} != */containerd ]] || unset 'adopted[i]'; done
+fi
+empty "${adopted[@]}"
+while IFS= read -r path; do rmdir "$path" 2>/dev/null || true; done < <(entries folder | sort -r)
+
+systemctl daemon-reload
+for unit in "${units[@]}"; do
+  if noted was-enabled "$unit" && exists "$unit"; then systemctl -q enable "$unit"; fi
+  if noted was-active "$unit" && exists "$unit"; then systemctl restart "$unit"; fi
+done
+rm -rf /run/ooinstall-{ipam,join} "$STATE"
+changed "uninstalled"

@@ -1,0 +1,54 @@
+---
+- name: Join with short-lived credentials
+  vars:
+    kube_joining: "{{ ansible_play_batch | difference([kube_lead]) | map('extract', hostvars, ['kube_found', 'stdout']) | select('eq', 'new') | list }}"
+    kube_ticket: "{{ kube_issued.stdout | from_json }}"
+  when: kube_joining | length > 0
+  block:
+    - name: Issue a join token
+      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      vars:
+        script: ticket.sh
+        inputs:
+          LEAD_IP: "{{ hostvars[kube_lead].kube_node_ip }}"
+      delegate_to: "{{ kube_lead }}"
+      run_once: true
+      no_log: true
+      failed_when: false
+      register: kube_issued
+      changed_when: true
+
+    - name: Report why no token was issued
+      ansible.builtin.fail:
+        msg: "{{ kube_lead }} could not issue a join token: {{ kube_issued.stderr | default('') }}"
+      when: kube_issued.rc | default(1) != 0
+
+    - name: Hand over the token
+      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      vars:
+        script: ticket-write.sh
+        inputs:
+          JOIN_CONFIG: "{{ lookup('ansible.builtin.template', 'join.yml.j2') }}"
+          TOKEN: "{{ kube_ticket.token }}"
+          CA: "{{ kube_ticket.ca }}"
+      no_log: true
+      when: kube_found.stdout == 'new'
+      changed_when: true
+
+    - name: Join the cluster
+      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      vars:
+        script: join.sh
+        inputs:
+          SKIP_PHASES: "{{ kubeadm_join_config.skipPhases | default([]) }}"
+      when: kube_found.stdout == 'new'
+      register: kube_step
+      changed_when: "'changed: ' in kube_step.stdout"
+  always:
+    - name: Revoke the join token
+      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      vars:
+        script: revoke.sh
+      delegate_to: "{{ kube_lead }}"
+      run_once: true
+      changed_when: true

@@ -1,0 +1,20 @@
+---
+- name: Upgrade with kubeadm
+  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  vars:
+    script: upgrade.sh
+  register: kube_step
+  changed_when: "'changed: ' in kube_step.stdout"
+
+- name: Set up the runtime
+  ansible.builtin.import_tasks: runtime.yml
+
+- name: Replace the kubelet
+  ansible.builtin.import_tasks: kubelet.yml
+
+- name: Wait for this master's API server
+  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  vars:
+    script: settle.sh
+  when: kube_is_master | bool
+  changed_when: false
