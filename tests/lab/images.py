@@ -30,7 +30,9 @@ class Image:
     def layer(self) -> bytes:
         """The layer as a tar archive, uncompressed to save the hosts' CPU."""
         paths = [*self.files, *self.links, "/tmp/x"]
-        folders = {str(p) for path in paths for p in PurePosixPath(path).parents} - {"/"}
+        folders = {str(p) for path in paths for p in PurePosixPath(path).parents} - {
+            "/"
+        }
         out = io.BytesIO()
         with tarfile.open(fileobj=out, mode="w") as tar:
             for path in sorted({*folders, *self.files, *self.links}):
@@ -69,8 +71,14 @@ def publish(registry: Path, name: str, tag: str, image: Image) -> None:
     def blob(kind: str, data: bytes, index: str = "_layers") -> dict[str, str | int]:
         digest = hashlib.sha256(data).hexdigest()
         write(store / "blobs/sha256" / digest[:2] / digest / "data", data)
-        write(repository / index / "sha256" / digest / "link", f"sha256:{digest}".encode())
-        return {"mediaType": f"{OCI}.{kind}", "digest": f"sha256:{digest}", "size": len(data)}
+        write(
+            repository / index / "sha256" / digest / "link", f"sha256:{digest}".encode()
+        )
+        return {
+            "mediaType": f"{OCI}.{kind}",
+            "digest": f"sha256:{digest}",
+            "size": len(data),
+        }
 
     layer = blob("layer.v1.tar", image.layer())
     config = {
@@ -88,19 +96,28 @@ def publish(registry: Path, name: str, tag: str, image: Image) -> None:
         "config": blob("config.v1+json", json.dumps(config).encode()),
         "layers": [layer],
     }
-    stored = blob("manifest.v1+json", json.dumps(manifest).encode(), "_manifests/revisions")
-    write(repository / "_manifests/tags" / tag / "current/link", str(stored["digest"]).encode())
+    stored = blob(
+        "manifest.v1+json", json.dumps(manifest).encode(), "_manifests/revisions"
+    )
+    write(
+        repository / "_manifests/tags" / tag / "current/link",
+        str(stored["digest"]).encode(),
+    )
 
 
 def read(root: Path, *paths: str) -> dict[str, bytes]:
     """Files of the Debian root, with links followed inside it."""
     real = run("chroot", root, "readlink", "-f", *paths).splitlines()
-    return {p: (root / r.lstrip("/")).read_bytes() for p, r in zip(paths, real, strict=True)}
+    return {
+        p: (root / r.lstrip("/")).read_bytes() for p, r in zip(paths, real, strict=True)
+    }
 
 
 def libraries(root: Path, *programs: str) -> dict[str, bytes]:
     """The shared libraries that programs of the Debian root load."""
-    return read(root, *re.findall(r"(/\S+) \(0x", run("chroot", root, "ldd", *programs)))
+    return read(
+        root, *re.findall(r"(/\S+) \(0x", run("chroot", root, "ldd", *programs))
+    )
 
 
 def programs(folder: Path, *names: str) -> dict[str, bytes]:
@@ -113,13 +130,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for option in ("root", "etcd", "coredns", "pause", "registry"):
         parser.add_argument(f"--{option}", type=Path, required=True)
-    parser.add_argument("kubernetes", type=Path, nargs="+", help="one bin folder for each version")
+    parser.add_argument(
+        "kubernetes", type=Path, nargs="+", help="one bin folder for each version"
+    )
     args = parser.parse_args()
     root, registry = args.root, args.registry
     triplet = run("gcc", "-print-multiarch").strip()
 
     # ldd calls the Kubernetes programs static, yet they need the ELF loader.
-    libc = libraries(root, "/usr/bin/true") | read(root, f"/lib/{triplet}/libresolv.so.2")
+    libc = libraries(root, "/usr/bin/true") | read(
+        root, f"/lib/{triplet}/libresolv.so.2"
+    )
 
     xtables = f"/usr/lib/{triplet}/xtables"
     tools = ["/usr/sbin/xtables-nft-multi", "/usr/sbin/conntrack"]
@@ -138,7 +159,14 @@ def main() -> None:
             publish(registry, name, version, Image(libc | programs(folder, name)))
         proxy = Image(libc | netfilter | programs(folder, "kube-proxy"), iptables)
         publish(registry, "kube-proxy", version, proxy)
-        wanted = run(folder / "kubeadm", "config", "images", "list", "--kubernetes-version", version)
+        wanted = run(
+            folder / "kubeadm",
+            "config",
+            "images",
+            "list",
+            "--kubernetes-version",
+            version,
+        )
         pause = Image({"/pause": args.pause.read_bytes()}, entrypoint=["/pause"])
         publish(registry, "pause", find(r"/pause:(\S+)", wanted), pause)
 
@@ -153,7 +181,10 @@ def main() -> None:
     publish(registry, "busybox", "lab", Image(busybox, links))
 
     tag = "v" + find(r"CoreDNS-(\S+)", run(args.coredns, "-version"))
-    coredns = busybox | {"/coredns": args.coredns.read_bytes(), "/start": COREDNS_WRAPPER}
+    coredns = busybox | {
+        "/coredns": args.coredns.read_bytes(),
+        "/start": COREDNS_WRAPPER,
+    }
     publish(registry, "coredns", tag, Image(coredns, links, ["/start"]))
 
 

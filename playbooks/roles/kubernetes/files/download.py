@@ -18,7 +18,8 @@ def fetch(url: str, path: str) -> str:
     with urllib.request.urlopen(url + ".sha256", timeout=30) as reply:
         wanted = reply.read(64).decode(errors="replace").lower()
     digest = hashlib.sha256()
-    with urllib.request.urlopen(url, timeout=30) as reply, open(path + ".part", "wb") as out:
+    reply = urllib.request.urlopen(url, timeout=30)
+    with reply, open(path + ".part", "wb") as out:
         for chunk in iter(lambda: reply.read(1 << 20), b""):
             digest.update(chunk)
             out.write(chunk)
@@ -50,7 +51,9 @@ def fetch_patiently(url: str, path: str) -> str:
 def main(site: str, folder: str, *names: str) -> None:
     """Download every named program."""
     with ThreadPoolExecutor(len(names)) as pool:
-        results = pool.map(lambda name: fetch_patiently(f"{site}/{name}", f"{folder}/{name}"), names)
+        results = pool.map(
+            lambda name: fetch_patiently(f"{site}/{name}", f"{folder}/{name}"), names
+        )
     sys.exit("\n".join(filter(None, results)) or None)
 
 

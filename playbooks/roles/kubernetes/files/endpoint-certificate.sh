@@ -1,17 +1,19 @@
 # shellcheck shell=bash
-# Reissues the API server's certificate if it lacks a name. The server reloads it without a restart.
+# Reissues the API server's certificate if it lacks one of NAMES. The server reloads it without a restart.
 pki=/etc/kubernetes/pki
-mkdir "$TMP/pki"
-cp $pki/{ca,apiserver}.{crt,key} "$TMP/pki"
-echo "${KUBEADM_CONFIG//@PKI@/"$TMP/pki"}" >"$TMP/kubeadm.yml"
-issue=(kubeadm init phase certs apiserver --config "$TMP/kubeadm.yml")
+serves_names() {
+  local name
+  for name in "${NAMES[@]}"; do
+    [[ $name != *:* ]] || name=[$name]
+    direct curl -gsS -m 5 -o /dev/null --cacert $pki/ca.crt --connect-to "::${API#https://}" "https://${name/#\*/any}/readyz" || return
+  done
+}
+serves_names 2>/dev/null && exit 0
 
-# With a certificate present, kubeadm only checks its names.
-if ! "${issue[@]}" >/dev/null 2>&1; then
-  rm "$TMP"/pki/apiserver.*
-  logged "${issue[@]}"
-  replace "$TMP/pki/apiserver.key" $pki/apiserver.key 600
-  replace "$TMP/pki/apiserver.crt" $pki/apiserver.crt 644
-fi
-serves_name() { direct curl -gfsS -m 5 -o /dev/null --cacert $pki/ca.crt --connect-to "::${API#https://}" "$API_URL/readyz"; }
-retry 120 serves_name
+mkdir "$TMP/pki"
+cp $pki/ca.{crt,key} "$TMP/pki"
+echo "${KUBEADM_CONFIG//@PKI@/"$TMP/pki"}" >"$TMP/kubeadm.yml"
+logged kubeadm init phase certs apiserver --config "$TMP/kubeadm.yml"
+replace "$TMP/pki/apiserver.key" $pki/apiserver.key 600
+replace "$TMP/pki/apiserver.crt" $pki/apiserver.crt 644
+retry 120 serves_names

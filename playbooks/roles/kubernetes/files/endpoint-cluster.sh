@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # On the lead: records the new endpoint where joins, upgrades and kube-proxy look for it.
-API=$LEAD_API
+on_lead
 
 store() { # NAMESPACE CONFIGMAP KEY; the value is in $TMP/value
   { printf 'data:\n  %s: |\n' "$3" && sed 's/^/    /' "$TMP/value"; } >"$TMP/patch.yml"

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # On the lead: prints the cluster's recorded kubeadm settings.
-API=$LEAD_API
+on_lead
 retry 60 recorded_config

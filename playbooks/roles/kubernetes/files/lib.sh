@@ -11,6 +11,7 @@ API=$OWN_API
 
 die() { echo "$*" >&2; exit 1; }
 changed() { echo "changed: $*"; }
+on_lead() { API=$LEAD_API; } # a delegated step has the variables of the host it acts for
 have() { command -v "$1" >/dev/null; }
 
 # A step outlives a killed Ansible, so the next run waits for it.

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # On the lead: applies the user's network add-on, given as URL or as MANIFEST.
-API=$LEAD_API
+on_lead
 if [[ -n $URL ]]; then
   proxied curl -gfsSL --retry 3 -m 120 -o "$TMP/manifest.yml" --url "$URL"
 else

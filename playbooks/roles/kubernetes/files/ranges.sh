@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # On the lead: prints "NAME POD-RANGE ADDRESS..." for each node, once the WANTED ones have a range.
-API=$LEAD_API
+on_lead
 list() {
   local name
   kube get nodes -o 'jsonpath={range .items[?(@.spec.podCIDR)]}{.metadata.name} {.spec.podCIDR} {.status.addresses[?(@.type=="InternalIP")].address}{"\n"}{end}' >"$TMP/nodes" || return

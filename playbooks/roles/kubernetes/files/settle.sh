@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Waits for this master's API server. A new kubelet may restart it, so one good answer is not enough.
 settled() {
-  local i version
-  version=$(kube get node "$NODE_NAME" -o 'jsonpath={.status.nodeInfo.kubeletVersion}') || return
-  [[ $version == "$VERSION" ]] || { echo "the kubelet still reports $version" >&2; return 1; }
+  local i reported
+  reported=$(kube get node "$NODE_NAME" -o 'jsonpath={.status.nodeInfo.kubeletVersion}') || return
+  [[ $reported == "$VERSION" ]] || { echo "the kubelet still reports $reported" >&2; return 1; }
   kube -n kube-system wait pod --for condition=Ready --timeout 10s -l tier=control-plane \
     --field-selector "spec.nodeName=$NODE_NAME" >/dev/null || return
   for ((i = 0; i < 5; i++)); do

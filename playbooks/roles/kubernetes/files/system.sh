@@ -11,7 +11,8 @@ if debian_like && [[ ! -f /etc/ssl/certs/ca-certificates.crt ]]; then packages+=
 if [[ $NETWORK == bridge ]] || debian_like; then
   cni_plugin bridge >/dev/null || packages+=(containernetworking-plugins)
 fi
-have containerd || adopt /var/lib/containerd /opt/containerd /etc/cni/net.d
+have containerd || adopt /{var/lib,etc,opt}/containerd
+for dir in /etc/cni/net.d /opt/containerd/{bin,lib}; do folder "$dir"; done # containerd would make them, unrecorded
 install_packages "${packages[@]}"
 
 # Network add-ons expect the stock plugins in /opt/cni/bin, and put their own there.

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # On the lead: prints what a host needs in order to join. Secrets go to stdout, and only there.
-API=$LEAD_API
+on_lead
 is_member || die "the cluster on $LEAD_NAME is not fully installed: run the install again"
 sed "s|server: .*|server: $API|" "$ADMIN" >"$TMP/admin.conf"
 token=$(retry 120 kubeadm token create --kubeconfig "$TMP/admin.conf" --ttl 15m --description "ooinstall join")

@@ -23,6 +23,7 @@
         script: endpoint-certificate.sh
         inputs:
           KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'certificate.yml.j2') }}"
+          NAMES: "{{ kube_names | unique }}"
       when: kube_is_master | bool
       register: kube_step
       changed_when: "'changed: ' in kube_step.stdout"
