@@ -1,0 +1,1 @@
+//! Preflight: pure functions from the config and the facts to findings.

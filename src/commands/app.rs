@@ -1,0 +1,102 @@
+//! What every command is given: the options, the terminal and the variants.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::cli::Options;
+use crate::config::{Config, ConfigFile};
+use crate::remote::{self, Remote};
+use crate::report::{Finding, Source, count};
+use crate::ui::Ui;
+use crate::variants::{Registry, Variant};
+
+pub(super) struct App {
+    pub options: Options,
+    pub ui: Ui,
+    pub variants: Registry,
+}
+
+impl App {
+    pub fn new(options: Options, variants: Vec<Box<dyn Variant>>) -> Self {
+        Self { ui: Ui::new(options.unattended, options.debug), options, variants: Registry::new(variants) }
+    }
+
+    pub fn config_path(&self) -> Result<PathBuf> {
+        let default = || Some(base_folder("XDG_CONFIG_HOME", ".config")?.join("openshift/installer.cfg.yml"));
+        self.options.configuration.clone().or_else(default).context("there is no home folder; name the config with -c")
+    }
+
+    /// Opens the config, which must exist.
+    pub fn open_config(&self) -> Result<ConfigFile> {
+        Ok(self.hiding_secrets(ConfigFile::open(&self.config_path()?)?))
+    }
+
+    /// Opens the config, or an empty one if there is no file yet.
+    pub fn open_config_or_empty(&self) -> Result<ConfigFile> {
+        Ok(self.hiding_secrets(ConfigFile::open_or_empty(&self.config_path()?)?))
+    }
+
+    fn hiding_secrets(&self, file: ConfigFile) -> ConfigFile {
+        self.ui.hide(file.config.secrets());
+        file
+    }
+
+    /// Saves the config if it changed, and says so.
+    pub fn save_config(&self, file: &mut ConfigFile, wanted: &Config) -> Result<()> {
+        self.ui.hide(wanted.secrets());
+        let before = file.exists().then(|| file.source.text.clone());
+        if let Some(backup) = file.save(wanted)? {
+            self.ui.say(&format!("Converted the config to format v2; the old one is {}", backup.display()));
+        }
+        if before.as_ref() != Some(&file.source.text) {
+            self.ui.say(&format!("Saved {}", file.path.display()));
+        }
+        Ok(())
+    }
+
+    pub fn remote(&self) -> Result<Remote<'_>> {
+        let settings = remote::Settings {
+            parallel: self.options.parallel.into(),
+            connect_timeout: Duration::from_secs(self.options.ssh_timeout.into()),
+            accepts_new_host_keys: self.options.accept_new_host_keys,
+        };
+        Remote::new(&self.ui, settings)
+    }
+
+    /// Shows the findings, and fails if any is an error; `subject` is what has the errors.
+    pub fn report(&self, findings: &[Finding], source: &Source, subject: &str) -> Result<()> {
+        self.ui.findings(findings, source);
+        fail_on_errors(findings, subject)
+    }
+
+    /// Whether to replace a file that is not ours: by `--force`, or by asking.
+    pub fn may_overwrite(&self, what: &str, is_forced: bool) -> Result<()> {
+        if !is_forced
+            && !(self.ui.is_interactive()
+                && self.ui.confirm(&format!("{what}. Replace it, keeping a backup?"), false)?)
+        {
+            bail!(
+                Finding::error("would-overwrite", what)
+                    .fix("move it away, or pass --force to replace it and keep a backup")
+            );
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn fail_on_errors(findings: &[Finding], subject: &str) -> Result<()> {
+    match findings.iter().filter(|finding| finding.is_error()).count() {
+        0 => Ok(()),
+        errors => bail!("{} in {subject}", count(errors, "error")),
+    }
+}
+
+/// An XDG base folder, or its default below the home folder.
+pub(super) fn base_folder(variable: &str, default: &str) -> Option<PathBuf> {
+    std::env::var_os(variable)
+        .filter(|folder| !folder.is_empty())
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(default)))
+}

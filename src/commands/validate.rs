@@ -1,0 +1,35 @@
+//! `ooinstall validate`
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::App;
+use super::app::fail_on_errors;
+use super::cli::OutputFormat;
+use crate::report::{Finding, Severity, count};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// How to report
+    #[arg(long, value_enum, default_value_t)]
+    format: OutputFormat,
+}
+
+pub(super) fn run(app: &App, args: &Args) -> Result<()> {
+    let file = app.open_config()?;
+    let resolved = app.examine(&file);
+    let findings = &resolved.findings;
+    if args.format == OutputFormat::Json {
+        let is_valid = !findings.iter().any(Finding::is_error);
+        app.ui.out_json(&json!({"valid": is_valid, "findings": app.ui.findings_as_json(findings, &file.source)}))?;
+        return fail_on_errors(findings, &file.source.name);
+    }
+    app.report(findings, &file.source, &file.source.name)?;
+    let warnings = findings.iter().filter(|finding| finding.severity == Severity::Warning).count();
+    app.ui.out(&format!(
+        "{} is valid: {}, {}\n",
+        file.source.name,
+        count(resolved.cluster.hosts().len(), "host"),
+        count(warnings, "warning")
+    ))
+}

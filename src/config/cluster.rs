@@ -1,0 +1,188 @@
+//! A config made whole: ranges expanded, and the variant's rules at hand.
+
+use ipnet::IpNet;
+
+use super::{Config, Host, Role, Rules, Topology, Value, Vars, range, settings};
+
+/// Ansible reads either spelling of these.
+const USER: [&str; 2] = [settings::SSH_USER, "ansible_user"];
+const ADDRESS: [&str; 2] = ["ansible_ssh_host", "ansible_host"];
+
+/// The cluster that a config describes.
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    /// Its `hosts` are single hosts, never ranges.
+    config: Config,
+    rules: Rules,
+    topology: Topology,
+}
+
+impl Cluster {
+    pub(crate) const DEFAULT_USER: &str = "root";
+
+    pub(crate) fn new(mut config: Config, rules: Rules) -> Self {
+        let mut hosts = Vec::with_capacity(config.hosts.len());
+        for entry in std::mem::take(&mut config.hosts) {
+            if range::is_range(&entry.connect_to) {
+                hosts.extend(
+                    range::expand(&entry.connect_to).into_iter().map(|connect_to| Host { connect_to, ..entry.clone() }),
+                );
+            } else {
+                hosts.push(entry);
+            }
+        }
+        let spelling = rules.variable_for("schedulable");
+        for (index, host) in hosts.iter_mut().enumerate() {
+            host.index = index;
+            host.schedulable =
+                host.schedulable.or_else(|| levels(&config, host).find_map(|vars| vars.get(spelling?))?.as_bool());
+        }
+        let topology = Topology::of(&hosts, &rules);
+        Self { config: Config { hosts, ..config }, rules, topology }
+    }
+
+    /// The same cluster with other hosts.
+    pub(crate) fn with_hosts(&self, change: impl FnOnce(&mut Vec<Host>)) -> Self {
+        let mut config = self.config.clone();
+        change(&mut config.hosts);
+        Self::new(config, self.rules.clone())
+    }
+
+    /// Every host, in the config's order.
+    pub fn hosts(&self) -> &[Host] {
+        &self.config.hosts
+    }
+
+    /// What a [`Host`] needs to answer for its parts.
+    pub fn topology(&self) -> &Topology {
+        &self.topology
+    }
+
+    /// The release to install.
+    pub fn version(&self) -> &str {
+        &self.rules.version
+    }
+
+    /// The masters, in the config's order.
+    pub fn masters(&self) -> impl Iterator<Item = &Host> {
+        self.hosts().iter().filter(|host| host.is_master())
+    }
+
+    /// The load balancer, installed by us or preconfigured.
+    pub fn balancer(&self) -> Option<&Host> {
+        self.hosts().iter().find(|host| host.has(&Role::Balancer))
+    }
+
+    /// The host that clients reach the API at: the balancer, or else the first master.
+    pub fn api_front(&self) -> Option<&Host> {
+        self.balancer().or(self.masters().next())
+    }
+
+    /// The name or address that nodes reach the API by. An address needs no DNS, so a host of ours
+    /// goes by that; the addresses behind a preconfigured balancer's name may change.
+    pub fn api_host(&self) -> Option<&str> {
+        let front = self.api_front()?;
+        Some(if front.preconfigured { front.internal_name() } else { front.ip().unwrap_or(front.connect_to()) })
+    }
+
+    /// The variable that the user set for this host: on it, on one of its roles, or for all.
+    pub fn var<'a>(&'a self, host: &'a Host, name: &str) -> Option<&'a Value> {
+        self.any_var(host, &[name])
+    }
+
+    /// The variables and settings under `deployment`.
+    pub fn vars(&self) -> &Vars {
+        &self.config.vars
+    }
+
+    /// The host's name in the inventory.
+    pub fn name_of<'a>(&self, host: &'a Host) -> &'a str {
+        if self.rules.names_hosts_by_hostname { host.internal_name() } else { host.connect_to() }
+    }
+
+    /// The host's labels on top of the map that the user set as `variable`. `None` if the host has
+    /// no labels, or if the user's value is something that only Ansible can read.
+    pub fn merged_labels(&self, host: &Host, variable: &str) -> Option<Value> {
+        let mut merged = match self.var(host, variable) {
+            _ if host.labels.is_empty() => return None,
+            None => Vec::new(),
+            Some(Value::Map(pairs)) => pairs.clone(),
+            Some(_) => return None,
+        };
+        merged.retain(|(key, _)| host.labels().all(|(own, _)| key.as_str() != Some(own)));
+        merged.extend(host.labels().map(|(key, value)| (key.into(), value.into())));
+        Some(Value::Map(merged))
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub(crate) fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    pub(crate) fn managed_hosts(&self) -> impl Iterator<Item = &Host> {
+        self.hosts().iter().filter(|host| host.is_managed())
+    }
+
+    pub(crate) fn etcd_members(&self) -> impl Iterator<Item = &Host> {
+        self.hosts().iter().filter(|host| host.is_etcd_member(&self.topology))
+    }
+
+    /// Like [`Cluster::var`], for a variable with several spellings.
+    pub(crate) fn any_var<'a>(&'a self, host: &'a Host, spellings: &[&str]) -> Option<&'a Value> {
+        levels(&self.config, host).find_map(|vars| spellings.iter().find_map(|name| vars.get(name)))
+    }
+
+    /// A known setting. The variant's own variable for it wins.
+    pub(crate) fn setting(&self, key: &str) -> Option<&Value> {
+        let shared = |name: &str| {
+            self.config.roles.get(&Role::Master).and_then(|vars| vars.get(name)).or(self.config.vars.get(name))
+        };
+        self.rules.variable_for(key).and_then(shared).or(shared(key))
+    }
+
+    pub(crate) fn pod_cidr(&self) -> Option<IpNet> {
+        self.setting(settings::POD_CIDR).map_or(self.rules.pod_cidr, |range| range.as_str()?.parse().ok())
+    }
+
+    pub(crate) fn service_cidr(&self) -> Option<IpNet> {
+        self.setting(settings::SERVICE_CIDR).map_or(self.rules.service_cidr, |range| range.as_str()?.parse().ok())
+    }
+
+    pub(crate) fn api_port(&self) -> u16 {
+        self.setting("api_port").and_then(|port| port.as_str()?.parse().ok()).unwrap_or(self.rules.api_port)
+    }
+
+    /// The login, if the user named one.
+    pub(crate) fn user_of<'a>(&'a self, host: &'a Host) -> Option<&'a Value> {
+        self.any_var(host, &USER)
+    }
+
+    /// Where SSH connects, if the user named something other than `connect_to`.
+    pub(crate) fn ssh_address_of<'a>(&'a self, host: &'a Host) -> Option<&'a Value> {
+        self.any_var(host, &ADDRESS)
+    }
+
+    /// Whether the host is this machine, reached without SSH.
+    pub(crate) fn is_local(&self, host: &Host) -> bool {
+        match self.var(host, "ansible_connection") {
+            Some(connection) => connection.as_str() == Some("local"),
+            None => host.connect_to().eq_ignore_ascii_case("localhost"),
+        }
+    }
+}
+
+/// The places that set a host's variables, strongest first. As in Ansible, of two groups the one
+/// later in the alphabet wins.
+fn levels<'a>(config: &'a Config, host: &'a Host) -> impl Iterator<Item = &'a Vars> {
+    let mut roles: Vec<_> = host
+        .roles
+        .iter()
+        .filter_map(|role| config.roles.get_key_value(role))
+        .filter(|(_, vars)| !vars.is_empty())
+        .collect();
+    roles.sort_by_key(|(role, _)| std::cmp::Reverse(role.name()));
+    [&host.vars].into_iter().chain(roles.into_iter().map(|(_, vars)| vars)).chain([&config.vars])
+}

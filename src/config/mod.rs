@@ -1,0 +1,36 @@
+//! The config file: its model, and reading, validating, editing and saving it.
+//!
+//! A [`Config`] is the file as written. A [`Cluster`] is a config with its ranges expanded and its
+//! variant's [`Rules`] applied.
+
+mod cluster;
+mod edit;
+pub(crate) mod emit;
+mod file;
+mod host;
+mod model;
+pub(crate) mod names;
+pub(crate) mod range;
+mod read;
+mod rules;
+pub(crate) mod save;
+pub(crate) mod settings;
+mod topology;
+mod validate;
+mod value;
+mod version;
+pub(crate) mod yaml;
+
+pub use cluster::Cluster;
+pub(crate) use file::ConfigFile;
+pub(crate) use host::Fact;
+pub use host::{Host, Role};
+pub(crate) use model::Config;
+pub(crate) use read::{HOST_KEYS, OPTIONS, suspicious_value};
+pub use rules::Rules;
+pub use topology::Topology;
+pub(crate) use validate::{TWO_MASTERS, validate};
+pub use value::{Value, Vars};
+pub(crate) use version::Version;
+
+pub(crate) const MAX_HOSTS: usize = 50_000;

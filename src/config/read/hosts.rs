@@ -1,0 +1,214 @@
+//! Host entries, in each format.
+
+use super::{Field, Format, Reading};
+use crate::config::names::{self, Checked};
+use crate::config::range::{self, Pattern};
+use crate::config::value::parse_bool;
+use crate::config::yaml::{self, Kind, Node};
+use crate::config::{Fact, Host, MAX_HOSTS, Role};
+use crate::report::{Finding, excerpt};
+
+pub(crate) const KEYS: [&str; 10] = [
+    "connect_to",
+    "ip",
+    "public_ip",
+    "hostname",
+    "public_hostname",
+    "roles",
+    "schedulable",
+    "preconfigured",
+    "containerized",
+    "node_labels",
+];
+
+pub(super) fn is_host_key(key: &str) -> bool {
+    KEYS.contains(&key) || flag_role(key).is_some()
+}
+
+/// v1 gave roles as `master: true`, and some v2 files keep those beside `roles`.
+fn flag_role(key: &str) -> Option<Role> {
+    Role::BUILT_IN.into_iter().find(|role| role.name() == key)
+}
+
+impl Reading {
+    pub(super) fn hosts(&mut self, field: &Field) {
+        let entries = match &field.value.kind {
+            Kind::List(entries) => entries.as_slice(),
+            Kind::Null => &[],
+            _ => {
+                self.wrong_type("`hosts`", "a list", field.value, "start each host with `- connect_to: NAME`");
+                return self.is_whole = false;
+            }
+        };
+        for (position, entry) in entries.iter().enumerate() {
+            if matches!(entry.kind, Kind::Map(_)) {
+                let host = self.host(entry);
+                self.config.hosts.push(Host { entry: Some(position), ..host });
+            } else if !entry.is_null() {
+                self.wrong_type("a host", "a map", entry, "write `- connect_to: NAME`, and `roles:` below it");
+            }
+        }
+        self.limit_hosts();
+    }
+
+    pub(super) fn host_lists(&mut self, masters: Option<&Field>, nodes: Option<&Field>, facts: Option<&Field>) {
+        let mut hosts = indexmap::IndexMap::<String, Host>::new();
+        for (field, role) in [(masters, Role::Master), (nodes, Role::Node)] {
+            for value in field.map_or(&[][..], |field| one_or_many(field.value)) {
+                let mut listed = Host::default();
+                self.host_key(&mut listed, &Field { key: "connect_to", span: value.span, value });
+                add_role(hosts.entry(listed.connect_to.clone()).or_insert(listed), role.clone());
+            }
+        }
+        for known in facts.map(|facts| self.fields("`validated_facts`", facts.value)).unwrap_or_default() {
+            let Some(host) = hosts.get_mut(known.key) else { continue };
+            self.fields("a host's facts", known.value).iter().for_each(|field| self.host_key(host, field));
+        }
+        self.config.hosts = hosts.into_values().collect();
+        self.limit_hosts();
+        if self.config.variant.is_none() {
+            self.findings.push(Finding::note(
+                "assumed-variant",
+                "this format dates from OpenShift Enterprise 3.0, so that is assumed",
+            ));
+            self.config.variant = Some("openshift-enterprise".into());
+            self.config.variant_version.get_or_insert("3.0".into());
+        }
+    }
+
+    fn limit_hosts(&mut self) {
+        let sizes =
+            self.config.hosts.iter().map(|host| Pattern::parse(&host.connect_to).map_or(1, |pattern| pattern.count()));
+        if sizes.sum::<usize>() > MAX_HOSTS {
+            self.config.hosts.clear();
+            self.findings.clear();
+            self.give_up(range::too_many_hosts().at(self.config.span("hosts")));
+        }
+    }
+
+    fn host(&mut self, entry: &Node) -> Host {
+        let mut host = Host { spans: vec![("", entry.span)], ..Host::default() };
+        let fields = self.fields("a host", entry);
+        fields.iter().for_each(|field| self.host_key(&mut host, field));
+        let is_named = fields.iter().any(|field| {
+            field.key == "connect_to"
+                && !matches!(field.value.text().map(str::trim), Some("" | "None"))
+                && !field.value.is_null()
+        });
+        match host.hostname().or(host.ip()) {
+            _ if is_named => {}
+            Some(name) if self.format == Format::EarlyV1 => host.connect_to = name.to_owned(),
+            _ => {
+                let finding = Finding::error("no-connect-to", "this host has no `connect_to`");
+                self.findings.push(
+                    finding.at(entry.span).fix("add `connect_to:` with the name or address that SSH reaches it by"),
+                );
+            }
+        }
+        host
+    }
+
+    fn host_key(&mut self, host: &mut Host, field: &Field) {
+        if let Some(key) = KEYS.into_iter().find(|key| *key == field.key) {
+            host.spans.push((key, field.value.span));
+        }
+        if let Some(fact) = Fact::ALL.into_iter().find(|fact| fact.key() == field.key) {
+            return host.set_fact(fact, self.checked(field, |text| fact.check(text)));
+        }
+        if let Some(role) = flag_role(field.key) {
+            return self
+                .checked(field, flag)
+                .filter(|is_set| *is_set)
+                .into_iter()
+                .for_each(|_| add_role(host, role.clone()));
+        }
+        match field.key {
+            "connect_to" => {
+                let (name, port) = self.checked(field, names::destination).unwrap_or_default();
+                host.connect_to = name;
+                port.into_iter().for_each(|port| host.vars.set_default("ansible_port", i64::from(port)));
+            }
+            "roles" => self.host_roles(host, field),
+            "schedulable" => host.schedulable = self.checked(field, flag),
+            "preconfigured" => host.preconfigured = self.checked(field, flag).unwrap_or(false),
+            "containerized" => {
+                self.checked(field, flag).into_iter().for_each(|is_set| host.vars.set(field.key, is_set))
+            }
+            "node_labels" => host.labels = self.labels(field),
+            key => {
+                self.warn_of_typo(field, KEYS);
+                self.variable(field).into_iter().for_each(|value| host.vars.set(key, value));
+            }
+        }
+    }
+
+    fn host_roles(&mut self, host: &mut Host, field: &Field) {
+        for item in one_or_many(field.value) {
+            let Some(names) = item.text() else {
+                self.wrong_type("a role", "a name", item, "write `roles: [master, node]`");
+                continue;
+            };
+            names.split(',').filter(|name| !name.trim().is_empty()).for_each(|name| add_role(host, Role::named(name)));
+        }
+    }
+
+    /// A map, or the original's Python dict in quotes, which reads as a YAML map too.
+    fn labels(&mut self, field: &Field) -> Vec<(String, String)> {
+        let parsed = match field.value.text() {
+            Some(_) => {
+                let Some(dict) = self.text(field) else { return Vec::new() };
+                yaml::parse(dict, &mut Vec::new()).and_then(|dict| label_pairs(&dict))
+            }
+            None => label_pairs(field.value),
+        };
+        parsed.map_err(|finding| self.findings.push(finding.at(field.value.span))).unwrap_or_default()
+    }
+}
+
+fn label_pairs(node: &Node) -> Checked<Vec<(String, String)>> {
+    let refuse = |what: &str, node: &Node| {
+        let message = format!("{what}, not {}", node.describe());
+        Box::new(Finding::error("wrong-type", message).fix("write `node_labels: {region: infra, zone: a}`"))
+    };
+    let text = |node: &Node| match node.text() {
+        // Python 2 printed its strings as u'text'.
+        Some(text) => {
+            Ok(text.strip_prefix("u'").and_then(|text| text.strip_suffix('\'')).unwrap_or(text).trim().to_owned())
+        }
+        None if node.is_null() => Ok(String::new()),
+        None => Err(refuse("a label is a single value", node)),
+    };
+    let entries = match &node.kind {
+        Kind::Map(entries) => entries.as_slice(),
+        Kind::Null => &[],
+        _ => return Err(refuse("`node_labels` is a map", node)),
+    };
+    let pair = |(key, value): &(Node, Node)| {
+        let (key, value) = (text(key)?, text(value)?);
+        names::label(&key, &value).map(|()| (key, value))
+    };
+    entries.iter().map(pair).collect()
+}
+
+fn one_or_many<'n>(node: &'n Node<'n>) -> &'n [Node<'n>] {
+    match &node.kind {
+        Kind::List(items) => items,
+        Kind::Null => &[],
+        _ => std::slice::from_ref(node),
+    }
+}
+
+fn add_role(host: &mut Host, role: Role) {
+    if !host.has(&role) {
+        host.roles.push(role);
+    }
+}
+
+fn flag(text: &str) -> Checked<bool> {
+    parse_bool(text).ok_or_else(|| {
+        Box::new(
+            Finding::error("bad-boolean", format!("`{}` is neither true nor false", excerpt(text, 40)))
+                .fix("write `true` or `false`"),
+        )
+    })
+}

@@ -1,0 +1,262 @@
+//! Reads the three formats into one [`Config`], and reports all that is wrong on the way.
+
+mod hosts;
+mod variables;
+
+use super::model::FORMAT;
+use super::names::Checked;
+use super::yaml::{self, Kind, Node};
+use super::{Config, Role, settings};
+use crate::report::{Finding, Span, closest, excerpt};
+
+pub(crate) use hosts::KEYS as HOST_KEYS;
+pub(crate) use variables::suspicious_value;
+
+/// Top-level keys that hold one text.
+pub(crate) const OPTIONS: [&str; 5] =
+    ["variant_subtype", "ansible_inventory_path", "ansible_inventory_directory", "ansible_log_path", "ansible_config"];
+const STRUCTURE: [&str; 8] =
+    ["version", "variant", "variant_version", "deployment", "hosts", "masters", "nodes", "validated_facts"];
+/// The original installer wrote these; they are kept and have no effect.
+const OBSOLETE: [&str; 7] = [
+    "Description",
+    "Name",
+    "Subscription",
+    "Vendor",
+    "Version",
+    "ansible_callback_facts_yaml",
+    "ansible_plugins_directory",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    /// Lists of masters and nodes, from OpenShift Enterprise 3.0.
+    HostLists,
+    /// Hosts with role flags, from before `version` and `connect_to`.
+    EarlyV1,
+    V1,
+    V2,
+}
+
+pub(super) struct Reading {
+    pub config: Config,
+    pub format: Format,
+    pub findings: Vec<Finding>,
+    /// False when the file could not be taken apart, so `config` says nothing about it.
+    pub is_whole: bool,
+}
+
+pub(super) fn read(text: &str) -> Reading {
+    let mut reading = Reading { config: Config::default(), format: Format::V2, findings: Vec::new(), is_whole: true };
+    match yaml::parse(text, &mut reading.findings) {
+        Ok(root) => reading.top_level(&root),
+        Err(finding) => reading.give_up(*finding),
+    }
+    reading
+}
+
+/// A key as typed, where it stands, and its value.
+struct Field<'n> {
+    key: &'n str,
+    span: Span,
+    value: &'n Node<'n>,
+}
+
+impl Reading {
+    fn top_level(&mut self, root: &Node) {
+        if !root.is_null() && !matches!(root.kind, Kind::Map(_)) {
+            let finding =
+                Finding::error("wrong-type", format!("a config is a map of keys, but this is {}", root.describe()));
+            return self.give_up(
+                finding
+                    .at(root.span)
+                    .fix("`ooinstall init` makes a config, and `ooinstall import` converts an Ansible inventory"),
+            );
+        }
+        let fields = self.fields("the config", root);
+        let find = |key: &str| fields.iter().find(|field| field.key == key);
+        let Some(format) = self.detect_format(find) else { return };
+        self.format = format;
+        for field in &fields {
+            self.config.spans.insert(field.key.to_owned(), field.value.span);
+            self.top_level_key(field);
+        }
+        if format == Format::HostLists {
+            self.host_lists(find("masters"), find("nodes"), find("validated_facts"));
+        }
+        self.match_custom_roles();
+    }
+
+    fn detect_format<'f>(&mut self, find: impl Fn(&str) -> Option<&'f Field<'f>>) -> Option<Format> {
+        let stated = find("version").and_then(|field| Some((field, self.text(field)?.to_ascii_lowercase())));
+        match stated {
+            Some((_, version)) if version == FORMAT || version == "2" => Some(Format::V2),
+            Some((_, version)) if version == "v1" || version == "1" => Some(Format::V1),
+            Some((field, version)) => {
+                let finding = Finding::error(
+                    "unknown-format",
+                    format!("this ooinstall does not know the config format `{}`", excerpt(&version, 40)),
+                );
+                self.give_up(
+                    finding
+                        .at(field.value.span)
+                        .fix("write `version: v2`; the product's release goes in `variant_version`"),
+                );
+                None
+            }
+            None if find("deployment").is_some() => {
+                self.findings.push(
+                    Finding::warning("no-format", "`version` is missing; reading this as v2").fix("add `version: v2`"),
+                );
+                Some(Format::V2)
+            }
+            None if find("hosts").is_some() => Some(Format::EarlyV1),
+            None if find("masters").or(find("nodes")).is_some() => Some(Format::HostLists),
+            None => Some(Format::V2),
+        }
+    }
+
+    fn top_level_key(&mut self, field: &Field) {
+        match (field.key, self.format) {
+            ("version", _) | ("masters" | "nodes" | "validated_facts", Format::HostLists) => {}
+            ("variant", _) => self.config.variant = self.text(field).map(str::to_lowercase),
+            ("variant_version", _) => self.config.variant_version = self.text(field).map(str::to_owned),
+            ("deployment", Format::V2) => self.deployment(field),
+            ("hosts", Format::V1 | Format::EarlyV1) => self.hosts(field),
+            (key, _) if OPTIONS.contains(&key) => {
+                self.text(field).into_iter().for_each(|text| self.config.top.set(key, text))
+            }
+            // v1 kept these at the top, and some v2 files still do.
+            (key, _) if settings::find(key).is_some() => {
+                self.variable(field).into_iter().for_each(|value| self.config.vars.set_default(key, value));
+            }
+            _ => self.other_top_level_key(field),
+        }
+    }
+
+    fn other_top_level_key(&mut self, field: &Field) {
+        let key = field.key;
+        let known = || STRUCTURE.into_iter().chain(OPTIONS).chain(settings::ALL.iter().map(|setting| setting.key));
+        let shown = excerpt(key, 60);
+        let finding = if OBSOLETE.contains(&key) || key.starts_with(['.', '_']) || key.starts_with("x-") {
+            None
+        } else if STRUCTURE.contains(&key) || key == "roles" || hosts::is_host_key(key) {
+            let fix = "check its indentation, and `version`: in v2, `hosts` and `roles` go under `deployment`, and a host's keys under that host";
+            Some(Finding::error("misplaced-key", format!("`{shown}` does not belong at the top level")).fix(fix))
+        } else if let Some(meant) = closest(key, known()) {
+            Some(
+                Finding::error("mistyped-key", format!("unknown key `{shown}`"))
+                    .fix(format!("did you mean `{meant}`?")),
+            )
+        } else {
+            let fix = "Ansible variables go under `deployment`; start the key with `x-` if it only holds anchors";
+            Some(Finding::warning("unknown-key", format!("`{shown}` has no effect here")).fix(fix))
+        };
+        self.findings.extend(finding.map(|finding| finding.at(field.span)));
+        field.value.to_value().into_iter().for_each(|value| self.config.top.set(key, value));
+    }
+
+    fn deployment(&mut self, deployment: &Field) {
+        for field in self.fields("`deployment`", deployment.value) {
+            self.config.spans.entry(field.key.to_owned()).or_insert(field.value.span);
+            match field.key {
+                "hosts" => self.hosts(&field),
+                "roles" => self.roles(&field),
+                key @ ("variant" | "variant_version" | "connect_to") => {
+                    let finding =
+                        Finding::error("misplaced-key", format!("`{key}` does not belong directly under `deployment`"));
+                    self.findings.push(finding.at(field.span).fix("check its indentation"));
+                }
+                key => {
+                    self.warn_of_typo(
+                        &field,
+                        ["hosts", "roles"].into_iter().chain(settings::ALL.iter().map(|setting| setting.key)),
+                    );
+                    self.variable(&field).into_iter().for_each(|value| self.config.vars.set(key, value));
+                }
+            }
+        }
+    }
+
+    fn roles(&mut self, roles: &Field) {
+        for declared in self.fields("`roles`", roles.value) {
+            let role = Role::named(declared.key);
+            self.config.spans.insert(format!("roles.{}", role.name()), declared.span);
+            let mut vars = self.config.roles.get(&role).cloned().unwrap_or_default();
+            for field in self.fields("a role's variables", declared.value) {
+                self.config.spans.entry(field.key.to_owned()).or_insert(field.value.span);
+                self.variable(&field).into_iter().for_each(|value| vars.set(field.key, value));
+            }
+            self.config.roles.insert(role, vars);
+        }
+    }
+
+    /// Role names ignore case, so a host's custom role takes the spelling that was declared.
+    fn match_custom_roles(&mut self) {
+        let declared = &self.config.roles;
+        for role in self.config.hosts.iter_mut().flat_map(|host| &mut host.roles) {
+            if let Role::Custom(name) = role.clone()
+                && !declared.contains_key(role)
+                && let Some(same) = declared.keys().find(|same| same.name().eq_ignore_ascii_case(&name))
+            {
+                role.clone_from(same);
+            }
+        }
+    }
+
+    /// The entries of a map; nothing counts as an empty one.
+    fn fields<'n>(&mut self, what: &str, node: &'n Node<'n>) -> Vec<Field<'n>> {
+        let Kind::Map(entries) = &node.kind else {
+            if !node.is_null() {
+                self.wrong_type(
+                    what,
+                    "a map",
+                    node,
+                    "write `name: value` lines, indented below it, with a space after each colon",
+                );
+            }
+            return Vec::new();
+        };
+        entries
+            .iter()
+            .map(|(key, value)| Field { key: key.text().unwrap_or_default().trim(), span: key.span, value })
+            .collect()
+    }
+
+    /// A known key's single value. The original wrote `None` and empty text for "unset".
+    fn text<'n>(&mut self, field: &Field<'n>) -> Option<&'n str> {
+        let text = field.value.text().map(str::trim);
+        if text.is_none() && !field.value.is_null() {
+            self.wrong_type(
+                &format!("`{}`", field.key),
+                "a single value",
+                field.value,
+                "give one value; quote it if it starts with `[` or `{`",
+            );
+        }
+        text.filter(|text| !text.is_empty() && *text != "None")
+    }
+
+    fn checked<T>(&mut self, field: &Field, check: impl FnOnce(&str) -> Checked<T>) -> Option<T> {
+        let result = check(self.text(field)?);
+        result.map_err(|finding| self.findings.push(finding.at(field.value.span))).ok()
+    }
+
+    fn wrong_type(&mut self, what: &str, expected: &str, found: &Node, fix: &str) {
+        let message = format!("{what} must be {expected}, but is {}", found.describe());
+        self.findings.push(Finding::error("wrong-type", message).at(found.span).fix(fix));
+    }
+
+    fn warn_of_typo<'k>(&mut self, field: &Field, known: impl IntoIterator<Item = &'k str>) {
+        if let Some(meant) = closest(field.key, known).filter(|meant| *meant != field.key) {
+            let message = format!("`{}` is not a known key, so it becomes an Ansible variable", field.key);
+            self.findings
+                .push(Finding::warning("mistyped-key", message).at(field.span).fix(format!("did you mean `{meant}`?")));
+        }
+    }
+
+    fn give_up(&mut self, finding: Finding) {
+        self.findings.push(finding);
+        self.is_whole = false;
+    }
+}

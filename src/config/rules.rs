@@ -1,0 +1,77 @@
+//! What the config needs to know of a variant.
+
+use ipnet::IpNet;
+
+/// One release of one variant, as data. Start from [`Rules::new`] and change what differs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Rules {
+    /// The release, in the variant's own spelling.
+    pub version: String,
+    /// The version that its nodes report; `1.11` stands for any 1.11.x.
+    pub node_version: String,
+    /// How many releases behind a cluster may be, to upgrade to this one.
+    pub upgrade_reach: u32,
+    /// A single master keeps its data itself, without etcd.
+    pub embeds_store: bool,
+    /// Masters always run pods, and `schedulable: false` on one is refused.
+    pub masters_always_schedulable: bool,
+    /// A master is a Node object even without the `node` role.
+    pub masters_have_kubelets: bool,
+    /// Two masters are accepted when etcd has more members than they.
+    pub allows_two_masters: bool,
+    /// Several masters need a load balancer.
+    pub needs_balancer: bool,
+    /// The playbooks can install the load balancer.
+    pub installs_balancer: bool,
+    /// The etcd members may be other hosts than the masters.
+    pub allows_separate_etcd: bool,
+    /// The `storage` role is supported.
+    pub allows_storage: bool,
+    /// Ansible knows a host by its `hostname`, where it has one, rather than by `connect_to`.
+    pub names_hosts_by_hostname: bool,
+    /// Groups that the variant fills itself, and that a custom role may not be named after.
+    pub groups: &'static [&'static str],
+    /// The variant's variable for each of the config's known keys, such as `pod_cidr`. A known
+    /// key that is not listed stays out of the inventory.
+    pub variables: Vec<(&'static str, &'static str)>,
+    /// The port of the API.
+    pub api_port: u16,
+    /// The ranges that the playbooks use when the config names none.
+    pub(crate) pod_cidr: Option<IpNet>,
+    pub(crate) service_cidr: Option<IpNet>,
+}
+
+impl Rules {
+    /// Rules that accept every layout of hosts.
+    pub fn new(version: &str) -> Self {
+        Self {
+            version: version.to_owned(),
+            node_version: version.to_owned(),
+            upgrade_reach: 1,
+            embeds_store: false,
+            masters_always_schedulable: false,
+            masters_have_kubelets: true,
+            allows_two_masters: true,
+            needs_balancer: false,
+            installs_balancer: true,
+            allows_separate_etcd: true,
+            allows_storage: true,
+            names_hosts_by_hostname: false,
+            groups: &[],
+            variables: Vec::new(),
+            api_port: 6443,
+            pod_cidr: None,
+            service_cidr: None,
+        }
+    }
+
+    /// Names the ranges that the playbooks use when the config names none, as `10.244.0.0/16`.
+    pub fn set_default_networks(&mut self, pods: &str, services: &str) {
+        (self.pod_cidr, self.service_cidr) = (pods.parse().ok(), services.parse().ok());
+    }
+
+    pub(crate) fn variable_for(&self, key: &str) -> Option<&'static str> {
+        self.variables.iter().find(|(known, _)| *known == key).map(|(_, variable)| *variable)
+    }
+}

@@ -1,0 +1,74 @@
+//! Writing files so that a crash or a full disk leaves the old one whole.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// Replaces the file in one step; the new one has mode 0600. A symlink stays one.
+pub(crate) fn write_private(path: &Path, contents: &[u8]) -> Result<()> {
+    write(path, contents, false)
+}
+
+/// Like [`write_private`], but an existing file keeps its mode.
+pub(crate) fn rewrite(path: &Path, contents: &[u8]) -> Result<()> {
+    write(path, contents, true)
+}
+
+fn write(path: &Path, contents: &[u8], keep_mode: bool) -> Result<()> {
+    let replace = || -> std::io::Result<()> {
+        let existing = fs::metadata(path).ok();
+        // Renaming over /dev/stdout or a pipe would replace the device itself.
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return fs::write(path, contents);
+        }
+        let target = follow_links(path);
+        let folder = folder_of(&target);
+        create_private_dir(folder)?;
+        let mut temporary = tempfile::Builder::new().prefix(".ooinstall-").tempfile_in(folder)?;
+        temporary.write_all(contents)?;
+        if let Some(existing) = existing {
+            // Only root may give a file away, and only root needs to.
+            let _ = fchown(&temporary, Some(existing.uid()), Some(existing.gid()));
+            if keep_mode {
+                temporary.as_file().set_permissions(existing.permissions())?;
+            }
+        }
+        temporary.as_file().sync_all()?;
+        temporary.persist(&target)?;
+        File::open(folder)?.sync_all()
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Copies the file to the first free `NAME.bak`, `NAME.bak.2`, ...
+pub(crate) fn back_up(path: &Path) -> Result<PathBuf> {
+    let named = |number| {
+        PathBuf::from(format!(
+            "{}.bak{}",
+            path.display(),
+            if number == 1 { String::new() } else { format!(".{number}") }
+        ))
+    };
+    let backup = (1..u32::MAX).map(named).find(|backup| !backup.exists()).context("no free name for a backup")?;
+    write_private(&backup, &fs::read(path).with_context(|| format!("cannot read {}", path.display()))?)?;
+    Ok(backup)
+}
+
+pub(crate) fn create_private_dir(path: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// The folder that holds `path`, also when that is a bare file name.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The file behind a symlink, even if it does not exist yet.
+fn follow_links(path: &Path) -> PathBuf {
+    fs::canonicalize(path)
+        .or_else(|_| fs::read_link(path).map(|target| folder_of(path).join(target)))
+        .unwrap_or_else(|_| path.to_owned())
+}

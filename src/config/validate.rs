@@ -1,0 +1,299 @@
+//! The rules that every cluster must meet, whatever its variant.
+
+use std::collections::HashMap;
+
+use ipnet::IpNet;
+
+use super::{Cluster, Fact, Host, Role, names, settings};
+use crate::report::{Finding, closest, count, excerpt};
+
+/// A cluster passes through this state between one master and three.
+pub(crate) const TWO_MASTERS: &str = "two-masters";
+
+type Rule = fn(&Cluster, &mut Vec<Finding>);
+
+const RULES: [Rule; 8] = [roles, custom_roles, unique_names, masters, etcd, balancer, scheduling, networks];
+
+pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
+    if cluster.hosts().is_empty() {
+        let finding = Finding::error("no-hosts", "the config has no hosts").at(cluster.config().span("hosts"));
+        return vec![finding.fix("list them under `deployment:` `hosts:`, or run `ooinstall init`")];
+    }
+    let mut findings = Vec::new();
+    RULES.iter().for_each(|rule| rule(cluster, &mut findings));
+    findings
+}
+
+/// One host for each entry of the file, so that a range is reported once.
+fn entries(cluster: &Cluster) -> impl Iterator<Item = &Host> {
+    cluster.hosts().chunk_by(|a, b| a.entry.is_some() && a.entry == b.entry).map(|same| &same[0])
+}
+
+fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let declared = &cluster.config().roles;
+    for host in entries(cluster) {
+        let (name, span) = (host.connect_to(), host.span("roles"));
+        if host.roles.is_empty() {
+            findings.push(
+                Finding::error("no-role", format!("host `{name}` has no role"))
+                    .at(span)
+                    .fix("add `roles: [node]`, or another of master, etcd, master_lb and storage"),
+            );
+        }
+        for role in host.roles.iter().filter(|role| matches!(role, Role::Custom(_)) && !declared.contains_key(*role)) {
+            let built_in = Role::BUILT_IN;
+            let fix = match closest(role.name(), built_in.iter().chain(declared.keys()).map(Role::name)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => {
+                    "use master, node, etcd, master_lb or storage, or declare it under `deployment:` `roles:`".into()
+                }
+            };
+            findings.push(
+                Finding::error("unknown-role", format!("the role `{}` is not declared", excerpt(role.name(), 60)))
+                    .at(span)
+                    .fix(fix),
+            );
+        }
+        if host.has(&Role::Storage) && !cluster.rules().allows_storage {
+            findings.push(
+                Finding::error("unsupported-role", "this variant has no `storage` role")
+                    .at(span)
+                    .fix("remove the role; add storage to the running cluster instead"),
+            );
+        }
+        if host.preconfigured && host.roles != [Role::Balancer] {
+            let finding = Finding::error(
+                "preconfigured-host",
+                format!("`{name}` is preconfigured, so it would be left out of the install"),
+            );
+            findings.push(
+                finding
+                    .at(host.span("preconfigured"))
+                    .fix("only a host whose one role is `master_lb` can be preconfigured"),
+            );
+        }
+    }
+}
+
+fn custom_roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    for role in cluster.config().roles.keys() {
+        let Role::Custom(name) = role else { continue };
+        let why = if ["all", "ungrouped"].iter().chain(cluster.rules().groups).any(|group| group == name) {
+            "is the name of a group that ooinstall fills itself"
+        } else if !names::is_identifier(name, "-.") {
+            "cannot be an Ansible group's name"
+        } else {
+            continue;
+        };
+        let finding = Finding::error("bad-role-name", format!("the role `{}` {why}", excerpt(name, 60)));
+        findings.push(
+            finding
+                .at(cluster.config().span(&format!("roles.{name}")))
+                .fix("use master, node, etcd, master_lb, storage, or a name of your own in letters, digits and `_`"),
+        );
+    }
+}
+
+fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let mut seen = HashMap::<String, (&Host, &str)>::with_capacity(cluster.hosts().len());
+    let mut reported = None;
+    for host in cluster.hosts() {
+        let own = [
+            ("connect_to", Some(host.connect_to())),
+            (Fact::Hostname.key(), host.hostname()),
+            (Fact::Ip.key(), host.ip()),
+        ];
+        for (key, name) in own.into_iter().filter_map(|(key, name)| Some((key, name.filter(|name| !name.is_empty())?)))
+        {
+            let canonical = name
+                .parse::<std::net::IpAddr>()
+                .map_or_else(|_| name.trim_end_matches('.').to_ascii_lowercase(), |ip| ip.to_string());
+            let (first, first_key) = *seen.entry(canonical.clone()).or_insert((host, key));
+            if first.index == host.index || host.entry.is_some() && reported == host.entry {
+                continue;
+            }
+            reported = host.entry;
+            let finding = Finding::error("duplicate-host", format!("`{canonical}` names two hosts")).at(host.span(key));
+            findings.push(if host.entry.is_some() && first.entry == host.entry {
+                finding.fix(format!(
+                    "every host of a range gets its `{key}`; leave that out, or list the hosts one by one"
+                ))
+            } else {
+                finding.first_seen(first.span(first_key)).fix("list each machine once, with all its roles")
+            });
+        }
+    }
+    for host in entries(cluster) {
+        let (key, name) = host.hostname().map_or(("connect_to", host.connect_to()), |name| ("hostname", name));
+        if name.contains(|c: char| c.is_ascii_uppercase()) && !name.contains(':') {
+            let finding = Finding::warning("capitals", format!("`{name}` has capitals, but node names are lower case"));
+            findings.push(finding.at(host.span(key)).fix(format!("did you mean `{}`?", name.to_ascii_lowercase())));
+        }
+    }
+}
+
+fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let topology = cluster.topology();
+    let are_all_of_etcd = topology.etcd_members == 2 && cluster.etcd_members().all(Host::is_master);
+    match cluster.masters().nth(1) {
+        _ if topology.masters == 0 => {
+            findings.push(
+                Finding::error("no-master", "the cluster has no master")
+                    .at(cluster.config().span("hosts"))
+                    .fix("give one host, or three, the `master` role"),
+            );
+        }
+        Some(second) if topology.masters == 2 && (are_all_of_etcd || !cluster.rules().allows_two_masters) => {
+            let finding = Finding::error(
+                TWO_MASTERS,
+                "two masters are less safe than one: losing either stops etcd and the cluster",
+            );
+            findings.push(finding.at(second.span("roles")).fix("use one master, or three"));
+        }
+        _ => {}
+    }
+    for host in entries(cluster).filter(|host| host.is_master() && !host.is_node()) {
+        let effect = if host.has_kubelet(topology) {
+            "so it can never run pods"
+        } else {
+            "so it cannot reach pods, and the console and metrics will not work"
+        };
+        let finding =
+            Finding::warning("master-not-node", format!("master `{}` is not a node, {effect}", host.connect_to()));
+        findings.push(finding.at(host.span("roles")).fix("add the `node` role"));
+    }
+}
+
+fn etcd(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let topology = cluster.topology();
+    let is_apart =
+        |host: &&Host| host.is_master() != (host.is_etcd_member(topology) || host.has_embedded_store(topology));
+    if let Some(host) = cluster.hosts().iter().find(is_apart).filter(|_| !cluster.rules().allows_separate_etcd) {
+        let finding = Finding::error("unsupported-role", "in this variant etcd runs on every master, and nowhere else");
+        findings.push(finding.at(host.span("roles")).fix("remove the `etcd` role from all hosts"));
+    }
+    let is_reported = findings.iter().any(|finding| finding.id == TWO_MASTERS);
+    if let Some(last) = cluster.etcd_members().last().filter(|_| topology.etcd_members % 2 == 0 && !is_reported) {
+        let members = topology.etcd_members;
+        let finding = Finding::warning(
+            "even-etcd",
+            format!("{members} etcd members survive no more failures than {} would", members - 1),
+        );
+        findings.push(finding.at(last.span("roles")).fix("use an odd number: 1, 3 or 5"));
+    }
+}
+
+fn balancer(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let mut balancers = cluster.hosts().iter().filter(|host| host.has(&Role::Balancer));
+    let Some(first) = balancers.next() else {
+        if let Some(second) = cluster.masters().nth(1).filter(|_| cluster.rules().needs_balancer) {
+            let finding = Finding::error(
+                "no-balancer",
+                format!("{} need a load balancer", count(cluster.topology().masters, "master")),
+            );
+            findings.push(finding.at(second.span("roles")).fix(
+                "add a host with `roles: [master_lb]`; with `preconfigured: true` if the balancer already exists",
+            ));
+        }
+        return;
+    };
+    if let Some(second) = balancers.next() {
+        let finding = Finding::error("two-balancers", "there can be only one load balancer");
+        findings
+            .push(finding.at(second.span("roles")).first_seen(first.span("roles")).fix("keep one `master_lb` host"));
+    }
+    if first.is_master() || first.is_node() {
+        let finding = Finding::error(
+            "shared-balancer",
+            format!("the load balancer `{}` cannot also be a master or a node", first.connect_to()),
+        );
+        findings.push(finding.at(first.span("roles")).fix("give it a machine of its own"));
+    } else if first.is_managed() && !cluster.rules().installs_balancer {
+        let finding = Finding::error("unsupported-role", "this variant does not install a load balancer");
+        findings.push(
+            finding
+                .at(first.span("roles"))
+                .fix("set one up yourself and add `preconfigured: true`, or remove the host"),
+        );
+    }
+}
+
+fn scheduling(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let topology = cluster.topology();
+    for host in entries(cluster) {
+        let span = host.span("schedulable");
+        match host.schedulable {
+            Some(false) if host.is_master() && host.is_node() && cluster.rules().masters_always_schedulable => {
+                let finding = Finding::error(
+                    "unschedulable-master",
+                    format!("masters must be schedulable in release {}", cluster.version()),
+                );
+                findings.push(
+                    finding
+                        .at(span)
+                        .fix("remove `schedulable: false`; node selectors keep ordinary pods off the masters"),
+                );
+            }
+            Some(true) if !host.is_node() && span != host.span("") => {
+                findings.push(
+                    Finding::warning(
+                        "not-a-node",
+                        format!("`schedulable` has no effect: `{}` is not a node", host.connect_to()),
+                    )
+                    .at(span)
+                    .fix("add the `node` role"),
+                );
+            }
+            _ => {}
+        }
+    }
+    if topology.masters == 0 {
+        return;
+    }
+    if !cluster.hosts().iter().any(|host| host.is_schedulable_node(topology)) {
+        findings.push(
+            Finding::warning("nothing-schedulable", "no node is schedulable, so no pod can run")
+                .fix("add a node, or set `schedulable: true` on one"),
+        );
+    } else if topology.dedicated_nodes == 0 {
+        findings.push(
+            Finding::warning("no-dedicated-nodes", "there are no dedicated nodes, so workloads share the masters")
+                .fix("fine for a trial; for production add a host with `roles: [node]`"),
+        );
+    }
+}
+
+fn networks(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let span =
+        |key| cluster.config().span(key).or(cluster.config().span(cluster.rules().variable_for(key).unwrap_or(key)));
+    let overlap = |a: &IpNet, b: &IpNet| a.contains(b) || b.contains(a);
+    if let Some((pods, services)) =
+        cluster.pod_cidr().zip(cluster.service_cidr()).filter(|(pods, services)| overlap(pods, services))
+    {
+        let finding =
+            Finding::error("network-overlap", format!("the pod range {pods} and the service range {services} overlap"));
+        findings.push(
+            finding
+                .at(span(settings::POD_CIDR).or(span(settings::SERVICE_CIDR)))
+                .fix("set `pod_cidr` and `service_cidr` to separate ranges"),
+        );
+    }
+    for (what, key, range) in
+        [("pod", settings::POD_CIDR, cluster.pod_cidr()), ("service", settings::SERVICE_CIDR, cluster.service_cidr())]
+    {
+        let Some(range) = range else { continue };
+        if let Some(host) =
+            cluster.hosts().iter().find(|host| host.address().is_some_and(|address| range.contains(&address)))
+        {
+            let finding = Finding::error(
+                "network-overlap",
+                format!("the {what} range {range} overlaps the address of `{}`", host.connect_to()),
+            );
+            findings.push(
+                finding
+                    .at(span(key).or(host.span("ip")))
+                    .fix(format!("set `{key}` to a range that your network does not use")),
+            );
+        }
+    }
+}

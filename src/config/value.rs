@@ -1,0 +1,207 @@
+//! Ansible variables, with the types that the user wrote.
+
+use indexmap::IndexMap;
+
+use crate::report::Secrets;
+
+/// The value of an Ansible variable.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// Python's `None`.
+    Null,
+    /// A boolean.
+    Bool(bool),
+    /// An integer or a float, in the decimal form that Python prints.
+    #[non_exhaustive]
+    Number(String),
+    /// Text in which Ansible evaluates any Jinja.
+    Text(String),
+    /// Text that looks like Jinja, but that Ansible must never evaluate.
+    Literal(String),
+    /// The cipher text of a `!vault` value.
+    Vault(String),
+    /// A list.
+    List(Vec<Value>),
+    /// A map, in the order written.
+    Map(Vec<(Value, Value)>),
+}
+
+impl Value {
+    /// Reads an unquoted YAML scalar as Ansible does, except that a number which would not print
+    /// back as typed (`3.10`, `0644`, `12:30`) stays text.
+    pub(crate) fn from_plain(text: &str) -> Self {
+        match text {
+            "" | "~" | "null" | "Null" | "NULL" => Self::Null,
+            "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Self::Bool(true),
+            "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Self::Bool(false),
+            _ if prints_back(text) => Self::Number(text.to_owned()),
+            _ => Self::Text(text.to_owned()),
+        }
+    }
+
+    pub(crate) fn map<K: Into<Value>, V: Into<Value>>(pairs: impl IntoIterator<Item = (K, V)>) -> Self {
+        Self::Map(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+    }
+
+    pub(crate) fn list<V: Into<Value>>(items: impl IntoIterator<Item = V>) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+
+    /// The text or number as written, unless only Ansible can tell what it is.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) if is_template(text) => None,
+            Self::Text(text) | Self::Literal(text) | Self::Number(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The value as a playbook's `| bool` would take it, if it is clearly one or the other.
+    pub fn as_bool(&self) -> Option<bool> {
+        match self {
+            Self::Bool(flag) => Some(*flag),
+            other => parse_bool(other.as_str()?),
+        }
+    }
+
+    /// An entry of a map.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        let Self::Map(pairs) = self else { return None };
+        pairs.iter().find(|(name, _)| name.as_str() == Some(key)).map(|(_, value)| value)
+    }
+
+    /// Whether this value, or any inside it, passes `test`.
+    pub(crate) fn any(&self, test: &impl Fn(&Value) -> bool) -> bool {
+        match self {
+            Self::List(items) => items.iter().any(|item| item.any(test)),
+            Self::Map(pairs) => pairs.iter().any(|(key, value)| key.any(test) || value.any(test)),
+            scalar => test(scalar),
+        }
+    }
+
+    fn collect_secrets(&self, is_secret: bool, secrets: &mut Secrets) {
+        match self {
+            Self::Text(text) | Self::Literal(text) | Self::Number(text) if is_secret && self.as_bool().is_none() => {
+                secrets.add(text)
+            }
+            Self::Text(text) | Self::Literal(text) => secrets.add_within(text),
+            Self::List(items) => items.iter().for_each(|item| item.collect_secrets(is_secret, secrets)),
+            Self::Map(pairs) => {
+                for (key, value) in pairs {
+                    value.collect_secrets(is_secret || key.as_str().is_some_and(Secrets::is_secret_name), secrets);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Text becomes data: Ansible never evaluates it.
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+/// Text becomes data: Ansible never evaluates it.
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        if is_template(&text) { Self::Literal(text) } else { Self::Text(text) }
+    }
+}
+
+impl From<bool> for Value {
+    fn from(flag: bool) -> Self {
+        Self::Bool(flag)
+    }
+}
+
+impl From<i64> for Value {
+    fn from(number: i64) -> Self {
+        Self::Number(number.to_string())
+    }
+}
+
+pub(super) fn parse_bool(text: &str) -> Option<bool> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "y" | "1" => Some(true),
+        "false" | "no" | "off" | "n" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+fn is_template(text: &str) -> bool {
+    ["{{", "{%", "{#"].iter().any(|marker| text.contains(marker)) || text.starts_with("#jinja2:")
+}
+
+fn prints_back(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    if !digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
+        return false;
+    }
+    if digits.contains('.') {
+        // Rust and Python both print the shortest form, and turn to exponents at the same sizes.
+        return text.parse::<f64>().is_ok_and(|number| format!("{number:?}") == text);
+    }
+    text == "0" || digits.starts_with(|first| first != '0')
+}
+
+/// Named variables, in the order written.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Vars(IndexMap<String, Value>);
+
+impl Vars {
+    /// The variable of that name.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+
+    /// Every variable.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<Value>) {
+        self.0.insert(name.to_owned(), value.into());
+    }
+
+    pub(crate) fn set_default(&mut self, name: &str, value: impl Into<Value>) {
+        if !self.0.contains_key(name) {
+            self.set(name, value);
+        }
+    }
+
+    pub(crate) fn remove(&mut self, name: &str) -> Option<Value> {
+        self.0.shift_remove(name)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn to_value(&self) -> Value {
+        Value::map(self.iter().map(|(name, value)| (name, value.clone())))
+    }
+
+    pub(crate) fn collect_secrets(&self, secrets: &mut Secrets) {
+        for (name, value) in self.iter() {
+            value.collect_secrets(Secrets::is_secret_name(name), secrets);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_numbers_that_print_back_are_numbers() {
+        for number in ["0", "-7", "3.11", "2.0", "-0.5", "123456789012345678901234567890"] {
+            assert_eq!(Value::from_plain(number), Value::Number(number.into()));
+        }
+        for text in ["3.10", "0644", "12:30:45", "1_000", "0x1F", "1e3", ".5", "5.", "-0", "-", "+1", "0.00001", "y"] {
+            assert_eq!(Value::from_plain(text), Value::Text(text.into()));
+        }
+    }
+}

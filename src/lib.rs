@@ -1,0 +1,41 @@
+//! From a list of machines to a running, verified cluster.
+//!
+//! This library is the `ooinstall` command. To offer your own product through it, implement
+//! [`Variant`] and pass it to [`run`]; `examples/own_variant.rs` shows how.
+
+#![warn(missing_docs)]
+#![allow(dead_code, unused_imports)]
+
+// Each module imports only from those listed after it.
+mod commands;
+
+mod checks;
+mod prompts;
+mod remote;
+
+mod observed;
+
+mod variants;
+
+mod inventory;
+
+mod config;
+
+mod ui;
+
+mod report;
+
+pub use commands::run;
+pub use config::{Cluster, Host, Role, Rules, Topology, Value, Vars};
+pub use inventory::{Format, Inventory};
+pub use report::Finding;
+pub use variants::{
+    Access, EtcdAccess, Job, Operation, Playbook, Profile, Requirements, Toolchain, Variant, Workspace,
+};
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,8 @@
+//! What was seen on the hosts and in the cluster, as plain data. `remote` fills it in; `checks` and
+//! `plan` only read it.
+
+mod facts;
+mod failure;
+
+pub(crate) use facts::*;
+pub(crate) use failure::{Failure, FailureKind, Reach};

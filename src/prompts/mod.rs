@@ -1,0 +1,1 @@
+//! The wizard. It returns a config, and never installs.

@@ -1,0 +1,47 @@
+//! Tells ssh's failures apart by what it prints.
+
+use super::process::{Output, Stopped};
+use crate::observed::{Failure, FailureKind};
+use crate::report::excerpt;
+
+/// The first that matches decides.
+const SIGNS: [(&str, FailureKind); 12] = [
+    ("IDENTIFICATION HAS CHANGED", FailureKind::ChangedHostKey),
+    ("Host key verification failed", FailureKind::UnknownHostKey),
+    ("Could not resolve hostname", FailureKind::Dns),
+    ("Name or service not known", FailureKind::Dns),
+    ("failure in name resolution", FailureKind::Dns),
+    ("Connection refused", FailureKind::Refused),
+    ("timed out", FailureKind::Timeout),
+    ("not responding", FailureKind::Timeout),
+    ("No route to host", FailureKind::NoRoute),
+    ("Network is unreachable", FailureKind::NoRoute),
+    ("Permission denied", FailureKind::Login),
+    ("Too many authentication failures", FailureKind::Login),
+];
+
+pub(super) fn of_ssh(output: &Output) -> Failure {
+    let lines = || output.stderr.lines().map(str::trim).filter(|line| !line.is_empty());
+    let known = SIGNS.iter().find_map(|(sign, kind)| Some((*kind, lines().find(|line| line.contains(sign))?)));
+    // Some images answer a login with advice, such as "log in as ubuntu", and run nothing.
+    let last_words = || {
+        lines()
+            .next_back()
+            .or(output.stdout.lines().rfind(|line| !line.trim().is_empty()))
+            .unwrap_or("it closed the connection")
+    };
+    let (kind, said) =
+        known.filter(|_| output.status.code() == Some(255)).unwrap_or_else(|| (FailureKind::Other, last_words()));
+    Failure::new(kind, excerpt(said, 200))
+}
+
+pub(super) fn of_stop(stopped: Stopped) -> Failure {
+    match stopped {
+        Stopped::TimedOut => Failure::new(FailureKind::Timeout, "no answer before the deadline"),
+        Stopped::TooMuchOutput => Failure::new(FailureKind::Other, "the login prints without end"),
+        Stopped::CannotRun(error) => {
+            Failure::new(FailureKind::Other, format!("cannot run ssh on this machine: {error}"))
+        }
+        Stopped::Interrupted => Failure::new(FailureKind::Other, "interrupted"),
+    }
+}

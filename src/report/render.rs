@@ -1,0 +1,90 @@
+//! Findings as rustc would show them, and as JSON.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use serde_json::json;
+
+use super::{Finding, Secrets, Severity, Source, list, printable};
+
+/// What the reader's terminal can show.
+#[derive(Clone, Copy)]
+pub(crate) struct Screen {
+    pub has_colour: bool,
+    /// `None` for a file or a pipe, where lines stay whole for `grep`.
+    pub width: Option<usize>,
+}
+
+impl Screen {
+    /// Breaks lines between words; a path or a command's flag is never split.
+    pub fn wrap(self, text: &str, first: &str, rest: &str) -> String {
+        let options =
+            textwrap::Options::new(self.width.unwrap_or(usize::MAX)).initial_indent(first).subsequent_indent(rest);
+        textwrap::fill(text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+    }
+}
+
+pub(crate) fn render(finding: &Finding, source: &Source, secrets: &Secrets, screen: Screen) -> String {
+    let clean = |text: &str| printable(&secrets.mask(text));
+    let (level, name) = match finding.severity {
+        Severity::Error => (Level::ERROR, "error"),
+        Severity::Warning => (Level::WARNING, "warning"),
+        Severity::Unknown => (Level::INFO, "unknown"),
+        Severity::Note => (Level::NOTE, "note"),
+    };
+    let message = clean(&finding.message);
+    let (headline, details) = message.split_once('\n').unwrap_or((&message, ""));
+    let headline = screen.wrap(headline, &" ".repeat(name.len() + finding.id.len() + 4), "  ");
+    let (first_line, more_lines) = headline.split_once('\n').unwrap_or((&headline, ""));
+    let mut title = level.with_name(name).primary_title(first_line.trim_start());
+    if !finding.id.is_empty() {
+        title = title.id(finding.id);
+    }
+    let renderer = if screen.has_colour { Renderer::styled() } else { Renderer::plain() };
+    let drawn = renderer.term_width(screen.width.unwrap_or(140)).render(&[with_source_lines(
+        Group::with_title(title),
+        finding,
+        source,
+        secrets,
+    )]);
+    let (title, source_lines) = drawn.split_once('\n').unwrap_or((&drawn, ""));
+
+    let hosts = if finding.hosts.is_empty() {
+        String::new()
+    } else {
+        screen.wrap(&clean(&list(&finding.hosts)), "  on: ", "      ")
+    };
+    let details = textwrap::indent(details, "    ");
+    let fix = finding.fix.as_deref().map(|fix| screen.wrap(&clean(fix), "  help: ", "        ")).unwrap_or_default();
+    let parts = [title, more_lines, source_lines, &hosts, details.trim_end(), &fix];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn with_source_lines<'a>(mut group: Group<'a>, finding: &Finding, source: &'a Source, secrets: &Secrets) -> Group<'a> {
+    let marks = [
+        (finding.span, AnnotationKind::Primary, None),
+        (finding.first_seen, AnnotationKind::Context, Some("first seen here")),
+    ];
+    for (span, kind, label) in marks {
+        let Some(place) = source.locate(span) else { continue };
+        if place.is_whole_line {
+            let snippet = Snippet::source(secrets.mask_source(place.text)).line_start(place.line);
+            group = group.element(snippet.path(&source.name).annotation(kind.span(place.within).label(label)));
+        } else {
+            group = group.element(Origin::path(&source.name).line(place.line).char_column(place.column));
+        }
+    }
+    group
+}
+
+pub(crate) fn to_json(finding: &Finding, source: &Source, secrets: &Secrets) -> serde_json::Value {
+    let place = source.locate(finding.span);
+    json!({
+        "id": finding.id,
+        "severity": finding.severity,
+        "message": secrets.mask(&finding.message),
+        "fix": finding.fix.as_deref().map(|fix| secrets.mask(fix)),
+        "hosts": finding.hosts,
+        "file": place.as_ref().map(|_| &source.name),
+        "line": place.as_ref().map(|place| place.line),
+        "column": place.as_ref().map(|place| place.column),
+    })
+}

@@ -1,0 +1,152 @@
+//! The terminal's one owner. Results go to stdout; questions, progress and findings to stderr.
+//!
+//! Everything said passes through here, so secrets are masked and escape sequences disarmed once.
+
+pub(crate) mod ask;
+pub(crate) mod interrupt;
+mod progress;
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
+
+use anyhow::{Context, Result};
+use console::Style;
+use indicatif::ProgressBar;
+
+use crate::report::{self, Finding, Screen, Secrets, Source, printable};
+
+pub(crate) use progress::Progress;
+
+#[derive(Default)]
+pub(crate) struct Ui {
+    pub is_unattended: bool,
+    is_debugging: bool,
+    secrets: RwLock<Secrets>,
+    /// The bar that is being drawn, which other output must step around.
+    bar: Mutex<Option<ProgressBar>>,
+}
+
+impl Ui {
+    pub fn new(is_unattended: bool, is_debugging: bool) -> Self {
+        Self { is_unattended, is_debugging, ..Self::default() }
+    }
+
+    /// From now on, these are masked in all that is said or logged.
+    pub fn hide(&self, secrets: Secrets) {
+        self.secrets.write().unwrap_or_else(PoisonError::into_inner).extend(secrets);
+    }
+
+    /// Text with its secrets masked and its escape sequences disarmed.
+    pub fn clean(&self, text: &str) -> String {
+        printable(&self.secrets().mask(text))
+    }
+
+    /// Writes a result exactly as given. A reader that has gone away is no failure.
+    pub fn out(&self, text: &str) -> Result<()> {
+        let mut stdout = std::io::stdout().lock();
+        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            result => result.context("cannot write the output"),
+        }
+    }
+
+    pub fn out_json(&self, value: &impl serde::Serialize) -> Result<()> {
+        self.out(&(serde_json::to_string_pretty(value)? + "\n"))
+    }
+
+    pub fn say(&self, text: &str) {
+        self.say_in(&Style::new(), text);
+    }
+
+    pub fn heading(&self, text: &str) {
+        self.say_in(&Style::new().bold(), &format!("\n{text}"));
+    }
+
+    pub fn success(&self, text: &str) {
+        self.say_in(&Style::new().green().bold(), text);
+    }
+
+    pub fn say_in(&self, style: &Style, text: &str) {
+        self.write_line(
+            &style.clone().for_stderr().apply_to(Self::screen().wrap(&self.clean(text), "", "  ")).to_string(),
+        );
+    }
+
+    /// Says it only under `-d`.
+    pub fn debug(&self, text: impl FnOnce() -> String) {
+        if self.is_debugging {
+            self.say_in(&Style::new().dim(), &format!("debug: {}", text()));
+        }
+    }
+
+    /// Shows findings; `source` is the file that their positions point into.
+    pub fn findings(&self, findings: &[Finding], source: &Source) {
+        let (secrets, screen) = (self.secrets(), Self::screen());
+        for finding in findings {
+            self.write_line(&(report::render(finding, source, &secrets, screen) + "\n"));
+        }
+    }
+
+    /// Shows a finding that points into no file.
+    pub fn finding(&self, finding: Finding) {
+        self.findings(&[finding], &Source::default());
+    }
+
+    pub fn findings_as_json(&self, findings: &[Finding], source: &Source) -> serde_json::Value {
+        let secrets = self.secrets();
+        findings.iter().map(|finding| report::to_json(finding, source, &secrets)).collect()
+    }
+
+    /// Whether stderr is a terminal that can redraw a line.
+    pub fn can_redraw() -> bool {
+        std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+    }
+
+    fn screen() -> Screen {
+        let width = console::Term::stderr().size_checked().map(|(_, columns)| usize::from(columns));
+        Screen { has_colour: console::colors_enabled_stderr(), width }
+    }
+
+    fn write_line(&self, line: &str) {
+        let write = || drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+        match &*self.bar.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        }
+    }
+
+    fn secrets(&self) -> RwLockReadGuard<'_, Secrets> {
+        self.secrets.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Rows with their columns aligned, for a terminal or a file.
+pub(crate) fn table(rows: &[Vec<String>]) -> String {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let width = |column| {
+        rows.iter()
+            .filter_map(|row: &Vec<String>| row.get(column))
+            .map(|cell: &String| console::measure_text_width(cell))
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..columns).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<_> = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| console::pad_str(cell, *width, console::Alignment::Left, None))
+            .collect();
+        format!("{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// `8 s`, `2 min 05 s`, `1 h 12 min`.
+pub(crate) fn duration(elapsed: std::time::Duration) -> String {
+    match elapsed.as_secs() {
+        seconds @ ..60 => format!("{seconds} s"),
+        seconds @ ..3600 => format!("{} min {:02} s", seconds / 60, seconds % 60),
+        seconds => format!("{} h {:02} min", seconds / 3600, seconds / 60 % 60),
+    }
+}

@@ -1,0 +1,50 @@
+//! A line that redraws itself on a terminal, and is silent elsewhere.
+
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::Ui;
+
+pub(crate) struct Progress<'a> {
+    ui: &'a Ui,
+    bar: ProgressBar,
+}
+
+impl Ui {
+    /// A bar that counts to `total`, or without one, a spinner with the time elapsed.
+    pub fn progress(&self, label: &str, total: Option<usize>) -> Progress<'_> {
+        let template = if total.is_some() {
+            "{msg} [{bar:24}] {pos}/{len}"
+        } else {
+            "{spinner:.cyan} {elapsed_precise} {wide_msg}"
+        };
+        let bar = if Self::can_redraw() { ProgressBar::new(total.unwrap_or(0) as u64) } else { ProgressBar::hidden() };
+        if let Ok(style) = ProgressStyle::with_template(template) {
+            bar.set_style(style.progress_chars("=> ").tick_chars("|/-\\ "));
+        }
+        let progress = Progress { ui: self, bar };
+        progress.set_label(label);
+        progress.bar.enable_steady_tick(Duration::from_millis(150));
+        *self.bar.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress.bar.clone());
+        progress
+    }
+}
+
+impl Progress<'_> {
+    pub fn advance(&self) {
+        self.bar.inc(1);
+    }
+
+    pub fn set_label(&self, label: &str) {
+        self.bar.set_message(self.ui.clean(label).replace(['\n', '\t'], " "));
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+        *self.ui.bar.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+}

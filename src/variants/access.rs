@@ -1,0 +1,77 @@
+//! How to ask a running cluster, with only SSH to reach it by.
+//!
+//! Every command here is `sh`, and runs as root on a master or an etcd member.
+
+/// Marks a dedicated node with `schedulable: false`, for playbooks that can taint but not cordon.
+pub(crate) const UNSCHEDULABLE_TAINT: &str = "ooinstall.io/unschedulable=true:NoSchedule";
+
+/// The way to a cluster's API. Start from [`Access::new`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Access {
+    /// The client program, such as `kubectl` or `k3s kubectl`.
+    pub client: String,
+    /// The administrator's kubeconfig on a master.
+    pub kubeconfig: String,
+    /// The client's flags for checking a server's certificate whatever address it is reached by.
+    pub any_address_flags: &'static str,
+    /// A command that succeeds if the API server at `$server` is ready; `$client` is set too.
+    pub health: &'static str,
+    /// The client's words for draining a node.
+    pub drain: &'static str,
+    /// The client's flags for a table of nodes with their addresses and labels.
+    pub node_table_flags: &'static str,
+    /// What precedes `cordon` and `uncordon`.
+    pub admin: &'static str,
+    /// The taint that keeps pods off a master; without one, masters are cordoned.
+    pub master_taint: Option<&'static str>,
+    /// The certificates on a master whose expiry `status` shows, as shell patterns.
+    pub certificates: &'static str,
+    /// The way to etcd.
+    pub etcd: Option<EtcdAccess>,
+    /// Nodes stay NotReady until the user adds a pod network, so that is no failure.
+    pub awaits_pod_network: bool,
+}
+
+impl Access {
+    /// A current Kubernetes, asked through `client`.
+    pub fn new(client: &str, kubeconfig: &str) -> Self {
+        Self {
+            client: client.to_owned(),
+            kubeconfig: kubeconfig.to_owned(),
+            any_address_flags: "--tls-server-name kubernetes",
+            health: r#"$client --server "$server" get --raw /readyz"#,
+            drain: "drain --ignore-daemonsets --delete-emptydir-data",
+            node_table_flags: "-o wide --show-labels --chunk-size 500",
+            admin: "",
+            master_taint: Some("node-role.kubernetes.io/control-plane:NoSchedule"),
+            certificates: "",
+            etcd: None,
+            awaits_pod_network: false,
+        }
+    }
+}
+
+/// Commands for an etcd member, on which `$address` is the host's own, ready for a URL.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EtcdAccess {
+    /// Prints the members as the peer port's `/members` does.
+    pub members: String,
+    /// Prints this member's `/health`.
+    pub health: String,
+    /// Saves a snapshot as the file `$snapshot`, in a folder that exists.
+    pub snapshot: String,
+}
+
+impl EtcdAccess {
+    /// An etcd on the usual ports, whose client and peer ports both accept this certificate.
+    pub fn new(ca: &str, certificate: &str, key: &str, snapshot: &str) -> Self {
+        let curl = format!("curl -sS --noproxy '*' --max-time 5 --cacert {ca} --cert {certificate} --key {key}");
+        Self {
+            members: format!(r#"{curl} -g "https://$address:2380/members""#),
+            health: format!(r#"{curl} -g "https://$address:2379/health""#),
+            snapshot: snapshot.to_owned(),
+        }
+    }
+}

@@ -1,0 +1,2 @@
+/// Reads one family of inventories.
+pub trait Importer {}

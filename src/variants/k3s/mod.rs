@@ -1,0 +1,5 @@
+use super::Variant;
+
+pub(super) fn variants() -> Vec<Box<dyn Variant>> {
+    Vec::new()
+}

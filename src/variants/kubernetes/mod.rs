@@ -1,0 +1,184 @@
+//! Plain Kubernetes, by kubeadm, through the playbooks embedded in the binary.
+
+mod requirements;
+mod validate;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use include_dir::{Dir, DirEntry, include_dir};
+use indexmap::IndexSet;
+
+use super::{Access, EtcdAccess, Job, Operation, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
+use crate::config::{Cluster, Fact, Host, Role, Rules, Value, Vars, Version, settings};
+use crate::inventory::Inventory;
+use crate::report::Finding;
+
+static PLAYBOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/playbooks");
+
+/// The releases that the cluster tests cover, newest first.
+const TESTED: [&str; 2] = ["1.34.3", "1.33.4"];
+const OLDEST: (u32, u32) = (1, 33);
+const NETWORK: &str = "kube_network";
+
+pub(super) struct Kubernetes;
+
+impl Variant for Kubernetes {
+    fn profile(&self) -> Profile {
+        let mut profile =
+            Profile::new("kubernetes", "Kubernetes by kubeadm; built in, nothing to download first", &TESTED);
+        profile.questions = &[settings::PROXY_HTTP];
+        profile.facts = &["ip", "hostname"];
+        profile.upgrades_host_by_host = true;
+        profile.detect = include_str!("detect.sh");
+        profile
+    }
+
+    fn rules(&self, version: &str, _vars: &Vars) -> Result<Rules> {
+        let typed = Version::parse(version).filter(|_| !version.contains(['+', '-'])).context("write it as 1.34.3")?;
+        ensure!(
+            typed.major == OLDEST.0 && typed.release() >= OLDEST,
+            "the oldest supported release is {}.{}",
+            OLDEST.0,
+            OLDEST.1
+        );
+        let tested = || TESTED.into_iter().filter_map(Version::parse).find(|tested| typed.covers(*tested));
+        let version = typed
+            .patch
+            .map(|_| typed)
+            .or_else(tested)
+            .with_context(|| format!("name the patch release too, as in {typed}.0"))?;
+        let mut rules = Rules::new(&version.to_string());
+        rules.needs_balancer = true;
+        rules.allows_separate_etcd = false;
+        rules.allows_storage = false;
+        rules.groups = &["cluster", "masters", "nodes", "lb"];
+        rules.set_default_networks("10.244.0.0/16", "10.96.0.0/12");
+        rules.variables = vec![
+            (settings::POD_CIDR, "kube_pod_cidr"),
+            (settings::SERVICE_CIDR, "kube_service_cidr"),
+            (settings::PROXY_HTTP, "kube_http_proxy"),
+            (settings::PROXY_HTTPS, "kube_https_proxy"),
+            ("api_port", "kube_api_port"),
+        ];
+        Ok(rules)
+    }
+
+    fn validate(&self, cluster: &Cluster) -> Vec<Finding> {
+        validate::findings(cluster)
+    }
+
+    fn inventory<'a>(&self, cluster: &'a Cluster, _joining: &[&Host]) -> Inventory<'a> {
+        let mut inventory = Inventory::new(cluster, "cluster");
+        inventory.derive_become();
+        inventory.role_group("masters", &Role::Master, Host::is_master);
+        inventory.role_group("etcd", &Role::Etcd, |host| host.is_etcd_member(cluster.topology()));
+        inventory.role_group("nodes", &Role::Node, Host::is_node);
+        inventory.role_group("lb", &Role::Balancer, |host| host.has(&Role::Balancer));
+        inventory.derive("kube_version", cluster.version());
+        for (variable, range) in [("kube_pod_cidr", cluster.pod_cidr()), ("kube_service_cidr", cluster.service_cidr())]
+        {
+            range.iter().for_each(|range| inventory.derive(variable, range.to_string()));
+        }
+        cluster.api_host().iter().for_each(|host| inventory.derive("kube_api_host", *host));
+        inventory.derive("kube_cert_sans", Value::list(certificate_names(cluster)));
+        if cluster.setting(settings::PROXY_HTTP).or(cluster.setting(settings::PROXY_HTTPS)).is_some() {
+            inventory.derive("kube_no_proxy", unproxied(cluster));
+        }
+        for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
+            host.hostname()
+                .iter()
+                .for_each(|name| inventory.derive_for(host, "kube_node_name", name.to_ascii_lowercase()));
+            host.address().iter().for_each(|address| inventory.derive_for(host, "kube_node_ip", address.to_string()));
+        }
+        inventory
+    }
+
+    fn toolchain(&self, _cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
+        let mut toolchain = Toolchain::new(workspace.state.join("playbooks"));
+        toolchain.files = files_in(&PLAYBOOKS);
+        toolchain.env =
+            vec![("ANSIBLE_PIPELINING", "true".into()), ("ANSIBLE_PYTHON_INTERPRETER", "auto_silent".into())];
+        Ok(toolchain)
+    }
+
+    fn playbooks(&self, job: &Job) -> Result<Vec<Playbook>> {
+        let lead = job.cluster.name_of(job.lead);
+        let playbook = |name: &str| Playbook::new(format!("{name}.yml")).var("kube_lead", lead);
+        let on_hosts = |name: &str| vec![playbook(name).limit(job.names())];
+        Ok(match job.operation {
+            Operation::Install => vec![playbook("install")],
+            Operation::AddMaster | Operation::AddNodes => on_hosts("install"),
+            Operation::AddEtcd => {
+                return Err(job.unsupported("run etcd apart from the masters", "add a master instead"));
+            }
+            Operation::Balance => on_hosts("balancer"),
+            Operation::MoveEndpoint => on_hosts("endpoint"),
+            Operation::Route if network(job.cluster) == "bridge" => on_hosts("network"),
+            Operation::Route => Vec::new(),
+            Operation::Leave | Operation::LeaveDead => {
+                let leave = |master: &&Host| {
+                    let playbook = playbook("leave-etcd")
+                        .limit([lead])
+                        .var("kube_leaving_name", master.internal_name().to_ascii_lowercase());
+                    playbook.var("kube_leaving_ip", master.ip().unwrap_or_default())
+                };
+                job.hosts.iter().filter(|host| host.is_master()).map(leave).collect()
+            }
+            Operation::Clean => on_hosts("uninstall"),
+            Operation::PrepareUpgrade => on_hosts("upgrade-prepare"),
+            Operation::Upgrade => on_hosts("upgrade"),
+            Operation::Uninstall => vec![playbook("uninstall")],
+        })
+    }
+
+    fn access(&self, cluster: &Cluster) -> Option<Access> {
+        let mut access = Access::new("kubectl", "/etc/kubernetes/admin.conf");
+        let pki = |file| format!("/etc/kubernetes/pki/etcd/{file}");
+        access.etcd =
+            Some(EtcdAccess::new(&pki("ca.crt"), &pki("peer.crt"), &pki("peer.key"), include_str!("snapshot.sh")));
+        access.certificates = "/etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt";
+        access.awaits_pod_network = network(cluster) == "none";
+        Some(access)
+    }
+
+    fn requirements(&self, cluster: &Cluster, host: &Host) -> Requirements {
+        requirements::of(cluster, host)
+    }
+}
+
+fn network(cluster: &Cluster) -> &str {
+    cluster.vars().get(NETWORK).and_then(Value::as_str).unwrap_or("bridge")
+}
+
+/// Every name that a client may reach the API by.
+fn certificate_names(cluster: &Cluster) -> IndexSet<String> {
+    let host = cluster.api_front();
+    let facts = Fact::ALL.into_iter().filter_map(|fact| host?.fact(fact));
+    facts.chain(host.map(Host::connect_to)).filter(|name| !name.contains('_')).map(str::to_ascii_lowercase).collect()
+}
+
+/// The user's exclusions, and all that is inside the cluster.
+fn unproxied(cluster: &Cluster) -> String {
+    let fixed = ["localhost", "127.0.0.1", ".svc", ".cluster.local"]
+        .into_iter()
+        .chain(cluster.setting(settings::PROXY_EXCLUDE).and_then(Value::as_str));
+    let hosts = cluster
+        .hosts()
+        .iter()
+        .filter(|host| !host.is_dedicated_node())
+        .flat_map(|host| host.ip().into_iter().chain([host.internal_name()]));
+    let nodes = cluster.hosts().iter().filter_map(Host::ip);
+    let ranges = cluster.pod_cidr().into_iter().chain(cluster.service_cidr()).map(|range| range.to_string());
+    let all: IndexSet<String> =
+        fixed.chain(cluster.api_host()).chain(hosts).chain(nodes).map(str::to_owned).chain(ranges).collect();
+    Vec::from_iter(all).join(",")
+}
+
+fn files_in(folder: &'static Dir) -> Vec<(&'static Path, &'static [u8])> {
+    let files = |entry: &'static DirEntry| match entry {
+        DirEntry::Dir(inner) => files_in(inner),
+        DirEntry::File(file) => vec![(file.path(), file.contents())],
+    };
+    folder.entries().iter().flat_map(files).collect()
+}

@@ -1,0 +1,129 @@
+//! The [`Variant`] trait, and one module for each family of playbooks.
+
+mod access;
+pub(crate) mod import;
+mod job;
+mod k3s;
+mod kubernetes;
+mod kubespray;
+mod openshift;
+mod registry;
+mod requirements;
+mod toolchain;
+
+use anyhow::Result;
+
+use crate::config::{Cluster, Host, Rules, Vars};
+use crate::inventory::{Format, Inventory};
+use crate::report::Finding;
+
+pub(crate) use access::UNSCHEDULABLE_TAINT;
+pub use access::{Access, EtcdAccess};
+pub use job::{Job, Operation, Playbook};
+pub(crate) use registry::{Registry, Resolved};
+pub use requirements::*;
+pub use toolchain::{Toolchain, Workspace};
+
+/// A product, and the playbooks that install it.
+///
+/// A variant only describes: it contacts no host and runs nothing.
+pub trait Variant: Sync {
+    /// What it is called, and what holds for all its releases.
+    fn profile(&self) -> Profile;
+
+    /// The rules of the release that the user typed; `vars` are those under `deployment`.
+    fn rules(&self, version: &str, vars: &Vars) -> Result<Rules>;
+
+    /// Findings beyond those that [`Rules`] already gives.
+    fn validate(&self, _cluster: &Cluster) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// The inventory. `joining` are the hosts that are being added to a running cluster.
+    fn inventory<'a>(&self, cluster: &'a Cluster, joining: &[&Host]) -> Inventory<'a>;
+
+    /// Where the playbooks are, and the Ansible that they need.
+    fn toolchain(&self, cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain>;
+
+    /// The playbooks that do a job, in order: none if nothing is needed, and an error if the variant
+    /// cannot do it. Every job of a plan is asked for before the first one runs.
+    fn playbooks(&self, job: &Job) -> Result<Vec<Playbook>>;
+
+    /// How to ask the running cluster. Without it, a run cannot be verified.
+    fn access(&self, _cluster: &Cluster) -> Option<Access> {
+        None
+    }
+
+    /// What preflight demands of a host.
+    fn requirements(&self, _cluster: &Cluster, _host: &Host) -> Requirements {
+        Requirements::default()
+    }
+
+    /// How `ooinstall import` reads this variant's inventories.
+    fn importer(&self) -> Option<&dyn import::Importer> {
+        None
+    }
+}
+
+/// What holds for every release of a variant. Start from [`Profile::new`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The value of `variant` in the config.
+    pub name: &'static str,
+    /// One line for the wizard's list.
+    pub title: &'static str,
+    /// Variants of one family leave the same traces on a host.
+    pub family: &'static str,
+    /// The releases that the wizard offers, newest first. The first is the default.
+    pub versions: &'static [&'static str],
+    /// The format that its inventories are usually in.
+    pub format: Format,
+    /// The optional keys that the wizard asks for, such as `proxy_http` or `containerized`.
+    pub questions: &'static [&'static str],
+    /// Which of `ip`, `public_ip`, `hostname` and `public_hostname` are filled in over SSH.
+    pub facts: &'static [&'static str],
+    /// A node is named by `hostname -f` rather than by the machine's own short name.
+    pub names_nodes_by_fqdn: bool,
+    /// The playbooks rename each machine to its name in the inventory.
+    pub renames_machines: bool,
+    /// ooinstall drains and upgrades the hosts in turn; otherwise one playbook upgrades them all.
+    pub upgrades_host_by_host: bool,
+    /// A `sh` script that looks for the product on a host, as root, and changes nothing. It prints
+    /// `key=value` lines: `installed=yes` on a configured master, node or etcd member, and, where it
+    /// can tell, `version`, `cluster` (equal on all hosts of one cluster), `pod_cidr`,
+    /// `service_cidr` and `endpoint` (the API's URL).
+    pub detect: &'static str,
+}
+
+impl Profile {
+    /// A profile with YAML inventories and no optional questions. `versions` must not be empty.
+    pub fn new(name: &'static str, title: &'static str, versions: &'static [&'static str]) -> Self {
+        Self {
+            name,
+            title,
+            family: name,
+            versions,
+            format: Format::Yaml,
+            questions: &[],
+            facts: &[],
+            names_nodes_by_fqdn: false,
+            renames_machines: false,
+            upgrades_host_by_host: false,
+            detect: "",
+        }
+    }
+
+    pub(crate) fn default_version(&self) -> &'static str {
+        self.versions.first().copied().unwrap_or_default()
+    }
+}
+
+/// In the order that the wizard offers them.
+pub(crate) fn built_in() -> Vec<Box<dyn Variant>> {
+    let mut variants: Vec<Box<dyn Variant>> = vec![Box::new(kubernetes::Kubernetes)];
+    variants.extend(kubespray::variants());
+    variants.extend(k3s::variants());
+    variants.extend(openshift::variants());
+    variants
+}

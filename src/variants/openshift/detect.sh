@@ -1,0 +1,12 @@
+# shellcheck shell=sh
+for folder in /etc/origin /etc/openshift; do
+  if [ -f "$folder/master/master-config.yaml" ] || [ -f "$folder/node/node-config.yaml" ]; then
+    echo installed=yes
+    openshift version 2>/dev/null | sed -n 's/^openshift v\([0-9.]*\).*/version=\1/p'
+  fi
+  # Nodes keep a bundle whose contents vary, so only masters name the cluster.
+  [ ! -f "$folder/master/ca.crt" ] || echo "cluster=$(cksum <"$folder/master/ca.crt")"
+  sed -n -e 's/^ *clusterNetworkCIDR: */pod_cidr=/p' -e 's/^ *serviceNetworkCIDR: */service_cidr=/p' \
+    "$folder/master/master-config.yaml" 2>/dev/null
+done
+[ ! -f /etc/etcd/peer.crt ] || echo installed=yes

@@ -1,0 +1,4 @@
+use super::OpenShift;
+use crate::variants::import::Importer;
+
+impl Importer for OpenShift {}

@@ -1,0 +1,1 @@
+//! Drives the binary through a real pseudo-terminal.
