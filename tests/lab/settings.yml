@@ -11,6 +11,9 @@ kubeadm_cluster_config:
   dns: {imageTag: v1.8.4}
   apiServer:
     extraArgs: [{name: shutdown-send-retry-after, value: "true"}]
+kubeadm_upgrade_config:
+  node: {etcdUpgrade: false}
+  apply: {etcdUpgrade: false, ignorePreflightErrors: [CoreDNSUnsupportedPlugins, CoreDNSMigration]}
 kubelet_config:
   syncFrequency: 5s
   fileCheckFrequency: 2s

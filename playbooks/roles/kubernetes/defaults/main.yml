@@ -12,6 +12,7 @@ kube_network_manifest: ""
 kubeadm_cluster_config: {}
 kubeadm_init_config: {}
 kubeadm_join_config: {}
+kubeadm_upgrade_config: {}
 kubelet_config: {}
 kube_proxy_config: {}
 containerd_config: {}

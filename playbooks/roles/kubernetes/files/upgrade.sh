@@ -3,6 +3,7 @@
 is_member || die "this host is not a member of the cluster"
 applied upgrade "$VERSION" && exit 0
 install_program kubeadm
+echo "$KUBEADM_CONFIG" >"$TMP/kubeadm.yml"
 
 upgrade=(node)
 if $MASTER; then
@@ -15,6 +16,6 @@ if $MASTER; then
   fi
 fi
 # A starting API server may answer 403 or drop the connection; those failures come quickly.
-retry 90 logged kubeadm upgrade "${upgrade[@]}"
+retry 45 logged kubeadm upgrade "${upgrade[@]}" --config "$TMP/kubeadm.yml"
 mark upgrade "$VERSION"
 changed "kubeadm upgrade ${upgrade[0]}"

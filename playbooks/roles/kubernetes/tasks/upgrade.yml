@@ -3,6 +3,8 @@
   ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
   vars:
     script: upgrade.sh
+    inputs:
+      KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'upgrade.yml.j2') }}"
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"
 
