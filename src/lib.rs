@@ -30,7 +30,8 @@ pub use config::{Cluster, Host, Role, Rules, Topology, Value, Vars};
 pub use inventory::{Format, Inventory};
 pub use report::Finding;
 pub use variants::{
-    Access, EtcdAccess, Job, Operation, Playbook, Profile, Requirements, Toolchain, Variant, Workspace,
+    Access, Callers, EtcdAccess, Job, Need, Operation, Playbook, Port, Profile, Requirements, Toolchain, Variant,
+    Workspace,
 };
 
 /// Property tests draw the same cases on every run.

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use serde::Serialize;
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
 
 use super::Reach;
 
 /// Each managed host's answer, by `connect_to`, in the config's order.
 pub(crate) type Survey = indexmap::IndexMap<String, Reach<Facts>>;
 
-#[derive(Clone, Debug, Default, Serialize)]
+/// `None`, or an empty list, means that the host did not tell. Names have passed `names::host_name`,
+/// and no text holds a control character.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Facts {
     /// As `uname -n` gives it.
     pub hostname: Option<String>,
@@ -21,12 +24,61 @@ pub(crate) struct Facts {
     pub can_become_root: bool,
     /// By `Profile::family`.
     pub products: BTreeMap<String, Product>,
+    pub logs_in_as_root: bool,
+    /// What `sudo` said, if it gave no root.
+    pub sudo_refusal: Option<String>,
+    /// The machine's own name, if it is no valid host name; only for messages.
+    pub invalid_hostname: Option<String>,
+    pub machine_id: Option<String>,
+    pub product_uuid: Option<String>,
+    /// Differs between machines even if they are clones, unless they share a kernel.
+    pub boot_id: Option<String>,
+    pub cpus: Option<u32>,
+    pub memory_bytes: Option<u64>,
+    pub swap_bytes: Option<u64>,
+    /// As `uname -m` gives it.
+    pub architecture: Option<String>,
+    pub kernel: Option<String>,
+    pub system: Option<System>,
+    /// All but loopback.
+    pub interfaces: Vec<Interface>,
+    /// The main table, of IPv4 and IPv6.
+    pub routes: Vec<Route>,
+}
+
+/// From os-release.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct System {
+    /// For people: `Debian GNU/Linux 12 (bookworm)`.
+    pub name: String,
+    /// `ID`, then each of `ID_LIKE`.
+    pub ids: Vec<String>,
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Interface {
+    pub name: String,
+    /// Each with its subnet's length; link-local ones are left out.
+    pub addresses: Vec<IpNet>,
+    pub mtu: Option<u32>,
+    pub mac: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Route {
+    /// The default route has length 0.
+    pub destination: IpNet,
+    pub via: Option<IpAddr>,
+    pub interface: Option<String>,
 }
 
 /// What a variant's `Profile::detect` printed.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Product {
     pub installed: bool,
+    /// Something of it is there: a balancer, or what an unfinished run left.
+    pub traces: bool,
     pub version: Option<String>,
     pub cluster: Option<String>,
     pub pod_cidr: Option<String>,
@@ -39,12 +91,50 @@ impl Facts {
     pub fn installed(&self, family: &str) -> Option<&Product> {
         self.products.get(family).filter(|product| product.installed)
     }
+
+    /// Whether that family's playbooks have worked on the host, to the end or not.
+    pub fn has_traces_of(&self, family: &str) -> bool {
+        self.products.get(family).is_some_and(|product| product.installed || product.traces)
+    }
+
+    pub fn interface_with(&self, address: IpAddr) -> Option<&Interface> {
+        self.interfaces.iter().find(|interface| interface.addresses.iter().any(|own| own.addr() == address))
+    }
+
+    /// The interfaces that the cluster could use, each with the address that it would use. Those of
+    /// container runtimes and pod networks are left out.
+    pub fn candidates(&self) -> impl Iterator<Item = (&Interface, IpAddr)> {
+        const INTERNAL: [&str; 16] = [
+            "docker",
+            "br-",
+            "virbr",
+            "veth",
+            "cni",
+            "flannel",
+            "cali",
+            "tunl",
+            "vxlan",
+            "cilium",
+            "lxc",
+            "lxd",
+            "kube-",
+            "nodelocaldns",
+            "podman",
+            "ovn",
+        ];
+        let outer = self.interfaces.iter().filter(|one| !INTERNAL.iter().any(|prefix| one.name.starts_with(prefix)));
+        outer.filter_map(|interface| {
+            let addresses = interface.addresses.iter().map(IpNet::addr);
+            Some((interface, addresses.min_by_key(|own| (Some(*own) != self.default_address, own.is_ipv6()))?))
+        })
+    }
 }
 
 impl Product {
     pub fn set(&mut self, field: &str, value: &str) {
         let slot = match field {
             "installed" => return self.installed = value == "yes",
+            "traces" => return self.traces = value == "yes",
             "version" => &mut self.version,
             "cluster" => &mut self.cluster,
             "pod_cidr" => &mut self.pod_cidr,

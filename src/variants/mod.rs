@@ -92,7 +92,8 @@ pub struct Profile {
     /// A `sh` script that looks for the product on a host, as root, and changes nothing. It prints
     /// `key=value` lines: `installed=yes` on a configured master, node or etcd member, and, where it
     /// can tell, `version`, `cluster` (equal on all hosts of one cluster), `pod_cidr`,
-    /// `service_cidr` and `endpoint` (the API's URL).
+    /// `service_cidr` and `endpoint` (the API's URL). `traces=yes` marks a balancer or a half-installed
+    /// host, which preflight then does not blame for the product's own ports, routes and files.
     pub detect: &'static str,
 }
 

@@ -1,4 +1,146 @@
-/// What preflight demands of one host.
-#[derive(Clone, Debug, Default)]
+//! What a variant demands of a host, as data for preflight.
+
+/// What preflight demands of one host. Start from the default, which asks only for Python.
+///
+/// ```
+/// use ooinstall::{Callers, Need, Port, Requirements};
+///
+/// let mut needs = Requirements::default();
+/// needs.memory = Some(Need::advised(2 << 30));
+/// needs.ports.push(Port::tcp(6443, "the API", Callers::Everyone));
+/// ```
+#[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Requirements {}
+pub struct Requirements {
+    /// The least number of CPUs.
+    pub cpus: Option<Need<u32>>,
+    /// The least memory, in bytes.
+    pub memory: Option<Need<u64>>,
+    /// Folders, and the bytes that must be free for each.
+    pub disk: Vec<Need<(&'static str, u64)>>,
+    /// The playbooks turn swap off, so a host that has some is warned about.
+    pub turns_swap_off: bool,
+
+    /// As `uname -m` spells them.
+    pub architectures: Option<Need<&'static [&'static str]>>,
+    /// Each is an `ID` or `ID_LIKE` of os-release, with a major version if that matters: `rhel 7`.
+    pub distributions: Option<Need<&'static [&'static str]>>,
+    /// Any other distribution will do if it already has these programs.
+    pub programs_elsewhere: &'static [&'static str],
+    /// The oldest Python. Only advise it if the playbooks install Python themselves.
+    pub python: Need<(u32, u32)>,
+    /// The host must run systemd.
+    pub systemd: bool,
+    /// The version of cgroups, 1 or 2, if only one will do.
+    pub cgroup_version: Option<Need<u8>>,
+    /// The cgroup controllers that must be enabled, such as `memory`.
+    pub cgroup_controllers: &'static [&'static str],
+    /// The oldest kernel.
+    pub kernel: Option<Need<(u32, u32)>>,
+    /// Modules that must be loaded, built in or loadable.
+    pub kernel_modules: &'static [&'static str],
+    /// The container runtime's program, and the oldest version that will do if it is already there.
+    pub runtime: Option<Need<(&'static str, (u32, u32))>>,
+    /// Files, and folders with something in them, that only another cluster would have left.
+    pub leftovers: Vec<Need<&'static str>>,
+
+    /// The ports that the host will listen on.
+    pub ports: Vec<Port>,
+    /// The playbooks open the host's own firewall, so a blocked port is only a warning.
+    pub opens_firewall: bool,
+    /// Set if the nodes must share a subnet; the text tells the user what else they could do.
+    pub one_subnet: Option<&'static str>,
+    /// The node takes the machine's own name, whatever `hostname` the config gives.
+    pub ignores_hostname: bool,
+    /// A small file that the host must be able to fetch, through the config's proxy. `{arch}`
+    /// stands for `amd64` or `arm64`.
+    pub download: Option<Need<String>>,
+}
+
+impl Default for Requirements {
+    fn default() -> Self {
+        Self {
+            cpus: None,
+            memory: None,
+            disk: Vec::new(),
+            turns_swap_off: false,
+            architectures: None,
+            distributions: None,
+            programs_elsewhere: &[],
+            python: Need::enforced((2, 6)),
+            systemd: false,
+            cgroup_version: None,
+            cgroup_controllers: &[],
+            kernel: None,
+            kernel_modules: &[],
+            runtime: None,
+            leftovers: Vec::new(),
+            ports: Vec::new(),
+            opens_firewall: false,
+            one_subnet: None,
+            ignores_hostname: false,
+            download: None,
+        }
+    }
+}
+
+/// A demand, and whether a host that misses it is refused or only warned about.
+#[derive(Clone, Copy, Debug)]
+pub struct Need<T> {
+    pub(crate) value: T,
+    pub(crate) is_enforced: bool,
+}
+
+impl<T> Need<T> {
+    /// The playbooks fail without it, so a miss is an error.
+    pub fn enforced(value: T) -> Self {
+        Self { value, is_enforced: true }
+    }
+
+    /// The playbooks go on without it, so a miss is a warning.
+    pub fn advised(value: T) -> Self {
+        Self { value, is_enforced: false }
+    }
+
+    /// Enforced or advised, as the user's settings decide.
+    pub fn enforced_if(is_enforced: bool, value: T) -> Self {
+        Self { value, is_enforced }
+    }
+}
+
+/// A port that must be free on a host, and open to its callers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Port {
+    pub(crate) number: u16,
+    pub(crate) is_udp: bool,
+    pub(crate) purpose: &'static str,
+    pub(crate) callers: Callers,
+}
+
+impl Port {
+    /// `purpose` completes "the port of", as `the API` does.
+    pub fn tcp(number: u16, purpose: &'static str, callers: Callers) -> Self {
+        Self { number, is_udp: false, purpose, callers }
+    }
+
+    /// Like [`Port::tcp`].
+    pub fn udp(number: u16, purpose: &'static str, callers: Callers) -> Self {
+        Self { number, is_udp: true, purpose, callers }
+    }
+}
+
+/// The hosts that connect to a [`Port`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Callers {
+    /// Only the host itself.
+    Nobody,
+    /// The masters.
+    Masters,
+    /// The etcd members.
+    Etcd,
+    /// Every host with a kubelet.
+    Nodes,
+    /// The masters, the nodes and the balancer.
+    Everyone,
+}

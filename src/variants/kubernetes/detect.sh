@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+[ ! -d /var/lib/ooinstall ] || echo traces=yes
 [ -d /var/lib/ooinstall ] && [ -f /etc/kubernetes/kubelet.conf ] || exit 0
 echo installed=yes
 echo "cluster=$(cksum </etc/kubernetes/pki/ca.crt)"
