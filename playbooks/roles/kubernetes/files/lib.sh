@@ -58,9 +58,9 @@ api_ready() { direct curl -gfsS -m 5 -o /dev/null --cacert /etc/kubernetes/pki/c
 server_of() { awk '$1 == "server:" {print $2}' "$1"; }
 recorded_config() { kube -n kube-system get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}'; }
 
-etcdctl() { # asks the lead's member only
+etcdctl() { # asks this master's member only
   local pki=/etc/kubernetes/pki/etcd
-  kube --request-timeout 10m -n kube-system exec "etcd-$LEAD_NAME" -- etcdctl --cacert $pki/ca.crt \
+  kube --request-timeout 10m -n kube-system exec "etcd-$NODE_NAME" -- etcdctl --cacert $pki/ca.crt \
     --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
 }
 
@@ -207,10 +207,10 @@ stop_pods() {
   local id
   systemctl stop kubelet.service 2>/dev/null || true
   have containerd && timeout 60 systemctl start containerd.service || return 0
-  # The empty --cert-dir keeps kubeadm from deleting certificates that were here before us.
+  # With no kubeconfig kubeadm asks no API, and with an empty --cert-dir it deletes no certificate of the user's.
   mkdir -p "$TMP/none"
-  timeout 120 /usr/local/bin/kubeadm reset phase cleanup-node --cert-dir "$TMP/none" \
-    --cri-socket unix:///run/containerd/containerd.sock >/dev/null 2>&1 || true
+  timeout 120 /usr/local/bin/kubeadm reset --force --skip-phases remove-etcd-member --kubeconfig "$TMP/absent" \
+    --cert-dir "$TMP/none" --cri-socket unix:///run/containerd/containerd.sock >/dev/null 2>&1 || true
   for id in $(timeout 30 ctr -n k8s.io containers ls -q); do
     timeout 30 ctr -n k8s.io tasks rm -f "$id" >/dev/null 2>&1 || true
     timeout 30 ctr -n k8s.io containers rm "$id" >/dev/null 2>&1 || true
