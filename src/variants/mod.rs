@@ -1,6 +1,7 @@
 //! The [`Variant`] trait, and one module for each family of playbooks.
 
 mod access;
+mod checkout;
 pub(crate) mod import;
 mod job;
 mod k3s;

@@ -1,5 +1,108 @@
-use super::Variant;
+//! k3s through the user's checkout of k3s-ansible.
+
+mod inventory;
+mod options;
+mod playbooks;
+mod requirements;
+mod validate;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
+use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
+use crate::inventory::Inventory;
+use crate::report::Finding;
+
+const VERSIONS: [&str; 3] = ["v1.34.3+k3s1", "v1.33.4+k3s1", "v1.32.8+k3s1"];
+
+const PARENT: &str = "k3s_cluster";
+const SERVERS: &str = "server";
+const AGENTS: &str = "agent";
+const VERSION: &str = "k3s_version";
+/// k3s has no taint of its own for servers; its packaged components tolerate this one.
+const SERVER_TAINT: &str = "CriticalAddonsOnly=true:NoExecute";
+/// The config's key for each range, and k3s's option.
+const RANGES: [(&str, &str); 2] = [(settings::POD_CIDR, "cluster-cidr"), (settings::SERVICE_CIDR, "service-cidr")];
+
+struct K3s;
 
 pub(super) fn variants() -> Vec<Box<dyn Variant>> {
-    Vec::new()
+    vec![Box::new(K3s)]
+}
+
+impl Variant for K3s {
+    fn profile(&self) -> Profile {
+        let mut profile = Profile::new("k3s", "k3s by k3s-ansible; needs a checkout of it", &VERSIONS);
+        profile.questions = &[settings::PROXY_HTTP];
+        profile.detect = include_str!("detect.sh");
+        profile
+    }
+
+    fn rules(&self, typed: &str, _vars: &Vars) -> Result<Rules> {
+        let advice = || format!("write it as {}", VERSIONS[0]);
+        let version = Version::parse(typed).filter(|version| version.major == 1).with_context(advice)?;
+        let spelled = if version.patch.is_some() {
+            let typed = typed.trim().trim_start_matches(['v', 'V']);
+            let (numbers, build) = typed.split_once('+').unwrap_or((typed, "k3s1"));
+            let is_numbered = |text: &str, prefix: &str| {
+                text.strip_prefix(prefix).is_some_and(|number| number.parse::<u32>().is_ok())
+            };
+            let is_release = numbers == version.to_string() || is_numbered(numbers, &format!("{version}-rc"));
+            ensure!(is_release && is_numbered(build, "k3s"), advice());
+            format!("v{numbers}+{build}")
+        } else {
+            let covers = |offered: &&str| Version::parse(offered).is_some_and(|offered| version.covers(offered));
+            let offered = VERSIONS.into_iter().find(covers);
+            offered.with_context(|| format!("name the patch release too, as in v{version}.1+k3s1"))?.to_owned()
+        };
+        let mut rules = Rules::new(&spelled);
+        rules.node_version = Version::parse(&spelled).unwrap_or(version).to_string();
+        rules.embeds_store = true;
+        rules.installs_balancer = false;
+        rules.allows_separate_etcd = false;
+        rules.allows_storage = false;
+        rules.names_hosts_by_hostname = true;
+        rules.groups = &[PARENT, SERVERS, AGENTS];
+        rules.set_default_networks("10.42.0.0/16", "10.43.0.0/16");
+        Ok(rules)
+    }
+
+    fn validate(&self, cluster: &Cluster) -> Vec<Finding> {
+        validate::findings(cluster)
+    }
+
+    fn inventory<'a>(&self, cluster: &'a Cluster, _joining: &[&Host]) -> Inventory<'a> {
+        inventory::build(cluster)
+    }
+
+    fn toolchain(&self, _cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
+        playbooks::toolchain(workspace)
+    }
+
+    fn playbooks(&self, job: &Job) -> Result<Vec<Playbook>> {
+        playbooks::for_job(job)
+    }
+
+    fn access(&self, cluster: &Cluster) -> Option<Access> {
+        let mut access = Access::new("k3s kubectl", "/etc/rancher/k3s/k3s.yaml");
+        access.master_taint = Some(SERVER_TAINT);
+        access.certificates = "/var/lib/rancher/k3s/server/tls/*.crt /var/lib/rancher/k3s/server/tls/etcd/*.crt";
+        access.etcd = (!has_external_store(cluster)).then(|| EtcdAccess {
+            members: include_str!("members.sh").into(),
+            // The client port speaks only gRPC in current releases; the metrics port answers in all.
+            health: "curl -sS --noproxy '*' --max-time 5 http://127.0.0.1:2381/health".into(),
+            snapshot: include_str!("snapshot.sh").into(),
+        });
+        let backend = |host| options::of(cluster, host).value("flannel-backend");
+        access.awaits_pod_network = cluster.masters().any(|host| backend(host) == Some("none"));
+        Some(access)
+    }
+
+    fn requirements(&self, cluster: &Cluster, host: &Host) -> Requirements {
+        requirements::of(cluster, host)
+    }
+}
+
+fn has_external_store(cluster: &Cluster) -> bool {
+    cluster.setting("use_external_database").and_then(Value::as_bool) == Some(true)
 }

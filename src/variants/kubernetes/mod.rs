@@ -159,7 +159,7 @@ fn certificate_names(cluster: &Cluster) -> IndexSet<String> {
 }
 
 /// The user's exclusions, and all that is inside the cluster.
-fn unproxied(cluster: &Cluster) -> String {
+pub(super) fn unproxied(cluster: &Cluster) -> String {
     let fixed = ["localhost", "127.0.0.1", ".svc", ".cluster.local"]
         .into_iter()
         .chain(cluster.setting(settings::PROXY_EXCLUDE).and_then(Value::as_str));

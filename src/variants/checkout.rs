@@ -1,0 +1,52 @@
+//! What the variants that run a user's checkout have in common.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Job, Workspace};
+use crate::config::{Cluster, Host};
+use crate::report::{Finding, excerpt};
+
+/// A project on GitHub, and the branch or tag that suits the cluster.
+pub(super) struct Upstream {
+    pub owner: &'static str,
+    pub name: &'static str,
+    pub branch: String,
+    /// A playbook that every checkout has.
+    pub landmark: &'static str,
+}
+
+impl Upstream {
+    pub fn find<'a>(&self, workspace: &Workspace<'a>) -> Result<&'a Path> {
+        let message = match workspace.checkout {
+            Some(folder) if folder.join(self.landmark).is_file() => return Ok(folder),
+            Some(folder) => format!("{} is no checkout of {}: it lacks {}", folder.display(), self.name, self.landmark),
+            None => format!("this variant runs the playbooks of {}, and no checkout of them is named", self.name),
+        };
+        Err(Finding::error("playbooks-missing", message).fix(self.how_to_get()).into())
+    }
+
+    pub fn how_to_get(&self) -> String {
+        let Self { owner, name, branch, .. } = self;
+        format!("git clone --branch {branch} https://github.com/{owner}/{name}\nthen pass `-a {name}`")
+    }
+}
+
+/// The playbooks would install the user's `variable`, while upgrades and checks go by `variant_version`.
+pub(super) fn second_version(cluster: &Cluster, variable: &str) -> Option<Finding> {
+    let mut own = cluster.managed_hosts().filter_map(|host| cluster.var(host, variable));
+    let finding = match own.find(|own| own.as_str() != Some(cluster.version()))?.as_str() {
+        Some(own) => Finding::error(
+            "two-versions",
+            format!("`{variable}` is {}, but the cluster's version is {}", excerpt(own, 40), cluster.version()),
+        ),
+        None => Finding::warning("two-versions", format!("`{variable}` overrides `variant_version`")),
+    };
+    Some(finding.at(cluster.config().span(variable)).fix(format!("remove `{variable}`, and set `variant_version`")))
+}
+
+/// Whether the job is about the first of these hosts, which the playbooks treat as the founder.
+pub(super) fn concerns_first<'a>(job: &Job, mut hosts: impl Iterator<Item = &'a Host>) -> bool {
+    hosts.next().is_some_and(|first| job.hosts.iter().any(|host| host.connect_to() == first.connect_to()))
+}

@@ -1,0 +1,32 @@
+//! What k3s needs of a host. k3s-ansible checks none of it, so sizes are only advice.
+
+use super::{has_external_store, options};
+use crate::config::{Cluster, Host, Value};
+use crate::variants::{Callers, Need, Port, Requirements};
+
+pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
+    let mut needs = Requirements::default();
+    if !host.has_kubelet(cluster.topology()) {
+        return needs;
+    }
+    let (cpus, megabytes) = if host.is_master() { (2, 1800) } else { (1, 450) };
+    needs.cpus = Some(Need::advised(cpus));
+    needs.memory = Some(Need::advised(megabytes << 20));
+    needs.architectures = Some(Need::advised(&["x86_64", "aarch64", "armv7l"]));
+    needs.opens_firewall = cluster.var(host, "manage_firewall").and_then(Value::as_bool) != Some(false);
+    needs.ports.push(Port::tcp(10250, "the kubelet", Callers::Nodes));
+    if cluster.masters().all(|server| !options::of(cluster, server).has("flannel-backend")) {
+        needs.ports.push(Port::udp(8472, "Flannel's tunnels", Callers::Nodes));
+    }
+    if host.is_master() {
+        needs.ports.push(Port::tcp(cluster.api_port(), "the API", Callers::Everyone));
+    }
+    if host.is_etcd_member(cluster.topology()) && !has_external_store(cluster) {
+        needs.ports.push(Port::tcp(2379, "etcd", Callers::Etcd));
+        needs.ports.push(Port::tcp(2380, "etcd's peers", Callers::Etcd));
+    }
+    if cluster.var(host, "airgap_dir").is_none() {
+        needs.download = Some(Need::advised("https://get.k3s.io/".into()));
+    }
+    needs
+}

@@ -1,0 +1,61 @@
+//! The config in Kubespray's groups and variables.
+
+use super::{ETCD, KUBELETS, MASTERS, NO_PROXY, NODES, REFLECTORS, VERSION, is_ipv6};
+use crate::config::{Cluster, Host, Role, Value, settings};
+use crate::inventory::Inventory;
+use crate::variants::UNSCHEDULABLE_TAINT;
+
+const BALANCER: &str = "loadbalancer_apiserver";
+
+pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
+    let topology = cluster.topology();
+    let mut inventory = Inventory::new(cluster, "all");
+    inventory.role_group(MASTERS, &Role::Master, Host::is_master);
+    inventory.role_group(ETCD, &Role::Etcd, |host| host.is_etcd_member(topology));
+    // Kubespray taints exactly the masters that are not in this group.
+    inventory.role_group(NODES, &Role::Node, |host| host.is_dedicated_node() || host.is_schedulable_node(topology));
+    // Releases before 2.27 do not work this group out themselves.
+    let reflector = Role::Custom(REFLECTORS.into());
+    inventory.group(KUBELETS, |host| host.is_master() || host.is_node() || host.has(&reflector));
+
+    inventory.derive(VERSION, cluster.version());
+    if is_ipv6(cluster.vars()) {
+        inventory.derive("ipv4_stack", false);
+        inventory.derive("ipv6_stack", true);
+    }
+    if let Some(balancer) = cluster.balancer().filter(|_| cluster.vars().get(BALANCER).is_none()) {
+        let address = balancer.ip().unwrap_or(balancer.connect_to());
+        let port = i64::from(cluster.api_port());
+        inventory.derive(BALANCER, Value::map([("address", Value::from(address)), ("port", port.into())]));
+        inventory.derive("apiserver_loadbalancer_domain_name", balancer.internal_name());
+    }
+    let ours = cluster.vars().get(settings::PROXY_EXCLUDE).and_then(Value::as_str);
+    if let (Some(Value::Text(own)), Some(ours)) = (cluster.vars().get(NO_PROXY), ours) {
+        inventory.set(NO_PROXY, Value::Text(format!("{own},{ours}")));
+    }
+    cluster.managed_hosts().for_each(|host| describe_host(&mut inventory, cluster, host));
+    inventory
+}
+
+fn describe_host(inventory: &mut Inventory, cluster: &Cluster, host: &Host) {
+    if let Some(ip) = host.ip() {
+        inventory.set_for(host, "ip", ip);
+        if ip.contains(':') {
+            inventory.derive_for(host, "ip6", ip);
+        }
+    }
+    if let Some(labels) = cluster.merged_labels(host, "node_labels") {
+        inventory.set_for(host, "node_labels", labels);
+    }
+    if host.is_dedicated_node() && !host.is_schedulable_node(cluster.topology()) {
+        let mut taints = match cluster.var(host, "node_taints") {
+            None => Vec::new(),
+            Some(Value::List(own)) => own.clone(),
+            Some(_) => return,
+        };
+        if !taints.contains(&UNSCHEDULABLE_TAINT.into()) {
+            taints.push(UNSCHEDULABLE_TAINT.into());
+        }
+        inventory.set_for(host, "node_taints", Value::List(taints));
+    }
+}

@@ -1,0 +1,153 @@
+//! Kubespray's playbooks, and what its checkout says that they need.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::{ETCD, LAST_WITH_V, MASTERS, text};
+use crate::config::{Cluster, Host, Value, Version, names};
+use crate::report::Finding;
+use crate::variants::checkout::{Upstream, concerns_first};
+use crate::variants::{Job, Operation, Playbook, Toolchain, Workspace};
+
+/// From 2.28, and before.
+const CHECKSUMS: [&str; 2] =
+    ["roles/kubespray_defaults/vars/main/checksums.yml", "roles/kubespray-defaults/defaults/main/checksums.yml"];
+const NEWEST_RELEASE: u32 = 31;
+
+pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
+    let upstream =
+        Upstream { owner: "kubernetes-sigs", name: "kubespray", branch: branch(cluster), landmark: "cluster.yml" };
+    let folder = upstream.find(workspace)?;
+    check_version(cluster.version(), folder, &upstream)?;
+    let mut toolchain = Toolchain::new(folder);
+    let limits = fs::read_to_string(folder.join("playbooks/ansible_version.yml")).unwrap_or_default();
+    let limit = |key: &str| {
+        let value = limits.lines().find_map(|line| line.trim().strip_prefix(key))?;
+        Version::parse(value.trim_matches([' ', '"', '\''])).map(|version| version.to_string())
+    };
+    toolchain.oldest_ansible = limit("minimal_ansible_version:").unwrap_or(toolchain.oldest_ansible);
+    toolchain.ansible_below = limit("maximal_ansible_version:");
+    toolchain.collections = &[
+        "ansible.netcommon",
+        "ansible.posix",
+        "ansible.utils",
+        "community.crypto",
+        "community.docker",
+        "community.general",
+        "kubernetes.core",
+    ];
+    toolchain.python_modules = &["jmespath", "netaddr"];
+    // The pins themselves, so that another release gets another environment.
+    let pins = fs::read_to_string(folder.join("requirements.txt")).unwrap_or_default();
+    let pins = pins.lines().filter_map(|line| line.split('#').next()).map(str::trim).filter(|pin| !pin.is_empty());
+    toolchain.pip = pins.map(str::to_owned).collect();
+    toolchain.pythons = &["python3.12", "python3.11", "python3.13", "python3"];
+    // The checkout's ansible.cfg shares one fact cache among all clusters, and forgets host keys.
+    toolchain.env = vec![
+        ("ANSIBLE_CACHE_PLUGIN_CONNECTION", workspace.state.join("facts").display().to_string()),
+        ("ANSIBLE_SSH_ARGS", "-o ControlMaster=auto -o ControlPersist=30m".into()),
+    ];
+    Ok(toolchain)
+}
+
+/// Kubespray 2.N brought Kubernetes 1.(N+4).
+fn branch(cluster: &Cluster) -> String {
+    let release = Version::parse(cluster.version()).map_or(NEWEST_RELEASE, |version| version.minor.saturating_sub(4));
+    let first_without_v = LAST_WITH_V.1 - 3;
+    match release {
+        _ if release > NEWEST_RELEASE => "master".into(),
+        _ if cluster.version().starts_with('v') => format!("release-2.{release}"),
+        _ => format!("release-2.{}", release.max(first_without_v)),
+    }
+}
+
+fn check_version(version: &str, folder: &Path, upstream: &Upstream) -> Result<()> {
+    let checksums = CHECKSUMS.iter().find_map(|file| fs::read_to_string(folder.join(file)).ok()).unwrap_or_default();
+    let known: Vec<&str> = checksums
+        .lines()
+        .skip_while(|line| !line.starts_with("kubelet_checksums:"))
+        .skip(1)
+        .take_while(|line| line.starts_with(' '))
+        .filter_map(|line| line.trim().split(':').next())
+        .filter(|key| Version::parse(key).is_some())
+        .collect();
+    let parsed = |key: &&&str| Version::parse(key);
+    let (Some(oldest), Some(newest)) = (known.iter().min_by_key(parsed), known.iter().max_by_key(parsed)) else {
+        return Ok(());
+    };
+    let fix = match known.iter().find(|key| Version::parse(key) == Version::parse(version)) {
+        _ if known.contains(&version) => return Ok(()),
+        Some(respelled) => format!("this checkout spells it otherwise: set `variant_version: {respelled}`"),
+        None => format!(
+            "it knows releases from {oldest} to {newest}; set `variant_version` to one, or get another:\n{}",
+            upstream.how_to_get()
+        ),
+    };
+    let message = format!("the Kubespray in {} cannot install Kubernetes {version}", folder.display());
+    bail!(Finding::error("playbooks-release", message).fix(fix))
+}
+
+pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
+    let cluster = job.cluster;
+    let playbook = |file: &str| {
+        let playbook = Playbook::new(file).arg("--become");
+        // Members come and go one at a time, and this is the only way past the check for an odd number.
+        let is_even = cluster.topology().etcd_members.is_multiple_of(2);
+        if is_even { playbook.var("ignore_assert_errors", true) } else { playbook }
+    };
+    let on_control_plane = |file| playbook(file).limit([ETCD, MASTERS]);
+    let removal = || playbook("remove-node.yml").var("node", job.names().join(",")).var("skip_confirmation", true);
+    let is_first = concerns_first(job, cluster.masters()) || concerns_first(job, cluster.etcd_members());
+    let member = job.hosts.iter().find(|host| host.is_etcd_member(cluster.topology()));
+    // kubeadm gives each API server the member beside it, so then there is no list to bring up to date.
+    let lists_members = member.is_some() && text(cluster, "etcd_deployment_type") != Some("kubeadm");
+    let relist_members = lists_members.then(|| on_control_plane("upgrade-cluster.yml"));
+    Ok(match job.operation {
+        Operation::Install => vec![playbook("cluster.yml")],
+        Operation::AddMaster | Operation::AddEtcd if is_first => {
+            return Err(job.unsupported("add a host before the first master or etcd member", "list new hosts last"));
+        }
+        // Unlimited, because every node keeps a list of the masters.
+        Operation::AddMaster => [playbook("cluster.yml")].into_iter().chain(relist_members).collect(),
+        Operation::AddEtcd => [playbook("playbooks/facts.yml"), on_control_plane("cluster.yml")]
+            .into_iter()
+            .chain(relist_members)
+            .collect(),
+        Operation::AddNodes => vec![playbook("playbooks/facts.yml"), playbook("scale.yml").limit(job.names())],
+        Operation::MoveEndpoint => {
+            let fix = "run `ooinstall install --force`, which reconfigures every host";
+            return Err(job.unsupported("move a running cluster to another API endpoint step by step", fix));
+        }
+        Operation::Leave | Operation::LeaveDead if is_first => {
+            let fix = "move it to the end of the config's hosts; if it is alive, run `ooinstall install --force`; \
+                       then remove it";
+            return Err(job.unsupported("remove the first master or the first etcd member", fix));
+        }
+        Operation::Leave => vec![removal()],
+        Operation::LeaveDead => {
+            let removal = removal().var("reset_nodes", false).var("allow_ungraceful_removal", true);
+            // Kubespray finds the member by an address that it would otherwise ask the dead host for.
+            match member.and_then(|host| peer_url(cluster, host)) {
+                Some(url) => vec![removal.var(PEER_URL, url)],
+                None => vec![removal],
+            }
+        }
+        Operation::Upgrade => vec![playbook("upgrade-cluster.yml")],
+        Operation::Uninstall => vec![playbook("reset.yml").var("reset_confirmation", "yes")],
+        // remove-node.yml has cleaned the host already.
+        Operation::Clean | Operation::Balance | Operation::Route | Operation::PrepareUpgrade => Vec::new(),
+    })
+}
+
+const PEER_URL: &str = "etcd_peer_url";
+
+/// `None` if the user set it, or if the config does not tell.
+fn peer_url(cluster: &Cluster, host: &Host) -> Option<String> {
+    if cluster.var(host, PEER_URL).is_some() {
+        return None;
+    }
+    let address = cluster.any_var(host, &["etcd_access_address", "access_ip"]).map_or(host.ip(), Value::as_str)?;
+    Some(format!("https://{}:2380", names::in_url(address)))
+}
