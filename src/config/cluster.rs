@@ -5,7 +5,7 @@ use ipnet::IpNet;
 use super::{Config, Host, Role, Rules, Topology, Value, Vars, range, settings};
 
 /// Ansible reads either spelling of these.
-const USER: [&str; 2] = [settings::SSH_USER, "ansible_user"];
+pub(crate) const USER: [&str; 2] = [settings::SSH_USER, "ansible_user"];
 const ADDRESS: [&str; 2] = ["ansible_ssh_host", "ansible_host"];
 
 /// The cluster that a config describes.

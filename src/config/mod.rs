@@ -22,6 +22,7 @@ mod version;
 pub(crate) mod yaml;
 
 pub use cluster::Cluster;
+pub(crate) use cluster::USER as USER_SPELLINGS;
 pub(crate) use file::ConfigFile;
 pub(crate) use host::Fact;
 pub use host::{Host, Role};

@@ -1,0 +1,44 @@
+//! Every question of the wizard. To add one, write its function and list it in [`ALL`].
+
+mod options;
+pub(super) mod probe;
+pub(super) mod roles;
+
+pub(super) use options::CONTAINERIZED;
+
+use super::question::Question;
+use super::situation::Situation;
+
+/// Gives the question, or `None` where it does not apply.
+pub(super) type Topic = for<'a> fn(&'a Situation<'a>) -> Option<Question<'a>>;
+
+pub(super) const HOSTS: &str = "hosts";
+pub(super) const MASTERS: &str = "master";
+
+/// In the order of asking, each with the name of the flag that answers it.
+pub(super) const ALL: &[(&str, Topic)] = &[
+    ("variant", options::variant),
+    ("variant-version", options::version),
+    ("variant-subtype", options::subtype),
+    ("ssh-user", options::ssh_user),
+    (HOSTS, roles::hosts),
+    ("probe", probe::offer),
+    ("interface", probe::interface),
+    (MASTERS, roles::masters),
+    ("lb", roles::balancer),
+    ("lb-preconfigured", roles::haproxy),
+    ("cluster-name", options::cluster_name),
+    ("infra", roles::infra),
+    ("storage", roles::storage),
+    ("containerized", options::containerized),
+    ("subdomain", options::subdomain),
+    ("pod-cidr", options::pod_range),
+    ("service-cidr", options::service_range),
+    ("proxy-http", options::http_proxy),
+    ("proxy-https", options::https_proxy),
+    ("proxy-exclude", options::proxy_exclusions),
+];
+
+pub(super) fn place_of(name: &str) -> Option<usize> {
+    ALL.iter().position(|(own, _)| *own == name)
+}

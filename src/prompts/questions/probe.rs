@@ -1,0 +1,98 @@
+//! Looking at the hosts over SSH, and what the wizard makes of their answers.
+
+use std::collections::HashSet;
+use std::net::IpAddr;
+
+use indexmap::IndexMap;
+
+use crate::config::{Config, Fact, Host, Role, range};
+use crate::observed::{Facts, Survey};
+use crate::prompts::host_list::{self, set_role};
+use crate::prompts::question::{Form, NO, Question, Then};
+use crate::prompts::situation::Situation;
+use crate::report::{Finding, count, excerpt, suggest};
+use crate::ui::table;
+
+const GIB: f64 = (1_u64 << 30) as f64;
+
+pub(super) fn offer<'a>(now: &'a Situation) -> Option<Question<'a>> {
+    now.cluster.managed_hosts().next()?;
+    let question = Question::new("Probe the hosts", "Look at the hosts over SSH now?", Form::YesOrNo, |_, _| Ok(()))
+        .help("This reads their CPUs, memory, system and interfaces, to propose roles. It changes nothing on them.");
+    Some(question.propose(|| NO.to_owned()).then(Then::Probe))
+}
+
+pub(super) fn interface<'a>(now: &'a Situation) -> Option<Question<'a>> {
+    let set_by_hand: HashSet<_> =
+        now.original.hosts.iter().filter(|host| host.ip().is_some()).map(Host::connect_to).collect();
+    let open = now.hosts_where(|host| !set_by_hand.contains(host.connect_to()));
+    let open: Vec<_> = open.into_iter().filter_map(|host| Some((host, facts_of(now, host)?))).collect();
+    let mut addresses = IndexMap::<&str, IndexMap<&str, IpAddr>>::new();
+    for (host, facts) in &open {
+        for (interface, address) in facts.candidates() {
+            addresses.entry(&interface.name).or_default().insert(host.connect_to(), address);
+        }
+    }
+    let (first_host, first_facts) = open.first().filter(|_| !addresses.is_empty())?;
+    let name_of = |address: Option<IpAddr>| Some(first_facts.interface_with(address?)?.name.clone());
+    let (current, usual) = (name_of(first_host.ip().and(first_host.address())), name_of(first_facts.default_address));
+    let describe = |(name, hosts): (&&str, &IndexMap<&str, IpAddr>)| {
+        let example = hosts.values().next().map(IpAddr::to_string).unwrap_or_default();
+        let route = if usual.as_deref() == Some(name) { "; the default route" } else { "" };
+        ((*name).to_owned(), format!("such as {example}; on {} of {}{route}", hosts.len(), count(open.len(), "host")))
+    };
+    let form = Form::Choice(addresses.iter().map(describe).collect());
+    let has_choice = open.iter().any(|(_, facts)| facts.candidates().count() > 1);
+    let probed: HashSet<_> = open.iter().map(|(host, _)| host.connect_to()).collect();
+    let apply = move |config: &mut Config, name: &str| {
+        let on_it = addresses.get(name).ok_or_else(|| {
+            Finding::error("unknown-interface", format!("no host has an interface `{}`", excerpt(name, 40)))
+                .fix(suggest(name, &Vec::from_iter(addresses.keys().copied())))
+        })?;
+        host_list::change(config, |host| {
+            if probed.contains(host.connect_to()) {
+                host.set_fact(Fact::Ip, on_it.get(host.connect_to()).map(IpAddr::to_string));
+            }
+            true
+        });
+        Ok(())
+    };
+    let question = Question::new("Interface", "Which interface carries the cluster's traffic?", form, apply)
+        .help("Each host's address on it becomes its ip. A host without it goes by its default route.");
+    Some(question.propose(move || current.clone().or(usual.clone()).unwrap_or_default()).asked_if(has_choice))
+}
+
+fn facts_of<'a>(now: &'a Situation, host: &Host) -> Option<&'a Facts> {
+    now.survey.get(host.connect_to())?.as_ref().ok()
+}
+
+/// Sorts the best master first: fit for the variant, and small, to leave the large ones for work.
+pub(super) fn rank_as_master(now: &Situation, host: &Host) -> impl Ord + use<> {
+    let Some((variant, facts)) = now.variant.zip(facts_of(now, host)) else { return (2, 0, 0) };
+    let mut master = host.clone();
+    set_role(&mut master, &Role::Master, true);
+    let needs = variant.requirements(&now.cluster, &master);
+    let (cpus, memory) = (facts.cpus.unwrap_or(0), facts.memory_bytes.unwrap_or(0));
+    let is_fit =
+        needs.cpus.is_none_or(|need| cpus >= need.value) && needs.memory.is_none_or(|need| memory >= need.value);
+    // Machines of one size differ by a few pages.
+    let size = ((memory as f64 / GIB).round() as i64, i64::from(cpus));
+    if is_fit { (0, size.0, size.1) } else { (1, -size.0, -size.1) }
+}
+
+/// A row for each host that answered; hosts that are alike share one.
+pub(in crate::prompts) fn describe(survey: &Survey) -> String {
+    let mut alike = IndexMap::<[String; 3], Vec<&str>>::new();
+    for (name, facts) in survey.iter().filter_map(|(name, facts)| Some((name, facts.as_ref().ok()?))) {
+        let cells = [
+            facts.cpus.map(|cpus| count(cpus as usize, "CPU")),
+            facts.memory_bytes.map(|bytes| format!("{:.1} GiB", bytes as f64 / GIB)),
+            facts.system.as_ref().map(|system| excerpt(&system.name, 32)),
+        ];
+        alike.entry(cells.map(|cell| cell.unwrap_or("unknown".into()))).or_default().push(name);
+    }
+    let rows = alike.iter().flat_map(|(cells, names)| {
+        range::compress(names.iter().copied()).into_iter().map(|name| [&[name], cells.as_slice()].concat())
+    });
+    table(&rows.collect::<Vec<_>>())
+}

@@ -1,0 +1,84 @@
+//! The whole cluster on one screen, and the menu to change it or finish.
+
+use anyhow::{Result, bail};
+
+use super::question::{Form, NONE};
+use super::questions::{ALL, HOSTS, place_of};
+use super::{Wizard, edit_hosts, show};
+use crate::inventory::summary;
+use crate::report::{Finding, Severity, Source, excerpt};
+use crate::ui::ask::{Prompt, unless_back};
+use crate::ui::table;
+
+/// How the user left the review. Either way the config is to be saved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    GoOn,
+    Quit,
+}
+
+#[derive(Clone, Copy)]
+enum Action {
+    Save(Ending),
+    Change,
+    Add,
+    Edit,
+    Remove,
+    Abandon,
+}
+
+/// Shows the review and does one thing from its menu. `None` means that the user is not done.
+pub(super) fn offer(wizard: &mut Wizard, next_step: Option<&str>) -> Result<Option<Ending>> {
+    show_cluster(wizard)?;
+    let is_valid = !wizard.now.findings.iter().any(Finding::is_error);
+    let go_on = next_step.map(|step| (Action::Save(Ending::GoOn), format!("Save and {step}")));
+    let saving = go_on.into_iter().chain([(Action::Save(Ending::Quit), "Save and quit".to_owned())]);
+    let others = [
+        (Action::Change, "Change an answer"),
+        (Action::Add, "Add hosts"),
+        (Action::Edit, "Edit hosts"),
+        (Action::Remove, "Remove hosts"),
+        (Action::Abandon, "Quit without saving"),
+    ];
+    let (actions, items): (Vec<_>, Vec<_>) =
+        saving.filter(|_| is_valid).chain(others.map(|(action, text)| (action, text.to_owned()))).unzip();
+    let help = if is_valid { "" } else { "The config can be saved once the errors above are put right." };
+    let Some(chosen) = unless_back(wizard.ui.select(Prompt::new("What next?").help(help).or_back(), &items, 0))? else {
+        wizard.go_back_from(ALL.len());
+        return Ok(None);
+    };
+    let outcome = match actions[chosen] {
+        Action::Save(ending) => return Ok(Some(ending)),
+        Action::Abandon => bail!("the config was not saved"),
+        Action::Change => change_answer(wizard),
+        Action::Add => place_of(HOSTS).map_or(Ok(()), |at| wizard.ask(at)),
+        Action::Edit => edit_hosts::edit(wizard),
+        Action::Remove => edit_hosts::remove(wizard),
+    };
+    unless_back(outcome).map(|_| None)
+}
+
+fn show_cluster(wizard: &Wizard) -> Result<()> {
+    let listed = wizard.questions().filter(|(_, question)| question.is_listed);
+    let rows: Vec<_> =
+        listed.filter_map(|(_, question)| Some(vec![question.label.into(), question.current?])).collect();
+    wizard.ui.heading("Review");
+    show(wizard.ui, format!("{}\n{}", summary::render(&wizard.now.cluster)?, table(&rows)).trim_end());
+    let findings: Vec<_> = wizard.now.findings.iter().filter(|one| one.severity != Severity::Note).cloned().collect();
+    wizard.ui.findings(&findings, &Source::default());
+    Ok(())
+}
+
+fn change_answer(wizard: &mut Wizard) -> Result<()> {
+    let answers = wizard.questions().filter(|(_, question)| !matches!(question.form, Form::Repeated));
+    let (places, rows): (Vec<_>, Vec<_>) = answers
+        .map(|(at, question)| {
+            let unset = if matches!(question.form, Form::Optional) { NONE } else { "" };
+            let answer = wizard.ui.clean(question.current.as_deref().unwrap_or(unset));
+            (at, vec![question.label.to_owned(), excerpt(&answer, 55)])
+        })
+        .unzip();
+    let items: Vec<_> = table(&rows).lines().map(str::to_owned).collect();
+    let chosen = wizard.ui.select(Prompt::new("Which answer?").or_back(), &items, 0)?;
+    wizard.ask(places[chosen])
+}

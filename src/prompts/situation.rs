@@ -1,0 +1,66 @@
+//! What a question may know: the answers so far, and what follows from them.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use crate::config::names::Checked;
+use crate::config::{Cluster, Config, Host, Rules};
+use crate::observed::Survey;
+use crate::report::Finding;
+use crate::variants::{Registry, Resolved, Variant};
+
+/// Errors that a later question settles.
+const SETTLED_LATER: [&str; 4] = ["no-hosts", "no-master", NO_BALANCER, NETWORK_OVERLAP];
+pub(super) const NO_BALANCER: &str = "no-balancer";
+pub(super) const NETWORK_OVERLAP: &str = "network-overlap";
+
+pub(super) struct Situation<'a> {
+    pub variants: &'a Registry,
+    /// The config as it was before the first question.
+    pub original: &'a Config,
+    pub config: Config,
+    pub cluster: Cluster,
+    /// `None` until both the variant and its version are usable.
+    pub variant: Option<&'a dyn Variant>,
+    pub findings: Vec<Finding>,
+    pub survey: Rc<Survey>,
+    /// A flag states a fact, where a typed answer may also correct an earlier one.
+    pub is_from_flags: bool,
+}
+
+impl<'a> Situation<'a> {
+    pub fn new(variants: &'a Registry, original: &'a Config, config: Config) -> Self {
+        let Resolved { variant, cluster, findings } = variants.resolve(config.clone());
+        Self { variants, original, config, cluster, variant, findings, survey: Rc::default(), is_from_flags: false }
+    }
+
+    pub fn with(&self, config: Config) -> Self {
+        Self { survey: Rc::clone(&self.survey), ..Self::new(self.variants, self.original, config) }
+    }
+
+    pub fn rules(&self) -> Option<&Rules> {
+        self.variant.map(|_| self.cluster.rules())
+    }
+
+    /// `Some` if the variant's profile lists this optional question.
+    pub fn offers(&self, key: &str) -> Option<()> {
+        self.variant?.profile().questions.contains(&key).then_some(())
+    }
+
+    pub fn hosts_where(&self, test: impl Fn(&Host) -> bool) -> Vec<&Host> {
+        self.cluster.hosts().iter().filter(|host| test(host)).collect()
+    }
+
+    pub fn has_finding(&self, id: &str) -> bool {
+        self.findings.iter().any(|finding| finding.id == id)
+    }
+}
+
+/// Refuses a change by the first error that it brings. So a prompt applies validation's own rules.
+pub(super) fn refuse_new_errors(before: &[Finding], after: &[Finding]) -> Checked<()> {
+    let known: HashSet<_> = before.iter().map(|finding| &finding.message).collect();
+    let is_new = |finding: &&Finding| {
+        finding.is_error() && !SETTLED_LATER.contains(&finding.id) && !known.contains(&finding.message)
+    };
+    after.iter().find(is_new).map_or(Ok(()), |finding| Err(Box::new(finding.clone())))
+}
