@@ -15,7 +15,14 @@ if $MASTER; then
     upgrade=(apply --yes "$VERSION")
   fi
 fi
-# A starting API server may answer 403 or drop the connection; those failures come quickly.
-retry 45 logged kubeadm upgrade "${upgrade[@]}" --config "$TMP/kubeadm.yml"
+
+# After a restart, the API server answers 403 for a while, and kubelets take a minute or two to
+# reconnect and run kubeadm's test Job. Other preflight errors do not pass by waiting.
+deadline=$((SECONDS + 180))
+until logged kubeadm upgrade "${upgrade[@]}" --config "$TMP/kubeadm.yml" 2>"$TMP/errors"; do
+  lasting=$(grep -F '[ERROR ' "$TMP/log" | grep -vE 'CreateJob|ControlPlaneNodesReady' || true)
+  if [[ -n $lasting ]] || ((SECONDS >= deadline)); then die "$(<"$TMP/errors")"; fi
+  sleep 3
+done
 mark upgrade "$VERSION"
 changed "kubeadm upgrade ${upgrade[0]}"
