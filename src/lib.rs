@@ -10,6 +10,7 @@
 mod commands;
 
 mod checks;
+mod plan;
 mod prompts;
 mod remote;
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::cli::Options;
-use crate::config::{Config, ConfigFile};
+use crate::config::{Config, ConfigFile, Saved};
 use crate::remote::{self, Remote};
-use crate::report::{Finding, Source, count};
+use crate::report::{Finding, Severity, Source, count};
 use crate::ui::Ui;
 use crate::variants::{Registry, Variant};
 
@@ -46,12 +46,14 @@ impl App {
     /// Saves the config if it changed, and says so.
     pub fn save_config(&self, file: &mut ConfigFile, wanted: &Config) -> Result<()> {
         self.ui.hide(wanted.secrets());
-        let before = file.exists().then(|| file.source.text.clone());
-        if let Some(backup) = file.save(wanted)? {
-            self.ui.say(&format!("Converted the config to format v2; the old one is {}", backup.display()));
-        }
-        if before.as_ref() != Some(&file.source.text) {
-            self.ui.say(&format!("Saved {}", file.path.display()));
+        match file.save(wanted)? {
+            Saved::Unchanged => {}
+            Saved::Written => self.ui.say(&format!("Saved {}", file.path.display())),
+            Saved::Converted(backup) => self.ui.say(&format!(
+                "Saved {} in format v2; the old file is now {}",
+                file.path.display(),
+                backup.display()
+            )),
         }
         Ok(())
     }
@@ -69,6 +71,27 @@ impl App {
     pub fn report(&self, findings: &[Finding], source: &Source, subject: &str) -> Result<()> {
         self.ui.findings(findings, source);
         fail_on_errors(findings, subject)
+    }
+
+    /// Whether `--skip-check` covers this id.
+    pub fn waives(&self, id: &str) -> bool {
+        self.options.skip_check.iter().any(|skipped| skipped == "all" || skipped == id)
+    }
+
+    /// The finding, as a warning if it is an error that the user waived.
+    pub fn waived(&self, finding: Finding) -> Finding {
+        if finding.is_error() && self.waives(finding.id) {
+            Finding { severity: Severity::Warning, ..finding }
+        } else {
+            finding
+        }
+    }
+
+    /// A command to suggest, for the same config.
+    pub fn command_line(&self, command: &str) -> String {
+        let config =
+            self.options.configuration.as_ref().map(|path| format!(" -c {}", remote::quote(&path.to_string_lossy())));
+        format!("ooinstall{} {command}", config.unwrap_or_default())
     }
 
     /// Whether to replace a file that is not ours: by `--force`, or by asking.

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{import, init, inventory, preflight, summary, validate};
+use super::{
+    apply, change, import, init, install, inventory, kubeconfig, preflight, remove, scaleup, status, summary, upgrade,
+    validate,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,6 +43,31 @@ pub(super) enum Command {
     Inventory(inventory::Args),
     /// Check that every host is ready, changing nothing
     Preflight(preflight::Args),
+    /// Ask what the config lacks, then install and verify the cluster
+    Install(install::Args),
+    /// Show the cluster's health, and its drift from the config
+    Status(status::Args),
+    /// Print, write or merge the administrator's credentials
+    Kubeconfig(kubeconfig::Args),
+    /// Add hosts to the config and to the cluster
+    Scaleup(scaleup::Args),
+    /// Take hosts out of the cluster and the config
+    Remove(remove::Args),
+    /// Move the cluster to a newer version
+    Upgrade(upgrade::Args),
+    /// Make the cluster match an edited config
+    Apply(apply::Args),
+    /// Remove the cluster from every host
+    Uninstall(change::ChangeArgs),
+    /// Print a completion script for your shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    Man,
+    /// Print the config's JSON Schema, for editors
+    Schema,
 }
 
 #[derive(Args)]

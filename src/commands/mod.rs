@@ -1,13 +1,24 @@
 //! One file a command, and what they share.
 
 mod app;
+mod apply;
+mod change;
 mod cli;
 mod import;
 mod init;
+mod install;
 mod inventory;
+mod kubeconfig;
 mod preflight;
 mod project;
+mod remove;
+mod runner;
+mod scaleup;
+mod status;
 mod summary;
+mod support;
+mod uninstall;
+mod upgrade;
 mod validate;
 
 use std::process::ExitCode;
@@ -45,5 +56,16 @@ fn dispatch(app: &App, command: Option<Command>) -> Result<()> {
         Command::Summary(args) => summary::run(app, &args),
         Command::Inventory(args) => inventory::run(app, &args),
         Command::Preflight(args) => preflight::run(app, &args),
+        Command::Install(args) => install::run(app, &args),
+        Command::Status(args) => status::run(app, &args),
+        Command::Kubeconfig(args) => kubeconfig::run(app, &args),
+        Command::Scaleup(args) => scaleup::run(app, &args),
+        Command::Remove(args) => remove::run(app, &args),
+        Command::Upgrade(args) => upgrade::run(app, &args),
+        Command::Apply(args) => apply::run(app, &args),
+        Command::Uninstall(args) => uninstall::run(app, &args),
+        Command::Completions { shell } => support::completions(app, shell),
+        Command::Man => support::man(app),
+        Command::Schema => support::schema(app),
     }
 }

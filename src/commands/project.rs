@@ -24,6 +24,10 @@ pub(super) enum Strictness {
     /// For a running cluster, which may be on its way between one master and three. Only errors and
     /// that state are shown.
     Running,
+    /// Like `Running`, but that state is not mentioned again.
+    Silent,
+    /// Like `Strict`, but only errors are shown.
+    Errors,
 }
 
 impl App {
@@ -46,12 +50,16 @@ impl App {
     /// Validates a config, showing its findings.
     pub fn project(&self, file: ConfigFile, strictness: Strictness) -> Result<Project<'_>> {
         let Resolved { variant, cluster, mut findings } = self.examine(&file);
-        if strictness == Strictness::Running {
-            findings.retain(Finding::is_error);
-            findings
-                .iter_mut()
-                .filter(|finding| finding.id == TWO_MASTERS)
-                .for_each(|finding| finding.severity = Severity::Warning);
+        findings.retain(|finding| strictness == Strictness::Strict || finding.is_error());
+        match strictness {
+            Strictness::Running => {
+                findings
+                    .iter_mut()
+                    .filter(|one| one.id == TWO_MASTERS)
+                    .for_each(|one| one.severity = Severity::Warning);
+            }
+            Strictness::Silent => findings.retain(|finding| finding.id != TWO_MASTERS),
+            Strictness::Strict | Strictness::Errors => {}
         }
         self.report(&findings, &file.source, &file.source.name)?;
         Ok(Project { variant: variant.context("the config has no usable variant")?, cluster, file })

@@ -81,6 +81,9 @@ impl Cluster {
     /// The name or address that nodes reach the API by. An address needs no DNS, so a host of ours
     /// goes by that; the addresses behind a preconfigured balancer's name may change.
     pub fn api_host(&self) -> Option<&str> {
+        if let Some(own) = self.setting("api_host") {
+            return own.as_str();
+        }
         let front = self.api_front()?;
         Some(if front.preconfigured { front.internal_name() } else { front.ip().unwrap_or(front.connect_to()) })
     }
@@ -153,6 +156,10 @@ impl Cluster {
 
     pub(crate) fn api_port(&self) -> u16 {
         self.setting("api_port").and_then(|port| port.as_str()?.parse().ok()).unwrap_or(self.rules.api_port)
+    }
+
+    pub(crate) fn api_url(&self) -> Option<String> {
+        Some(format!("https://{}:{}", super::names::in_url(self.api_host()?), self.api_port()))
     }
 
     /// The login, if the user named one.

@@ -93,7 +93,8 @@ pub(crate) fn is_word(text: &str) -> bool {
 }
 
 fn is_safe_bare(text: &str) -> bool {
-    is_word(text) && matches!(Value::from_plain(text), Value::Text(_))
+    // kubectl, unlike Ansible, also takes these for booleans.
+    is_word(text) && !["y", "Y", "n", "N"].contains(&text) && matches!(Value::from_plain(text), Value::Text(_))
 }
 
 fn quoted(text: &str) -> String {

@@ -25,6 +25,15 @@ pub(crate) struct ConfigFile {
     /// As last read or written, to notice a change by someone else. `None` if there is no file.
     checksum: Option<u32>,
     has_bom: bool,
+    /// The format on disk, if this holds edits that are not saved yet.
+    unsaved_over: Option<Format>,
+}
+
+pub(crate) enum Saved {
+    Unchanged,
+    Written,
+    /// From an older format, of which this backup was kept.
+    Converted(PathBuf),
 }
 
 impl ConfigFile {
@@ -60,7 +69,17 @@ impl ConfigFile {
     pub fn from_text(path: &Path, text: String) -> Self {
         let read::Reading { config, format, findings, is_whole } = read::read(&text);
         let source = Source::new(path.display().to_string(), text);
-        Self { path: path.to_owned(), source, config, findings, is_whole, format, checksum: None, has_bom: false }
+        Self {
+            path: path.to_owned(),
+            source,
+            config,
+            findings,
+            is_whole,
+            format,
+            checksum: None,
+            has_bom: false,
+            unsaved_over: None,
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -82,16 +101,14 @@ impl ConfigFile {
             let message = format!("cannot edit {} without harming it: {error}", self.path.display());
             Finding::error("cannot-edit", message).fix("the file is unchanged; make this change by hand")
         })?;
-        Ok(Self { checksum: self.checksum, has_bom: self.has_bom, ..Self::from_text(&self.path, text) })
+        let unsaved_over = self.unsaved_over.or(Some(self.format));
+        Ok(Self { checksum: self.checksum, has_bom: self.has_bom, unsaved_over, ..Self::from_text(&self.path, text) })
     }
 
-    /// Makes the file hold `wanted`, if it does not already. Returns the backup that is kept when
-    /// an older format is converted.
-    pub fn save(&mut self, wanted: &Config) -> Result<Option<PathBuf>> {
+    /// Makes the file hold `wanted`, if it does not already.
+    pub fn save(&mut self, wanted: &Config) -> Result<Saved> {
         let mut edited = self.edited(wanted)?;
-        if self.exists() && edited.source.text == self.source.text {
-            return Ok(None);
-        }
+        let Some(format) = edited.unsaved_over.take() else { return Ok(Saved::Unchanged) };
         if read_bytes(&self.path)?.as_deref().map(crc32fast::hash) != self.checksum {
             let finding = Finding::error(
                 "config-changed",
@@ -99,12 +116,12 @@ impl ConfigFile {
             );
             bail!(finding.fix("it was left as they saved it; run the command again"));
         }
-        let backup = (self.format != Format::V2).then(|| save::back_up(&self.path)).transpose()?;
+        let backup = (format != Format::V2).then(|| save::back_up(&self.path)).transpose()?;
         let bytes = format!("{}{}", if self.has_bom { "\u{feff}" } else { "" }, edited.source.text).into_bytes();
         save::rewrite(&self.path, &bytes)?;
         edited.checksum = Some(crc32fast::hash(&bytes));
         *self = edited;
-        Ok(backup)
+        Ok(backup.map_or(Saved::Written, Saved::Converted))
     }
 
     /// A path that a top-level key names; a relative one starts at the config's folder.

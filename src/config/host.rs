@@ -192,10 +192,12 @@ impl Host {
 
     /// Whether a user who types `name` means this host.
     pub(crate) fn answers_to(&self, name: &str) -> bool {
-        [Some(self.connect_to()), self.hostname(), self.ip()]
-            .into_iter()
-            .flatten()
-            .any(|own| own.eq_ignore_ascii_case(name))
+        self.own_names().any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    /// The names that no other host may have.
+    pub(crate) fn own_names(&self) -> impl Iterator<Item = &str> {
+        [Some(self.connect_to()), self.hostname(), self.ip()].into_iter().flatten()
     }
 
     /// Where a known key's value stands in the file, or else where the host does.

@@ -67,6 +67,12 @@ impl Config {
         Some(own)
     }
 
+    pub fn remove_host(&mut self, connect_to: &str) {
+        if let Some(at) = self.single_out(connect_to) {
+            self.hosts.remove(at);
+        }
+    }
+
     pub fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         let levels = [&self.top, &self.vars]

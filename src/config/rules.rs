@@ -30,6 +30,8 @@ pub struct Rules {
     pub allows_storage: bool,
     /// Ansible knows a host by its `hostname`, where it has one, rather than by `connect_to`.
     pub names_hosts_by_hostname: bool,
+    /// Each node has a route to every other node's pods, which [`Operation::Route`](crate::Operation) keeps.
+    pub routes_pods: bool,
     /// Groups that the variant fills itself, and that a custom role may not be named after.
     pub groups: &'static [&'static str],
     /// The variant's variable for each of the config's known keys, such as `pod_cidr`. A known
@@ -58,6 +60,7 @@ impl Rules {
             allows_separate_etcd: true,
             allows_storage: true,
             names_hosts_by_hostname: false,
+            routes_pods: false,
             groups: &[],
             variables: Vec::new(),
             api_port: 6443,

@@ -97,6 +97,16 @@ impl Facts {
         self.products.get(family).is_some_and(|product| product.installed || product.traces)
     }
 
+    /// The address that the host would use in the cluster: the one that SSH reaches, if that is its
+    /// own, and otherwise that of its default route.
+    pub fn address_for(&self, host: &crate::config::Host) -> Option<IpAddr> {
+        host.connect_to()
+            .parse()
+            .ok()
+            .filter(|address| self.interface_with(*address).is_some())
+            .or(self.default_address)
+    }
+
     pub fn interface_with(&self, address: IpAddr) -> Option<&Interface> {
         self.interfaces.iter().find(|interface| interface.addresses.iter().any(|own| own.addr() == address))
     }

@@ -3,6 +3,8 @@
 
 mod facts;
 mod failure;
+mod live;
 
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
+pub(crate) use live::{Answer, Live, Member, Node};

@@ -1,7 +1,10 @@
 //! Every child process: ssh, the probe, Ansible, and the cluster's API through a master.
 
+pub(crate) mod ansible;
+mod api;
 mod failure;
 mod host_keys;
+mod lock;
 pub(crate) mod probe;
 pub(crate) mod process;
 mod ssh;
@@ -17,6 +20,8 @@ use tempfile::TempDir;
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::ui::{Ui, interrupt};
 
+pub(crate) use api::Api;
+pub(crate) use lock::ClusterLock;
 pub(crate) use ssh::{Privilege, Reply, quote};
 pub(crate) use target::Target;
 

@@ -50,6 +50,12 @@ impl Access {
             awaits_pod_network: false,
         }
     }
+
+    /// `evicts_bare_pods` also deletes pods that nothing would start again.
+    pub(crate) fn drain_words(&self, timeout: std::time::Duration, evicts_bare_pods: bool) -> String {
+        let force = if evicts_bare_pods { " --force" } else { "" };
+        format!("{} {}{force} --timeout={}s", self.admin, self.drain, timeout.as_secs())
+    }
 }
 
 /// Commands for an etcd member, on which `$address` is the host's own, ready for a URL.

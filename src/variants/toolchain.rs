@@ -16,7 +16,7 @@ pub struct Workspace<'a> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Toolchain {
-    /// The folder that playbooks are named from, and that Ansible runs in.
+    /// The folder that playbooks are named from. Its `ansible.cfg`, if any, applies.
     pub folder: PathBuf,
     /// Files that ooinstall writes below `folder` before a run, for playbooks that are embedded.
     pub files: Vec<(&'static Path, &'static [u8])>,

@@ -30,11 +30,12 @@ impl Variant for Kubernetes {
         profile.questions = &[settings::PROXY_HTTP];
         profile.facts = &["ip", "hostname"];
         profile.upgrades_host_by_host = true;
+        profile.playbooks_label = false;
         profile.detect = include_str!("detect.sh");
         profile
     }
 
-    fn rules(&self, version: &str, _vars: &Vars) -> Result<Rules> {
+    fn rules(&self, version: &str, vars: &Vars) -> Result<Rules> {
         let typed = Version::parse(version).filter(|_| !version.contains(['+', '-'])).context("write it as 1.34.3")?;
         ensure!(
             typed.major == OLDEST.0 && typed.release() >= OLDEST,
@@ -50,6 +51,7 @@ impl Variant for Kubernetes {
             .with_context(|| format!("name the patch release too, as in {typed}.0"))?;
         let mut rules = Rules::new(&version.to_string());
         rules.needs_balancer = true;
+        rules.routes_pods = network(vars) == "bridge";
         rules.allows_separate_etcd = false;
         rules.allows_storage = false;
         rules.groups = &["cluster", "masters", "nodes", "lb"];
@@ -59,6 +61,7 @@ impl Variant for Kubernetes {
             (settings::SERVICE_CIDR, "kube_service_cidr"),
             (settings::PROXY_HTTP, "kube_http_proxy"),
             (settings::PROXY_HTTPS, "kube_https_proxy"),
+            ("api_host", "kube_api_host"),
             ("api_port", "kube_api_port"),
         ];
         Ok(rules)
@@ -114,7 +117,7 @@ impl Variant for Kubernetes {
             }
             Operation::Balance => on_hosts("balancer"),
             Operation::MoveEndpoint => on_hosts("endpoint"),
-            Operation::Route if network(job.cluster) == "bridge" => on_hosts("network"),
+            Operation::Route if job.cluster.rules().routes_pods => on_hosts("network"),
             Operation::Route => Vec::new(),
             Operation::Leave | Operation::LeaveDead => {
                 let leave = |master: &&Host| {
@@ -138,7 +141,7 @@ impl Variant for Kubernetes {
         access.etcd =
             Some(EtcdAccess::new(&pki("ca.crt"), &pki("peer.crt"), &pki("peer.key"), include_str!("snapshot.sh")));
         access.certificates = "/etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt";
-        access.awaits_pod_network = network(cluster) == "none";
+        access.awaits_pod_network = network(cluster.vars()) == "none";
         Some(access)
     }
 
@@ -147,8 +150,8 @@ impl Variant for Kubernetes {
     }
 }
 
-fn network(cluster: &Cluster) -> &str {
-    cluster.vars().get(NETWORK).and_then(Value::as_str).unwrap_or("bridge")
+fn network(vars: &Vars) -> &str {
+    vars.get(NETWORK).and_then(Value::as_str).unwrap_or("bridge")
 }
 
 /// Every name that a client may reach the API by.

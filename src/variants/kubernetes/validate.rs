@@ -36,7 +36,7 @@ fn pod_network(cluster: &Cluster) -> Option<Finding> {
     let manifest = cluster.vars().get(MANIFEST);
     let is_relative =
         manifest.and_then(Value::as_str).is_some_and(|place| !place.starts_with('/') && !place.contains("://"));
-    let (key, message, fix) = match (network(cluster), manifest) {
+    let (key, message, fix) = match (network(cluster.vars()), manifest) {
         (unknown, _) if !NETWORKS.contains(&unknown) => {
             (NETWORK, format!("unknown `{NETWORK}`"), suggest(unknown, &NETWORKS))
         }

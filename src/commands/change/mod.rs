@@ -1,0 +1,240 @@
+//! What every changing command does: observe, check, plan, confirm, run, verify.
+
+mod execute;
+mod facts;
+mod observe;
+mod show;
+mod state;
+
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+
+use super::app::fail_on_errors;
+use super::cli::OutputFormat;
+use super::project::Project;
+use super::{App, preflight, runner};
+use crate::config::{Cluster, Host};
+use crate::observed::Survey;
+use crate::plan::{self, Plan};
+use crate::remote::ansible::Ansible;
+use crate::remote::{ClusterLock, Remote, Target, probe};
+use crate::report::Finding;
+use crate::ui;
+use crate::variants::Profile;
+use execute::Execution;
+pub(super) use state::State;
+
+#[derive(clap::Args)]
+#[group(id = "change")]
+pub(super) struct ChangeArgs {
+    /// Show the plan and the exact commands, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// How a dry run shows the plan
+    #[arg(long, value_enum, default_value_t, requires = "dry_run")]
+    format: OutputFormat,
+    /// Replace an inventory that ooinstall did not write; with install, also run over installed hosts
+    #[arg(short, long)]
+    pub force: bool,
+}
+
+/// The switches of the commands that change a running cluster.
+#[derive(clap::Args)]
+pub(super) struct SafetyArgs {
+    /// While a configured host cannot be identified: hold back removals, or ignore it
+    #[arg(long, value_enum, default_value_t, value_name = "WHAT")]
+    unidentified_hosts: Unidentified,
+    /// While a node's record cannot be read: hold back additions, or ignore it
+    #[arg(long, value_enum, default_value_t, value_name = "WHAT")]
+    unidentified_nodes: Unidentified,
+    /// Let a drain delete pods that no controller would start again
+    #[arg(long)]
+    force_drain: bool,
+    /// How many dedicated nodes to drain and upgrade at once [default: a fifth of them]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    batch: Option<u16>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum Unidentified {
+    #[default]
+    Hold,
+    Ignore,
+}
+
+/// One run of a changing command.
+pub(super) struct Session<'a> {
+    pub app: &'a App,
+    pub project: Project<'a>,
+    pub profile: Profile,
+    /// The project's cluster with the facts that were found, and the strays that a plan deals with.
+    pub cluster: Cluster,
+    pub survey: Survey,
+    pub state: State,
+    args: &'a ChangeArgs,
+    ansible: Ansible,
+    // Declared before `remote`, so that it is released while the connections still stand.
+    lock: ClusterLock,
+    remote: Remote<'a>,
+    /// The oldest version that a node reports.
+    running_version: Option<String>,
+    evicts_bare_pods: bool,
+    started: Instant,
+}
+
+/// How far a plan got.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    OnlyShown,
+    NothingToDo,
+    Done,
+}
+
+impl<'a> Session<'a> {
+    /// Readies Ansible, takes the locks and asks the hosts who they are. Hosts for which `is_spared`
+    /// holds are not contacted.
+    pub fn open(
+        app: &'a App,
+        project: Project<'a>,
+        args: &'a ChangeArgs,
+        is_spared: impl Fn(&Host) -> bool,
+    ) -> Result<Self> {
+        if !args.dry_run {
+            app.ui.require_terminal_or_unattended()?;
+        }
+        let state = State::open(&project.file, !args.dry_run)?;
+        let mut session = Self {
+            app,
+            profile: project.variant.profile(),
+            cluster: project.cluster.clone(),
+            survey: Survey::new(),
+            state,
+            args,
+            ansible: runner::prepare(app, &project, args.dry_run)?,
+            lock: ClusterLock::new()?,
+            remote: app.remote()?,
+            running_version: None,
+            evicts_bare_pods: false,
+            started: Instant::now(),
+            project,
+        };
+        session.survey = probe::survey(
+            &session.remote,
+            &session.cluster.with_hosts(|hosts| hosts.retain(|host| !is_spared(host))),
+            &app.variants,
+        )?;
+        plan::one_cluster(&session.survey, session.profile.family).map_err(|finding| *finding)?;
+        session.hold_lock(&session.project.cluster.clone())?;
+        Ok(session)
+    }
+
+    pub fn refuse_other_networks(&self) -> Result<()> {
+        let source = &self.project.file.source;
+        self.app.report(&plan::other_networks(&self.cluster, &self.profile, &self.survey), source, &source.name)
+    }
+
+    pub fn refuse_other_variant(&self) -> Result<()> {
+        let (refusal, source) = (
+            plan::other_variant(&self.cluster, &self.profile, &self.survey, &self.state.journal),
+            &self.project.file.source,
+        );
+        self.app.report(refusal.as_slice(), source, &source.name)
+    }
+
+    /// Finds the missing facts of the hosts that are about to be installed, and runs preflight on
+    /// them. Their facts go into the project's config, which is not yet saved.
+    pub fn check(&mut self, joining: &[String]) -> Result<()> {
+        self.fill_facts(joining);
+        let names = joining;
+        let joining = named(&self.cluster, joining);
+        preflight::examine(
+            self.app,
+            &self.remote,
+            self.project.variant,
+            &self.cluster,
+            &self.survey,
+            &joining,
+            Vec::new(),
+        )?;
+        self.keep_facts(names)
+    }
+
+    /// Shows the plan, asks, and runs it.
+    pub fn carry_out(&mut self, plan: &Plan, question: &str) -> Result<Outcome> {
+        let mut execution = Execution::of(self, plan)?;
+        if self.args.dry_run {
+            show::dry_run(self, plan, &execution, self.args.format)?;
+            return Ok(Outcome::OnlyShown);
+        }
+        show::plan(self, plan, &execution);
+        if execution.is_empty() {
+            return Ok(Outcome::NothingToDo);
+        }
+        if self.app.ui.is_interactive() && !self.app.ui.confirm(question, false)? {
+            bail!("cancelled; no host was changed");
+        }
+        self.started = Instant::now();
+        execution.run(self)?;
+        Ok(Outcome::Done)
+    }
+
+    pub fn save_config(&mut self) -> Result<()> {
+        let wanted = self.project.file.config.clone();
+        if self.args.dry_run { Ok(()) } else { self.app.save_config(&mut self.project.file, &wanted) }
+    }
+
+    /// Says what was done and how long it took, or fails if part of it was held back.
+    pub fn conclude(&self, plan: &Plan, done: &str, is_verified: bool) -> Result<()> {
+        let proof = if is_verified { "and verified" } else { "but NOT verified" };
+        self.app.ui.success(&format!("\n{done} {proof}, in {}.", ui::duration(self.started.elapsed())));
+        self.fail_if_held(plan)
+    }
+
+    pub fn fail_if_held(&self, plan: &Plan) -> Result<()> {
+        anyhow::ensure!(plan.holds.is_empty(), "part of the change is held back, as shown above");
+        Ok(())
+    }
+
+    /// Runs a plan for a running cluster through to its verification.
+    pub fn see_through(&mut self, plan: &Plan, question: &str, done: &str) -> Result<()> {
+        match self.carry_out(plan, question)? {
+            Outcome::OnlyShown => Ok(()),
+            Outcome::NothingToDo => self.fail_if_held(plan),
+            Outcome::Done => {
+                let is_verified = self.verify(plan)?;
+                self.conclude(plan, done, is_verified)
+            }
+        }
+    }
+
+    /// Names the hosts that did not answer, and fails unless the user waived that.
+    pub fn require_all_hosts(&self) -> Result<()> {
+        let failures = self.survey.iter().filter_map(|(host, facts)| Some(facts.as_ref().err()?.finding(host)));
+        let findings: Vec<Finding> =
+            crate::report::merge_hosts(failures).into_iter().map(|finding| self.app.waived(finding)).collect();
+        self.app.ui.findings(&findings, &Default::default());
+        fail_on_errors(&findings, "reaching the hosts; `--skip-check all` goes on without them")
+    }
+
+    fn hold_lock(&mut self, cluster: &Cluster) -> Result<()> {
+        let is_lockable =
+            |master: &&Host| matches!(self.survey.get(master.connect_to()), Some(Ok(facts)) if facts.can_become_root);
+        let mut masters = Target::all(cluster, cluster.masters().filter(is_lockable));
+        // In one order everywhere, so that of two runs that start together, one wins.
+        masters.sort_by(|a, b| a.name.cmp(&b.name));
+        if !self.args.dry_run && !masters.is_empty() && !self.lock.take(&self.remote, &masters)? {
+            let finding = Finding::error("no-lock", "the cluster could not be locked against other runs")
+                .fix("check that the masters answer and have `flock`, or pass --skip-check no-lock");
+            self.app.report(&[self.app.waived(finding)], &Default::default(), "locking the cluster")?;
+        }
+        Ok(())
+    }
+}
+
+/// The cluster's hosts with these `connect_to`s, in the cluster's order.
+fn named<'c>(cluster: &'c Cluster, names: &[String]) -> Vec<&'c Host> {
+    let names: std::collections::HashSet<&str> = names.iter().map(String::as_str).collect();
+    cluster.hosts().iter().filter(|host| names.contains(host.connect_to())).collect()
+}

@@ -1,0 +1,60 @@
+//! `ooinstall remove`
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::App;
+use super::change::{ChangeArgs, SafetyArgs, Session};
+use super::project::{Project, Strictness};
+use crate::config::{Host, names, range};
+use crate::plan::Request;
+use crate::report::{Finding, suggest};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Hosts of the config, by `connect_to`, `hostname` or `ip`; ranges work too
+    #[arg(value_name = "HOST", required = true, value_delimiter = ',')]
+    hosts: Vec<String>,
+    /// They cannot be reached: take them out of the cluster without contacting them
+    #[arg(long)]
+    dead: bool,
+    #[command(flatten)]
+    change: ChangeArgs,
+    #[command(flatten)]
+    safety: SafetyArgs,
+}
+
+pub(super) fn run(app: &App, args: &Args) -> Result<()> {
+    let project = app.load(Strictness::Running)?;
+    let leaving = known_hosts(&project, &args.hosts)?;
+    check_what_remains(app, &project, &leaving)?;
+
+    let mut session =
+        Session::open(app, project, &args.change, |host| args.dead && leaving.contains(host.connect_to()))?;
+    let plan = session.plan(Request { leaving, are_dead: args.dead, ..Request::default() }, &args.safety)?;
+    session.see_through(&plan, "Remove these hosts?", "Removed")
+}
+
+fn known_hosts(project: &Project, typed: &[String]) -> Result<HashSet<String>> {
+    let hosts = project.cluster.hosts();
+    let find = |name: String| {
+        let known = hosts.iter().find(|host| host.answers_to(&name)).map(|host| host.connect_to().to_owned());
+        known.ok_or_else(|| {
+            Finding::error("unknown-host", format!("`{name}` is not in the config"))
+                .fix(suggest(&name, &hosts.iter().map(Host::connect_to).collect::<Vec<_>>()))
+        })
+    };
+    let patterns: Result<Vec<_>, _> =
+        typed.iter().map(|text| names::destination(text.trim()).map_err(|finding| *finding)).collect();
+    Ok(patterns?.iter().flat_map(|(pattern, _)| range::expand(pattern)).map(find).collect::<Result<_, _>>()?)
+}
+
+/// The config is edited last, so find out first that it can be, and would still be valid.
+fn check_what_remains(app: &App, project: &Project, leaving: &HashSet<String>) -> Result<()> {
+    let mut config = project.file.config.clone();
+    leaving.iter().for_each(|name| config.remove_host(name));
+    let mut remaining = project.file.edited(&config)?;
+    remaining.source.name = "the config that would remain".into();
+    app.project(remaining, Strictness::Running).map(drop)
+}

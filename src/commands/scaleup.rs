@@ -1,0 +1,135 @@
+//! `ooinstall scaleup`
+
+use anyhow::{Result, bail};
+
+use super::App;
+use super::change::{ChangeArgs, SafetyArgs, Session};
+use super::project::{Project, Strictness};
+use crate::config::{Host, Role, names, range};
+use crate::plan::{Adding, Request};
+use crate::prompts;
+use crate::report::Finding;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Names, addresses or ranges [default: those in the config that are not in the cluster]
+    #[arg(value_name = "HOST", value_delimiter = ',')]
+    hosts: Vec<String>,
+    /// Add them as masters, not as dedicated nodes
+    #[arg(long)]
+    master: bool,
+    /// Also add a load balancer, as more than one master needs
+    #[arg(long, value_name = "HOST")]
+    lb: Option<String>,
+    /// That balancer exists already, and is never contacted
+    #[arg(long, requires = "lb")]
+    lb_preconfigured: bool,
+    /// Write the config and the inventory, contact nothing, and stop
+    #[arg(long, conflicts_with = "dry_run")]
+    gen_inventory: bool,
+    #[command(flatten)]
+    change: ChangeArgs,
+    #[command(flatten)]
+    safety: SafetyArgs,
+}
+
+pub(super) fn run(app: &App, args: &Args) -> Result<()> {
+    let mut project = app.load(Strictness::Running)?;
+    let mut entries = typed_entries(args)?;
+    if entries.is_empty() && !args.gen_inventory {
+        let mut session = Session::open(app, project, &args.change, |_| false)?;
+        let plan = session.plan(Request { adding: Adding::Missing, ..Request::default() }, &args.safety)?;
+        if !plan.steps.is_empty() || !plan.holds.is_empty() || !app.ui.is_interactive() {
+            return session.see_through(&plan, "Add these hosts?", "Added");
+        }
+        app.ui.say("Every host of the config is in the cluster.");
+        project = session.project;
+    }
+    if entries.is_empty() {
+        if !app.ui.is_interactive() {
+            bail!(
+                Finding::error("no-hosts", "without contacting the cluster, there is no telling which hosts are new")
+                    .fix("name them: ooinstall scaleup HOST... --gen-inventory")
+            );
+        }
+        entries = prompts::ask_new_hosts(&app.ui, &project.cluster, args.master)?;
+    }
+
+    let (mut project, joining) = extended(app, project, entries)?;
+    if args.gen_inventory {
+        let wanted = project.file.config.clone();
+        let hosts: Vec<&Host> =
+            project.cluster.hosts().iter().filter(|host| joining.contains(host.connect_to())).collect();
+        project.save_inventory(app, &hosts, args.change.force)?;
+        return app.save_config(&mut project.file, &wanted);
+    }
+    let mut session = Session::open(app, project, &args.change, |_| false)?;
+    let plan = session.plan(Request { adding: Adding::Only(joining), ..Request::default() }, &args.safety)?;
+    session.see_through(&plan, "Add these hosts?", "Added")
+}
+
+fn typed_entries(args: &Args) -> Result<Vec<Host>> {
+    let roles = if args.master { vec![Role::Master, Role::Node] } else { vec![Role::Node] };
+    let typed = args
+        .hosts
+        .iter()
+        .map(|text| (text, roles.clone(), false))
+        .chain(args.lb.iter().map(|text| (text, vec![Role::Balancer], args.lb_preconfigured)));
+    let entry = |(text, roles, preconfigured): (&String, Vec<Role>, bool)| {
+        let (name, port) = names::destination(text.trim()).map_err(|finding| *finding)?;
+        let mut host = Host::new(name, roles);
+        host.preconfigured = preconfigured;
+        port.into_iter().for_each(|port| host.vars.set("ansible_port", i64::from(port)));
+        Ok(host)
+    };
+    typed.map(entry).collect()
+}
+
+/// The project with the entries in its config, not yet saved, and the `connect_to` of each host that
+/// they name. A host that is there already is only picked, so a failed run can be repeated as typed.
+fn extended<'a>(
+    app: &'a App,
+    project: Project<'a>,
+    entries: Vec<Host>,
+) -> Result<(Project<'a>, std::collections::HashSet<String>)> {
+    let cluster = &project.cluster;
+    let known: std::collections::HashMap<String, &Host> = cluster
+        .hosts()
+        .iter()
+        .flat_map(|host| host.own_names().map(move |name| (name.to_ascii_lowercase(), host)))
+        .collect();
+    let masters_are_etcd = cluster.masters().all(|master| master.has(&Role::Etcd));
+    let (mut config, mut joining) = (project.file.config.clone(), std::collections::HashSet::new());
+    for mut entry in entries {
+        if entry.is_master() && masters_are_etcd && !entry.has(&Role::Etcd) {
+            entry.roles.push(Role::Etcd);
+        }
+        let mut new_names = Vec::new();
+        for name in range::expand(entry.connect_to()) {
+            match known.get(&name.to_ascii_lowercase()) {
+                Some(host) if entry.is_master() && !host.is_master() => {
+                    bail!(
+                        Finding::error(
+                            "cannot-change",
+                            format!("{name} is in the config already, and not as a master")
+                        )
+                        .fix(format!("run `ooinstall remove {name}` first"))
+                    );
+                }
+                Some(host) => drop(joining.insert(host.connect_to().to_owned())),
+                None => new_names.push(name),
+            }
+        }
+        for connect_to in range::compress(new_names.iter().map(String::as_str)) {
+            let mut host = entry.clone();
+            host.connect_to = connect_to;
+            config.hosts.push(host);
+        }
+        joining.extend(new_names);
+    }
+    let adds_masters = config.hosts[project.file.config.hosts.len()..].iter().any(Host::is_master);
+    Ok((
+        app.project(project.file.edited(&config)?, if adds_masters { Strictness::Errors } else { Strictness::Silent })?,
+        joining,
+    ))
+}

@@ -1,0 +1,62 @@
+//! What a running cluster says about itself.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use indexmap::IndexMap;
+
+/// An answer, or in the server's own words, why there was none.
+pub(crate) type Answer<T> = Result<T, String>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Live {
+    /// Each master that was asked, by `connect_to`: is its own API server ready?
+    pub masters: IndexMap<String, Answer<()>>,
+    /// `None` without a balancer.
+    pub balancer: Option<Answer<()>>,
+    /// Whether the `default` namespace and its service account exist.
+    pub default_account: Answer<()>,
+    pub nodes: Answer<Vec<Node>>,
+    pub etcd: Answer<Vec<Member>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Node {
+    pub name: String,
+    pub is_ready: bool,
+    pub is_cordoned: bool,
+    /// Carries the variant's `Access::master_taint`.
+    pub has_master_taint: bool,
+    pub version: Option<String>,
+    pub address: Option<IpAddr>,
+    pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    pub name: String,
+    /// The host in its peer URL.
+    pub address: String,
+    pub is_learner: bool,
+    /// The `connect_to` of the host that it runs on, if that is known.
+    pub host: Option<String>,
+    /// A member that could not be asked counts as unhealthy.
+    pub health: Answer<()>,
+}
+
+impl Node {
+    pub fn is_master(&self) -> bool {
+        ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"]
+            .iter()
+            .any(|label| self.labels.contains_key(*label))
+    }
+
+    pub fn is_schedulable(&self) -> bool {
+        !self.is_cordoned && !self.has_master_taint
+    }
+
+    /// A record that no kubelet has filled in, or a row that made no sense, names no machine.
+    pub fn is_readable(&self) -> bool {
+        self.version.is_some() || self.address.is_some() || self.is_ready
+    }
+}

@@ -1,0 +1,73 @@
+//! What no plan may start from.
+
+use indexmap::IndexMap;
+use ipnet::IpNet;
+
+use super::{Journal, Refusable};
+use crate::config::{Cluster, settings};
+use crate::observed::{Product, Survey};
+use crate::report::{Finding, list};
+use crate::variants::Profile;
+
+fn products<'a>(survey: &'a Survey, family: &'a str) -> impl Iterator<Item = (&'a str, &'a Product)> {
+    survey.iter().filter_map(move |(host, facts)| Some((host.as_str(), facts.as_ref().ok()?.installed(family)?)))
+}
+
+/// Refuses hosts that belong to different clusters.
+pub(crate) fn one_cluster(survey: &Survey, family: &str) -> Refusable<()> {
+    let mut clusters = IndexMap::<&str, Vec<&str>>::new();
+    for (host, product) in products(survey, family) {
+        product.cluster.iter().for_each(|cluster| clusters.entry(cluster).or_default().push(host));
+    }
+    if clusters.len() < 2 {
+        return Ok(());
+    }
+    let groups: Vec<String> =
+        clusters.values().enumerate().map(|(at, hosts)| format!("cluster {}: {}", at + 1, list(hosts))).collect();
+    let finding = Finding::error(
+        "different-clusters",
+        format!("these hosts belong to different clusters\n{}", groups.join("\n")),
+    );
+    Err(Box::new(finding.fix("a config describes one cluster; check each `connect_to`")))
+}
+
+/// Refuses a config whose variant is not the one that the hosts run.
+pub(crate) fn other_variant(
+    cluster: &Cluster,
+    profile: &Profile,
+    survey: &Survey,
+    journal: &Journal,
+) -> Option<Finding> {
+    let running = if products(survey, profile.family).next().is_some() {
+        journal.variant.as_ref().filter(|variant| *variant != profile.name)?
+    } else {
+        survey.values().flatten().flat_map(|facts| &facts.products).find(|(_, product)| product.installed)?.0
+    };
+    Some(cannot_change(cluster, "variant", running, profile.name, "each variant lays a host out in its own way"))
+}
+
+/// Refuses address ranges that are not those of the running cluster.
+pub(crate) fn other_networks(cluster: &Cluster, profile: &Profile, survey: &Survey) -> Vec<Finding> {
+    let differs = |key, wanted: Option<IpNet>, running: fn(&Product) -> Option<&str>| {
+        let (wanted, running) =
+            (wanted?.to_string(), products(survey, profile.family).find_map(|(_, product)| running(product))?);
+        // A dual-stack cluster lists two ranges.
+        running
+            .split(',')
+            .all(|range| range != wanted)
+            .then(|| cannot_change(cluster, key, running, &wanted, "addresses from it are in use"))
+    };
+    let pods = differs(settings::POD_CIDR, cluster.pod_cidr(), |product| product.pod_cidr.as_deref());
+    let services = differs(settings::SERVICE_CIDR, cluster.service_cidr(), |product| product.service_cidr.as_deref());
+    pods.into_iter().chain(services).collect()
+}
+
+fn cannot_change(cluster: &Cluster, key: &str, running: &str, wanted: &str, why: &str) -> Finding {
+    let finding = Finding::error(
+        "cannot-change",
+        format!("the cluster's `{key}` is {running}, and cannot become {wanted}: {why}"),
+    );
+    finding
+        .at(cluster.config().span(key))
+        .fix(format!("set it back to {running}; to change it, uninstall and install again"))
+}

@@ -1,0 +1,113 @@
+//! The plans that cover every host.
+
+use super::{Action, ChangeKind, Journal, Plan, Refusable};
+use crate::config::{Cluster, Host, Version};
+use crate::observed::{Product, Survey};
+use crate::report::Finding;
+use crate::variants::{Operation, Profile};
+
+/// `is_forced` lets the playbooks run over hosts that are installed.
+pub(crate) fn install(
+    cluster: &Cluster,
+    profile: &Profile,
+    survey: &Survey,
+    journal: &Journal,
+    is_forced: bool,
+) -> Refusable<Plan> {
+    let product = |host: &Host| survey.get(host.connect_to())?.as_ref().ok()?.installed(profile.family);
+    let installed: Vec<&Host> = cluster
+        .hosts()
+        .iter()
+        .filter(|host| product(host).is_some() && !journal.unfinished.contains(host.connect_to()))
+        .collect();
+    if !installed.is_empty() && !is_forced {
+        let finding = Finding::error("already-installed", format!("{} is already installed", profile.name));
+        let fix = "`ooinstall scaleup` adds the other hosts, `ooinstall apply` makes an edit take effect, and --force runs the playbooks again";
+        return Err(Box::new(installed.iter().fold(finding, |finding, host| finding.on(host.connect_to())).fix(fix)));
+    }
+    cluster
+        .hosts()
+        .iter()
+        .filter_map(|host| Some((host, product(host)?)))
+        .try_for_each(|(host, product)| refuse_change(cluster, host, product))?;
+
+    // A blank first master must join the cluster, not found a second one.
+    let lead = cluster
+        .masters()
+        .find(|master| product(master).is_some())
+        .or(cluster.masters().next())
+        .ok_or_else(no_master)?;
+    let mut plan = Plan::default();
+    for host in cluster.managed_hosts() {
+        plan.record_parts(
+            host,
+            if product(host).is_some() { ChangeKind::Reinstalled } else { ChangeKind::Added },
+            cluster,
+        );
+    }
+    plan.note_renames(cluster, profile, survey, cluster.managed_hosts());
+    plan.push(Action::Playbooks(Operation::Install), cluster.managed_hosts(), lead);
+    plan.push(Action::Configure, cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())), lead);
+    Ok(plan)
+}
+
+pub(crate) fn uninstall(cluster: &Cluster) -> Refusable<Plan> {
+    let mut plan = Plan::default();
+    cluster.managed_hosts().for_each(|host| plan.record_parts(host, ChangeKind::Removed, cluster));
+    plan.push(
+        Action::Playbooks(Operation::Uninstall),
+        cluster.managed_hosts(),
+        cluster.masters().next().ok_or_else(no_master)?,
+    );
+    Ok(plan)
+}
+
+/// Installing over a cluster takes none of the care that these changes need.
+fn refuse_change(cluster: &Cluster, host: &Host, product: &Product) -> Refusable<()> {
+    let versions = Version::parse(cluster.version()).zip(product.version.as_deref().and_then(Version::parse));
+    // OpenShift Origin numbered its early releases 1.x.
+    let (message, command) =
+        match versions.filter(|(wanted, running)| !wanted.covers(Version { major: wanted.major, ..*running })) {
+            Some((wanted, running)) => {
+                (format!("version {running} is installed, and an install cannot change it to {wanted}"), "upgrade")
+            }
+            None if product.endpoint.is_some() && product.endpoint != cluster.api_url() => {
+                ("an install cannot move a cluster's API to another address".into(), "apply")
+            }
+            None => return Ok(()),
+        };
+    Err(Box::new(
+        Finding::error("cannot-change", message)
+            .on(host.connect_to())
+            .fix(format!("use `ooinstall {command}`, or uninstall first")),
+    ))
+}
+
+fn no_master() -> Box<Finding> {
+    Box::new(Finding::error("no-master", "the cluster has no master"))
+}
+
+impl Plan {
+    pub(super) fn note_renames<'a>(
+        &mut self,
+        cluster: &Cluster,
+        profile: &Profile,
+        survey: &Survey,
+        hosts: impl Iterator<Item = &'a Host>,
+    ) {
+        let is_allowed = |host: &&Host| {
+            profile.renames_machines
+                && cluster.var(host, "override_system_hostname").and_then(|flag| flag.as_bool()) != Some(false)
+        };
+        for host in hosts.filter(is_allowed) {
+            let present = survey.get(host.connect_to()).and_then(|facts| facts.as_ref().ok()?.hostname.as_ref());
+            if let Some(present) = present.filter(|present| *present != cluster.name_of(host)) {
+                self.record(
+                    host,
+                    ChangeKind::Changed,
+                    format!("the machine is renamed from {present} to {}", cluster.name_of(host)),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Follows a playbook run, and gives the verdict on it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::process::ExitStatus;
+use std::time::Instant;
+
+use serde::Deserialize;
+
+use crate::report::{Finding, count, excerpt, list, merge_hosts};
+use crate::ui::{self, Progress, Ui};
+
+const KEPT_LINES: usize = 12;
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "lowercase")]
+enum Event {
+    Play { name: String },
+    Task { name: String },
+    Done,
+    Failed { host: String, task: String, message: String },
+    Stats { hosts: BTreeMap<String, Tally> },
+}
+
+#[derive(Default, Deserialize)]
+struct Tally {
+    changed: usize,
+    failures: usize,
+    unreachable: usize,
+}
+
+pub(super) struct Follower<'a> {
+    ui: &'a Ui,
+    progress: Progress<'a>,
+    /// Whether plays and tasks are said as lines; Ansible's own output says them under `-v`.
+    says_lines: bool,
+    started: Instant,
+    /// A play is announced with its first task, since many match no host.
+    pending_play: Option<String>,
+    task: String,
+    hosts_done: usize,
+    /// Each host's latest failure, which a playbook may yet rescue.
+    failures: BTreeMap<String, (String, String)>,
+    tallies: BTreeMap<String, Tally>,
+    last_lines: VecDeque<String>,
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(ui: &'a Ui, says_lines: bool) -> Self {
+        Self {
+            ui,
+            progress: ui.progress("Starting Ansible", None),
+            says_lines,
+            started: Instant::now(),
+            pending_play: None,
+            task: String::new(),
+            hosts_done: 0,
+            failures: BTreeMap::new(),
+            tallies: BTreeMap::new(),
+            last_lines: VecDeque::new(),
+        }
+    }
+
+    pub fn on_event(&mut self, line: &str) {
+        match serde_json::from_str(line) {
+            Ok(Event::Play { name }) => self.pending_play = Some(name),
+            Ok(Event::Task { name }) => self.start_task(name),
+            Ok(Event::Done) => self.hosts_done += 1,
+            Ok(Event::Failed { host, task, message }) => drop(self.failures.insert(host, (task, message))),
+            Ok(Event::Stats { hosts }) => self.tallies = hosts,
+            Err(_) => {}
+        }
+        self.progress.set_label(&format!("[{} done] {}", count(self.hosts_done, "host"), self.task));
+    }
+
+    pub fn on_output(&mut self, line: &str) {
+        // Ansible 1.9 sends no events, so its recap has to serve.
+        if let Some((host, _)) = line.split_once(" : ok=") {
+            self.tallies.entry(host.trim().to_owned()).or_default();
+        }
+        if !line.trim().is_empty() {
+            self.last_lines.push_back(excerpt(line, 300));
+            self.last_lines.drain(..self.last_lines.len().saturating_sub(KEPT_LINES));
+        }
+    }
+
+    /// How many tasks changed something, or why the run failed. Exit 0 alone is not success: Ansible
+    /// also gives it when no play matched a host.
+    pub fn verdict(self, status: ExitStatus, playbook: &str, expected: &[String]) -> Result<usize, Vec<Finding>> {
+        let has_failed = |host: &String| {
+            self.tallies.get(host).map_or(!status.success(), |tally| tally.failures + tally.unreachable > 0)
+        };
+        let explain = |(host, (task, message)): (&String, &(String, String))| {
+            let lines: Vec<_> = message.lines().map(|line| excerpt(line, 600)).collect();
+            let shown = &lines[lines.len().saturating_sub(2 * KEPT_LINES)..];
+            Finding::error("task-failed", format!("the task \"{task}\" failed\n{}", shown.join("\n"))).on(host)
+        };
+        let failures = merge_hosts(self.failures.iter().filter(|(host, _)| has_failed(host)).map(explain));
+        if !failures.is_empty() {
+            return Err(failures);
+        }
+        let last_lines = Vec::from(self.last_lines).join("\n");
+        if !status.success() {
+            return Err(vec![Finding::error(
+                "ansible-failed",
+                format!("{playbook} ended with {status}\n{last_lines}"),
+            )]);
+        }
+        if !expected.iter().any(|host| self.tallies.contains_key(host)) {
+            return Err(vec![Finding::error(
+                "nothing-ran",
+                format!("{playbook} touched none of {}\n{last_lines}", list(expected)),
+            )]);
+        }
+        Ok(self.tallies.values().map(|tally| tally.changed).sum())
+    }
+
+    fn start_task(&mut self, name: String) {
+        let elapsed = ui::duration(self.started.elapsed());
+        if let Some(play) = self.pending_play.take().filter(|_| self.says_lines) {
+            self.ui.say(&format!("  {play}"));
+        }
+        if self.says_lines && !Ui::can_redraw() {
+            self.ui.say(&format!("    [{elapsed}] {name}"));
+        }
+        (self.task, self.hosts_done) = (name, 0);
+    }
+}

@@ -1,0 +1,241 @@
+//! Runs `ansible-playbook`, with live progress and a full log.
+
+use std::ffi::OsString;
+use std::fs::{self, File, OpenOptions};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::Signal;
+
+use super::LOCALE;
+use super::events::Follower;
+use crate::config::{Value, Vars, emit, save};
+use crate::remote::process::{self, Session};
+use crate::remote::{Remote, socket_folder};
+use crate::report::{Finding, Source};
+use crate::ui::{Ui, interrupt};
+use crate::variants::{Playbook, Toolchain};
+
+const TICK: Duration = Duration::from_millis(50);
+/// How long Ansible has to stop its tasks after Ctrl-C, before it is killed.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// Everything about a run but the playbook. Its paths are absolute.
+pub(crate) struct Ansible {
+    pub program: PathBuf,
+    pub toolchain: Toolchain,
+    pub config: Option<PathBuf>,
+    pub inventory: PathBuf,
+    pub log: PathBuf,
+    pub verbosity: u8,
+    pub forks: usize,
+    /// The user's own, which come last and so win.
+    pub args: Vec<OsString>,
+    /// These reach Ansible through private files, never as arguments.
+    pub vault_password: Option<String>,
+    pub secret_vars: Vars,
+}
+
+/// A playbook, and the hosts of which it must touch at least one.
+pub(crate) struct Invocation {
+    pub playbook: Playbook,
+    pub expected: Vec<String>,
+}
+
+impl Ansible {
+    /// The command as a user could type it.
+    pub fn spelled(&self, playbook: &Playbook) -> String {
+        let settings = self
+            .environment()
+            .into_iter()
+            .map(|(name, value)| format!("{name}={} ", crate::remote::quote(&value.to_string_lossy())));
+        settings.chain([process::spelled(&self.command(playbook))]).collect()
+    }
+
+    /// Returns how many tasks changed something.
+    pub fn run(&self, remote: &Remote, invocation: &Invocation) -> Result<usize> {
+        let (ui, playbook) = (remote.ui, &invocation.playbook);
+        self.unpack_playbooks()?;
+        let mut log = open_log(&self.log).with_context(|| format!("cannot write the log {}", self.log.display()))?;
+        let spelled = ui.clean(&self.spelled(playbook));
+        writeln!(log, "\n# {}\n# {spelled}", jiff::Timestamp::now().strftime("%F %T UTC"))?;
+        ui.debug(|| spelled);
+
+        let (scratch, sockets) = (socket_folder()?, socket_folder()?);
+        let mut command = self.command(playbook);
+        command.envs(self.environment()).env("ANSIBLE_SSH_CONTROL_PATH_DIR", sockets.path());
+        let events = self.add_private_files(&mut command, scratch.path())?;
+        let mut follower = Follower::new(ui, self.verbosity == 0);
+        let status = self.follow(ui, command, events, &mut log, &mut follower);
+        remote.close_connections(sockets.path());
+
+        follower.verdict(status?, &playbook.file, &invocation.expected).or_else(|findings| {
+            ui.say("");
+            ui.findings(&findings, &Source::default());
+            let fix = format!(
+                "fix the cause and run the same command again; it goes on from here.\nThe full log is {}",
+                self.log.display()
+            );
+            bail!(Finding::error("playbook-failed", format!("{} failed", playbook.file)).fix(fix))
+        })
+    }
+
+    fn command(&self, playbook: &Playbook) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg("-i").arg(&self.inventory).arg(self.toolchain.folder.join(&playbook.file));
+        if !playbook.limit.is_empty() {
+            command.arg("--limit").arg(playbook.limit.join(","));
+        }
+        if !playbook.vars.is_empty() {
+            command.arg("--extra-vars").arg(emit::inline(&playbook.vars.to_value()));
+        }
+        command
+            .args((self.verbosity > 0).then(|| format!("-{}", "v".repeat(self.verbosity.into()))))
+            .args(&playbook.args)
+            .args(&self.args);
+        command
+    }
+
+    fn environment(&self) -> Vec<(&'static str, OsString)> {
+        let checkout_config = Some(self.toolchain.folder.join("ansible.cfg")).filter(|config| config.is_file());
+        let defaults = self.toolchain.env.iter().map(|(name, value)| (*name, value.into()));
+        let defaults = defaults
+            .chain([("ANSIBLE_FORKS", self.forks.to_string().into())])
+            .chain(checkout_config.map(|config| ("ANSIBLE_CONFIG", config.into())));
+        let mut environment: indexmap::IndexMap<_, OsString> =
+            defaults.filter(|(name, _)| std::env::var_os(name).is_none()).collect();
+        environment.extend(self.config.as_ref().map(|config| ("ANSIBLE_CONFIG", config.into())));
+        environment.extend(
+            [
+                LOCALE,
+                // Upstream's configs turn these off.
+                ("ANSIBLE_HOST_KEY_CHECKING", "true"),
+                ("ANSIBLE_SSH_HOST_KEY_CHECKING", "true"),
+                // Otherwise a broken inventory is partly loaded, and the run exits 0.
+                ("ANSIBLE_INVENTORY_UNPARSED_FAILED", "true"),
+                ("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "true"),
+                // We keep the log ourselves: private, and with secrets masked.
+                ("ANSIBLE_LOG_PATH", "/dev/null"),
+            ]
+            .map(|(name, value)| (name, value.into())),
+        );
+        environment.into_iter().collect()
+    }
+
+    /// Adds the callback that reports progress, and the secrets. Returns the file of events.
+    fn add_private_files(&self, command: &mut Command, scratch: &Path) -> Result<File> {
+        let write = |name: &str, text: &str| fs::write(scratch.join(name), text).map(|()| scratch.join(name));
+        write("ooinstall_events.py", include_str!("ooinstall_events.py"))?;
+        let events = write("events", "")?;
+        let plugins = std::env::var("ANSIBLE_CALLBACK_PLUGINS")
+            .unwrap_or("~/.ansible/plugins/callback:/usr/share/ansible/plugins/callback".into());
+        command
+            .env("OOINSTALL_EVENTS", &events)
+            .env("ANSIBLE_CALLBACK_PLUGINS", format!("{}:{plugins}", scratch.display()));
+        command.envs([
+            ("PYTHONUNBUFFERED", "1"),
+            ("ANSIBLE_NOCOLOR", "1"),
+            ("ANSIBLE_NOCOWS", "1"),
+            ("ANSIBLE_RETRY_FILES_ENABLED", "false"),
+        ]);
+        // OpenShift's own pattern leaves out the port, and so mixes up hosts behind one address.
+        command.env("ANSIBLE_SSH_CONTROL_PATH", "%(directory)s/%%C");
+        if let Some(password) = &self.vault_password {
+            command.arg("--vault-password-file").arg(write("vault", password)?);
+        }
+        if let Value::Map(secrets) = self.secret_vars.to_value()
+            && !secrets.is_empty()
+        {
+            command.arg("--extra-vars").arg(format!("@{}", write("secrets.yml", &emit::document(&secrets))?.display()));
+        }
+        Ok(File::open(events)?)
+    }
+
+    fn unpack_playbooks(&self) -> Result<()> {
+        for (path, contents) in &self.toolchain.files {
+            let path = self.toolchain.folder.join(path);
+            if fs::read(&path).ok().as_deref() != Some(*contents) {
+                save::create_private_dir(save::folder_of(&path))
+                    .and_then(|()| fs::write(&path, contents))
+                    .with_context(|| format!("cannot write {}", path.display()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn follow(
+        &self,
+        ui: &Ui,
+        command: Command,
+        events: File,
+        log: &mut File,
+        follower: &mut Follower,
+    ) -> Result<ExitStatus> {
+        let (mut session, output) = start(command).with_context(|| format!("cannot run {}", self.program.display()))?;
+        let (mut events, mut event) = (BufReader::new(events), String::new());
+        let mut interrupted_at = None;
+        loop {
+            let status = session.0.try_wait()?;
+            // After its end, one more tick collects what it wrote last.
+            let next_line = || {
+                output
+                    .recv_timeout(TICK)
+                    .map_err(|error| (error == mpsc::RecvTimeoutError::Disconnected).then(|| std::thread::sleep(TICK)))
+                    .ok()
+            };
+            for line in std::iter::from_fn(next_line).take(if status.is_some() { usize::MAX } else { 20 }) {
+                let line = ui.clean(&line);
+                // A full disk must not stop a run half way.
+                let _ = writeln!(log, "{line}");
+                follower.on_output(&line);
+                if self.verbosity > 0 {
+                    ui.say(&line);
+                }
+            }
+            while events.read_line(&mut event)? > 0 && event.ends_with('\n') {
+                follower.on_event(&std::mem::take(&mut event));
+            }
+            match (interrupt::check(), interrupted_at, status) {
+                (Ok(()), _, Some(status)) => return Ok(status),
+                (Ok(()), _, None) => {}
+                (Err(_), None, _) => {
+                    session.signal(Signal::INT);
+                    interrupted_at = Some(Instant::now());
+                }
+                (Err(interrupted), Some(since), _) if status.is_some() || since.elapsed() > GRACE => {
+                    session.signal(Signal::KILL);
+                    return Err(interrupted.into());
+                }
+                (Err(_), Some(_), _) => {}
+            }
+        }
+    }
+}
+
+/// Starts Ansible with both its streams on one blocking pipe, and hands out the lines.
+fn start(mut command: Command) -> std::io::Result<(Session, Receiver<String>)> {
+    let (reader, writer) = std::io::pipe()?;
+    let session = Session::start(command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer))?;
+    let (sender, lines) = mpsc::channel();
+    std::thread::spawn(move || {
+        BufReader::new(reader)
+            .split(b'\n')
+            .map_while(Result::ok)
+            .try_for_each(|line| sender.send(String::from_utf8_lossy(&line).into_owned()))
+    });
+    Ok((session, lines))
+}
+
+fn open_log(path: &Path) -> std::io::Result<File> {
+    save::create_private_dir(save::folder_of(path))?;
+    let log = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
+    if log.metadata()?.is_file() {
+        log.set_permissions(fs::Permissions::from_mode(0o600))?;
+    }
+    Ok(log)
+}

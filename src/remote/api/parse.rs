@@ -1,0 +1,147 @@
+//! Reads what kubectl and etcd print.
+
+use serde::Deserialize;
+
+use crate::config::Version;
+use crate::observed::{Answer, Member, Node};
+use crate::report::excerpt;
+
+/// Reads `kubectl get nodes`. The columns that matter hold no spaces, and come first or last.
+pub(super) fn nodes(table: &str) -> Answer<Vec<Node>> {
+    let mut lines = table.lines().skip_while(|line| !line.starts_with("NAME "));
+    let Some(header) = lines.next() else {
+        return if table.trim().is_empty() || table.contains("No resources found") {
+            Ok(Vec::new())
+        } else {
+            Err(complaint(table))
+        };
+    };
+    let columns: Vec<&str> = header.split_whitespace().collect();
+    let rows = lines.filter(|line| !line.trim().is_empty() && !line.starts_with("Warning:"));
+    Ok(rows.map(|row| node(&columns, &row.split_whitespace().collect::<Vec<_>>())).collect())
+}
+
+fn node(columns: &[&str], cells: &[&str]) -> Node {
+    let cell = |title: &str| match columns.iter().position(|column| *column == title)? {
+        at if at + 1 == columns.len() => cells.last().copied(),
+        at => cells.get(at).copied(),
+    };
+    let conditions: Vec<&str> = cell("STATUS").unwrap_or_default().split(',').collect();
+    let labels = cell("LABELS").unwrap_or_default().split(',').filter_map(|label| label.split_once('='));
+    Node {
+        name: cell("NAME").unwrap_or_default().to_owned(),
+        is_ready: conditions.contains(&"Ready"),
+        is_cordoned: conditions.contains(&"SchedulingDisabled"),
+        has_master_taint: false,
+        version: cell("VERSION")
+            .filter(|version| Version::parse(version).is_some())
+            .map(|version| version.trim_start_matches('v').to_owned()),
+        address: cell("INTERNAL-IP").and_then(|address| address.parse().ok()),
+        labels: labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+    }
+}
+
+/// From `NAME KEY,KEY` rows, the nodes that have the key of `taint`.
+pub(super) fn tainted<'a>(rows: &'a str, taint: &str) -> Vec<&'a str> {
+    let key = taint.split(['=', ':']).next();
+    let rows = rows.lines().filter_map(|row| row.split_once(' '));
+    rows.filter(|(_, keys)| keys.trim().split(',').any(|found| Some(found) == key)).map(|(name, _)| name).collect()
+}
+
+pub(super) fn members(json: &str) -> Answer<Vec<Member>> {
+    #[derive(Deserialize)]
+    struct Listed {
+        #[serde(default)]
+        name: String,
+        #[serde(rename = "peerURLs")]
+        peer_urls: Vec<String>,
+        #[serde(default, rename = "isLearner")]
+        is_learner: bool,
+    }
+    let listed: Vec<Listed> = serde_json::from_str(json).map_err(|_| complaint(json))?;
+    let member = |listed: Listed| {
+        let authority = listed.peer_urls.first().and_then(|url| url.split_once("://")?.1.rsplit_once(':'));
+        let address = authority.map(|(host, _)| host.trim_matches(['[', ']']).to_owned()).unwrap_or_default();
+        // One that was added and never started has no name.
+        let name = if listed.name.is_empty() { address.clone() } else { listed.name };
+        Member {
+            name,
+            address,
+            is_learner: listed.is_learner,
+            host: None,
+            health: Err("it is on no configured host".into()),
+        }
+    };
+    Ok(listed.into_iter().map(member).collect())
+}
+
+pub(super) fn etcd_health(json: &str) -> Answer<()> {
+    let answer: serde_json::Value = serde_json::from_str(json).map_err(|_| complaint(json))?;
+    if answer["health"] == "true" || answer["health"] == true {
+        return Ok(());
+    }
+    Err(excerpt(
+        answer["reason"].as_str().filter(|reason| !reason.is_empty()).unwrap_or("it reports itself unhealthy"),
+        200,
+    ))
+}
+
+/// The gist of a failed command: the failing `/readyz` checks, or else the server's message.
+pub(super) fn complaint(output: &str) -> String {
+    let failing: Vec<&str> =
+        output.split("[-]").skip(1).filter_map(|check| check.split([' ', '\\', '\n']).next()).collect();
+    if !failing.is_empty() {
+        return excerpt(&format!("failing checks: {}", failing.join(", ")), 400);
+    }
+    let lines = || output.lines().map(str::trim).filter(|line| !line.is_empty());
+    let error = lines().find(|line| line.to_ascii_lowercase().starts_with("error"));
+    excerpt(error.or(lines().next_back()).unwrap_or("it failed and printed nothing"), 400)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_wide_table_gives_state_version_address_and_labels() {
+        let table = "\
+NAME    STATUS                     ROLES           AGE  VERSION  INTERNAL-IP  EXTERNAL-IP  OS-IMAGE                        KERNEL-VERSION  CONTAINER-RUNTIME    LABELS
+m1      Ready,SchedulingDisabled   control-plane   5m   v1.34.3  192.0.2.11   <none>       Debian GNU/Linux 12 (bookworm)  6.1.0           containerd://1.6.20  node-role.kubernetes.io/control-plane=,zone=a
+ghost   Unknown                    <none>          1s            <none>       <none>       <unknown>                       <unknown>       <unknown>            <none>
+";
+        let [master, ghost] = &nodes(table).unwrap()[..] else { panic!() };
+        assert!(master.is_ready && master.is_cordoned && master.is_master());
+        assert_eq!(
+            (master.version.as_deref(), master.address, master.labels["zone"].as_str()),
+            (Some("1.34.3"), "192.0.2.11".parse().ok(), "a")
+        );
+        assert_eq!((ghost.name.as_str(), ghost.is_readable()), ("ghost", false));
+    }
+
+    #[test]
+    fn a_starting_server_is_explained_by_its_failing_checks() {
+        let output = r#"Error from server (InternalError): an error on the server ("[+]ping ok\n[-]etcd failed: reason withheld\n[-]informer-sync failed\nreadyz check failed")"#;
+        assert_eq!(complaint(output), "failing checks: etcd, informer-sync");
+    }
+
+    #[test]
+    fn a_member_that_never_started_goes_by_its_address() {
+        let listed =
+            members(r#"[{"id":18446744073709551615,"peerURLs":["https://[2001:db8::1]:2380"],"isLearner":true}]"#)
+                .unwrap();
+        assert_eq!((listed[0].name.as_str(), listed[0].is_learner), ("2001:db8::1", true));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(500))]
+
+        /// A row that were dropped could be a node that a plan then installs again.
+        #[test]
+        fn every_row_becomes_a_node(rows in prop::collection::vec("[a-z][ -~é]{0,40}", 0..5)) {
+            let table = format!("NAME STATUS VERSION INTERNAL-IP LABELS\n{}", rows.join("\n"));
+            prop_assert_eq!(nodes(&table).unwrap().len(), rows.len());
+        }
+    }
+}
