@@ -30,6 +30,7 @@ pub use commands::run;
 pub use config::{Cluster, Host, Role, Rules, Topology, Value, Vars};
 pub use inventory::{Format, Inventory};
 pub use report::Finding;
+pub use variants::import::{Draft, Importer, Layout};
 pub use variants::{
     Access, Callers, EtcdAccess, Job, Need, Operation, Playbook, Port, Profile, Requirements, Toolchain, Variant,
     Workspace,

@@ -24,7 +24,7 @@ macro_rules! cases {
     };
 }
 
-cases!(recorded_from_the_original: "recorded-", quirks_of_real_configs: "quirk-", rules: "rule-", kubespray: "kubespray-", k3s: "k3s-");
+cases!(recorded_from_the_original: "recorded-", quirks_of_real_configs: "quirk-", rules: "rule-", kubespray: "kubespray-", k3s: "k3s-", imports: "import-");
 
 fn check_all(prefix: &str) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/cases");

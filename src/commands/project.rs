@@ -126,6 +126,6 @@ pub(super) fn format_for(path: &Path) -> Option<Format> {
     path.extension().map(|extension| if extension == "yml" || extension == "yaml" { Format::Yaml } else { Format::Ini })
 }
 
-fn is_same_file(a: &Path, b: &Path) -> bool {
+pub(super) fn is_same_file(a: &Path, b: &Path) -> bool {
     std::fs::canonicalize(a).is_ok_and(|a| std::fs::canonicalize(b).is_ok_and(|b| a == b))
 }

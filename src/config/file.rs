@@ -10,7 +10,7 @@ use super::read::{self, Format};
 use super::{Config, edit, save};
 use crate::report::{Finding, Source, Span};
 
-const MAX_BYTES: u64 = 32 << 20;
+pub(crate) const MAX_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ConfigFile {

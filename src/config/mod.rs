@@ -24,7 +24,7 @@ pub(crate) mod yaml;
 
 pub use cluster::Cluster;
 pub(crate) use cluster::USER as USER_SPELLINGS;
-pub(crate) use file::{ConfigFile, Saved};
+pub(crate) use file::{ConfigFile, MAX_BYTES, Saved};
 pub(crate) use host::Fact;
 pub use host::{Host, Role};
 pub(crate) use model::Config;

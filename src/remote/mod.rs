@@ -4,6 +4,7 @@ pub(crate) mod ansible;
 mod api;
 mod failure;
 mod host_keys;
+pub(crate) mod listing;
 mod lock;
 pub(crate) mod probe;
 pub(crate) mod process;

@@ -1,5 +1,6 @@
 //! k3s through the user's checkout of k3s-ansible.
 
+mod import;
 mod inventory;
 mod options;
 mod playbooks;
@@ -8,6 +9,7 @@ mod validate;
 
 use anyhow::{Context, Result, ensure};
 
+use super::import::Importer;
 use super::{Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
 use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
 use crate::inventory::Inventory;
@@ -100,6 +102,10 @@ impl Variant for K3s {
 
     fn requirements(&self, cluster: &Cluster, host: &Host) -> Requirements {
         requirements::of(cluster, host)
+    }
+
+    fn importer(&self) -> Option<&dyn Importer> {
+        Some(self)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Kubernetes through the user's checkout of Kubespray.
 
+mod import;
 mod inventory;
 mod playbooks;
 mod requirements;
@@ -7,6 +8,7 @@ mod validate;
 
 use anyhow::{Context, Result};
 
+use super::import::Importer;
 use super::{Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
 use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
 use crate::inventory::Inventory;
@@ -114,6 +116,10 @@ impl Variant for Kubespray {
 
     fn requirements(&self, cluster: &Cluster, host: &Host) -> Requirements {
         requirements::of(cluster, host)
+    }
+
+    fn importer(&self) -> Option<&dyn Importer> {
+        Some(self)
     }
 }
 

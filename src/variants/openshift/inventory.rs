@@ -8,7 +8,7 @@ use crate::inventory::Inventory;
 
 pub(super) const SCHEDULABLE: &str = "openshift_schedulable";
 pub(super) const LABELS: &str = "openshift_node_labels";
-const DEPLOYMENT_TYPES: [&str; 2] = ["deployment_type", "openshift_deployment_type"];
+pub(super) const DEPLOYMENT_TYPES: [&str; 2] = ["deployment_type", "openshift_deployment_type"];
 
 pub(super) fn build<'a>(product: OpenShift, cluster: &'a Cluster, joining: &[&Host]) -> Inventory<'a> {
     let mut inventory = Inventory::new(cluster, "OSEv3");

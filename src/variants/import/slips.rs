@@ -1,0 +1,197 @@
+//! What Ansible accepts, but the inventory's author is unlikely to have meant.
+
+use std::net::Ipv4Addr;
+
+use indexmap::IndexSet;
+
+use super::{Draft, Listing};
+use crate::config::{Value, names, suspicious_value};
+use crate::report::{Finding, Secrets, Span, excerpt, list};
+
+const ADDRESSES: [&str; 3] = ["ansible_host", "ansible_ssh_host", "ip"];
+
+impl Draft {
+    pub(crate) fn find_slips(&mut self, written: &Listing) {
+        self.note_old_names(written);
+        let mistaken = self.find_false_hosts(written);
+        self.note_outsiders(written, &mistaken);
+        self.find_odd_values();
+        self.find_partial_variables();
+        self.find_commented_addresses();
+    }
+
+    /// All that was reported so far.
+    pub(crate) fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    pub(crate) fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        let levels = self.hosts.iter().map(|host| &host.expected).chain(self.groups.values().map(|group| &group.vars));
+        levels.for_each(|vars| vars.collect_secrets(&mut secrets));
+        secrets
+    }
+
+    fn note_old_names(&mut self, written: &Listing) {
+        for (old, new) in self.layout.old_names.iter().filter(|(old, _)| !written.members(old).is_empty()) {
+            self.report(Finding::note("renamed-group", format!("the hosts and variables of `{old}` move to `{new}`")));
+        }
+    }
+
+    fn find_false_hosts<'a>(&mut self, written: &'a Listing) -> IndexSet<&'a str> {
+        let mut mistaken = IndexSet::new();
+        let inside: IndexSet<String> = self.hosts.iter().map(|host| host.name.clone()).collect();
+        for (group, host) in
+            written.groups.iter().flat_map(|(name, group)| group.hosts.iter().map(move |host| (name, host)))
+        {
+            let has_address = || {
+                written.host_vars.get(host).is_some_and(|vars| ADDRESSES.iter().any(|name| vars.get(name).is_some()))
+            };
+            let is_group =
+                self.has_group(self.layout.current_name(host)) && !written.members(host).contains(host.as_str());
+            let shown = excerpt(host, 80);
+            let finding = if is_group && group != "ungrouped" && !has_address() {
+                Finding::error("group-as-host", format!("`{shown}` is a group, but `{group}` lists it as a host"))
+                    .fix(format!("write [{group}:children] above it, or in YAML put it under `children:`"))
+            } else if ["vars", "hosts", "children"].contains(&host.as_str()) {
+                Finding::error("key-as-host", format!("`{group}` has a host called `{shown}`"))
+                    .fix(format!("indent `{shown}:` as far as the group's `hosts:`"))
+            } else if names::host_name(host).is_err() && (inside.contains(host) || host.contains('=')) {
+                Finding::error("bad-host-name", format!("Ansible takes `{}` for a host's name", shown.escape_debug()))
+                    .fix("check that a plain space follows the name, and that variables stand under a :vars heading")
+            } else {
+                continue;
+            };
+            if mistaken.insert(host.as_str()) {
+                let line =
+                    self.text.lines().find(|line| line.trim().trim_end_matches(':') == host).filter(|_| is_group);
+                let listed =
+                    line.map(|line| Span::new(line.as_ptr().addr() - self.text.as_ptr().addr(), line.trim_end().len()));
+                let span = listed.unwrap_or_else(|| self.span(host));
+                self.report(finding.at(span));
+            }
+        }
+        mistaken
+    }
+
+    fn note_outsiders(&mut self, written: &Listing, mistaken: &IndexSet<&str>) {
+        let inside: IndexSet<&str> = self.hosts.iter().map(|host| host.name.as_str()).collect();
+        let hosts: Vec<_> =
+            written.hosts().into_iter().filter(|host| !inside.contains(host) && !mistaken.contains(host)).collect();
+        let mut findings = Vec::new();
+        if !hosts.is_empty() {
+            let message =
+                format!("these hosts are in none of the cluster's groups, and are left out: {}", hosts.join(", "));
+            let groups = list(self.layout.roles.iter().map(|(group, _)| group));
+            findings.push(
+                Finding::warning("left-out", message).fix(format!("if one belongs to it, list it in one of {groups}")),
+            );
+        }
+        for (name, group) in &self.groups {
+            let is_used =
+                self.roles.values().any(|own| own == name) || inside.iter().any(|host| group.members.contains(*host));
+            if !is_used && !group.vars.is_empty() {
+                let lost = list(group.vars.iter().map(|(name, _)| name));
+                let message =
+                    format!("the variables of `{name}` reach none of the cluster's hosts, and are left out: {lost}");
+                let fix = "if they are the cluster's, check the group's spelling and its children";
+                findings.push(Finding::warning("wrong-group", message).at(self.span(name)).fix(fix));
+            }
+        }
+        self.findings.extend(findings);
+    }
+
+    fn find_odd_values(&mut self) {
+        let (mut seen, mut found) = (IndexSet::new(), Vec::new());
+        for (name, value) in self.hosts.iter().flat_map(|host| host.vars.iter()) {
+            if let Some(finding) = glued_address(name, value).or_else(|| odd_value(name, value))
+                && seen.insert(finding.message.clone())
+            {
+                let own_place =
+                    value.as_str().filter(|_| finding.is_error()).map_or(Span::NOWHERE, |text| self.span(text));
+                found.push(finding.at(own_place.or(self.span(name))));
+            }
+        }
+        self.findings.extend(found);
+    }
+
+    fn find_partial_variables(&mut self) {
+        for name in self.layout.cluster_variables {
+            let kubelets = self.hosts.iter().filter(|host| host.entry.is_master() || host.entry.is_node());
+            let lacking: Vec<_> =
+                kubelets.filter(|host| host.vars.get(name).is_none()).map(|host| &host.name).collect();
+            if self.var(name).is_some() && !lacking.is_empty() {
+                let message =
+                    format!("`{name}` is a setting of the whole cluster, but does not reach {}", list(lacking));
+                let fix = format!(
+                    "it belongs in the variables of `{}`: in the config, directly under `deployment`",
+                    self.layout.parent.unwrap_or("all")
+                );
+                self.report_on(name, Finding::warning("wrong-group", message).fix(fix));
+            }
+        }
+    }
+
+    fn find_commented_addresses(&mut self) {
+        let hidden = self.text.lines().find_map(|line| {
+            let (live, comment) =
+                line.split_once('#').filter(|(live, _)| !live.trim().is_empty() && !live.contains(" ip="))?;
+            let word =
+                comment.split_whitespace().find(|word| word.starts_with("ip=")).filter(|_| !live.starts_with(';'))?;
+            Some(Span::new(word.as_ptr().addr() - self.text.as_ptr().addr(), word.len()))
+        });
+        if let Some(span) = hidden {
+            let finding = Finding::warning("commented-out", "`ip` stands after a `#`, so Ansible does not read it");
+            self.report(
+                finding
+                    .at(span)
+                    .fix("the default route's address is used instead; to change that, set `ip` in the config"),
+            );
+        }
+    }
+}
+
+fn glued_address(name: &str, value: &Value) -> Option<Finding> {
+    let text = value.as_str()?;
+    let is_address = ADDRESSES.contains(&name);
+    let (address, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+    let follows_address = address.parse::<Ipv4Addr>().is_ok() && !rest.starts_with('-');
+    let is_glued = is_address && follows_address || (is_address || name.ends_with("_ip")) && rest.contains('=');
+    is_glued.then(|| {
+        let shown = excerpt(text, 80);
+        Finding::error(
+            "glued-address",
+            format!("`{name}` is `{}`: an address with something glued on", shown.escape_debug()),
+        )
+        .fix("put a plain space after the address, or remove the rest")
+    })
+}
+
+fn odd_value(name: &str, value: &Value) -> Option<Finding> {
+    let is_version = ["version", "release", "tag"].iter().any(|word| name.split('_').any(|part| part == *word));
+    let (id, what, fix) = match value {
+        // Ansible converts its own settings.
+        Value::Text(text) if text.eq_ignore_ascii_case("false") && !name.starts_with("ansible_") => (
+            "false-as-text",
+            "is the text \"false\", which counts as true wherever a playbook does not convert it".to_owned(),
+            "it is imported as it is; to turn it off everywhere, remove its quotes in the config",
+        ),
+        Value::Number(number) if is_version && number.contains('.') => (
+            "version-as-number",
+            format!("is read as the number {number}, so any zero at its end is lost"),
+            "check it in the config, and write it there in quotes",
+        ),
+        Value::Text(text) if text.starts_with("{'") || text.starts_with("{\"") => (
+            "text-like-map",
+            "looks like a map, but Ansible gets it as text".to_owned(),
+            "if it is a map, remove the quotes around it in the config",
+        ),
+        _ if value.any(&|inner| matches!(inner, Value::Text(text) if text.contains("inventory_dir"))) => (
+            "inventory-folder",
+            "depends on the inventory's folder, and the new inventory may be in another".to_owned(),
+            "write the full path in the config",
+        ),
+        _ => return suspicious_value(name, value),
+    };
+    Some(Finding::warning(id, format!("`{name}` {what}")).fix(fix))
+}
