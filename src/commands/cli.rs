@@ -32,7 +32,7 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Ask about the cluster, and write its config and inventory
-    Init(init::Args),
+    Init(Box<init::Args>),
     /// Turn an existing Ansible inventory into a config
     Import(import::Args),
     /// Report everything that is wrong with the config

@@ -161,7 +161,7 @@ pub(super) fn complete(app: &App) -> Result<Option<ConfigFile>> {
     if file.findings.iter().any(Finding::is_error) || !wizard.is_needed() {
         return Ok(Some(file));
     }
-    let (wanted, ending) = wizard.interview(Some("go on to install"))?;
+    let (wanted, ending) = wizard.interview(true)?;
     app.save_config(&mut file, &wanted)?;
     prompts::forget_draft(&file);
     if ending == Ending::Quit {
@@ -176,7 +176,7 @@ fn interview(app: &App, file: &ConfigFile, args: &Args) -> Result<Config> {
         app.report(&file.findings, &file.source, &file.source.name)?;
     }
     let probe = |cluster: &Cluster| survey(app, cluster);
-    Ok(Wizard::new(&app.ui, &app.variants, file, &probe).with_flags(&args.answers()).interview(None)?.0)
+    Ok(Wizard::new(&app.ui, &app.variants, file, &probe).with_flags(&args.answers()).interview(false)?.0)
 }
 
 fn from_flags(app: &App, file: &ConfigFile, args: &Args) -> Result<Config> {
@@ -221,5 +221,6 @@ fn survey(app: &App, cluster: &Cluster) -> Result<Survey> {
 fn say_next_command(app: &App) {
     let named = app.options.configuration.as_ref().map(|path| path.to_string_lossy());
     let option = named.map(|path| format!(" -c {}", shlex::try_quote(&path).unwrap_or_default())).unwrap_or_default();
-    app.ui.heading(&format!("Next: ooinstall{option} install"));
+    app.ui.say("");
+    app.ui.success(&format!("Next: ooinstall{option} install"));
 }

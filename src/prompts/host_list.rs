@@ -132,7 +132,9 @@ pub(super) fn set_role(host: &mut Host, role: &Role, has_it: bool) {
 
 /// Joins neighbours that are alike and not yet in the file, where that makes the list shorter.
 fn fold_new(entries: Vec<Host>) -> Vec<Host> {
-    let runs = entries.chunk_by(|a, b| a.entry.is_none() && b.entry.is_none() && is_alike(a, b));
+    // A range of letters or with a step would come back as single names.
+    let can_join = |entry: &Host| entry.entry.is_none() && fold(std::slice::from_ref(entry)).len() == 1;
+    let runs = entries.chunk_by(|a, b| is_alike(a, b) && can_join(a) && can_join(b));
     runs.flat_map(|run| Some(fold(run)).filter(|folded| folded.len() < run.len()).unwrap_or_else(|| run.to_vec()))
         .collect()
 }

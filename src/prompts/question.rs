@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::situation::{Situation, refuse_new_errors};
 use crate::config::Config;
 use crate::config::names::Checked;
+use crate::report::Finding;
 use crate::ui::ask::Prompt;
 use crate::ui::{Ui, table};
 
@@ -125,7 +126,10 @@ impl<'a> Question<'a> {
     pub fn ask<'s>(&self, ui: &Ui, now: &Situation<'s>, was_answered: bool) -> Result<(String, Situation<'s>)> {
         let prompt = Prompt::new(&self.text).help(&self.help).or_back();
         let default = self.default(was_answered);
-        let judge = |answer: &str| Ok((answer.to_owned(), self.answer(now, answer)?));
+        let judge = |typed: &str| {
+            let answer = self.meaning(typed)?;
+            Ok((answer.to_owned(), self.answer(now, answer)?))
+        };
         loop {
             let picked = match &self.form {
                 Form::Text | Form::Optional | Form::Repeated => return ui.input(prompt, &default, judge),
@@ -146,8 +150,6 @@ impl<'a> Question<'a> {
 
     /// What follows from an answer, if it is valid.
     pub fn answer<'s>(&self, now: &Situation<'s>, answer: &str) -> Checked<Situation<'s>> {
-        let is_none = matches!(self.form, Form::Optional) && answer.eq_ignore_ascii_case(NONE);
-        let answer = if is_none { "" } else { answer };
         let mut config = now.config.clone();
         if self.current.as_deref() != Some(answer) || self.when == When::Now {
             (self.apply)(&mut config, answer)?;
@@ -161,6 +163,19 @@ impl<'a> Question<'a> {
 
     pub fn withdraw(&self, config: &mut Config) -> Checked<()> {
         (self.apply)(config, "")
+    }
+
+    /// A `no` or `none` typed at a prompt must not become a host of that name.
+    fn meaning<'t>(&self, typed: &'t str) -> Checked<&'t str> {
+        let is_one_of = |words: &[&str]| words.iter().any(|word| typed.eq_ignore_ascii_case(word));
+        match self.form {
+            Form::YesOrNo | Form::Choice(_) => Ok(typed),
+            _ if self.current.as_deref() == Some(typed) => Ok(typed),
+            _ if is_one_of(&[NONE, NO]) => Ok(""),
+            Form::Optional | Form::Repeated if is_one_of(&["n"]) => Ok(""),
+            _ if is_one_of(&[YES, "y"]) => Err(Box::new(Finding::error("", "type the answer itself, not yes"))),
+            _ => Ok(typed),
+        }
     }
 
     fn default(&self, was_answered: bool) -> String {

@@ -28,11 +28,22 @@ enum Action {
 }
 
 /// Shows the review and does one thing from its menu. `None` means that the user is not done.
-pub(super) fn offer(wizard: &mut Wizard, next_step: Option<&str>) -> Result<Option<Ending>> {
+pub(super) fn offer(wizard: &mut Wizard, can_go_on: bool) -> Result<Option<Ending>> {
     show_cluster(wizard)?;
+    loop {
+        // Backing out of a menu changes nothing, so the review is not shown again.
+        let before = wizard.now.config.to_yaml();
+        match unless_back(act(wizard, can_go_on))? {
+            None if wizard.now.config.to_yaml() == before => {}
+            ending => return Ok(ending.flatten()),
+        }
+    }
+}
+
+fn act(wizard: &mut Wizard, can_go_on: bool) -> Result<Option<Ending>> {
     let is_valid = !wizard.now.findings.iter().any(Finding::is_error);
-    let go_on = next_step.map(|step| (Action::Save(Ending::GoOn), format!("Save and {step}")));
-    let saving = go_on.into_iter().chain([(Action::Save(Ending::Quit), "Save and quit".to_owned())]);
+    let go_on = can_go_on.then_some((Action::Save(Ending::GoOn), "Save and go on"));
+    let saving = go_on.into_iter().chain([(Action::Save(Ending::Quit), "Save and quit")]);
     let others = [
         (Action::Change, "Change an answer"),
         (Action::Add, "Add hosts"),
@@ -41,7 +52,7 @@ pub(super) fn offer(wizard: &mut Wizard, next_step: Option<&str>) -> Result<Opti
         (Action::Abandon, "Quit without saving"),
     ];
     let (actions, items): (Vec<_>, Vec<_>) =
-        saving.filter(|_| is_valid).chain(others.map(|(action, text)| (action, text.to_owned()))).unzip();
+        saving.filter(|_| is_valid).chain(others).map(|(action, text)| (action, text.to_owned())).unzip();
     let help = if is_valid { "" } else { "The config can be saved once the errors above are put right." };
     let Some(chosen) = unless_back(wizard.ui.select(Prompt::new("What next?").help(help).or_back(), &items, 0))? else {
         wizard.go_back_from(ALL.len());
@@ -55,7 +66,7 @@ pub(super) fn offer(wizard: &mut Wizard, next_step: Option<&str>) -> Result<Opti
         Action::Edit => edit_hosts::edit(wizard),
         Action::Remove => edit_hosts::remove(wizard),
     };
-    unless_back(outcome).map(|_| None)
+    outcome.map(|()| None)
 }
 
 fn show_cluster(wizard: &Wizard) -> Result<()> {

@@ -68,10 +68,10 @@ impl<'a> Wizard<'a> {
         Ok(self.now.config)
     }
 
-    /// Asks what the config and the flags leave open, then offers the review. `next_step` names what
-    /// the command would go on to.
-    pub fn interview(mut self, next_step: Option<&str>) -> Result<(Config, Ending)> {
-        match self.converse(next_step) {
+    /// Asks what the config and the flags leave open, then offers the review. `can_go_on` is for a
+    /// command that has more to do after saving.
+    pub fn interview(mut self, can_go_on: bool) -> Result<(Config, Ending)> {
+        match self.converse(can_go_on) {
             Ok(ending) => Ok((self.now.config, ending)),
             Err(error) => {
                 if draft::exists(self.file) {
@@ -83,7 +83,7 @@ impl<'a> Wizard<'a> {
         }
     }
 
-    fn converse(&mut self, next_step: Option<&str>) -> Result<Ending> {
+    fn converse(&mut self, can_go_on: bool) -> Result<Ending> {
         self.ui.say(&format!("Your answers go to {}; no host is changed.", self.file.path.display()));
         self.ui.say("Enter takes the [default], Esc goes back, and Ctrl-C keeps your answers.");
         self.ui.say("");
@@ -96,7 +96,7 @@ impl<'a> Wizard<'a> {
                 if unless_back(self.ask(at))?.is_none() {
                     self.go_back_from(at);
                 }
-            } else if let Some(ending) = review::offer(self, next_step)? {
+            } else if let Some(ending) = review::offer(self, can_go_on)? {
                 return Ok(ending);
             }
         }

@@ -1,4 +1,5 @@
-//! Every question of the wizard. To add one, write its function and list it in [`ALL`].
+//! Every question of the wizard. To add one, write its function and list it in [`ALL`]; a flag
+//! of `init` with the same name then answers it too.
 
 mod options;
 pub(super) mod probe;

@@ -64,7 +64,7 @@ pub(super) fn ssh_user<'a>(now: &'a Situation) -> Option<Question<'a>> {
 pub(super) fn cluster_name<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.offers(settings::CLUSTER_NAME)?;
     let keys = &[settings::CLUSTER_NAME, settings::PUBLIC_CLUSTER_NAME];
-    let question = setting(now, "Cluster name", "Does the API have a DNS name of its own?", keys)
+    let question = setting(now, "Cluster name", "Which DNS name does the API have?", keys)
         .help("Such as api.example.com. With none, it goes by the name of the balancer or the master.");
     let is_asked = now.cluster.balancer().is_none() || question.current.is_some();
     Some(question.asked_if(is_asked))
@@ -93,11 +93,11 @@ pub(super) fn subdomain<'a>(now: &'a Situation) -> Option<Question<'a>> {
 }
 
 pub(super) fn pod_range<'a>(now: &'a Situation) -> Option<Question<'a>> {
-    network(now, "Pod range", "Which address range do pods get?", &[settings::POD_CIDR])
+    network(now, "Own pod range", "Which address range do pods get?", &[settings::POD_CIDR])
 }
 
 pub(super) fn service_range<'a>(now: &'a Situation) -> Option<Question<'a>> {
-    network(now, "Service range", "Which address range do services get?", &[settings::SERVICE_CIDR])
+    network(now, "Own service range", "Which address range do services get?", &[settings::SERVICE_CIDR])
 }
 
 /// The variant's default is taken silently, unless it collides with something.

@@ -16,7 +16,8 @@ use keyboard::Keyboard;
 
 /// Typed alone, this goes back as Esc does.
 const BACK: &str = "<";
-const LONGEST_ECHO: usize = 200;
+const LONGEST_ECHO: usize = 120;
+const WORTH_RECALLING: usize = 24;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Prompt<'a> {
@@ -148,7 +149,13 @@ impl Ui {
             };
             match check(&text) {
                 Ok(answer) => return Ok((answer, text)),
-                Err(finding) => (refusal, recalled) = (Some(finding), text),
+                Err(mut finding) => {
+                    if text.len() > WORTH_RECALLING {
+                        let fix = finding.fix.take().map(|fix| fix + "\n").unwrap_or_default();
+                        finding.fix = Some(fix + "the Up key brings your text back");
+                    }
+                    (refusal, recalled) = (Some(finding), text);
+                }
             }
         }
     }
