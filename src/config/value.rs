@@ -80,6 +80,17 @@ impl Value {
         }
     }
 
+    /// Roughly the bytes that it takes in memory.
+    pub(super) fn footprint(&self) -> usize {
+        let inside = match self {
+            Self::Number(text) | Self::Text(text) | Self::Literal(text) | Self::Vault(text) => text.len(),
+            Self::List(items) => items.iter().map(Self::footprint).sum(),
+            Self::Map(pairs) => pairs.iter().map(|(key, value)| key.footprint() + value.footprint()).sum(),
+            Self::Null | Self::Bool(_) => 0,
+        };
+        size_of::<Self>() + inside
+    }
+
     fn collect_secrets(&self, is_secret: bool, secrets: &mut Secrets) {
         match self {
             Self::Text(text) | Self::Literal(text) | Self::Number(text) if is_secret && self.as_bool().is_none() => {

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test program uses its own part of this")]
 
+pub mod sshd;
 pub mod terminal;
 
 use std::fs;

@@ -1,6 +1,7 @@
 //! Host entries, in each format.
 
 use super::{Field, Format, Reading};
+use crate::config::model::host_keys;
 use crate::config::names::{self, Checked};
 use crate::config::range::{self, Pattern};
 use crate::config::value::parse_bool;
@@ -77,13 +78,24 @@ impl Reading {
     }
 
     fn limit_hosts(&mut self) {
-        let sizes =
-            self.config.hosts.iter().map(|host| Pattern::parse(&host.connect_to).map_or(1, |pattern| pattern.count()));
-        if sizes.sum::<usize>() > MAX_HOSTS {
-            self.config.hosts.clear();
-            self.findings.clear();
-            self.give_up(range::too_many_hosts().at(self.config.span("hosts")));
+        let (mut count, mut copied_bytes) = (0, 0);
+        for host in &self.config.hosts {
+            let size = Pattern::parse(&host.connect_to).map_or(1, |pattern| pattern.count());
+            count += size;
+            // Each host of a range gets a copy of the entry.
+            copied_bytes += if size > 1 { size * host_keys(host).to_value().footprint() } else { 0 };
         }
+        let refusal = match () {
+            () if count > MAX_HOSTS => range::too_many_hosts(),
+            () if copied_bytes > yaml::MAX_EXPANDED_BYTES => {
+                Finding::error("limit", "this is too large to read: the limit is 64 MiB, once ranges are expanded")
+                    .fix("move the variables of a large range to a role")
+            }
+            () => return,
+        };
+        self.config.hosts.clear();
+        self.findings.clear();
+        self.give_up(refusal.at(self.config.span("hosts")));
     }
 
     fn host(&mut self, entry: &Node) -> Host {

@@ -17,7 +17,7 @@ use crate::report::{Finding, Span};
 
 const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 1_000_000;
-const MAX_EXPANDED_BYTES: usize = 64 << 20;
+pub(crate) const MAX_EXPANDED_BYTES: usize = 64 << 20;
 /// Brackets inside quotes and comments are counted too, so this is far above `MAX_DEPTH`.
 const MAX_OPEN_BRACKETS: usize = 1_000;
 

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::Value;
 use crate::report::{Finding, Span, excerpt};
 
-pub(crate) use load::parse;
+pub(crate) use load::{MAX_EXPANDED_BYTES, parse};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node<'a> {
