@@ -51,7 +51,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     app.report(draft.findings(), &source, &source.name)?;
     let mut file = ConfigFile::from_text(&path, config.to_yaml());
     file.source.name = "the imported config".into();
-    let cluster = validate(app, &file, &draft)?;
+    let cluster = validate(app, &mut file)?;
     app.report(&draft.compare(&read_back(app, variant, &cluster)?), &source, &source.name)?;
 
     write(app, &path, &file.source.text, args.force)?;
@@ -214,12 +214,11 @@ fn to_config(draft: &mut Draft, variant: &dyn Variant, path: &Path) -> Config {
     config
 }
 
-fn validate(app: &App, file: &ConfigFile, draft: &Draft) -> Result<Cluster> {
+fn validate(app: &App, file: &mut ConfigFile) -> Result<Cluster> {
     app.ui.hide(file.config.secrets());
-    let mut resolved = app.examine(file);
     // Odd values were shown where the inventory has them.
-    let is_shown = |finding: &Finding| draft.findings().iter().any(|shown| shown.message == finding.message);
-    resolved.findings.retain(|finding| finding.is_error() || !is_shown(finding));
+    file.findings.retain(Finding::is_error);
+    let resolved = app.examine(file);
     app.ui.findings(&resolved.findings, &file.source);
     fail_on_errors(&resolved.findings, "the imported config, which was not written; correct the inventory")?;
     Ok(resolved.cluster)

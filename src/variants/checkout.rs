@@ -46,6 +46,17 @@ pub(super) fn second_version(cluster: &Cluster, variable: &str) -> Option<Findin
     Some(finding.at(cluster.config().span(variable)).fix(format!("remove `{variable}`, and set `variant_version`")))
 }
 
+/// The playbooks found a cluster on the first master, even if the others already form one.
+pub(super) fn refuse_blank_founder(job: &Job) -> Result<()> {
+    match job.cluster.masters().next().filter(|first| first.connect_to() != job.lead.connect_to()) {
+        Some(first) => {
+            let what = format!("install on the blank first master {} beside a running cluster", first.connect_to());
+            Err(job.unsupported(&what, "add it with `ooinstall scaleup`, or list it last"))
+        }
+        None => Ok(()),
+    }
+}
+
 /// Whether the job is about the first of these hosts, which the playbooks treat as the founder.
 pub(super) fn concerns_first<'a>(job: &Job, mut hosts: impl Iterator<Item = &'a Host>) -> bool {
     hosts.next().is_some_and(|first| job.hosts.iter().any(|host| host.connect_to() == first.connect_to()))

@@ -10,6 +10,8 @@ mod kubespray;
 mod openshift;
 mod registry;
 mod requirements;
+#[cfg(test)]
+mod tests;
 mod toolchain;
 
 use anyhow::Result;

@@ -181,10 +181,10 @@ impl Draft {
         }
     }
 
-    /// Reports on a name, pointing at it. A later finding about the same place replaces an earlier warning.
+    /// Reports on a name, pointing at it. This says more than a warning of a placeholder there.
     pub(crate) fn report_on(&mut self, name: &str, finding: Finding) {
         let span = self.span(name);
-        self.findings.retain(|earlier| earlier.is_error() || span == Span::NOWHERE || earlier.span != span);
+        self.findings.retain(|earlier| (earlier.id, earlier.span) != ("placeholder", span));
         self.report(finding.at(span));
     }
 

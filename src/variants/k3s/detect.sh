@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 data=/var/lib/rancher/k3s
+[ ! -f /usr/local/bin/k3s-install.sh ] || echo traces=yes
 [ -f $data/agent/kubelet.kubeconfig ] || [ -f $data/server/token ] || exit 0
 echo installed=yes
 PATH=$PATH:/usr/local/bin:/opt/bin k3s --version 2>/dev/null | sed -n 's/^k3s version v\([0-9.]*\).*/version=\1/p'

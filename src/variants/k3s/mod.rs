@@ -36,6 +36,8 @@ impl Variant for K3s {
     fn profile(&self) -> Profile {
         let mut profile = Profile::new("k3s", "k3s by k3s-ansible; needs a checkout of it", &VERSIONS);
         profile.questions = &[settings::PROXY_HTTP];
+        // They pass labels and taints only when a node first joins, and not all of them.
+        profile.playbooks_label = false;
         profile.detect = include_str!("detect.sh");
         profile
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::has_external_store;
 use crate::config::{Host, Value, Version};
-use crate::variants::checkout::{Upstream, concerns_first};
+use crate::variants::checkout::{Upstream, concerns_first, refuse_blank_founder};
 use crate::variants::{Job, Operation, Playbook, Toolchain, Workspace};
 
 const SITE: &str = "playbooks/site.yml";
@@ -32,7 +32,7 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     // site.yml restarts every server that it visits.
     let singly = |playbook: Playbook| if cluster.topology().masters > 1 { playbook.arg("--forks=1") } else { playbook };
     Ok(match job.operation {
-        Operation::Install => vec![singly(site(job))],
+        Operation::Install => refuse_blank_founder(job).map(|()| vec![singly(site(job))])?,
         Operation::AddMaster if concerns_first(job, cluster.masters()) => {
             return Err(
                 job.unsupported("add a server before the first, which founds the cluster", "list new hosts last")

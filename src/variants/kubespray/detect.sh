@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# kubeadm alone leaves neither of these files.
+# kubeadm alone leaves no kubelet.env and no etcd.env.
+[ ! -f /etc/kubernetes/kubelet.env ] || echo traces=yes
 [ -f /etc/kubernetes/kubelet.env ] && [ -f /etc/kubernetes/kubelet.conf ] || [ -f /etc/etcd.env ] || exit 0
 echo installed=yes
 PATH=$PATH:/usr/local/bin:/opt/bin kubelet --version 2>/dev/null | sed -n 's/^Kubernetes v/version=/p'

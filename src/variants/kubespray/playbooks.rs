@@ -8,13 +8,14 @@ use anyhow::{Result, bail};
 use super::{ETCD, LAST_WITH_V, MASTERS, text};
 use crate::config::{Cluster, Host, Value, Version, names};
 use crate::report::Finding;
-use crate::variants::checkout::{Upstream, concerns_first};
+use crate::variants::checkout::{Upstream, concerns_first, refuse_blank_founder};
 use crate::variants::{Job, Operation, Playbook, Toolchain, Workspace};
 
 /// From 2.28, and before.
 const CHECKSUMS: [&str; 2] =
     ["roles/kubespray_defaults/vars/main/checksums.yml", "roles/kubespray-defaults/defaults/main/checksums.yml"];
 const NEWEST_RELEASE: u32 = 31;
+const PEER_URL: &str = "etcd_peer_url";
 
 pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
     let upstream =
@@ -105,7 +106,7 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     let lists_members = member.is_some() && text(cluster, "etcd_deployment_type") != Some("kubeadm");
     let relist_members = lists_members.then(|| on_control_plane("upgrade-cluster.yml"));
     Ok(match job.operation {
-        Operation::Install => vec![playbook("cluster.yml")],
+        Operation::Install => refuse_blank_founder(job).map(|()| vec![playbook("cluster.yml")])?,
         Operation::AddMaster | Operation::AddEtcd if is_first => {
             return Err(job.unsupported("add a host before the first master or etcd member", "list new hosts last"));
         }
@@ -125,7 +126,9 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
                        then remove it";
             return Err(job.unsupported("remove the first master or the first etcd member", fix));
         }
-        Operation::Leave => vec![removal()],
+        // The one playbook both takes a host out and cleans it, and does no harm a second time.
+        Operation::Leave => Vec::from_iter(member.map(|_| removal())),
+        Operation::Clean => vec![removal()],
         Operation::LeaveDead => {
             let removal = removal().var("reset_nodes", false).var("allow_ungraceful_removal", true);
             // Kubespray finds the member by an address that it would otherwise ask the dead host for.
@@ -136,12 +139,9 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         }
         Operation::Upgrade => vec![playbook("upgrade-cluster.yml")],
         Operation::Uninstall => vec![playbook("reset.yml").var("reset_confirmation", "yes")],
-        // remove-node.yml has cleaned the host already.
-        Operation::Clean | Operation::Balance | Operation::Route | Operation::PrepareUpgrade => Vec::new(),
+        Operation::Balance | Operation::Route | Operation::PrepareUpgrade => Vec::new(),
     })
 }
-
-const PEER_URL: &str = "etcd_peer_url";
 
 /// `None` if the user set it, or if the config does not tell.
 fn peer_url(cluster: &Cluster, host: &Host) -> Option<String> {

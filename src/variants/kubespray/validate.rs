@@ -39,7 +39,7 @@ fn even_etcd(cluster: &Cluster) -> Option<Finding> {
     (!is_two_masters && !is_waived).then(|| {
         Finding::error("even-etcd", "Kubespray refuses an even number of etcd members")
             .at(last.span("roles"))
-            .fix("give 1, 3 or 5 hosts the `etcd` role")
+            .fix("give 1, 3 or 5 hosts the `etcd` role; while you replace one, set `ignore_assert_errors: true`")
     })
 }
 

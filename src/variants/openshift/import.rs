@@ -50,9 +50,24 @@ impl Importer for OpenShift {
         }
         adopt_hosts(draft, release);
         let has = |role| draft.hosts.iter().filter(|host| host.entry.has(&role)).count();
-        if has(Role::Master) > 1 && has(Role::Balancer) == 0 {
+        let (masters, balancers, stores) = (has(Role::Master), has(Role::Balancer), has(Role::Storage));
+        if masters > 1 && balancers == 0 {
             draft.balancer = draft.var(settings::CLUSTER_NAME).and_then(Value::as_str).map(str::to_owned);
         }
+        if balancers > 0 || draft.balancer.is_some() {
+            warn_if_derived(draft, settings::PUBLIC_CLUSTER_NAME, "the balancer's name");
+        }
+        if stores > 0 {
+            warn_if_derived(draft, "openshift_hosted_registry_storage_kind", "nfs");
+        }
+    }
+}
+
+/// For what ooinstall derives, where upstream's default is something else.
+fn warn_if_derived(draft: &mut Draft, name: &str, value: &str) {
+    if draft.var(name).is_none() {
+        let finding = Finding::warning("new-default", format!("`{name}` was not set, and will be {value}"));
+        draft.report(finding.fix("if the cluster has another value, set that in the config"));
     }
 }
 
