@@ -1,1 +1,148 @@
 //! Preflight: pure functions from the config and the facts to findings.
+//!
+//! To add a check, write its function in one of the areas below and list it in that file's `CHECKS`.
+
+mod access;
+mod addresses;
+mod capacity;
+mod clock;
+mod identity;
+mod network;
+mod questions;
+mod site;
+mod system;
+#[cfg(test)]
+mod table;
+#[cfg(test)]
+mod tests;
+
+use crate::observed::FailureKind;
+use crate::report::{Finding, Severity, excerpt, merge_hosts, suggest};
+use crate::variants::Need;
+
+pub(crate) use site::Site;
+use site::Subject;
+
+const AREAS: [(&str, &[Check]); 7] = [
+    ("Access", access::CHECKS),
+    ("Identity", identity::CHECKS),
+    ("Addresses", addresses::CHECKS),
+    ("Between hosts", network::CHECKS),
+    ("Clock", clock::CHECKS),
+    ("Capacity", capacity::CHECKS),
+    ("System", system::CHECKS),
+];
+
+/// Made on the control machine and handed to [`run`]: each id, and what it checks.
+const CONTROL: [(&str, &str); 5] = [
+    ("ansible-missing", "`ansible-playbook` is installed"),
+    ("ansible-version", "Ansible's version suits the playbooks"),
+    ("ansible-collections", "the collections and libraries that the playbooks use are installed"),
+    ("playbooks-missing", "the playbook directory holds the variant's playbooks"),
+    ("playbooks-release", "the playbooks are those of the release"),
+];
+
+struct Check {
+    id: &'static str,
+    /// Completes "checks that".
+    about: &'static str,
+    run: Run,
+}
+
+enum Run {
+    /// For each joining host that answered.
+    Host(fn(&Site, &Subject) -> Verdict),
+    /// Once; the findings name their hosts.
+    Site(fn(&Site) -> Vec<Finding>),
+}
+
+/// What is wrong with a host, or `None` if a fact is missing to tell.
+type Verdict = Option<Vec<Finding>>;
+
+const FINE: Verdict = Some(Vec::new());
+
+impl Check {
+    const fn host(id: &'static str, about: &'static str, run: fn(&Site, &Subject) -> Verdict) -> Self {
+        Self { id, about, run: Run::Host(run) }
+    }
+
+    const fn site(id: &'static str, about: &'static str, run: fn(&Site) -> Vec<Finding>) -> Self {
+        Self { id, about, run: Run::Site(run) }
+    }
+
+    fn findings(&self, site: &Site) -> Vec<Finding> {
+        let mut findings = match self.run {
+            Run::Site(run) => run(site),
+            Run::Host(run) => {
+                let of = |subject| run(site, subject).unwrap_or_else(|| vec![unknown()]);
+                site.joining()
+                    .flat_map(|subject| of(subject).into_iter().map(|found| found.on(subject.label())))
+                    .collect()
+            }
+        };
+        for finding in &mut findings {
+            finding.id = self.id;
+            if finding.message.is_empty() {
+                finding.message = format!("could not check that {}", self.about);
+            }
+        }
+        findings
+    }
+}
+
+/// Every finding, merged by problem, the gravest first. An error whose id is waived becomes a warning.
+pub(crate) fn run(site: &Site, control: Vec<Finding>, is_waived: impl Fn(&str) -> bool) -> Vec<Finding> {
+    let mut findings = control;
+    findings.extend(access::failures(site));
+    findings.extend(checks().flat_map(|check| check.findings(site)));
+    for finding in findings.iter_mut().filter(|finding| finding.is_error() && is_waived(finding.id)) {
+        finding.severity = Severity::Warning;
+    }
+    findings.sort_by_key(|finding| finding.severity);
+    merge_hosts(findings)
+}
+
+/// Refuses a `--skip-check` that names no check.
+pub(crate) fn check_ids(skipped: &[String]) -> Result<(), Box<Finding>> {
+    let ssh = FailureKind::ALL.map(|kind| kind.describe().0);
+    let ids: Vec<_> =
+        ["all"].into_iter().chain(checks().map(|check| check.id)).chain(ssh).chain(CONTROL.map(|(id, _)| id)).collect();
+    skipped.iter().find(|id| !ids.contains(&id.as_str())).map_or(Ok(()), |id| {
+        let message = format!("--skip-check: there is no check named `{}`", excerpt(id, 60));
+        Err(Box::new(Finding::error("unknown-check", message).fix(suggest(id, &ids))))
+    })
+}
+
+fn checks() -> impl Iterator<Item = &'static Check> {
+    AREAS.into_iter().flat_map(|(_, checks)| checks)
+}
+
+// A check's findings get their id from its entry in the list.
+
+fn problem(is_error: bool, message: impl Into<String>, fix: impl Into<String>) -> Finding {
+    Finding::new(if is_error { Severity::Error } else { Severity::Warning }, "", message).fix(fix)
+}
+
+fn error(message: impl Into<String>, fix: impl Into<String>) -> Finding {
+    problem(true, message, fix)
+}
+
+fn warning(message: impl Into<String>, fix: impl Into<String>) -> Finding {
+    problem(false, message, fix)
+}
+
+fn unknown() -> Finding {
+    Finding::new(Severity::Unknown, "", "")
+}
+
+/// A verdict of one finding, if `is_wrong`.
+fn when(is_wrong: bool, finding: impl FnOnce() -> Finding) -> Verdict {
+    Some(Vec::from_iter(is_wrong.then(finding)))
+}
+
+impl<T> Need<T> {
+    /// The finding for a host that misses it.
+    fn missed(&self, message: impl Into<String>, fix: impl Into<String>) -> Finding {
+        problem(self.is_enforced, message, fix)
+    }
+}

@@ -40,7 +40,7 @@ pub(crate) struct Facts {
     pub architecture: Option<String>,
     pub kernel: Option<String>,
     pub system: Option<System>,
-    /// All but loopback.
+    /// Those with an address other than a loopback or link-local one.
     pub interfaces: Vec<Interface>,
     /// The main table, of IPv4 and IPv6.
     pub routes: Vec<Route>,
@@ -59,7 +59,7 @@ pub(crate) struct System {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Interface {
     pub name: String,
-    /// Each with its subnet's length; link-local ones are left out.
+    /// Each with its subnet's length.
     pub addresses: Vec<IpNet>,
     pub mtu: Option<u32>,
     pub mac: Option<String>,

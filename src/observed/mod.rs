@@ -3,8 +3,10 @@
 
 mod facts;
 mod failure;
+mod inspection;
 mod live;
 
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
+pub(crate) use inspection::{Call, Clock, Download, Inspection, Inspections, Outcome, Program, Questions, Socket};
 pub(crate) use live::{Answer, Live, Member, Node};

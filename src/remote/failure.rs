@@ -35,6 +35,15 @@ pub(super) fn of_ssh(output: &Output) -> Failure {
     Failure::new(kind, excerpt(said, 200))
 }
 
+/// Whether a server hung up before the login, as a jump host does when many connect at once
+/// (`MaxStartups`). Nothing has run, so it is safe to try again.
+pub(super) fn is_turned_away(output: &Output) -> bool {
+    output.status.code() == Some(255)
+        && output.stdout.is_empty()
+        && output.stderr.contains("kex_exchange_identification")
+        && of_ssh(output).kind == FailureKind::Other
+}
+
 pub(super) fn of_stop(stopped: Stopped) -> Failure {
     match stopped {
         Stopped::TimedOut => Failure::new(FailureKind::Timeout, "no answer before the deadline"),

@@ -58,6 +58,12 @@ impl Session {
         unsafe { command.pre_exec(detach) }.spawn().map(Self)
     }
 
+    /// For a child that must outlive the thread that starts it, and that ends with its input anyway.
+    pub fn start_lasting(command: &mut Command) -> io::Result<Self> {
+        // SAFETY: as above.
+        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }.spawn().map(Self)
+    }
+
     pub fn signal(&self, signal: Signal) {
         let _ = kill_process_group(Pid::from_child(&self.0), signal);
     }

@@ -1,5 +1,7 @@
 //! Runs a script on a host through the system's `ssh`, and picks its output out of the noise.
 
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -7,10 +9,14 @@ use std::time::Duration;
 use super::target::Route;
 use super::{Remote, Target, failure, process, random_hex};
 use crate::observed::{Failure, FailureKind, Reach};
+use crate::ui::interrupt;
 
 /// What a login shell's `PATH` often lacks.
-const PATH: &str =
+pub(super) const PATH: &str =
     "PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin LC_ALL=C; export PATH LC_ALL";
+
+/// The pauses before a connection that was turned away is tried again.
+const RETRY_MILLIS: [u64; 5] = [200, 400, 800, 1200, 1600];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Privilege {
@@ -45,9 +51,21 @@ impl Remote<'_> {
         let script = if privilege == Privilege::Root { &as_root(script) } else { script };
         let framed =
             format!("{PATH}\nprintf '\\n{marker}<'\n(\n{script}\n) </dev/null 2>&1\nprintf '>{marker}%s\\n' $?\n");
-        let mut command = self.command(target, &[], "sh")?;
-        let output = process::run(&mut command, framed.as_bytes(), self.settings.connect_timeout + deadline)
-            .map_err(failure::of_stop)?;
+        let attempt = || {
+            let mut command = self.command(target, &[], "sh")?;
+            process::run(&mut command, framed.as_bytes(), self.settings.connect_timeout + deadline)
+                .map_err(failure::of_stop)
+        };
+        let mut output = attempt()?;
+        for pause in RETRY_MILLIS {
+            if !failure::is_turned_away(&output) {
+                break;
+            }
+            // Spread out, or all would come back together.
+            let spread = u64::from(crc32fast::hash(marker.as_bytes())) % pause;
+            let _ = interrupt::pause(Duration::from_millis(pause + spread));
+            output = attempt()?;
+        }
         let inside = output
             .stdout
             .split_once(&format!("{marker}<"))
@@ -99,10 +117,19 @@ impl Remote<'_> {
     pub(super) fn close_connections(&self, folder: &Path) {
         let sockets: Vec<_> =
             std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-        self.in_parallel(&sockets, |socket| {
-            Command::new("ssh").args(["-F", "/dev/null", "-O", "exit", "-S"]).arg(socket).arg("host").output().map(drop)
-        });
+        self.in_parallel(&sockets, |socket| ask_to_exit(socket));
     }
+}
+
+/// What `ssh -O exit` does, without a process for each host. The two messages are in OpenSSH's
+/// `PROTOCOL.mux`, each as its length, its type and one number.
+fn ask_to_exit(socket: &Path) -> io::Result<()> {
+    const HELLO: [u32; 3] = [8, 1, 4];
+    const TERMINATE: [u32; 3] = [8, 0x1000_0005, 0];
+    let mut master = UnixStream::connect(socket)?;
+    master.set_read_timeout(Some(Duration::from_secs(2)))?;
+    master.write_all([HELLO, TERMINATE].map(|message| message.map(u32::to_be_bytes)).as_flattened().as_flattened())?;
+    io::copy(&mut master, &mut io::sink()).map(drop)
 }
 
 pub(super) fn with_flag<'a>(options: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = String> {

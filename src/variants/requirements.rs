@@ -52,6 +52,8 @@ pub struct Requirements {
     pub one_subnet: Option<&'static str>,
     /// The node takes the machine's own name, whatever `hostname` the config gives.
     pub ignores_hostname: bool,
+    /// The playbooks may add the balancer's name to `/etc/hosts`, so that it need not resolve yet.
+    pub maps_api_name: bool,
     /// A small file that the host must be able to fetch, through the config's proxy. `{arch}`
     /// stands for `amd64` or `arm64`.
     pub download: Option<Need<String>>,
@@ -79,6 +81,7 @@ impl Default for Requirements {
             opens_firewall: false,
             one_subnet: None,
             ignores_hostname: false,
+            maps_api_name: false,
             download: None,
         }
     }
@@ -109,7 +112,7 @@ impl<T> Need<T> {
 }
 
 /// A port that must be free on a host, and open to its callers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Port {
     pub(crate) number: u16,
     pub(crate) is_udp: bool,
@@ -130,7 +133,7 @@ impl Port {
 }
 
 /// The hosts that connect to a [`Port`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Callers {
     /// Only the host itself.

@@ -1,4 +1,8 @@
-//! Asks hosts about themselves.
+//! Asks hosts about themselves. Nothing here changes a host, and nothing a host says is trusted.
+
+mod dialogue;
+mod facts;
+mod inspect;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,8 +12,10 @@ use anyhow::Result;
 use super::ssh::as_root;
 use super::{Privilege, Remote, Target};
 use crate::config::Cluster;
-use crate::observed::{Facts, Survey};
+use crate::observed::Survey;
 use crate::variants::Registry;
+
+pub(crate) use inspect::inspect;
 
 /// Who each managed host is, and which products it has. Quick, and enough to plan by.
 pub(crate) fn survey(remote: &Remote, cluster: &Cluster, variants: &Registry) -> Result<Survey> {
@@ -17,28 +23,26 @@ pub(crate) fn survey(remote: &Remote, cluster: &Cluster, variants: &Registry) ->
         variants.all().map(|variant| (variant.profile().family, variant.profile().detect)).collect();
     let detect: String = families
         .iter()
-        .map(|(family, script)| format!("(\n:\n{script}\n) 2>/dev/null | sed 's/^/product.{family}./'\n"))
+        .map(|(family, script)| format!("echo; echo '@product {family}'\n(\n:\n{script}\n)\n"))
         .collect();
-    let script = format!("{}\n{}", include_str!("identity.sh"), as_root(&format!("echo root=yes\n{detect}")));
+    let script =
+        include_str!("survey.sh").to_owned() + &as_root(&(include_str!("survey_root.sh").to_owned() + &detect));
     let targets = Target::all(cluster, cluster.managed_hosts());
     let probe = |target: &Target| {
-        remote.run(target, &script, Privilege::Login, Duration::from_secs(20)).map(|reply| parse(&reply.text))
+        remote.run(target, &script, Privilege::Login, Duration::from_secs(20)).map(|reply| facts::parse(&reply.text))
     };
     let results = remote.on_each("Asking the hosts", &targets, probe)?;
     Ok(targets.into_iter().map(|target| target.name).zip(results).collect())
 }
 
-fn parse(text: &str) -> Facts {
-    let mut facts = Facts::default();
-    for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
-        match key.splitn(3, '.').collect::<Vec<_>>()[..] {
-            ["hostname"] => facts.hostname = Some(value.to_owned()),
-            ["fqdn"] => facts.fqdn = Some(value.to_owned()),
-            ["address"] => facts.default_address = value.parse().ok(),
-            ["root"] => facts.can_become_root = true,
-            ["product", family, field] => facts.products.entry(family.to_owned()).or_default().set(field, value),
-            _ => {}
-        }
-    }
-    facts
+/// A host's words, made fit for a message: short, and in plain ASCII.
+fn plain(text: &str) -> String {
+    text.trim().chars().take(200).map(|c| if c == ' ' || c.is_ascii_graphic() { c } else { '?' }).collect()
+}
+
+/// A short word such as `eth0` or `6.1.0-9-amd64`, which no file format would need to quote.
+fn word(text: &str) -> Option<String> {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._+-".contains(&byte);
+    (text.len() <= 64 && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.bytes().all(is_allowed))
+        .then(|| text.to_owned())
 }

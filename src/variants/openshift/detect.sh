@@ -1,4 +1,6 @@
 # shellcheck shell=sh
+grep -qs openshift-api /etc/haproxy/haproxy.cfg && echo traces=yes
+for folder in /etc/origin /etc/openshift; do [ ! -d "$folder" ] || echo traces=yes; done
 for folder in /etc/origin /etc/openshift; do
   if [ -f "$folder/master/master-config.yaml" ] || [ -f "$folder/node/node-config.yaml" ]; then
     echo installed=yes

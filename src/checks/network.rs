@@ -1,0 +1,117 @@
+//! Can the hosts reach each other, and what they must fetch?
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::{Check, FINE, Site, Subject, Verdict, problem, unknown, warning, when};
+use crate::observed::{Outcome, Program, Socket};
+use crate::report::{Finding, list};
+use crate::variants::Callers;
+
+pub(super) const CHECKS: &[Check] = &[
+    Check::host("port-in-use", "the ports that the host will listen on are free", port_in_use),
+    Check::site("port-blocked", "each port can be reached by the hosts that need it", port_blocked),
+    Check::host("api-name", "the name of the API or its balancer resolves on the nodes", api_name),
+    Check::host("mirror", "the download mirror answers the host", mirror),
+];
+
+impl Subject<'_> {
+    /// As in `port 6443/tcp (the API)`.
+    fn port_name(&self, socket: Socket) -> String {
+        let port = self.needs.ports.iter().find(|port| port.socket() == socket);
+        format!("port {socket} ({})", port.map_or("", |port| port.purpose))
+    }
+}
+
+fn port_in_use(_: &Site, subject: &Subject) -> Verdict {
+    if subject.is_ours {
+        return FINE;
+    }
+    let (free, taken) = (&subject.inspection.free_sockets, &subject.inspection.taken_sockets);
+    let in_use = taken.iter().map(|socket| {
+        let fix = format!("stop the program that has it; `ss -lntup sport = :{}` names it", socket.port);
+        problem(subject.is_untouched(), format!("{} is in use", subject.port_name(*socket)), fix)
+    });
+    Some(in_use.chain((free.len() + taken.len() < subject.needs.ports.len()).then(unknown)).collect())
+}
+
+fn port_blocked(site: &Site) -> Vec<Finding> {
+    let mut failed = IndexMap::<_, Vec<&str>>::new();
+    for caller in &site.subjects {
+        for (call, outcome) in caller.inspection.calls.iter().filter(|(_, outcome)| *outcome != Some(Outcome::Answered))
+        {
+            failed.entry((call.to.as_str(), call.socket, *outcome)).or_default().push(caller.label());
+        }
+    }
+    let servers: HashMap<_, _> = site.subjects.iter().map(|subject| (subject.label(), subject)).collect();
+    let mut findings = Vec::new();
+    let mut untested: HashSet<_> = site
+        .joining()
+        .filter(|subject| site.subjects.len() > 1 && is_untestable(subject))
+        .map(Subject::label)
+        .collect();
+    for ((to, socket, outcome), callers) in failed {
+        let Some(server) = servers.get(to).filter(|server| !server.inspection.taken_sockets.contains(&socket)) else {
+            continue;
+        };
+        match outcome.and_then(|outcome| blockage(server, socket, outcome, &callers)) {
+            Some(finding) => findings.push(finding.on(to)),
+            None if outcome.is_none() => untested.extend(callers),
+            None => untested.extend([to]),
+        }
+    }
+    let untested = site.subjects.iter().filter(|subject| untested.contains(subject.label()));
+    findings.extend(untested.map(|subject| unknown().on(subject.label())));
+    findings
+}
+
+/// Whether it has no Python to call with, or has a port that nobody was asked to call.
+fn is_untestable(subject: &Subject) -> bool {
+    let mut public = subject.needs.ports.iter().filter(|port| port.callers != Callers::Nobody);
+    !matches!(subject.inspection.python, Some(Program::Version(..)))
+        || public.any(|port| !subject.can_be_called() || port.is_udp && subject.is_ours)
+}
+
+/// `None` if the call may have failed only because nothing was listening.
+fn blockage(server: &Subject, socket: Socket, outcome: Outcome, callers: &[&str]) -> Option<Finding> {
+    let was_listening = server.inspection.free_sockets.contains(&socket);
+    let (port, callers) = (server.port_name(socket), list(callers));
+    let how = match outcome {
+        Outcome::Refused if !server.is_joining => {
+            let message = format!("{port} refuses {callers}");
+            return Some(warning(message, "check that the service runs there, and that no firewall rejects the port"));
+        }
+        Outcome::Refused if was_listening => "refused",
+        Outcome::TimedOut if was_listening || !socket.is_udp => "no answer",
+        Outcome::Unreachable => "no route, or rejected",
+        _ => return None,
+    };
+    let fix = if server.needs.opens_firewall {
+        format!("the playbooks open the host's own firewall; allow {socket} in any other between the hosts")
+    } else {
+        format!("allow {socket} in the firewalls of the host and the network, and check that `ip` is the right address")
+    };
+    Some(problem(!server.needs.opens_firewall, format!("{port} cannot be reached from {callers}: {how}"), fix))
+}
+
+fn api_name(site: &Site, subject: &Subject) -> Verdict {
+    let Some(name) = site.api_name.as_ref().filter(|_| site.is_node(subject)) else { return FINE };
+    let addresses = subject.inspection.resolved.get(name)?;
+    let is_front = site.cluster.api_front().is_some_and(|front| front.index == subject.host.index);
+    when(addresses.iter().all(|address| address.is_loopback() && !is_front), || {
+        let how = if addresses.is_empty() { "does not resolve" } else { "resolves to loopback" };
+        problem(
+            !subject.needs.maps_api_name,
+            format!("the API's name, `{name}`, {how}"),
+            "add it to DNS, or to /etc/hosts on every node",
+        )
+    })
+}
+
+fn mirror(_: &Site, subject: &Subject) -> Verdict {
+    let Some((need, url)) = subject.needs.download.as_ref().zip(subject.download_url()) else { return FINE };
+    let fix = "check the version and the mirror's URL, and the host's DNS, route and proxy (`proxy_https`)";
+    let why = subject.inspection.download.as_ref()?.as_ref().err();
+    Some(Vec::from_iter(why.map(|why| need.missed(format!("cannot fetch {url}: {why}"), fix))))
+}

@@ -1,0 +1,134 @@
+//! What the checks need to know beyond the survey, and who calls whom.
+
+use indexmap::IndexMap;
+
+use super::{Site, Subject};
+use crate::config::{Host, Role, Value, settings};
+use crate::observed::{Call, Download, Facts, Questions, Socket};
+use crate::variants::{Callers, Port};
+
+/// With no more servers or callers than this, every pair is tested. It is also how many hosts fetch
+/// from the mirror; the rest only connect to it.
+const FEW: usize = 8;
+
+impl<'a> Site<'a> {
+    /// For each joining host, and each peer that takes part in a call.
+    pub fn questions(&self) -> Vec<(&'a Host, &'a Facts, Questions)> {
+        let proxy = self.proxy();
+        let mut downloads = 0;
+        let mut asked = Vec::new();
+        for (subject, calls) in self.subjects.iter().zip(self.calls()) {
+            let interpreter = self.cluster.var(subject.host, "ansible_python_interpreter").and_then(Value::as_str);
+            let python = interpreter.filter(|path| !path.starts_with("auto") && !path.contains(char::is_whitespace));
+            let mut questions = if subject.is_joining { self.about(subject) } else { Questions::default() };
+            (questions.python, questions.calls) = (python.map(str::to_owned), calls);
+            if let Some((url, environment)) = subject.download_url().zip(proxy.as_ref()) {
+                downloads += 1;
+                questions.download =
+                    Some(Download { url, is_thorough: downloads <= FEW, environment: environment.clone() });
+            }
+            if subject.is_joining || subject.host.is_master() || !questions.calls.is_empty() {
+                asked.push((subject.host, subject.facts, questions));
+            }
+        }
+        asked
+    }
+
+    fn about(&self, subject: &Subject) -> Questions {
+        let needs = &subject.needs;
+        let api_name = self.api_name.iter().filter(|_| self.is_node(subject));
+        Questions {
+            folders: needs.disk.iter().map(|need| need.value.0).collect(),
+            modules: needs.kernel_modules.to_vec(),
+            programs: needs.programs_elsewhere.to_vec(),
+            leftovers: needs.leftovers.iter().map(|need| need.value).collect(),
+            runtime: needs.runtime.map(|need| need.value.0),
+            names: subject.name.iter().chain(api_name).cloned().collect(),
+            times_fsync: self.has_store(subject),
+            // A service that is restarting must not find its port taken by us.
+            listen: needs.ports.iter().filter(|_| !subject.is_ours && !subject.is_repeat).map(Port::socket).collect(),
+            ..Questions::default()
+        }
+    }
+
+    /// The proxy's variables; `None` if only Ansible can read one.
+    fn proxy(&self) -> Option<Vec<(&'static str, String)>> {
+        let text = |key| self.cluster.setting(key).map_or(Some(None), |value| value.as_str().map(Some));
+        let mut variables = Vec::new();
+        for (name, key) in [("http_proxy", settings::PROXY_HTTP), ("https_proxy", settings::PROXY_HTTPS)] {
+            variables.extend(text(key)?.map(|url| (name, url.to_owned())));
+        }
+        if !variables.is_empty() {
+            let inside = self.cluster.hosts().iter().filter(|host| !host.is_dedicated_node());
+            let own = inside.flat_map(|host| host.ip().into_iter().chain([host.internal_name()]));
+            let direct = ["localhost", "127.0.0.1"].into_iter().chain(text(settings::PROXY_EXCLUDE)?).chain(own);
+            variables.push(("no_proxy", Vec::from_iter(direct).join(",")));
+        }
+        Some(variables)
+    }
+
+    /// The calls that each subject makes.
+    fn calls(&self) -> Vec<Vec<Call>> {
+        let mut servers = IndexMap::<Port, Vec<usize>>::new();
+        for (at, subject) in self.subjects.iter().enumerate().filter(|(_, subject)| subject.can_be_called()) {
+            subject.needs.ports.iter().for_each(|port| servers.entry(*port).or_default().push(at));
+        }
+        let mut calls = vec![Vec::new(); self.subjects.len()];
+        for (port, servers) in servers {
+            let callers: Vec<_> =
+                (0..self.subjects.len()).filter(|at| self.is_among(port.callers, &self.subjects[*at])).collect();
+            for (from, to) in pairs(&callers, &servers) {
+                let (caller, server) = (&self.subjects[from], &self.subjects[to]);
+                // Only our own listener answers a datagram.
+                let can_answer = !port.is_udp || server.is_joining && !server.is_ours;
+                if let Some(address) = server.address.filter(|_| can_answer && (caller.is_joining || server.is_joining))
+                {
+                    calls[from].push(Call { to: server.label().to_owned(), address, socket: port.socket() });
+                }
+            }
+        }
+        calls
+    }
+
+    fn is_among(&self, callers: Callers, subject: &Subject) -> bool {
+        match callers {
+            Callers::Nobody => false,
+            Callers::Masters => subject.host.is_master(),
+            Callers::Etcd => subject.host.is_etcd_member(self.cluster.topology()),
+            Callers::Nodes => self.is_node(subject),
+            Callers::Everyone => self.is_node(subject) || subject.host.is_master() || subject.host.has(&Role::Balancer),
+        }
+    }
+}
+
+/// Every pair if one side is few, and otherwise a ring: either way, linear in the hosts.
+fn pairs(callers: &[usize], servers: &[usize]) -> Vec<(usize, usize)> {
+    let mut pairs: Vec<_> = if callers.len().min(servers.len()) <= FEW {
+        callers.iter().flat_map(|from| servers.iter().map(|to| (*from, *to))).collect()
+    } else {
+        let ring = callers.iter().copied().cycle().zip(servers.iter().copied().cycle().skip(1));
+        ring.take(callers.len().max(servers.len())).collect()
+    };
+    pairs.retain(|(from, to)| from != to);
+    pairs
+}
+
+impl Subject<'_> {
+    /// An address that is not the host's own may be a stranger's, so it is never called.
+    pub(super) fn can_be_called(&self) -> bool {
+        self.interface().is_some()
+    }
+
+    /// What it has yet to download.
+    pub(super) fn download_url(&self) -> Option<String> {
+        let need = self.needs.download.as_ref().filter(|_| self.is_joining && !self.is_installed)?;
+        let is_arm = self.facts.architecture.as_deref() == Some("aarch64");
+        Some(need.value.replace("{arch}", if is_arm { "arm64" } else { "amd64" }))
+    }
+}
+
+impl Port {
+    pub(super) fn socket(&self) -> Socket {
+        Socket { port: self.number, is_udp: self.is_udp }
+    }
+}

@@ -1,0 +1,136 @@
+//! Does each host's system suit the release, and is it free of other clusters?
+
+use super::{Check, FINE, Site, Subject, Verdict, error, problem, when};
+use crate::observed::{Program, System};
+use crate::report::list;
+use crate::variants::Need;
+
+pub(super) const CHECKS: &[Check] = &[
+    Check::host("distribution", "the playbooks support the distribution", distribution),
+    Check::host("architecture", "the playbooks support the processor", architecture),
+    Check::host("systemd", "the host runs systemd", systemd),
+    Check::host("cgroup-version", "the version of cgroups suits the release", cgroup_version),
+    Check::host("cgroup-controllers", "the cgroup controllers that the kubelet uses are enabled", cgroup_controllers),
+    Check::host("kernel-version", "the kernel is recent enough", kernel_version),
+    Check::host("kernel-modules", "the kernel has the modules that containers need", kernel_modules),
+    Check::host("runtime", "a container runtime that is already there is recent enough", runtime),
+    Check::host("leftovers", "nothing is left of another cluster", leftovers),
+];
+
+/// The names for which `is_there` says no; `None` if it cannot tell for one.
+fn lacking(names: &[&'static str], is_there: impl Fn(&str) -> Option<bool>) -> Option<Vec<&'static str>> {
+    let mut absent = Vec::new();
+    for name in names {
+        absent.extend((!is_there(name)?).then_some(*name));
+    }
+    Some(absent)
+}
+
+fn is_one_of(system: &System, wanted: &str) -> bool {
+    let (id, major) = wanted.split_once(' ').map_or((wanted, None), |(id, major)| (id, Some(major)));
+    let own_major = system.version.as_ref().and_then(|version| version.split('.').next());
+    system.ids.iter().any(|own| own == id) && (major.is_none() || major == own_major)
+}
+
+fn distribution(_: &Site, subject: &Subject) -> Verdict {
+    let Some(need) = subject.needs.distributions else { return FINE };
+    let system = subject.facts.system.as_ref()?;
+    if need.value.iter().any(|wanted| is_one_of(system, wanted)) {
+        return FINE;
+    }
+    let (programs, supported) = (subject.needs.programs_elsewhere, list(need.value));
+    let absent = lacking(programs, |name| subject.inspection.programs.get(name).copied())?;
+    when(programs.is_empty() || !absent.is_empty(), || {
+        let otherwise = if absent.is_empty() { String::new() } else { format!("; or first install {}", list(absent)) };
+        need.missed(
+            format!("the playbooks do not support {}", system.name),
+            format!("use one of: {supported}{otherwise}"),
+        )
+    })
+}
+
+fn architecture(_: &Site, subject: &Subject) -> Verdict {
+    let Some(need) = subject.needs.architectures else { return FINE };
+    let own = subject.facts.architecture.as_deref()?;
+    when(!need.value.contains(&own), || {
+        need.missed(format!("the playbooks do not support {own}"), format!("use one of: {}", list(need.value)))
+    })
+}
+
+fn systemd(_: &Site, subject: &Subject) -> Verdict {
+    when(subject.needs.systemd && !subject.inspection.has_systemd?, || {
+        error("the host does not run systemd", "use a machine or a system container that boots with systemd")
+    })
+}
+
+fn cgroup_version(site: &Site, subject: &Subject) -> Verdict {
+    let Some(need) = subject.needs.cgroup_version else { return FINE };
+    let own = subject.inspection.cgroup_version?;
+    when(own != need.value, || {
+        need.missed(
+            format!("the host has cgroup v{own}, and {} is made for v{}", site.cluster.version(), need.value),
+            format!("boot with `systemd.unified_cgroup_hierarchy={}`", u8::from(need.value == 2)),
+        )
+    })
+}
+
+fn cgroup_controllers(_: &Site, subject: &Subject) -> Verdict {
+    let enabled = subject.inspection.cgroup_controllers.as_ref();
+    let absent = lacking(subject.needs.cgroup_controllers, |name| Some(enabled?.iter().any(|own| own == name)))?;
+    when(!absent.is_empty(), || {
+        let fix = format!("enable them on the kernel's command line, as in `cgroup_enable={}`, and reboot", absent[0]);
+        error(format!("these cgroup controllers are off: {}", list(&absent)), fix)
+    })
+}
+
+fn kernel_version(_: &Site, subject: &Subject) -> Verdict {
+    let Some(need) = subject.needs.kernel else { return FINE };
+    let mut numbers = subject.facts.kernel.as_ref()?.split(['.', '-', '+']).map(|number| number.parse::<u32>().ok());
+    let own = (numbers.next()??, numbers.next()??);
+    when(own < need.value, || {
+        let message = format!("the kernel is {}.{}, older than {}.{}", own.0, own.1, need.value.0, need.value.1);
+        need.missed(message, "upgrade the kernel or the distribution")
+    })
+}
+
+fn kernel_modules(_: &Site, subject: &Subject) -> Verdict {
+    let absent = lacking(subject.needs.kernel_modules, |name| subject.inspection.modules.get(name).copied())?;
+    when(!absent.is_empty(), || {
+        let fix =
+            "install the running kernel's modules, or reboot if it was upgraded; in a container, load them outside";
+        error(format!("the kernel lacks {}", list(absent)), fix)
+    })
+}
+
+fn runtime(_: &Site, subject: &Subject) -> Verdict {
+    let Some(need) = subject.needs.runtime else { return FINE };
+    let Program::Version(major, minor) = subject.inspection.runtime? else { return FINE };
+    let (name, oldest) = need.value;
+    when((major, minor) < oldest, || {
+        let message = format!("{name} is {major}.{minor}, older than {}.{}", oldest.0, oldest.1);
+        need.missed(message, "upgrade it, or remove it so that the playbooks install one")
+    })
+}
+
+fn leftovers(site: &Site, subject: &Subject) -> Verdict {
+    if subject.is_ours {
+        return FINE;
+    }
+    subject.facts.can_become_root.then_some(())?;
+    let other = subject.facts.products.iter().find(|(_, product)| product.installed);
+    if let Some((family, _)) = other {
+        let message = format!("the host belongs to a {family} cluster, and this is {}", site.profile.name);
+        return Some(vec![error(message, "uninstall that first, or use another host")]);
+    }
+    let mut found = Vec::<&Need<_>>::new();
+    for need in &subject.needs.leftovers {
+        found.extend(subject.inspection.leftovers.get(need.value)?.then_some(need));
+    }
+    when(!found.is_empty(), || {
+        problem(
+            found.iter().any(|need| need.is_enforced),
+            format!("another cluster may have left {}", list(found.iter().map(|need| need.value))),
+            "if it is no longer wanted, uninstall it (`kubeadm reset`, for one) and remove what remains",
+        )
+    })
+}

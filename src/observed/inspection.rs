@@ -1,0 +1,107 @@
+//! Preflight's deeper look at a host: what is asked, and what is learnt.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Reach;
+
+/// By `connect_to`.
+pub(crate) type Inspections = indexmap::IndexMap<String, Reach<Inspection>>;
+
+/// It has no `Debug`, as a proxy's password is inside.
+#[derive(Clone, Default)]
+pub(crate) struct Questions {
+    /// The interpreter that the user named for Ansible.
+    pub python: Option<String>,
+    pub folders: Vec<&'static str>,
+    pub modules: Vec<&'static str>,
+    pub programs: Vec<&'static str>,
+    pub leftovers: Vec<&'static str>,
+    pub runtime: Option<&'static str>,
+    pub names: Vec<String>,
+    pub times_fsync: bool,
+    pub download: Option<Download>,
+    /// Held open until every host has made its calls.
+    pub listen: Vec<Socket>,
+    pub calls: Vec<Call>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Download {
+    pub url: String,
+    /// Otherwise, and if there is no proxy, a connection to the server is proof enough.
+    pub is_thorough: bool,
+    /// `http_proxy` and its like.
+    pub environment: Vec<(&'static str, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Socket {
+    pub port: u16,
+    pub is_udp: bool,
+}
+
+/// One host's attempt to reach another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Call {
+    /// The other's `connect_to`.
+    pub to: String,
+    pub address: IpAddr,
+    pub socket: Socket,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Answered,
+    Refused,
+    Unreachable,
+    TimedOut,
+}
+
+/// Whatever is `None` or has no entry could not be found out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Inspection {
+    pub has_systemd: Option<bool>,
+    pub cgroup_version: Option<u8>,
+    pub cgroup_controllers: Option<Vec<String>>,
+    pub free_bytes: BTreeMap<String, u64>,
+    pub modules: BTreeMap<String, bool>,
+    pub programs: BTreeMap<String, bool>,
+    pub leftovers: BTreeMap<String, bool>,
+    pub runtime: Option<Program>,
+    pub python: Option<Program>,
+    pub clock: Option<Clock>,
+    /// Nine writes in ten reach the disk within this time.
+    pub fsync_micros: Option<u64>,
+    /// A name that does not resolve has no addresses.
+    pub resolved: BTreeMap<String, Vec<IpAddr>>,
+    pub download: Option<Result<(), String>>,
+    pub free_sockets: Vec<Socket>,
+    pub taken_sockets: Vec<Socket>,
+    pub calls: Vec<(Call, Option<Outcome>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Program {
+    Absent,
+    Version(u32, u32),
+}
+
+/// A host's clock, against the control machine's.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Clock {
+    pub ahead_millis: i64,
+    /// Half the round trip: the true figure is no further off than this.
+    pub doubt_millis: u64,
+}
+
+impl fmt::Display for Socket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.port, if self.is_udp { "udp" } else { "tcp" })
+    }
+}

@@ -1,0 +1,225 @@
+"""Answers preflight's questions on a host, under Python 2.7 or 3.
+
+A question is a line, "TAG NAME ARGUMENT...", and its answer is "TAG TEXT", with no text if it cannot
+be told. The program ends with its input, and its ports close with it. It uses the bare `_socket`,
+because importing `socket` and `threading` takes longer than all the rest.
+"""
+
+# Python 2.7 has no f-strings, and whatever goes wrong must become an answer.
+# ruff: noqa: UP031, UP036, BLE001
+
+import _socket
+import errno
+import os
+import select
+import sys
+import time
+
+if sys.version_info[0] >= 3:
+    from _thread import start_new_thread
+else:
+    from thread import start_new_thread
+
+IDLE_SECONDS = 900  # in case the connection dies unnoticed
+CALL_SECONDS = 4
+FETCH_SECONDS = 10
+O_TMPFILE = 0o20000000 | os.O_DIRECTORY
+PING = b"ooinstall preflight"
+
+listeners = []  # type: list[_socket.socket]
+
+
+def version():
+    # type: () -> str
+    return "%d.%d" % sys.version_info[:2]
+
+
+def clock():
+    # type: () -> str
+    return "%d" % (time.time() * 1000)
+
+
+def new_socket(family, name):
+    # type: (int, str) -> tuple[_socket.socket, int]
+    """A socket and the port for a name such as 6443/tcp."""
+    port, protocol = name.split("/")
+    kind = _socket.SOCK_DGRAM if protocol == "udp" else _socket.SOCK_STREAM
+    return _socket.socket(family, kind), int(port)
+
+
+def listen(name):
+    # type: (str) -> str
+    try:
+        listener, port = new_socket(_socket.AF_INET6, name)
+        listener.setsockopt(_socket.IPPROTO_IPV6, _socket.IPV6_V6ONLY, 0)
+    except _socket.error:
+        listener, port = new_socket(_socket.AF_INET, name)
+    try:
+        if name.endswith("tcp"):
+            listener.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
+        listener.bind(("", port))
+        if name.endswith("tcp"):
+            listener.listen(1024)
+    except _socket.error as error:
+        return "taken" if error.errno == errno.EADDRINUSE else ""
+    listener.setblocking(False)
+    listeners.append(listener)
+    return "free"
+
+
+def serve(listener):
+    # type: (_socket.socket) -> None
+    try:
+        if (
+            listener.getsockopt(_socket.SOL_SOCKET, _socket.SO_TYPE)
+            == _socket.SOCK_DGRAM
+        ):
+            message, sender = listener.recvfrom(64)
+            if message == PING:
+                listener.sendto(b"!", sender)
+        elif sys.version_info[0] >= 3:
+            os.close(listener._accept()[0])  # type: ignore[attr-defined]
+        else:
+            listener.accept()[0].close()
+    except _socket.error:
+        pass  # the caller has gone
+
+
+def call(address, name):
+    # type: (str, str) -> str
+    caller, port = new_socket(
+        _socket.AF_INET6 if ":" in address else _socket.AF_INET, name
+    )
+    try:
+        if name.endswith("tcp"):
+            caller.settimeout(CALL_SECONDS)
+            caller.connect((address, port))
+            return "answered"
+        # Unconnected, because a host with several addresses may answer from another.
+        caller.settimeout(1)
+        for _ in range(CALL_SECONDS):
+            try:
+                caller.sendto(PING, (address, port))
+                caller.recv(1)
+                return "answered"
+            except _socket.timeout:
+                pass
+        return "timed_out"
+    except _socket.timeout:
+        return "timed_out"
+    except _socket.error as error:
+        if error.errno == errno.ECONNREFUSED:
+            return "refused"
+        barred = (
+            errno.EHOSTUNREACH,
+            errno.ENETUNREACH,
+            errno.EACCES,
+            errno.EPERM,
+            errno.EINVAL,
+        )
+        return "unreachable" if error.errno in barred else ""
+    finally:
+        caller.close()
+
+
+def addresses_of(name):
+    # type: (str) -> list[str]
+    try:
+        found = _socket.getaddrinfo(name.encode(), None, 0, _socket.SOCK_STREAM)
+    except _socket.gaierror:
+        return []
+    return [str(entry[4][0]) for entry in found]
+
+
+def resolve(name):
+    # type: (str) -> str
+    return " ".join(addresses_of(name)) or "nothing"
+
+
+def fsync():
+    # type: () -> str
+    """Writes as etcd's log does, to a file that never has a name."""
+    folder = "/var/lib/etcd" if os.path.isdir("/var/lib/etcd") else "/var/lib"
+    log = os.open(folder, O_TMPFILE | os.O_WRONLY, 0o600)
+    times = []  # type: list[float]
+    while len(times) < 30 and sum(times) < 1:
+        os.write(log, b"x" * 2300)
+        started = time.time()
+        os.fdatasync(log)
+        times.append(time.time() - started)
+    os.close(log)
+    return "%d" % (sorted(times)[len(times) * 9 // 10] * 1e6)
+
+
+def download(url, effort, *settings):
+    # type: (str, str, str) -> str
+    for setting in settings:
+        name, value = setting.split("=", 1)
+        os.environ[name] = value
+    scheme, rest = url.split("://", 1)
+    has_proxy = any(name.lower() == scheme + "_proxy" for name in os.environ)
+    if effort == "connect" and scheme in ("http", "https") and not has_proxy:
+        server = rest.split("/")[0].split("@")[-1]
+        if server.endswith("]") or ":" not in server:
+            server += ":443" if scheme == "https" else ":80"
+        host, port = server.rsplit(":", 1)
+        for address in addresses_of(host.strip("[]"))[:1]:
+            if call(address, port + "/tcp") == "answered":
+                return "ok"
+    return fetch(url)
+
+
+def fetch(url):
+    # type: (str) -> str
+    if sys.version_info[0] >= 3:
+        from urllib.request import urlopen
+    else:
+        from urllib2 import urlopen
+    try:
+        urlopen(url, timeout=FETCH_SECONDS).read(64)
+    except Exception as error:
+        # An error's own text may quote the proxy's URL, password and all.
+        if hasattr(error, "code"):
+            return "HTTP status %d" % error.code
+        cause = getattr(error, "reason", error)
+        if isinstance(cause, _socket.timeout):
+            return "timed out"
+        if str(cause).startswith("Tunnel connection failed"):
+            return "the proxy answered %s" % str(cause).split()[3]
+        return getattr(cause, "strerror", None) or type(cause).__name__
+    return "ok"
+
+
+def answer(words):
+    # type: (list[str]) -> None
+    try:
+        text = globals()[words[1]](*words[2:])
+    except Exception:
+        text = ""
+    os.write(1, ("\n%s %s\n" % (words[0], text)).encode())
+
+
+def main():
+    # type: () -> None
+    unread = b""
+    while True:
+        ready = select.select([sys.stdin] + listeners, [], [], IDLE_SECONDS)[0]
+        for listener in listeners:
+            if listener in ready:
+                serve(listener)
+        if ready and sys.stdin not in ready:
+            continue
+        more = os.read(0, 65536) if ready else b""
+        if not more:
+            os._exit(0)
+        lines = (unread + more).split(b"\n")
+        unread = lines.pop()
+        for line in lines:
+            words = str(line.decode()).split(" ")
+            if words[1] in ("version", "clock", "listen"):
+                answer(words)
+            else:
+                start_new_thread(answer, (words,))
+
+
+main()

@@ -1,0 +1,232 @@
+//! Preflight's deeper look: one more session on each host, in which `inspect.sh` and then
+//! `agent.py` answer. All hosts listen before any calls.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use super::dialogue::{Answers, Dialogue};
+use super::{plain, word};
+use crate::config::{Cluster, Host};
+use crate::observed::{
+    Call, Clock, Download, Facts, Inspection, Inspections, Outcome, Program, Questions, Reach, Socket,
+};
+use crate::remote::ssh::PATH;
+use crate::remote::{Remote, Target, quote};
+use crate::ui::interrupt;
+
+/// Longer than a resolver's usual patience, or the agent's with a call or a download.
+const DEADLINE: Duration = Duration::from_secs(25);
+/// The agent starts a thread for each question.
+const AT_ONCE: usize = 200;
+
+struct Visit {
+    /// Only if the host has a working Python.
+    agent: Option<Dialogue>,
+    answers: Answers,
+    clock: Option<Clock>,
+}
+
+/// Puts the questions to each host.
+pub(crate) fn inspect(remote: &Remote, cluster: &Cluster, asked: &[(&Host, &Facts, Questions)]) -> Result<Inspections> {
+    // A session is open to every host at once, which may be more than the usual limit on files.
+    let most = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: most.map(|most| most.min(1 << 16)), maximum: most });
+
+    let progress = remote.ui.progress("Examining the hosts", Some(asked.len()));
+    let visits = remote.in_parallel(asked, |(host, facts, questions)| {
+        let visit = begin(remote, &Target::of(cluster, host), facts, questions);
+        progress.advance();
+        visit.map(Mutex::new)
+    });
+    let visits: Vec<_> = visits.into_iter().zip(asked.iter().map(|(.., questions)| questions)).collect();
+    drop(progress);
+    let progress = remote.ui.progress("Testing the network", Some(asked.len()));
+    let inspections = remote.in_parallel(&visits, |(visit, questions)| {
+        let mut visit = visit.as_ref().map_err(Clone::clone)?.lock().unwrap_or_else(PoisonError::into_inner);
+        visit.finish(questions);
+        progress.advance();
+        Ok(read(questions, &visit.answers, visit.clock))
+    });
+    interrupt::check()?;
+    Ok(asked.iter().map(|(host, ..)| host.connect_to().to_owned()).zip(inspections).collect())
+}
+
+/// Asks the shell's questions, then starts the agent and has it listen.
+fn begin(remote: &Remote, target: &Target, facts: &Facts, questions: &Questions) -> Reach<Visit> {
+    let shell = if facts.can_become_root && !facts.logs_in_as_root { "sudo -n sh" } else { "sh" };
+    let mut dialogue = Dialogue::open(remote, target, shell)?;
+    // One block, which the shell reads whole before it answers; what we send later is the agent's.
+    let script = |lines: &[String]| {
+        let asks: String = lines.iter().map(|line| format!("ask {line}")).collect();
+        let (functions, agent) = (include_str!("inspect.sh"), quote(include_str!("agent.py")));
+        format!("{{\n{PATH}\ncd /\n{functions}{asks}run_agent {agent}\n}}\n")
+    };
+    let mut answers = dialogue.ask(&for_shell(questions), script, remote.settings.connect_timeout + DEADLINE);
+    let has_python = answers.get(&python(questions)).ok_or_else(|| dialogue.failure())? == "yes";
+    if has_python {
+        let first: Vec<_> = questions.listen.iter().map(listen).chain(["version".into()]).collect();
+        answers.extend(dialogue.ask(&first, <[String]>::concat, DEADLINE));
+    }
+    Ok(Visit { agent: answers.contains_key("version").then_some(dialogue), answers, clock: None })
+}
+
+impl Visit {
+    fn finish(&mut self, questions: &Questions) {
+        let Some(agent) = &mut self.agent else { return };
+        self.clock = (0..3).map_while(|_| read_clock(agent)).min_by_key(|clock| clock.doubt_millis);
+        for some in for_agent(questions).chunks(AT_ONCE) {
+            self.answers.extend(agent.ask(some, <[String]>::concat, DEADLINE));
+        }
+    }
+}
+
+fn read_clock(agent: &mut Dialogue) -> Option<Clock> {
+    let (ours, started) = (SystemTime::now().duration_since(UNIX_EPOCH).ok()?, Instant::now());
+    let theirs: i64 = agent.ask(&["clock".into()], <[String]>::concat, DEADLINE).get("clock")?.parse().ok()?;
+    let half = started.elapsed() / 2;
+    let ahead_millis = theirs.checked_sub((ours + half).as_millis().try_into().ok()?)?;
+    Some(Clock { ahead_millis, doubt_millis: u64::try_from(half.as_millis()).ok()? + 1 })
+}
+
+fn about(question: &str, subject: &str) -> String {
+    format!("{question} {}", quote(subject))
+}
+
+fn python(questions: &Questions) -> String {
+    questions.python.as_ref().map_or("python".into(), |interpreter| about("python", interpreter))
+}
+
+fn listen(socket: &Socket) -> String {
+    format!("listen {socket}")
+}
+
+fn resolve(name: &String) -> String {
+    format!("resolve {name}")
+}
+
+fn call(call: &Call) -> String {
+    format!("call {} {}", call.address, call.socket)
+}
+
+fn download(download: &Download) -> Option<String> {
+    let effort = if download.is_thorough { "fetch" } else { "connect" };
+    let settings = download.environment.iter().map(|(name, value)| format!("{name}={value}"));
+    let words: Vec<String> =
+        ["download", &download.url, effort].map(String::from).into_iter().chain(settings).collect();
+    words.iter().all(|word| word.bytes().all(|byte| byte.is_ascii_graphic())).then(|| words.join(" "))
+}
+
+fn for_shell(questions: &Questions) -> Vec<String> {
+    let lists = [
+        ("free", &questions.folders[..]),
+        ("module", &questions.modules),
+        ("program", &questions.programs),
+        ("leftover", &questions.leftovers),
+        ("runtime", questions.runtime.as_slice()),
+    ];
+    let listed = lists.into_iter().flat_map(|(question, all)| all.iter().map(move |subject| about(question, subject)));
+    listed.chain(["systemd".into(), "cgroups".into(), python(questions)]).collect()
+}
+
+fn for_agent(questions: &Questions) -> Vec<String> {
+    let single = questions.download.iter().filter_map(download).chain(questions.times_fsync.then(|| "fsync".into()));
+    single.chain(questions.names.iter().map(resolve)).chain(questions.calls.iter().map(call)).collect()
+}
+
+fn read(questions: &Questions, answers: &Answers, clock: Option<Clock>) -> Inspection {
+    let answer = |question: &str| answers.get(question).map(String::as_str);
+    let flag = |question: &str| answer(question).filter(|text| ["yes", "no"].contains(text)).map(|text| text == "yes");
+    let flags = |question, subjects: &[&str]| -> BTreeMap<_, _> {
+        subjects.iter().filter_map(|subject| Some((subject.to_string(), flag(&about(question, subject))?))).collect()
+    };
+    let free = |folder: &&str| {
+        let (blocks, size) = answer(&about("free", folder))?.split_once(' ')?;
+        Some((folder.to_string(), blocks.parse::<u64>().ok()?.checked_mul(size.parse().ok()?)?))
+    };
+    let addresses = |name: &String| {
+        Some((name.clone(), answer(&resolve(name))?.split(' ').filter_map(|address| address.parse().ok()).collect()))
+    };
+    let sockets = |state| questions.listen.iter().copied().filter(|one| answer(&listen(one)) == Some(state)).collect();
+    let outcome = |one: &Call| serde_json::from_value::<Outcome>(answer(&call(one))?.into()).ok();
+    let fetched = questions.download.as_ref().and_then(|wanted| answer(&download(wanted)?));
+    let cgroups = answer("cgroups").and_then(|text| text.split_once(' '));
+    let python = if flag(&python(questions)) == Some(false) { Some("absent") } else { answer("version") };
+    Inspection {
+        has_systemd: flag("systemd"),
+        cgroup_version: cgroups.and_then(|(version, _)| version.parse().ok()),
+        cgroup_controllers: cgroups.map(|(_, names)| names.split(' ').filter_map(word).collect()),
+        free_bytes: questions.folders.iter().filter_map(free).collect(),
+        modules: flags("module", &questions.modules),
+        programs: flags("program", &questions.programs),
+        leftovers: flags("leftover", &questions.leftovers),
+        runtime: questions.runtime.and_then(|name| program(answer(&about("runtime", name))?)),
+        python: python.and_then(program),
+        clock,
+        fsync_micros: answer("fsync").and_then(|micros| micros.parse().ok()),
+        resolved: questions.names.iter().filter_map(addresses).collect(),
+        download: fetched.map(|text| if text == "ok" { Ok(()) } else { Err(plain(text)) }),
+        free_sockets: sockets("free"),
+        taken_sockets: sockets("taken"),
+        calls: questions.calls.iter().map(|one| (one.clone(), outcome(one))).collect(),
+    }
+}
+
+/// `absent`, or the first version in a line such as `containerd github.com/containerd/containerd v1.7.2`.
+fn program(text: &str) -> Option<Program> {
+    let version = |word: &str| {
+        // A Debian package's version may start with an epoch, as in 5:24.0.2.
+        let mut numbers = word.rsplit(':').next()?.trim_start_matches('v').split(['.', '~', '-', '+', ',']);
+        Some(Program::Version(numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
+    };
+    if text == "absent" { Some(Program::Absent) } else { text.split(' ').find_map(version) }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_version_is_found_in_each_spelling() {
+        for (text, major, minor) in [
+            ("ii 1.6.20~ds1-1+deb12u1", 1, 6),
+            ("ii 5:24.0.2-1", 24, 0),
+            ("containerd github.com/containerd/containerd/v2 v2.0.4 1a43cb6", 2, 0),
+            ("Docker version 1.13.1, build 7d71120/1.13.1", 1, 13),
+        ] {
+            assert_eq!(program(text), Some(Program::Version(major, minor)));
+        }
+        assert_eq!(program("Segmentation fault"), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(300))]
+
+        #[test]
+        fn no_answers_give_an_unclean_inspection(
+            texts in prop::collection::vec("(.|[\\x00-\\x1f ]|[0-9]{1,19} |yes|ok){0,5}", 12),
+        ) {
+            let socket = Socket { port: 6443, is_udp: false };
+            let questions = Questions {
+                folders: vec!["/var"],
+                modules: vec!["overlay"],
+                runtime: Some("containerd"),
+                names: vec!["api".into()],
+                times_fsync: true,
+                download: Some(Download { url: "http://mirror".into(), is_thorough: true, environment: Vec::new() }),
+                listen: vec![socket],
+                calls: vec![Call { to: "m1".into(), address: [192, 0, 2, 1].into(), socket }],
+                ..Questions::default()
+            };
+            let asked = [for_shell(&questions), for_agent(&questions), vec![listen(&socket), "version".into()]];
+            let answers = asked.concat().into_iter().zip(texts).collect();
+            let json = serde_json::to_string(&read(&questions, &answers, None)).unwrap();
+            prop_assert!(json.is_ascii() && !json.replace("\\\\", "").replace("\\\"", "").contains(['\\', '\x7f']));
+        }
+    }
+}
