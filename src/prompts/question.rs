@@ -178,7 +178,8 @@ impl<'a> Question<'a> {
         }
     }
 
-    fn default(&self, was_answered: bool) -> String {
+    /// What Enter gives. An optional answer that was left empty is not proposed again.
+    pub fn default(&self, was_answered: bool) -> String {
         match (&self.current, &self.form) {
             (Some(current), _) => current.clone(),
             (None, Form::Optional) => {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::question::{Form, NONE};
+use super::question::Form;
 use super::questions::{ALL, HOSTS, place_of};
 use super::{Wizard, edit_hosts, show};
 use crate::inventory::summary;
@@ -73,7 +73,8 @@ fn show_cluster(wizard: &Wizard) -> Result<()> {
     let listed = wizard.questions().filter(|(_, question)| question.is_listed);
     let rows: Vec<_> =
         listed.filter_map(|(_, question)| Some(vec![question.label.into(), question.current?])).collect();
-    wizard.ui.heading("Review");
+    wizard.ui.say("");
+    wizard.ui.say_in(&console::Style::new().bold(), "Review");
     show(wizard.ui, format!("{}\n{}", summary::render(&wizard.now.cluster)?, table(&rows)).trim_end());
     let findings: Vec<_> = wizard.now.findings.iter().filter(|one| one.severity != Severity::Note).cloned().collect();
     wizard.ui.findings(&findings, &Source::default());
@@ -84,9 +85,7 @@ fn change_answer(wizard: &mut Wizard) -> Result<()> {
     let answers = wizard.questions().filter(|(_, question)| !matches!(question.form, Form::Repeated));
     let (places, rows): (Vec<_>, Vec<_>) = answers
         .map(|(at, question)| {
-            let unset = if matches!(question.form, Form::Optional) { NONE } else { "" };
-            let answer = wizard.ui.clean(question.current.as_deref().unwrap_or(unset));
-            (at, vec![question.label.to_owned(), excerpt(&answer, 55)])
+            (at, vec![question.label.to_owned(), excerpt(&wizard.ui.clean(&question.default(true)), 54)])
         })
         .unzip();
     let items: Vec<_> = table(&rows).lines().map(str::to_owned).collect();

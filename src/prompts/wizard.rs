@@ -84,7 +84,7 @@ impl<'a> Wizard<'a> {
     }
 
     fn converse(&mut self, can_go_on: bool) -> Result<Ending> {
-        self.ui.say(&format!("Your answers go to {}; no host is changed.", self.file.path.display()));
+        self.ui.say(&format!("Your answers will be saved in {}", self.file.path.display()));
         self.ui.say("Enter takes the [default], Esc goes back, and Ctrl-C keeps your answers.");
         self.ui.say("");
         self.offer_to_resume()?;

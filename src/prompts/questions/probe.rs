@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use crate::config::{Config, Fact, Host, Role, range};
 use crate::observed::{Facts, Survey};
 use crate::prompts::host_list::{self, set_role};
-use crate::prompts::question::{Form, NO, Question, Then};
+use crate::prompts::question::{Form, NO, NONE, Question, Then};
 use crate::prompts::situation::Situation;
 use crate::report::{Finding, count, excerpt, suggest};
 use crate::ui::table;
@@ -22,36 +22,43 @@ pub(super) fn offer<'a>(now: &'a Situation) -> Option<Question<'a>> {
     Some(question.propose(|| NO.to_owned()).then(Then::Probe))
 }
 
+/// Each host's address on one interface, by `connect_to`.
+type Addresses<'a> = IndexMap<&'a str, IpAddr>;
+
 pub(super) fn interface<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let set_by_hand: HashSet<_> =
         now.original.hosts.iter().filter(|host| host.ip().is_some()).map(Host::connect_to).collect();
     let open = now.hosts_where(|host| !set_by_hand.contains(host.connect_to()));
     let open: Vec<_> = open.into_iter().filter_map(|host| Some((host, facts_of(now, host)?))).collect();
-    let mut addresses = IndexMap::<&str, IndexMap<&str, IpAddr>>::new();
+    let mut interfaces = IndexMap::<&str, Addresses>::new();
     for (host, facts) in &open {
         for (interface, address) in facts.candidates() {
-            addresses.entry(&interface.name).or_default().insert(host.connect_to(), address);
+            interfaces.entry(&interface.name).or_default().insert(host.connect_to(), address);
         }
     }
-    let (first_host, first_facts) = open.first().filter(|_| !addresses.is_empty())?;
-    let name_of = |address: Option<IpAddr>| Some(first_facts.interface_with(address?)?.name.clone());
-    let (current, usual) = (name_of(first_host.ip().and(first_host.address())), name_of(first_facts.default_address));
-    let describe = |(name, hosts): (&&str, &IndexMap<&str, IpAddr>)| {
-        let example = hosts.values().next().map(IpAddr::to_string).unwrap_or_default();
-        let route = if usual.as_deref() == Some(name) { "; the default route" } else { "" };
-        ((*name).to_owned(), format!("such as {example}; on {} of {}{route}", hosts.len(), count(open.len(), "host")))
-    };
-    let form = Form::Choice(addresses.iter().map(describe).collect());
+    let (first_host, first_facts) = open.first().filter(|_| !interfaces.is_empty())?;
+    let name_of = |address: Option<IpAddr>| Some(first_facts.interface_with(address?)?.name.as_str());
+    let (chosen, usual) = (name_of(first_host.ip().and(first_host.address())), name_of(first_facts.default_address));
+    let mut likely = chosen.into_iter().chain(usual).chain(interfaces.keys().copied());
+    let likely = likely.find(|name| interfaces.get(name).is_some_and(are_distinct)).unwrap_or(NONE);
+
+    let described = interfaces
+        .iter()
+        .map(|(name, addresses)| ((*name).to_owned(), describe_interface(addresses, open.len(), usual == Some(name))));
+    let form = Form::Choice(described.chain([(NONE.to_owned(), "set no ip now".to_owned())]).collect());
     let has_choice = open.iter().any(|(_, facts)| facts.candidates().count() > 1);
     let probed: HashSet<_> = open.iter().map(|(host, _)| host.connect_to()).collect();
     let apply = move |config: &mut Config, name: &str| {
-        let on_it = addresses.get(name).ok_or_else(|| {
-            Finding::error("unknown-interface", format!("no host has an interface `{}`", excerpt(name, 40)))
-                .fix(suggest(name, &Vec::from_iter(addresses.keys().copied())))
-        })?;
+        let addresses = interfaces.get(name);
+        if addresses.is_none() && name != NONE {
+            let finding =
+                Finding::error("unknown-interface", format!("no host has an interface `{}`", excerpt(name, 40)));
+            return Err(finding.fix(suggest(name, &Vec::from_iter(interfaces.keys().copied()))).into());
+        }
         host_list::change(config, |host| {
             if probed.contains(host.connect_to()) {
-                host.set_fact(Fact::Ip, on_it.get(host.connect_to()).map(IpAddr::to_string));
+                let address = addresses.and_then(|addresses| addresses.get(host.connect_to()));
+                host.set_fact(Fact::Ip, address.map(IpAddr::to_string));
             }
             true
         });
@@ -59,7 +66,22 @@ pub(super) fn interface<'a>(now: &'a Situation) -> Option<Question<'a>> {
     };
     let question = Question::new("Interface", "Which interface carries the cluster's traffic?", form, apply)
         .help("Each host's address on it becomes its ip. A host without it goes by its default route.");
-    Some(question.propose(move || current.clone().or(usual.clone()).unwrap_or_default()).asked_if(has_choice))
+    Some(question.propose(move || likely.to_owned()).asked_if(has_choice))
+}
+
+/// Virtual machines behind NAT often have the same address on their first interface.
+fn are_distinct(addresses: &Addresses) -> bool {
+    addresses.values().collect::<HashSet<_>>().len() == addresses.len()
+}
+
+fn describe_interface(addresses: &Addresses, hosts: usize, has_default_route: bool) -> String {
+    let example = addresses.values().next().map(IpAddr::to_string).unwrap_or_default();
+    let remark = match (are_distinct(addresses), has_default_route) {
+        (false, _) => "; hosts share an address",
+        (true, true) => "; the default route",
+        (true, false) => "",
+    };
+    format!("such as {example}; on {} of {}{remark}", addresses.len(), count(hosts, "host"))
 }
 
 fn facts_of<'a>(now: &'a Situation, host: &Host) -> Option<&'a Facts> {

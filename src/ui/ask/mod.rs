@@ -16,6 +16,7 @@ use keyboard::Keyboard;
 
 /// Typed alone, this goes back as Esc does.
 const BACK: &str = "<";
+const LONGEST_DEFAULT: usize = 300;
 const LONGEST_ECHO: usize = 120;
 const WORTH_RECALLING: usize = 24;
 
@@ -104,7 +105,8 @@ impl Ui {
         default: &str,
         check: impl Fn(&str) -> Result<T, Box<Finding>>,
     ) -> Result<T> {
-        let (answer, text) = self.read_until_valid(prompt, &excerpt(&self.clean(default), 60), default, check)?;
+        let (answer, text) =
+            self.read_until_valid(prompt, &excerpt(&self.clean(default), LONGEST_DEFAULT), default, check)?;
         self.answered(prompt, if text.is_empty() { "none" } else { &text });
         Ok(answer)
     }
