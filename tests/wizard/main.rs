@@ -6,6 +6,7 @@ mod common;
 mod conversation;
 mod flags;
 mod other_commands;
+mod probe;
 mod review;
 
 use common::Sandbox;
