@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::Wizard;
-use super::host_list::{self, as_answer, brief, pick_some};
+use super::host_list::{self, brief, pick_some};
 use super::question::{NONE, yes_or_no};
 use super::questions::CONTAINERIZED;
 use super::situation::{Situation, refuse_new_errors};

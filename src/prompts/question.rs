@@ -150,6 +150,7 @@ impl<'a> Question<'a> {
 
     /// What follows from an answer, if it is valid.
     pub fn answer<'s>(&self, now: &Situation<'s>, answer: &str) -> Checked<Situation<'s>> {
+        let answer = if answer == NONE && matches!(self.form, Form::Optional) { "" } else { answer };
         let mut config = now.config.clone();
         if self.current.as_deref() != Some(answer) || self.when == When::Now {
             (self.apply)(&mut config, answer)?;

@@ -16,6 +16,13 @@ fn a_master_is_enough() {
 }
 
 #[test]
+fn none_leaves_an_answer_empty_as_at_the_prompt() {
+    let sandbox = Sandbox::new();
+    unattended(&sandbox, "--variant origin --master m1 --lb none --storage none --proxy-http none").success();
+    assert!(!sandbox.read(CONFIG).contains("none"), "{}", sandbox.read(CONFIG));
+}
+
+#[test]
 fn every_flag_reaches_the_inventory() {
     let sandbox = Sandbox::new();
     let flags = "--variant origin --variant-version 3.9 --variant-subtype registry --ssh-user deploy \
