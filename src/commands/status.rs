@@ -115,7 +115,7 @@ impl Watch<'_> {
             let Some(first) = problems.first().filter(|_| started.elapsed() < deadline) else {
                 return Ok((live, problems));
             };
-            progress.set_label(&format!(
+            progress.announce(&format!(
                 "Waiting for {}: {}",
                 first.host.as_deref().unwrap_or("the cluster"),
                 first.message

@@ -90,12 +90,14 @@ impl World {
 
     /// What the API and etcd say to someone who knows the hosts of `cluster`.
     fn live(&self, cluster: &Cluster) -> Live {
+        let names: HashSet<&str> = cluster.hosts().iter().map(Host::connect_to).collect();
+        let has_quorum = self.has_quorum(None);
         let known = |machine: &Machine| {
-            cluster.hosts().iter().any(|host| host.connect_to() == machine.connect_to())
+            names.contains(machine.connect_to().as_str())
                 && (machine.is_up || machine.has_hostname || !machine.is_configured)
         };
         let health = |machine: &Machine| {
-            if machine.is_up && machine.is_member && self.has_quorum(None) && known(machine) {
+            if machine.is_up && machine.is_member && has_quorum && known(machine) {
                 Ok(())
             } else {
                 Err("down".to_owned())
@@ -130,7 +132,7 @@ impl World {
                 .collect(),
             balancer: None,
             default_account: Ok(()),
-            nodes: if self.has_quorum(None) {
+            nodes: if has_quorum {
                 Ok(self.machines.iter().filter(|machine| machine.has_node).map(node).chain(ghost).collect())
             } else {
                 Err("down".into())
@@ -357,4 +359,39 @@ fn no_plan_does_harm_and_a_finished_one_leaves_nothing_to_do() {
     ]) {
         assert!(seen.borrow().contains(expected), "no case gave {expected}");
     }
+}
+
+#[test]
+#[ignore = "a benchmark, which scripts/bench runs"]
+fn planning_at_scale() {
+    let median_seconds = |hosts: usize| {
+        let machine = |at: usize| {
+            // A tenth are new, a tenth are strays, and every other one needs an upgrade and a label.
+            let (is_master, is_inside) = (at < 3, at % 10 != 4);
+            Machine {
+                name: format!("n{at}"),
+                is_master,
+                is_configured: at % 10 != 5,
+                has_hostname: true,
+                is_up: true,
+                has_node: is_inside,
+                is_member: is_master,
+                is_installed: is_inside,
+                version: OLD,
+                has_label: false,
+                is_schedulable: !is_master,
+            }
+        };
+        let world = World { machines: (0..hosts).map(machine).collect(), version: NEW, has_unreadable_node: false };
+        let time = |_| {
+            let started = std::time::Instant::now();
+            assert!(world.plan(&Command::Apply { prunes: true }).unwrap().changes.len() >= hosts);
+            started.elapsed().as_secs_f64()
+        };
+        let mut runs: Vec<f64> = (0..7).map(time).collect();
+        runs.sort_by(f64::total_cmp);
+        runs[3]
+    };
+    let (small, large) = (median_seconds(5_000), median_seconds(50_000));
+    println!("| planning | {:.0} ms | {:.0} ms | {:.1} |", small * 1e3, large * 1e3, large / small);
 }

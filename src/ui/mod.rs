@@ -67,9 +67,10 @@ impl Ui {
     }
 
     pub fn say_in(&self, style: &Style, text: &str) {
-        self.write_line(
-            &style.clone().for_stderr().apply_to(Self::screen().wrap(&self.clean(text), "", "  ")).to_string(),
-        );
+        let (text, screen) = (self.clean(text), Self::screen());
+        let wrap = |line: &str| screen.wrap(line, "", &" ".repeat(line.len() - line.trim_start().len() + 2));
+        let lines: Vec<String> = text.split('\n').map(wrap).collect();
+        self.write_line(&style.clone().for_stderr().apply_to(lines.join("\n")).to_string());
     }
 
     /// Says it only under `-d`.

@@ -37,6 +37,15 @@ impl Progress<'_> {
         self.bar.inc(1);
     }
 
+    /// Like `set_label`, but without a terminal each new label is said as a line.
+    pub fn announce(&self, label: &str) {
+        let before = self.bar.message();
+        self.set_label(label);
+        if !Ui::can_redraw() && self.bar.message() != before {
+            self.ui.say(&format!("  {label}"));
+        }
+    }
+
     pub fn set_label(&self, label: &str) {
         self.bar.set_message(self.ui.clean(label).replace(['\n', '\t'], " "));
     }

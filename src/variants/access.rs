@@ -73,7 +73,10 @@ pub struct EtcdAccess {
 impl EtcdAccess {
     /// An etcd on the usual ports, whose client and peer ports both accept this certificate.
     pub fn new(ca: &str, certificate: &str, key: &str, snapshot: &str) -> Self {
-        let curl = format!("curl -sS --noproxy '*' --max-time 5 --cacert {ca} --cert {certificate} --key {key}");
+        // The peer port offers HTTP/2 and then fails at it. A curl too old for the flag has no HTTP/2.
+        let protocol = "$(curl --http1.1 --version >/dev/null 2>&1 && echo --http1.1)";
+        let curl =
+            format!("curl -sS {protocol} --noproxy '*' --max-time 5 --cacert {ca} --cert {certificate} --key {key}");
         Self {
             members: format!(r#"{curl} -g "https://$address:2380/members""#),
             health: format!(r#"{curl} -g "https://$address:2379/health""#),

@@ -48,7 +48,7 @@ impl<'a> Planner<'a> {
 
     /// Our own unfinished work is no mystery.
     pub(super) fn doubt(&self, host: &Host) -> Option<String> {
-        let is_unfinished = self.journal.unfinished.contains(host.connect_to());
+        let is_unfinished = self.is_unfinished(host);
         self.roster.doubt(host, !is_unfinished && !(self.request.strays.is_empty() && self.roster.unclaimed.is_empty()))
     }
 
@@ -67,7 +67,7 @@ impl<'a> Planner<'a> {
 
     fn needs_joining(&self, host: &Host) -> Refusable<bool> {
         let roster = self.roster;
-        let is_unfinished = self.journal.unfinished.contains(host.connect_to());
+        let is_unfinished = self.is_unfinished(host);
         let refuse = |message: &str, fix: String| {
             Err(Box::new(Finding::error("cannot-change", message).on(host.connect_to()).fix(fix)))
         };
@@ -75,7 +75,7 @@ impl<'a> Planner<'a> {
             || self.cluster.masters().any(|master| roster.node(master).is_some_and(|node| node.is_master()));
         match roster.node(host) {
             _ if roster.facts(host).is_none() => Ok(false),
-            _ if is_unfinished && !self.is_healthy(host) => Ok(true),
+            _ if is_unfinished && !(self.is_healthy(host) && roster.is_installed(host)) => Ok(true),
             _ if roster.is_inside(host) && !roster.is_installed(host) => refuse(
                 "the cluster already has a record under this host's name or address, but the machine is blank",
                 format!(
@@ -172,7 +172,7 @@ impl<'a> Planner<'a> {
 
     fn add_to_control_plane(&mut self, host: &'a Host) -> Refusable<()> {
         self.snapshot();
-        let is_master_already = self.roster.is_serving(host) && !self.journal.unfinished.contains(host.connect_to());
+        let is_master_already = self.roster.is_serving(host) && !self.is_unfinished(host);
         let operation = if host.is_master() && !is_master_already { Operation::AddMaster } else { Operation::AddEtcd };
         let name = host.connect_to().to_owned();
         self.push_guarded(Action::Playbooks(operation), &[host], Guard::Add(name.clone()))?;

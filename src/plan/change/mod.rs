@@ -137,6 +137,13 @@ impl<'a> Planner<'a> {
             && (!host.is_master() || roster.is_serving(host))
     }
 
+    /// A run from this machine, or one from elsewhere, began on the host and did not end.
+    fn is_unfinished(&self, host: &Host) -> bool {
+        let has_only_traces = self.roster.facts(host).is_some_and(|facts| facts.has_traces_of(self.profile.family))
+            && !self.roster.is_installed(host);
+        has_only_traces || self.journal.unfinished.contains(host.connect_to())
+    }
+
     fn settle_on(&mut self, leaving: &[&Host]) {
         leaving.iter().for_each(|host| self.is_leaving[host.index] = true);
     }

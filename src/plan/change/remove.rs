@@ -108,10 +108,7 @@ impl<'a> Planner<'a> {
             }
         }
         self.push(Action::DeleteNode, &those(&|host| roster.node(host).is_some()));
-        // One that is outside and not installed may still hold a half-finished install.
-        let cleaned = those(&|host| {
-            may_contact && (roster.is_installed(host) || self.journal.unfinished.contains(host.connect_to()))
-        });
+        let cleaned = those(&|host| may_contact && (roster.is_installed(host) || self.is_unfinished(host)));
         self.push(Action::Playbooks(Operation::Clean), &cleaned);
         self.push(Action::Drop, hosts);
         for host in hosts {

@@ -33,10 +33,8 @@ impl<'a> Planner<'a> {
         }
         let outdated = self.choose_outdated()?;
         // An interrupted upgrade may have stopped between a node's last two steps.
-        let is_stranded = |host: &&Host| {
-            self.journal.cordoned.contains(host.connect_to())
-                && outdated.iter().all(|outdated| outdated.index != host.index)
-        };
+        let is_outdated = |host: &Host| outdated.binary_search_by_key(&host.index, |outdated| outdated.index).is_ok();
+        let is_stranded = |host: &&Host| self.journal.cordoned.contains(host.connect_to()) && !is_outdated(host);
         self.push(Action::Uncordon, &self.nodes_inside().filter(is_stranded).collect::<Vec<_>>());
         if outdated.is_empty() {
             return Ok(());

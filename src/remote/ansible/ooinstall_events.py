@@ -27,7 +27,9 @@ def explain(outcome):
     if failed:
         return explain(failed[0])
     details = outcome.get("stderr") or outcome.get("module_stderr") or outcome.get("stdout")
-    return "\n".join(text if isinstance(text, type(u"")) else str(text) for text in (outcome.get("msg"), details) if text)
+    # A command's own words say more than Ansible's remark that it failed.
+    said = [details] if details and outcome.get("cmd") else [outcome.get("msg"), details]
+    return "\n".join("%s" % (text,) for text in said if text)
 
 
 class CallbackModule(CallbackBase):  # type: ignore[misc]

@@ -77,10 +77,7 @@ impl Ansible {
         follower.verdict(status?, &playbook.file, &invocation.expected).or_else(|findings| {
             ui.say("");
             ui.findings(&findings, &Source::default());
-            let fix = format!(
-                "fix the cause and run the same command again; it goes on from here.\nThe full log is {}",
-                self.log.display()
-            );
+            let fix = format!("fix the cause, and run the same command again.\nThe full log is {}", self.log.display());
             bail!(Finding::error("playbook-failed", format!("{} failed", playbook.file)).fix(fix))
         })
     }

@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Starts a lab for one scenario, and drives the binary $OOINSTALL in it.
+set -euo pipefail
+export LAB_PREFIX=${LAB_PREFIX:-ootest}
+# shellcheck source=tests/lab/common.sh
+. "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../common.sh"
+
+WORK=$(mktemp -d)
+CONFIG=$WORK/installer.cfg.yml
+OUT=$WORK/output
+COMMENTS=('# The lab cluster' '# chosen with care' '# the hosts')
+# Set KEEP=1 to look around after a failure.
+trap '[[ -n ${KEEP-} ]] || { lab down; rm -rf "$WORK"; }' EXIT
+lab down
+lab net
+
+ok() { echo "ok $* (at $SECONDS s)"; }
+
+# config VERSION USER HOST...: the roles follow from the names.
+config() {
+  local host roles
+  {
+    printf '%s\nversion: v2\nvariant: kubernetes\nvariant_version: %s %s\n' "${COMMENTS[0]}" "$1" "${COMMENTS[1]}"
+    printf 'deployment:\n  ansible_ssh_user: %s\n' "$2"
+    sed 's/^/  /' "$LAB_SOURCE/settings.yml"
+    printf '  %s\n  hosts:\n' "${COMMENTS[2]}"
+    for host in "${@:3}"; do
+      case $host in m*) roles='master, node' ;; w*) roles=node ;; lb) roles=master_lb ;; esac
+      printf '    - {connect_to: %s, roles: [%s]}\n' "$(address "$host")" "$roles"
+    done
+  } >"$CONFIG"
+}
+
+# start ARGUMENT...: in the background, with its pid in $PID and its output in $OUT.background.
+start() {
+  "$LAB_SOURCE/lab" ctl "$OOINSTALL" -u -c "$CONFIG" "$@" >"$OUT.background" 2>&1 &
+  PID=$!
+}
+
+# reaches PATTERN: waits until the background run has printed it.
+reaches() {
+  until grep -qE -- "$1" "$OUT.background"; do
+    kill -0 "$PID" 2>/dev/null || fail "it ended before printing '$1':"$'\n'"$(<"$OUT.background")"
+    sleep 0.2
+  done
+}
+
+finishes() { wait "$PID" || fail "the background run failed:"$'\n'"$(<"$OUT.background")"; }
+
+# exits CODE ARGUMENT...: runs ooinstall, with its output in $OUT. No command may lose a comment.
+exits() {
+  local status=0 comment
+  lab ctl "$OOINSTALL" -u -c "$CONFIG" "${@:2}" >"$OUT" 2>&1 || status=$?
+  cat "$OUT" >>"$WORK/transcript"
+  ((status == $1)) || fail "ooinstall ${*:2} exited $status, not $1:"$'\n'"$(<"$OUT")"
+  for comment in "${COMMENTS[@]}"; do grep -qF "$comment" "$CONFIG" || fail "ooinstall $2 lost the comment '$comment'"; done
+}
+
+oo() { exits 0 "$@"; }
+
+said() { grep -qE -- "$1" "$OUT" || fail "expected '$1' in:"$'\n'"$(<"$OUT")"; }
+
+equal() { [[ $2 == "$3" ]] || fail "$1: expected '$2', found '$3'"; } # WHAT EXPECTED FOUND
+
+nodes() { k get nodes -o name | sed 's|node/||' | xargs; }
+
+members() { etcd member list | awk -F', ' '{print $3}' | sort | xargs; }
+
+# remember NAME, then later recall: an object written before a change is still there after it.
+remember() { retry 60 k create configmap "$1" --from-literal "kept=$1" >/dev/null && KEPT+=("$1"); }
+KEPT=()
+
+recall() {
+  local name
+  for name in "${KEPT[@]}"; do equal "configmap $name" "$name" "$(retry 60 k get configmap "$name" -o 'jsonpath={.data.kept}')"; done
+}
+
+# outside ARGUMENT...: kubectl on the control machine, with what `ooinstall kubeconfig` wrote.
+outside() { lab ctl "$KUBECTL" --kubeconfig "$WORK/kubeconfig" --cache-dir "$WORK/cache" --request-timeout 5s "$@"; }
+KUBECTL=$LAB/conda/1.34.3/bin/kubectl
