@@ -206,12 +206,18 @@ fn the_users_files_are_safe() {
 fn slips_are_reported_without_showing_secrets() {
     let sandbox = with_inventory(
         "[k3s_cluster:children]\nserver\nagent\n[server]\ns1 # ip=192.0.2.1\n[agent]\na1\ns1\n[spare]\n[spare:vars]\nlost=1\n\
-         [server:vars]\ntoken=changeme!\napi_port=6444\n[agent:vars]\nchart_version=1.10\nlabels={'a': true}\n",
+         [server:vars]\ntoken=changeme!\napi_port=6444\n[agent:vars]\nchart_version=1.10\nzone=a # old\nlabels={'a': true}\n",
     );
     let mut outcome = import(&sandbox, &["--variant-version", "1.33.4"]).success();
-    for id in
-        ["sample-token", "commented-out", "server-and-agent", "version-as-number", "text-like-map", "assumed-login"]
-    {
+    for id in [
+        "sample-token",
+        "commented-out",
+        "server-and-agent",
+        "version-as-number",
+        "text-like-map",
+        "comment-in-value",
+        "assumed-login",
+    ] {
         outcome = outcome.says(id);
     }
     let outcome = outcome.says("`api_port` is a setting of the whole cluster").says("left out: lost");
@@ -220,6 +226,7 @@ fn slips_are_reported_without_showing_secrets() {
 
 #[test]
 fn what_cannot_be_imported_is_refused_with_its_cause() {
+    refused("# empty\n", &[]).says("lists no hosts");
     refused("[web]\nw1\n", &[]).says("does not look like a cluster's inventory");
     refused(KUBESPRAY, &["--variant", "k3s"]).says("looks for them in server");
     refused(KUBESPRAY, &["--variant", "kubernetes"]).says("no inventories to import");

@@ -105,6 +105,7 @@ fn read_draft<'a>(app: &'a App, args: &Args, source: &Source) -> Result<(&'a dyn
     }
     let (written, warnings) = staged.list(true, &[])?;
     app.ui.findings(&warnings, source);
+    ensure!(!written.hosts().is_empty(), Finding::error("no-hosts", format!("{} lists no hosts", source.name)));
     let mut reading = Reading { effective: staged.list(false, &[])?.0, written };
     let (variant, importer) = choose_variant(app, args, &reading, &source.name)?;
     let layout = importer.layout();

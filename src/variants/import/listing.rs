@@ -117,7 +117,7 @@ impl Listing {
         self.groups.keys().map(String::as_str).find(|group| plain(group) == plain(name))
     }
 
-    pub(super) fn hosts(&self) -> IndexSet<&str> {
+    pub fn hosts(&self) -> IndexSet<&str> {
         self.groups.values().flat_map(|group| &group.hosts).map(String::as_str).collect()
     }
 }

@@ -186,6 +186,11 @@ fn odd_value(name: &str, value: &Value) -> Option<Finding> {
             "looks like a map, but Ansible gets it as text".to_owned(),
             "if it is a map, remove the quotes around it in the config",
         ),
+        Value::Text(text) if !text.contains('\n') && [" # ", "\t#"].iter().any(|mark| text.contains(mark)) => (
+            "comment-in-value",
+            "holds a `#` and what follows it: under a :vars heading, that is no comment".to_owned(),
+            "if it was meant as one, remove it from the value in the config",
+        ),
         _ if value.any(&|inner| matches!(inner, Value::Text(text) if text.contains("inventory_dir"))) => (
             "inventory-folder",
             "depends on the inventory's folder, and the new inventory may be in another".to_owned(),

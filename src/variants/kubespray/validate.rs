@@ -91,7 +91,7 @@ fn wrong_types(cluster: &Cluster, host: &Host) -> Vec<Finding> {
     let span = |name| cluster.config().span(name).or(host.span(name));
     for name in FLAGS.into_iter().filter(|name| is_plain_text(name)) {
         let finding = Finding::error("wrong-type", format!("Kubespray refuses `{name}` unless it is a boolean"));
-        findings.push(finding.at(span(name)).fix("write true or false, without quotes"));
+        findings.push(finding.at(span(name)).fix("write True or False, without quotes"));
     }
     let labels_are_list = matches!(cluster.var(host, "node_labels"), Some(Value::List(_)));
     if is_plain_text("node_labels") || labels_are_list {
