@@ -93,8 +93,8 @@ pub(crate) fn is_node_name(text: &str) -> bool {
 }
 
 pub(crate) fn login(text: &str) -> Checked<String> {
-    let is_allowed = |c: char| c.is_alphanumeric() || "_.@\\-".contains(c);
-    if !text.is_empty() && !text.starts_with('-') && text.chars().all(is_allowed) {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.@\\-".contains(c);
+    if !text.is_empty() && !text.starts_with('-') && !text.ends_with('.') && text.chars().all(is_allowed) {
         return Ok(text.to_owned());
     }
     refuse("bad-login", text, "is not a login name", "name the user that SSH logs in as, such as root or deploy")

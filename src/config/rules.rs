@@ -37,6 +37,8 @@ pub struct Rules {
     /// The variant's variable for each of the config's known keys, such as `pod_cidr`. A known
     /// key that is not listed stays out of the inventory.
     pub variables: Vec<(&'static str, &'static str)>,
+    /// Those of the profile's questions that this release has no use for.
+    pub unused_questions: &'static [&'static str],
     /// The port of the API.
     pub api_port: u16,
     /// The ranges that the playbooks use when the config names none.
@@ -63,6 +65,7 @@ impl Rules {
             routes_pods: false,
             groups: &[],
             variables: Vec::new(),
+            unused_questions: &[],
             api_port: 6443,
             pod_cidr: None,
             service_cidr: None,

@@ -44,7 +44,8 @@ impl<'a> Situation<'a> {
 
     /// `Some` if the variant's profile lists this optional question.
     pub fn offers(&self, key: &str) -> Option<()> {
-        self.variant?.profile().questions.contains(&key).then_some(())
+        (self.variant?.profile().questions.contains(&key) && !self.rules()?.unused_questions.contains(&key))
+            .then_some(())
     }
 
     pub fn hosts_where(&self, test: impl Fn(&Host) -> bool) -> Vec<&Host> {

@@ -7,6 +7,7 @@ use crate::*;
 const ONE_MASTER: &str = "\
 version: v2
 variant: origin
+variant_version: 3.9
 deployment:
   hosts:
     - {connect_to: m1, roles: [master, etcd, node], containerized: true}

@@ -169,7 +169,7 @@ impl Reading {
         let parsed = match field.value.text() {
             Some(_) => {
                 let Some(dict) = self.text(field) else { return Vec::new() };
-                yaml::parse(dict, &mut Vec::new()).and_then(|dict| label_pairs(&dict))
+                yaml::parse(&dict.replace('\u{a0}', " "), &mut Vec::new()).and_then(|dict| label_pairs(&dict))
             }
             None => label_pairs(field.value),
         };

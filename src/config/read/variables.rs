@@ -20,7 +20,7 @@ impl Reading {
                 format!("`{}` cannot be an Ansible variable's name", excerpt(field.key, 60)),
             );
             self.findings
-                .push(finding.at(field.span).fix("use letters, digits and `_`, and put a space after the colon"));
+                .push(finding.at(field.span).fix("use letters, digits and `_`, and put a plain space after the colon"));
             return None;
         }
         let value = field.value.to_value().map_err(|finding| self.findings.push(*finding)).ok()?;

@@ -82,6 +82,10 @@ fn explain(error: &serde_yaml::Error, text: &str) -> Finding {
     let rest = at.and_then(|at| text.get(at..)).unwrap_or_default();
     let fix = if rest.starts_with('\t') || message.contains("tab character") {
         "indent with spaces, not tabs"
+    } else if rest.starts_with("```") {
+        "delete the ``` lines, which belong to the page that this was copied from"
+    } else if text.contains(":\u{a0}") || text.contains("\n\u{a0}") || text.contains("-\u{a0}") {
+        "the file has non-breaking spaces, as text from a web page often does; replace them with plain ones"
     } else if message.contains("more than one document") {
         "keep one document: remove the later `---` line"
     } else if message.contains("quoted scalar") {

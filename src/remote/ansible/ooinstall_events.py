@@ -29,7 +29,7 @@ def explain(outcome):
     details = outcome.get("stderr") or outcome.get("module_stderr") or outcome.get("stdout")
     # A command's own words say more than Ansible's remark that it failed.
     said = [details] if details and outcome.get("cmd") else [outcome.get("msg"), details]
-    return "\n".join("%s" % (text,) for text in said if text)
+    return "\n".join("%s" % (text,) for text in said if text)  # noqa: UP031
 
 
 class CallbackModule(CallbackBase):  # type: ignore[misc]

@@ -25,8 +25,7 @@ pub(super) struct Kubernetes;
 
 impl Variant for Kubernetes {
     fn profile(&self) -> Profile {
-        let mut profile =
-            Profile::new("kubernetes", "Kubernetes by kubeadm; built in, nothing to download first", &TESTED);
+        let mut profile = Profile::new("kubernetes", "Kubernetes by kubeadm; built in, needs no checkout", &TESTED);
         profile.questions = &[settings::PROXY_HTTP];
         profile.facts = &["ip", "hostname"];
         profile.upgrades_host_by_host = true;

@@ -80,6 +80,7 @@ impl Variant for OpenShift {
         rules.allows_two_masters = false;
         rules.needs_balancer = true;
         rules.groups = &["OSEv3", "masters", "nodes", "lb", "nfs", "new_masters", "new_nodes", "new_etcd"];
+        rules.unused_questions = if matches!(release, 0 | 11) { &["containerized"] } else { &[] };
         rules.api_port = 8443;
         rules.set_default_networks(if release <= 3 { "10.1.0.0/16" } else { "10.128.0.0/14" }, "172.30.0.0/16");
         rules.variables = vec![
