@@ -227,6 +227,7 @@ fn slips_are_reported_without_showing_secrets() {
 #[test]
 fn what_cannot_be_imported_is_refused_with_its_cause() {
     refused("# empty\n", &[]).says("lists no hosts");
+    refused("all:\n  hosts:\n\ta:\n", &[]).says("old/inventory:3");
     refused("[web]\nw1\n", &[]).says("does not look like a cluster's inventory");
     refused(KUBESPRAY, &["--variant", "k3s"]).says("looks for them in server");
     refused(KUBESPRAY, &["--variant", "kubernetes"]).says("no inventories to import");

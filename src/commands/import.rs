@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::App;
 use super::app::fail_on_errors;
 use super::project::is_same_file;
-use crate::config::{Cluster, Config, ConfigFile, MAX_BYTES, Role, save};
+use crate::config::{Cluster, Config, ConfigFile, MAX_BYTES, Role, save, yaml};
 use crate::inventory;
-use crate::remote::listing::{Staged, VARIABLE_FOLDERS};
+use crate::remote::listing::{Staged, VARIABLE_FOLDERS, is_yaml};
 use crate::report::{Finding, Source, count, list};
 use crate::variants::Variant;
 use crate::variants::import::{Draft, Importer, Listing, Reading};
@@ -103,7 +103,12 @@ fn read_draft<'a>(app: &'a App, args: &Args, source: &Source) -> Result<(&'a dyn
     if saved.is_none() {
         staged.link_variables(beside)?;
     }
-    let (written, warnings) = staged.list(true, &[])?;
+    // A current Ansible does not say where a YAML inventory is broken.
+    let locate = |_: &anyhow::Error| {
+        let broken = (saved.is_none() && is_yaml(&text)).then(|| yaml::parse(&text, &mut Vec::new()).err()).flatten();
+        broken.into_iter().for_each(|finding| app.ui.findings(&[*finding], source));
+    };
+    let (written, warnings) = staged.list(true, &[]).inspect_err(locate)?;
     app.ui.findings(&warnings, source);
     ensure!(!written.hosts().is_empty(), Finding::error("no-hosts", format!("{} lists no hosts", source.name)));
     let mut reading = Reading { effective: staged.list(false, &[])?.0, written };

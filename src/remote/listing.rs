@@ -147,7 +147,7 @@ impl<'a> Staged<'a> {
 }
 
 /// Inventories go by any name, so the first line with content decides.
-fn is_yaml(text: &str) -> bool {
+pub(crate) fn is_yaml(text: &str) -> bool {
     let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(['#', ';']));
     first.is_some_and(|line| {
         line.starts_with(['{', '%', '$'])
