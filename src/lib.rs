@@ -4,7 +4,6 @@
 //! [`Variant`] and pass it to [`run`]; `examples/own_variant.rs` shows how.
 
 #![warn(missing_docs)]
-#![allow(dead_code, unused_imports)]
 
 // Each module imports only from those listed after it.
 mod commands;
@@ -29,7 +28,7 @@ mod report;
 pub use commands::run;
 pub use config::{Cluster, Host, Role, Rules, Topology, Value, Vars};
 pub use inventory::{Format, Inventory};
-pub use report::Finding;
+pub use report::{Finding, Span};
 pub use variants::import::{Draft, Importer, Layout};
 pub use variants::{
     Access, Callers, EtcdAccess, Job, Need, Operation, Playbook, Port, Profile, Requirements, Toolchain, Variant,

@@ -96,10 +96,9 @@ impl App {
 
     /// Whether to replace a file that is not ours: by `--force`, or by asking.
     pub fn may_overwrite(&self, what: &str, is_forced: bool) -> Result<()> {
-        if !is_forced
-            && !(self.ui.is_interactive()
-                && self.ui.confirm(&format!("{what}. Replace it, keeping a backup?"), false)?)
-        {
+        let question = format!("{what}. Replace it, keeping a backup?");
+        let is_allowed = is_forced || self.ui.is_interactive() && self.ui.confirm(&question, false)?;
+        if !is_allowed {
             bail!(
                 Finding::error("would-overwrite", what)
                     .fix("move it away, or pass --force to replace it and keep a backup")

@@ -26,7 +26,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let request =
         Request { adding: Adding::Missing, upgrading, configures: true, prunes: args.prune, ..Request::default() };
 
-    let mut session = Session::open(app, project, &args.change, |_| false)?;
+    let mut session = Session::open(app, project, &args.change, &[])?;
     let plan = session.plan(request, &args.safety)?;
     session.see_through(&plan, "Apply these changes?", "Applied")
 }

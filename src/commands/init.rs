@@ -219,8 +219,6 @@ fn survey(app: &App, cluster: &Cluster) -> Result<Survey> {
 }
 
 fn say_next_command(app: &App) {
-    let named = app.options.configuration.as_ref().map(|path| path.to_string_lossy());
-    let option = named.map(|path| format!(" -c {}", shlex::try_quote(&path).unwrap_or_default())).unwrap_or_default();
     app.ui.say("");
-    app.ui.success(&format!("Next: ooinstall{option} install"));
+    app.ui.success(&format!("Next: {}", app.command_line("install")));
 }

@@ -24,7 +24,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         return project.save_inventory(app, &[], args.change.force);
     }
 
-    let mut session = Session::open(app, project, &args.change, |_| false)?;
+    let mut session = Session::open(app, project, &args.change, &[])?;
     let plan = |session: &Session| {
         plan::install(&session.cluster, &session.profile, &session.survey, &session.state.journal, args.change.force)
             .map_err(|refusal| *refusal)

@@ -20,6 +20,7 @@ mod support;
 mod uninstall;
 mod upgrade;
 mod validate;
+mod watch;
 
 use std::process::ExitCode;
 

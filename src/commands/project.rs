@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::App;
-use crate::config::{Cluster, ConfigFile, Host, TWO_MASTERS, save};
+use crate::config::{Cluster, ConfigFile, EVEN_ETCD, Host, TWO_MASTERS, save};
 use crate::inventory::{self, Format};
-use crate::report::{Finding, Severity, Span};
+use crate::report::{Severity, Span};
 use crate::variants::{Resolved, Variant};
 
 pub(super) struct Project<'a> {
@@ -15,6 +15,9 @@ pub(super) struct Project<'a> {
     pub variant: &'a dyn Variant,
     pub cluster: Cluster,
 }
+
+/// A cluster goes through these while its etcd members change one at a time.
+const PASSING_STATES: [&str; 2] = [TWO_MASTERS, EVEN_ETCD];
 
 /// How a config is judged.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,10 +58,10 @@ impl App {
             Strictness::Running => {
                 findings
                     .iter_mut()
-                    .filter(|one| one.id == TWO_MASTERS)
+                    .filter(|one| PASSING_STATES.contains(&one.id))
                     .for_each(|one| one.severity = Severity::Warning);
             }
-            Strictness::Silent => findings.retain(|finding| finding.id != TWO_MASTERS),
+            Strictness::Silent => findings.retain(|finding| !PASSING_STATES.contains(&finding.id)),
             Strictness::Strict | Strictness::Errors => {}
         }
         self.report(&findings, &file.source, &file.source.name)?;

@@ -16,7 +16,7 @@ pub(super) struct Args {
     /// Hosts of the config, by `connect_to`, `hostname` or `ip`; ranges work too
     #[arg(value_name = "HOST", required = true, value_delimiter = ',')]
     hosts: Vec<String>,
-    /// They cannot be reached: take them out of the cluster without contacting them
+    /// They cannot be reached: take them out of the cluster with no drain or cleaning
     #[arg(long)]
     dead: bool,
     #[command(flatten)]
@@ -30,16 +30,16 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let leaving = known_hosts(&project, &args.hosts)?;
     check_what_remains(app, &project, &leaving)?;
 
-    let mut session =
-        Session::open(app, project, &args.change, |host| args.dead && leaving.contains(host.connect_to()))?;
+    let dead: Vec<String> = leaving.iter().filter(|_| args.dead).cloned().collect();
+    let mut session = Session::open(app, project, &args.change, &dead)?;
     let plan = session.plan(Request { leaving, are_dead: args.dead, ..Request::default() }, &args.safety)?;
     session.see_through(&plan, "Remove these hosts?", "Removed")
 }
 
 fn known_hosts(project: &Project, typed: &[String]) -> Result<HashSet<String>> {
-    let hosts = project.cluster.hosts();
+    let (hosts, by_name) = (project.cluster.hosts(), project.cluster.by_name());
     let find = |name: String| {
-        let known = hosts.iter().find(|host| host.answers_to(&name)).map(|host| host.connect_to().to_owned());
+        let known = by_name.get(&name.to_ascii_lowercase()).map(|host| host.connect_to().to_owned());
         known.ok_or_else(|| {
             Finding::error("unknown-host", format!("`{name}` is not in the config"))
                 .fix(suggest(&name, &hosts.iter().map(Host::connect_to).collect::<Vec<_>>()))
@@ -53,7 +53,7 @@ fn known_hosts(project: &Project, typed: &[String]) -> Result<HashSet<String>> {
 /// The config is edited last, so find out first that it can be, and would still be valid.
 fn check_what_remains(app: &App, project: &Project, leaving: &HashSet<String>) -> Result<()> {
     let mut config = project.file.config.clone();
-    leaving.iter().for_each(|name| config.remove_host(name));
+    config.remove_hosts(leaving);
     let mut remaining = project.file.edited(&config)?;
     remaining.source.name = "the config that would remain".into();
     app.project(remaining, Strictness::Running).map(drop)

@@ -1,5 +1,7 @@
 //! `ooinstall scaleup`
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 
 use super::App;
@@ -37,7 +39,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut project = app.load(Strictness::Running)?;
     let mut entries = typed_entries(args)?;
     if entries.is_empty() && !args.gen_inventory {
-        let mut session = Session::open(app, project, &args.change, |_| false)?;
+        let mut session = Session::open(app, project, &args.change, &[])?;
         let plan = session.plan(Request { adding: Adding::Missing, ..Request::default() }, &args.safety)?;
         if !plan.steps.is_empty() || !plan.holds.is_empty() || !app.ui.is_interactive() {
             return session.see_through(&plan, "Add these hosts?", "Added");
@@ -63,7 +65,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         project.save_inventory(app, &hosts, args.change.force)?;
         return app.save_config(&mut project.file, &wanted);
     }
-    let mut session = Session::open(app, project, &args.change, |_| false)?;
+    let mut session = Session::open(app, project, &args.change, &[])?;
     let plan = session.plan(Request { adding: Adding::Only(joining), ..Request::default() }, &args.safety)?;
     session.see_through(&plan, "Add these hosts?", "Added")
 }
@@ -87,19 +89,11 @@ fn typed_entries(args: &Args) -> Result<Vec<Host>> {
 
 /// The project with the entries in its config, not yet saved, and the `connect_to` of each host that
 /// they name. A host that is there already is only picked, so a failed run can be repeated as typed.
-fn extended<'a>(
-    app: &'a App,
-    project: Project<'a>,
-    entries: Vec<Host>,
-) -> Result<(Project<'a>, std::collections::HashSet<String>)> {
+fn extended<'a>(app: &'a App, project: Project<'a>, entries: Vec<Host>) -> Result<(Project<'a>, HashSet<String>)> {
     let cluster = &project.cluster;
-    let known: std::collections::HashMap<String, &Host> = cluster
-        .hosts()
-        .iter()
-        .flat_map(|host| host.own_names().map(move |name| (name.to_ascii_lowercase(), host)))
-        .collect();
+    let known = cluster.by_name();
     let masters_are_etcd = cluster.masters().all(|master| master.has(&Role::Etcd));
-    let (mut config, mut joining) = (project.file.config.clone(), std::collections::HashSet::new());
+    let (mut config, mut joining) = (project.file.config.clone(), HashSet::new());
     for mut entry in entries {
         if entry.is_master() && masters_are_etcd && !entry.has(&Role::Etcd) {
             entry.roles.push(Role::Etcd);
@@ -107,14 +101,12 @@ fn extended<'a>(
         let mut new_names = Vec::new();
         for name in range::expand(entry.connect_to()) {
             match known.get(&name.to_ascii_lowercase()) {
-                Some(host) if entry.is_master() && !host.is_master() => {
-                    bail!(
-                        Finding::error(
-                            "cannot-change",
-                            format!("{name} is in the config already, and not as a master")
-                        )
-                        .fix(format!("run `ooinstall remove {name}` first"))
+                Some(host) if !is_described_by(&entry, host) => {
+                    let finding = Finding::error(
+                        "cannot-change",
+                        format!("{name} is in the config already, with other roles or another port"),
                     );
+                    bail!(finding.fix(format!("name it as the config does, or run `ooinstall remove {name}` first")));
                 }
                 Some(host) => drop(joining.insert(host.connect_to().to_owned())),
                 None => new_names.push(name),
@@ -132,4 +124,10 @@ fn extended<'a>(
         app.project(project.file.edited(&config)?, if adds_masters { Strictness::Errors } else { Strictness::Silent })?,
         joining,
     ))
+}
+
+/// A bare name picks any host; a role or a port that was asked for must be the host's.
+fn is_described_by(entry: &Host, host: &Host) -> bool {
+    let has_roles = [Role::Master, Role::Balancer].iter().all(|role| host.has(role) || !entry.has(role));
+    has_roles && entry.vars.get("ansible_port").is_none_or(|port| host.vars.get("ansible_port") == Some(port))
 }

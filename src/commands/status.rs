@@ -10,16 +10,15 @@ use super::App;
 use super::change::State;
 use super::cli::OutputFormat;
 use super::project::Strictness;
-use crate::config::{Cluster, Host, Role};
-use crate::observed::Live;
+use super::watch::{Watch, access};
+use crate::config::{Host, Role};
 use crate::plan::health::{self, Demand, Problem};
 use crate::plan::{Journal, NodeSettings, Roster};
 use crate::remote::{Api, probe};
 use crate::report::{Finding, count, list, merge_hosts};
-use crate::ui::{interrupt, table};
-use crate::variants::{Access, Variant};
+use crate::ui::table;
 
-const POLL: Duration = Duration::from_millis(500);
+const SURVEY_AGAIN: Duration = Duration::from_secs(2);
 const DAY: i64 = 24 * 60 * 60;
 const EXPIRY_WARNING_DAYS: i64 = 30;
 
@@ -59,7 +58,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         let watch = Watch { app, api: Api { remote: &remote, access: &access, cluster, survey: &survey }, family };
         let (live, problems) = watch.until_healthy(
             &Demand::default(),
-            if survey.values().all(Result::is_ok) { left } else { left.min(4 * POLL) },
+            if survey.values().all(Result::is_ok) { left } else { left.min(SURVEY_AGAIN) },
         )?;
         if problems.is_empty() || started.elapsed() >= deadline {
             break (survey, live, problems);
@@ -87,42 +86,6 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     }
     app.ui.success("The cluster is healthy.");
     Ok(())
-}
-
-pub(super) fn access(variant: &dyn Variant, cluster: &Cluster) -> Result<Access> {
-    let finding =
-        || Finding::error("unsupported", format!("{} gives no way to ask a running cluster", variant.profile().name));
-    Ok(variant.access(cluster).ok_or_else(finding)?)
-}
-
-/// Polls a cluster.
-pub(super) struct Watch<'a> {
-    pub app: &'a App,
-    pub api: Api<'a>,
-    pub family: &'a str,
-}
-
-impl Watch<'_> {
-    /// The first healthy reading, or the last one before the deadline, with its problems. Refusals
-    /// and dropped connections are problems like any other, and so are waited out.
-    pub fn until_healthy(&self, demand: &Demand, deadline: Duration) -> Result<(Live, Vec<Problem>)> {
-        let (api, started) = (&self.api, Instant::now());
-        let progress = self.app.ui.progress("Asking the cluster", None);
-        loop {
-            let live = api.read()?;
-            let problems =
-                health::problems(&Roster::new(api.cluster, api.survey, &live, self.family), api.access, demand);
-            let Some(first) = problems.first().filter(|_| started.elapsed() < deadline) else {
-                return Ok((live, problems));
-            };
-            progress.announce(&format!(
-                "Waiting for {}: {}",
-                first.host.as_deref().unwrap_or("the cluster"),
-                first.message
-            ));
-            interrupt::pause(POLL)?;
-        }
-    }
 }
 
 fn row<'a>(roster: &Roster<'a>, api: &Api, host: &'a Host) -> Row<'a> {

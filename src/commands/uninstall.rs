@@ -8,7 +8,7 @@ use super::project::Strictness;
 use crate::plan;
 
 pub(super) fn run(app: &App, args: &ChangeArgs) -> Result<()> {
-    let mut session = Session::open(app, app.load(Strictness::Running)?, args, |_| false)?;
+    let mut session = Session::open(app, app.load(Strictness::Running)?, args, &[])?;
     session.require_all_hosts()?;
     session.refuse_other_variant()?;
     let hosts: Vec<String> = session.survey.keys().cloned().collect();

@@ -43,7 +43,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         refuse_by_config(&project, &upgraded, version)?;
     }
 
-    let mut session = Session::open(app, Project { file: project.file, ..upgraded }, &args.change, |_| false)?;
+    let mut session = Session::open(app, Project { file: project.file, ..upgraded }, &args.change, &[])?;
     let upgrading = if version.patch.is_some() { Upgrading::Outdated } else { Upgrading::All };
     let mut plan = session.plan(Request { upgrading, ..Request::default() }, &args.safety)?;
     if session.carry_out(&plan, "Start the upgrade?")? == Outcome::OnlyShown {

@@ -1,5 +1,7 @@
 //! A config made whole: ranges expanded, and the variant's rules at hand.
 
+use std::collections::HashMap;
+
 use ipnet::IpNet;
 
 use super::{Config, Host, Role, Rules, Topology, Value, Vars, range, settings};
@@ -48,6 +50,25 @@ impl Cluster {
         Self::new(config, self.rules.clone())
     }
 
+    /// The same cluster with only the hosts that pass `test`.
+    pub(crate) fn only(&self, test: impl Fn(&Host) -> bool) -> Self {
+        self.with_hosts(|hosts| hosts.retain(test))
+    }
+
+    /// The hosts by each of their own names, in lower case.
+    pub(crate) fn by_name(&self) -> HashMap<String, &Host> {
+        self.hosts()
+            .iter()
+            .flat_map(|host| host.own_names().map(move |name| (name.to_ascii_lowercase(), host)))
+            .collect()
+    }
+
+    /// Whether there are two masters, and losing either would stop the cluster.
+    pub(crate) fn has_fragile_pair(&self) -> bool {
+        let are_all_of_etcd = self.topology.etcd_members == 2 && self.etcd_members().all(Host::is_master);
+        self.topology.masters == 2 && (are_all_of_etcd || !self.rules.allows_two_masters)
+    }
+
     /// Every host, in the config's order.
     pub fn hosts(&self) -> &[Host] {
         &self.config.hosts
@@ -81,7 +102,7 @@ impl Cluster {
     /// The name or address that nodes reach the API by. An address needs no DNS, so a host of ours
     /// goes by that; the addresses behind a preconfigured balancer's name may change.
     pub fn api_host(&self) -> Option<&str> {
-        if let Some(own) = self.setting("api_host") {
+        if let Some(own) = self.rules.variable_for("api_host").and(self.setting("api_host")) {
             return own.as_str();
         }
         let front = self.api_front()?;
@@ -117,19 +138,32 @@ impl Cluster {
         Some(Value::Map(merged))
     }
 
+    /// Where a key outside `hosts` stands in the file, for [`Finding::at`](crate::Finding::at).
+    pub fn span(&self, key: &str) -> crate::report::Span {
+        self.config.span(key)
+    }
+
+    /// A known top-level key, such as `variant_subtype`.
+    pub fn option(&self, key: &str) -> Option<&str> {
+        self.config.option(key)
+    }
+
     pub(crate) fn config(&self) -> &Config {
         &self.config
     }
 
-    pub(crate) fn rules(&self) -> &Rules {
+    /// The rules that the variant gave for this release.
+    pub fn rules(&self) -> &Rules {
         &self.rules
     }
 
-    pub(crate) fn managed_hosts(&self) -> impl Iterator<Item = &Host> {
+    /// The hosts that are contacted: all but a preconfigured balancer.
+    pub fn managed_hosts(&self) -> impl Iterator<Item = &Host> {
         self.hosts().iter().filter(|host| host.is_managed())
     }
 
-    pub(crate) fn etcd_members(&self) -> impl Iterator<Item = &Host> {
+    /// The etcd members, in the config's order.
+    pub fn etcd_members(&self) -> impl Iterator<Item = &Host> {
         self.hosts().iter().filter(|host| host.is_etcd_member(&self.topology))
     }
 
@@ -138,23 +172,29 @@ impl Cluster {
         levels(&self.config, host).find_map(|vars| spellings.iter().find_map(|name| vars.get(name)))
     }
 
-    /// A known setting. The variant's own variable for it wins.
-    pub(crate) fn setting(&self, key: &str) -> Option<&Value> {
+    /// A setting or variable that holds for the whole cluster. The variant's own name for it wins.
+    pub fn setting(&self, key: &str) -> Option<&Value> {
         let shared = |name: &str| {
             self.config.roles.get(&Role::Master).and_then(|vars| vars.get(name)).or(self.config.vars.get(name))
         };
-        self.rules.variable_for(key).and_then(shared).or(shared(key))
+        match self.rules.variable_for(key) {
+            Some(variable) => shared(variable).or(settings::find(key).and_then(|_| shared(key))),
+            None => shared(key),
+        }
     }
 
-    pub(crate) fn pod_cidr(&self) -> Option<IpNet> {
+    /// The range of pods: the user's, or else the default of the [`Rules`].
+    pub fn pod_cidr(&self) -> Option<IpNet> {
         self.setting(settings::POD_CIDR).map_or(self.rules.pod_cidr, |range| range.as_str()?.parse().ok())
     }
 
-    pub(crate) fn service_cidr(&self) -> Option<IpNet> {
+    /// The range of services, likewise.
+    pub fn service_cidr(&self) -> Option<IpNet> {
         self.setting(settings::SERVICE_CIDR).map_or(self.rules.service_cidr, |range| range.as_str()?.parse().ok())
     }
 
-    pub(crate) fn api_port(&self) -> u16 {
+    /// The port of the API.
+    pub fn api_port(&self) -> u16 {
         self.setting("api_port").and_then(|port| port.as_str()?.parse().ok()).unwrap_or(self.rules.api_port)
     }
 
@@ -173,7 +213,7 @@ impl Cluster {
     }
 
     /// Whether the host is this machine, reached without SSH.
-    pub(crate) fn is_local(&self, host: &Host) -> bool {
+    pub fn is_local(&self, host: &Host) -> bool {
         match self.var(host, "ansible_connection") {
             Some(connection) => connection.as_str() == Some("local"),
             None => host.connect_to().eq_ignore_ascii_case("localhost"),

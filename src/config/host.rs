@@ -141,9 +141,13 @@ impl Host {
     }
 
     /// If any host has the `etcd` role, exactly those. Otherwise every master, unless a single one
-    /// embeds its store.
+    /// embeds its store, or the store is outside the cluster.
     pub fn is_etcd_member(&self, topology: &Topology) -> bool {
-        if topology.has_etcd_role { self.has(&Role::Etcd) } else { self.is_master() && !topology.has_embedded_store }
+        if topology.has_etcd_role {
+            self.has(&Role::Etcd)
+        } else {
+            self.is_master() && !topology.has_embedded_store && !topology.has_outside_store
+        }
     }
 
     /// Whether ordinary pods may run on it.
@@ -157,7 +161,7 @@ impl Host {
     }
 
     /// Whether the cluster has a Node object for it.
-    pub(crate) fn has_kubelet(&self, topology: &Topology) -> bool {
+    pub fn has_kubelet(&self, topology: &Topology) -> bool {
         self.is_node() || self.is_master() && topology.masters_have_kubelets
     }
 
@@ -176,17 +180,17 @@ impl Host {
     }
 
     /// The name that the other hosts know it by.
-    pub(crate) fn internal_name(&self) -> &str {
+    pub fn internal_name(&self) -> &str {
         self.hostname().unwrap_or(&self.connect_to)
     }
 
     /// The name that users know it by.
-    pub(crate) fn public_name(&self) -> &str {
+    pub fn public_name(&self) -> &str {
         self.fact(Fact::PublicHostname).unwrap_or(self.internal_name())
     }
 
     /// Its address inside the cluster, as far as the config tells.
-    pub(crate) fn address(&self) -> Option<IpAddr> {
+    pub fn address(&self) -> Option<IpAddr> {
         self.ip().unwrap_or(&self.connect_to).parse().ok()
     }
 
@@ -201,7 +205,7 @@ impl Host {
     }
 
     /// Where a known key's value stands in the file, or else where the host does.
-    pub(crate) fn span(&self, key: &str) -> Span {
+    pub fn span(&self, key: &str) -> Span {
         let own = self.spans.iter().find(|(name, _)| *name == key);
         own.or(self.spans.first()).map_or(Span::NOWHERE, |(_, span)| *span)
     }

@@ -32,7 +32,7 @@ pub(crate) use read::{HOST_KEYS, OPTIONS, suspicious_value};
 pub use rules::Rules;
 pub(crate) use schema::schema;
 pub use topology::Topology;
-pub(crate) use validate::{TWO_MASTERS, validate};
+pub(crate) use validate::{EVEN_ETCD, TWO_MASTERS, validate};
 pub use value::{Value, Vars};
 pub(crate) use version::Version;
 

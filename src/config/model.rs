@@ -1,6 +1,6 @@
 //! The config as written, whichever format it was read from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -67,10 +67,18 @@ impl Config {
         Some(own)
     }
 
-    pub fn remove_host(&mut self, connect_to: &str) {
-        if let Some(at) = self.single_out(connect_to) {
-            self.hosts.remove(at);
-        }
+    /// What remains of a range keeps its entry in the file, and so its comments.
+    pub fn remove_hosts(&mut self, leaving: &HashSet<String>) {
+        let remainder = |entry: Host| {
+            let names = range::expand(&entry.connect_to);
+            let staying: Vec<&str> = names.iter().filter(|name| !leaving.contains(*name)).map(String::as_str).collect();
+            if staying.len() == names.len() {
+                return vec![entry];
+            }
+            let part = |(at, connect_to)| Host { connect_to, entry: entry.entry.filter(|_| at == 0), ..entry.clone() };
+            range::compress(staying).into_iter().enumerate().map(part).collect()
+        };
+        self.hosts = std::mem::take(&mut self.hosts).into_iter().flat_map(remainder).collect();
     }
 
     pub fn secrets(&self) -> Secrets {

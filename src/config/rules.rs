@@ -14,6 +14,8 @@ pub struct Rules {
     pub upgrade_reach: u32,
     /// A single master keeps its data itself, without etcd.
     pub embeds_store: bool,
+    /// The masters keep their data in a database outside the cluster, so there is no etcd.
+    pub has_outside_store: bool,
     /// Masters always run pods, and `schedulable: false` on one is refused.
     pub masters_always_schedulable: bool,
     /// A master is a Node object even without the `node` role.
@@ -54,6 +56,7 @@ impl Rules {
             node_version: version.to_owned(),
             upgrade_reach: 1,
             embeds_store: false,
+            has_outside_store: false,
             masters_always_schedulable: false,
             masters_have_kubelets: true,
             allows_two_masters: true,

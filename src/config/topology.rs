@@ -7,11 +7,15 @@ use super::{Host, Role, Rules};
 pub struct Topology {
     pub(super) has_etcd_role: bool,
     pub(super) has_embedded_store: bool,
+    pub(super) has_outside_store: bool,
     pub(super) masters_run_pods: bool,
     pub(super) masters_have_kubelets: bool,
-    pub(crate) masters: usize,
-    pub(crate) dedicated_nodes: usize,
-    pub(crate) etcd_members: usize,
+    /// How many masters there are.
+    pub masters: usize,
+    /// How many nodes are not masters.
+    pub dedicated_nodes: usize,
+    /// How many etcd members there are.
+    pub etcd_members: usize,
 }
 
 impl Topology {
@@ -21,7 +25,8 @@ impl Topology {
         let has_etcd_role = hosts.iter().any(|host| host.has(&Role::Etcd));
         let mut topology = Self {
             has_etcd_role,
-            has_embedded_store: !has_etcd_role && masters == 1 && rules.embeds_store,
+            has_embedded_store: !has_etcd_role && masters == 1 && rules.embeds_store && !rules.has_outside_store,
+            has_outside_store: rules.has_outside_store,
             masters_run_pods: dedicated_nodes == 0 || rules.masters_always_schedulable,
             masters_have_kubelets: rules.masters_have_kubelets,
             masters,
@@ -35,7 +40,8 @@ impl Topology {
     /// How many of its masters and etcd members the cluster can lose, whichever they are.
     pub(crate) fn failures_survived(&self) -> usize {
         let spare_members = self.etcd_members.saturating_sub(Self::quorum(self.etcd_members));
-        spare_members.min(self.masters.saturating_sub(1))
+        let spare_masters = self.masters.saturating_sub(1);
+        if self.has_outside_store { spare_masters } else { spare_members.min(spare_masters) }
     }
 
     /// The healthy members that an etcd cluster of this size needs.

@@ -10,13 +10,15 @@ use crate::report::{Finding, closest, count, excerpt};
 /// A cluster passes through this state between one master and three.
 pub(crate) const TWO_MASTERS: &str = "two-masters";
 
+pub(crate) const EVEN_ETCD: &str = "even-etcd";
+
 type Rule = fn(&Cluster, &mut Vec<Finding>);
 
 const RULES: [Rule; 8] = [roles, custom_roles, unique_names, masters, etcd, balancer, scheduling, networks];
 
 pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
     if cluster.hosts().is_empty() {
-        let finding = Finding::error("no-hosts", "the config has no hosts").at(cluster.config().span("hosts"));
+        let finding = Finding::error("no-hosts", "the config has no hosts").at(cluster.span("hosts"));
         return vec![finding.fix("list them under `deployment:` `hosts:`, or run `ooinstall init`")];
     }
     let mut findings = Vec::new();
@@ -88,7 +90,7 @@ fn custom_roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
         let finding = Finding::error("bad-role-name", format!("the role `{}` {why}", excerpt(name, 60)));
         findings.push(
             finding
-                .at(cluster.config().span(&format!("roles.{name}")))
+                .at(cluster.span(&format!("roles.{name}")))
                 .fix("use master, node, etcd, master_lb, storage, or a name of your own in letters, digits and `_`"),
         );
     }
@@ -134,16 +136,16 @@ fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
 
 fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
     let topology = cluster.topology();
-    let are_all_of_etcd = topology.etcd_members == 2 && cluster.etcd_members().all(Host::is_master);
+
     match cluster.masters().nth(1) {
         _ if topology.masters == 0 => {
             findings.push(
                 Finding::error("no-master", "the cluster has no master")
-                    .at(cluster.config().span("hosts"))
+                    .at(cluster.span("hosts"))
                     .fix("give one host, or three, the `master` role"),
             );
         }
-        Some(second) if topology.masters == 2 && (are_all_of_etcd || !cluster.rules().allows_two_masters) => {
+        Some(second) if cluster.has_fragile_pair() => {
             let finding = Finding::error(
                 TWO_MASTERS,
                 "two masters are less safe than one: losing either stops etcd and the cluster",
@@ -166,17 +168,23 @@ fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
 
 fn etcd(cluster: &Cluster, findings: &mut Vec<Finding>) {
     let topology = cluster.topology();
-    let is_apart =
-        |host: &&Host| host.is_master() != (host.is_etcd_member(topology) || host.has_embedded_store(topology));
+    let is_apart = |host: &&Host| {
+        host.is_master()
+            != (host.is_etcd_member(topology)
+                || host.has_embedded_store(topology)
+                || host.is_master() && topology.has_outside_store)
+    };
     if let Some(host) = cluster.hosts().iter().find(is_apart).filter(|_| !cluster.rules().allows_separate_etcd) {
         let finding = Finding::error("unsupported-role", "in this variant etcd runs on every master, and nowhere else");
         findings.push(finding.at(host.span("roles")).fix("remove the `etcd` role from all hosts"));
     }
     let is_reported = findings.iter().any(|finding| finding.id == TWO_MASTERS);
-    if let Some(last) = cluster.etcd_members().last().filter(|_| topology.etcd_members % 2 == 0 && !is_reported) {
+    if let Some(last) =
+        cluster.etcd_members().last().filter(|_| topology.etcd_members.is_multiple_of(2) && !is_reported)
+    {
         let members = topology.etcd_members;
         let finding = Finding::warning(
-            "even-etcd",
+            EVEN_ETCD,
             format!("{members} etcd members survive no more failures than {} would", members - 1),
         );
         findings.push(finding.at(last.span("roles")).fix("use an odd number: 1, 3 or 5"));
@@ -264,8 +272,7 @@ fn scheduling(cluster: &Cluster, findings: &mut Vec<Finding>) {
 }
 
 fn networks(cluster: &Cluster, findings: &mut Vec<Finding>) {
-    let span =
-        |key| cluster.config().span(key).or(cluster.config().span(cluster.rules().variable_for(key).unwrap_or(key)));
+    let span = |key| cluster.span(key).or(cluster.span(cluster.rules().variable_for(key).unwrap_or(key)));
     let overlap = |a: &IpNet, b: &IpNet| a.contains(b) || b.contains(a);
     if let Some((pods, services)) =
         cluster.pod_cidr().zip(cluster.service_cidr()).filter(|(pods, services)| overlap(pods, services))

@@ -40,11 +40,13 @@ impl Value {
         }
     }
 
-    pub(crate) fn map<K: Into<Value>, V: Into<Value>>(pairs: impl IntoIterator<Item = (K, V)>) -> Self {
+    /// A map of these pairs.
+    pub fn map<K: Into<Value>, V: Into<Value>>(pairs: impl IntoIterator<Item = (K, V)>) -> Self {
         Self::Map(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
     }
 
-    pub(crate) fn list<V: Into<Value>>(items: impl IntoIterator<Item = V>) -> Self {
+    /// A list of these items.
+    pub fn list<V: Into<Value>>(items: impl IntoIterator<Item = V>) -> Self {
         Self::List(items.into_iter().map(Into::into).collect())
     }
 
@@ -198,6 +200,12 @@ impl Vars {
     pub(crate) fn collect_secrets(&self, secrets: &mut Secrets) {
         for (name, value) in self.iter() {
             value.collect_secrets(Secrets::is_secret_name(name), secrets);
+            // A proxy may be given without a scheme.
+            value
+                .as_str()
+                .filter(|_| name.contains("proxy"))
+                .into_iter()
+                .for_each(|url| secrets.add_within(&format!("://{url}")));
         }
     }
 }

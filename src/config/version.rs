@@ -10,10 +10,6 @@ pub(crate) struct Version {
 }
 
 impl Version {
-    pub const fn new(major: u32, minor: u32, patch: u32) -> Self {
-        Self { major, minor, patch: Some(patch) }
-    }
-
     /// Reads `3.10`, `1.34.3` or `v1.31.12+k3s1`; what follows a `+` or `-` is dropped.
     pub fn parse(text: &str) -> Option<Self> {
         let numbers = text.trim().trim_start_matches(['v', 'V']).split(['+', '-']).next()?;

@@ -67,7 +67,5 @@ fn cannot_change(cluster: &Cluster, key: &str, running: &str, wanted: &str, why:
         "cannot-change",
         format!("the cluster's `{key}` is {running}, and cannot become {wanted}: {why}"),
     );
-    finding
-        .at(cluster.config().span(key))
-        .fix(format!("set it back to {running}; to change it, uninstall and install again"))
+    finding.at(cluster.span(key)).fix(format!("set it back to {running}; to change it, uninstall and install again"))
 }

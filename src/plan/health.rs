@@ -21,7 +21,7 @@ pub(crate) struct Demand<'a> {
     /// Hosts that were down beforehand, and may stay so.
     pub down: Option<&'a HashSet<String>>,
     /// The only hosts whose nodes are judged, in the middle of a plan.
-    pub only_nodes: Option<&'a [String]>,
+    pub only_nodes: Option<&'a HashSet<String>>,
     /// The cluster's version is not what this run is about.
     pub accepts_any_version: bool,
 }
@@ -58,7 +58,7 @@ pub(crate) fn problems(roster: &Roster, access: &Access, demand: &Demand) -> Vec
         Ok(_) => {
             let is_judged = |host: &&Host| {
                 host.has_kubelet(cluster.topology())
-                    && demand.only_nodes.is_none_or(|only| only.iter().any(|name| name == host.connect_to()))
+                    && demand.only_nodes.is_none_or(|only| only.contains(host.connect_to()))
             };
             for host in cluster.hosts().iter().filter(is_judged) {
                 node_problem(roster, access, host, demand)

@@ -1,7 +1,7 @@
 //! The plans that cover every host.
 
 use super::{Action, ChangeKind, Journal, Plan, Refusable};
-use crate::config::{Cluster, Host, Version};
+use crate::config::{Cluster, Host, Value, Version};
 use crate::observed::{Product, Survey};
 use crate::report::Finding;
 use crate::variants::{Operation, Profile};
@@ -45,6 +45,13 @@ pub(crate) fn install(
             cluster,
         );
     }
+    if !installed.is_empty() {
+        let finding = Finding::warning(
+            "forced",
+            "the playbooks run over a live cluster, with no snapshot and no check of its quorum",
+        );
+        plan.notes.push(finding.fix("to add hosts or make an edit take effect, `ooinstall apply` is safer"));
+    }
     plan.note_renames(cluster, profile, survey, cluster.managed_hosts());
     plan.push(Action::Playbooks(Operation::Install), cluster.managed_hosts(), lead);
     plan.push(Action::Configure, cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())), lead);
@@ -57,7 +64,7 @@ pub(crate) fn uninstall(cluster: &Cluster) -> Refusable<Plan> {
     plan.push(
         Action::Playbooks(Operation::Uninstall),
         cluster.managed_hosts(),
-        cluster.masters().next().ok_or_else(no_master)?,
+        cluster.masters().next().or(cluster.hosts().first()).ok_or_else(no_master)?,
     );
     Ok(plan)
 }
@@ -65,17 +72,15 @@ pub(crate) fn uninstall(cluster: &Cluster) -> Refusable<Plan> {
 /// Installing over a cluster takes none of the care that these changes need.
 fn refuse_change(cluster: &Cluster, host: &Host, product: &Product) -> Refusable<()> {
     let versions = Version::parse(cluster.version()).zip(product.version.as_deref().and_then(Version::parse));
-    // OpenShift Origin numbered its early releases 1.x.
-    let (message, command) =
-        match versions.filter(|(wanted, running)| !wanted.covers(Version { major: wanted.major, ..*running })) {
-            Some((wanted, running)) => {
-                (format!("version {running} is installed, and an install cannot change it to {wanted}"), "upgrade")
-            }
-            None if product.endpoint.is_some() && product.endpoint != cluster.api_url() => {
-                ("an install cannot move a cluster's API to another address".into(), "apply")
-            }
-            None => return Ok(()),
-        };
+    let (message, command) = match versions.filter(|(wanted, running)| !wanted.covers(*running)) {
+        Some((wanted, running)) => {
+            (format!("version {running} is installed, and an install cannot change it to {wanted}"), "upgrade")
+        }
+        None if product.endpoint.is_some() && product.endpoint != cluster.api_url() => {
+            ("an install cannot move a cluster's API to another address".into(), "apply")
+        }
+        None => return Ok(()),
+    };
     Err(Box::new(
         Finding::error("cannot-change", message)
             .on(host.connect_to())
@@ -95,11 +100,8 @@ impl Plan {
         survey: &Survey,
         hosts: impl Iterator<Item = &'a Host>,
     ) {
-        let is_allowed = |host: &&Host| {
-            profile.renames_machines
-                && cluster.var(host, "override_system_hostname").and_then(|flag| flag.as_bool()) != Some(false)
-        };
-        for host in hosts.filter(is_allowed) {
+        let is_declined = cluster.setting("renames_machines").and_then(Value::as_bool) == Some(false);
+        for host in hosts.filter(|_| profile.renames_machines && !is_declined) {
             let present = survey.get(host.connect_to()).and_then(|facts| facts.as_ref().ok()?.hostname.as_ref());
             if let Some(present) = present.filter(|present| *present != cluster.name_of(host)) {
                 self.record(

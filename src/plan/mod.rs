@@ -23,7 +23,7 @@ pub(crate) use change::{Adding, Request, Upgrading, change, check_upgrade_path};
 pub(crate) use install::{install, uninstall};
 pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::Guard;
-pub(crate) use roster::Roster;
+pub(crate) use roster::{Roster, Stray};
 
 pub(crate) type Refusable<T> = Result<T, Box<Finding>>;
 
@@ -103,6 +103,8 @@ pub(crate) struct Journal {
     pub cordoned: BTreeSet<String>,
     /// The labels that we set on each host, so that we never remove anyone else's.
     pub labels: BTreeMap<String, Vec<String>>,
+    /// Strays whose removal was started. Once its node is deleted, nothing else knows of one.
+    pub pruning: BTreeMap<String, Stray>,
 }
 
 impl Journal {
@@ -110,6 +112,7 @@ impl Journal {
         self.unfinished.remove(host);
         self.cordoned.remove(host);
         self.labels.remove(host);
+        self.pruning.remove(host);
     }
 }
 
@@ -121,6 +124,10 @@ impl Step {
 }
 
 impl Plan {
+    pub fn hosts(&self, kind: ChangeKind) -> impl Iterator<Item = &str> {
+        self.changes.iter().filter(move |change| change.kind == kind).map(|change| change.host.as_str())
+    }
+
     fn push<'a>(
         &mut self,
         action: Action,

@@ -2,6 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde::{Deserialize, Serialize};
+
+use super::Journal;
 use crate::config::{Cluster, Fact, Host, Role, names};
 use crate::observed::{Facts, Live, Member, Node, Survey};
 
@@ -112,8 +115,9 @@ impl<'a> Roster<'a> {
             .or_else(|| might_be_unclaimed.then(|| "it is installed, but no node has its name or address".into()))
     }
 
-    /// Hosts to stand for the nodes and etcd members that the config does not have.
-    pub fn strays(&self) -> Vec<Host> {
+    /// Hosts to stand for the nodes and etcd members that the config does not have, and for
+    /// those that a `journal` shows to be half removed.
+    pub fn strays(&self, journal: Option<&Journal>) -> Vec<Host> {
         let has_etcd_role = self.cluster.hosts().iter().any(|host| host.has(&Role::Etcd));
         let mut members: Vec<&Member> = self.members().iter().filter(|member| member.host.is_none()).collect();
         let mut strays = Vec::new();
@@ -136,15 +140,40 @@ impl<'a> Roster<'a> {
         strays.extend(members.iter().map(|member| {
             stray(&member.name, names::address(&member.address).ok().map(|address| address.to_string()), role.clone())
         }));
+        let listed: HashSet<String> = strays.iter().map(|stray| stray.connect_to().to_owned()).collect();
+        for (name, left) in
+            journal.into_iter().flat_map(|journal| &journal.pruning).filter(|(name, _)| !listed.contains(*name))
+        {
+            strays.push(stray(
+                name,
+                left.address.clone(),
+                [Role::Node].into_iter().chain(left.is_master.then_some(Role::Master)),
+            ));
+        }
         // A name from the cluster goes into an inventory, and must not shadow a configured host.
-        let taken: HashSet<&str> = self.cluster.hosts().iter().map(Host::connect_to).collect();
-        strays.retain(|stray| names::host_name(stray.connect_to()).is_ok() && !taken.contains(stray.connect_to()));
+        let taken = self.cluster.by_name();
+        strays.retain(|stray| names::host_name(stray.connect_to()).is_ok() && !taken.contains_key(stray.connect_to()));
         strays
     }
 }
 
+/// What the journal keeps of a stray.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stray {
+    address: Option<String>,
+    is_master: bool,
+}
+
+impl Stray {
+    pub fn of(host: &Host) -> Self {
+        Self { address: host.ip().map(str::to_owned), is_master: host.is_master() }
+    }
+}
+
+type Clue = fn(&Host, Option<&Facts>) -> Option<String>;
+
 /// What ties a host to a node's name or address, most trusted first.
-const CLUES: [fn(&Host, Option<&Facts>) -> Option<String>; 6] = [
+const CLUES: [Clue; 6] = [
     |host, _| host.hostname().map(str::to_owned),
     |host, _| host.ip().map(str::to_owned),
     |host, _| Some(host.connect_to().to_owned()),

@@ -33,6 +33,7 @@ struct World {
     machines: Vec<Machine>,
     version: &'static str,
     has_unreadable_node: bool,
+    is_etcd_readable: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -137,7 +138,10 @@ impl World {
             } else {
                 Err("down".into())
             },
-            etcd: Ok(self.machines.iter().filter(|machine| machine.is_member).map(member).collect()),
+            etcd: self
+                .is_etcd_readable
+                .then(|| self.machines.iter().filter(|machine| machine.is_member).map(member).collect())
+                .ok_or("down".into()),
         }
     }
 
@@ -145,7 +149,7 @@ impl World {
         let registry = Registry::new(Vec::new());
         let variant = registry.find("kubernetes").unwrap();
         let (configured, survey) = (self.cluster(variant), self.survey());
-        let strays = Roster::new(&configured, &survey, &self.live(&configured), "kubernetes").strays();
+        let strays = Roster::new(&configured, &survey, &self.live(&configured), "kubernetes").strays(None);
         let mut request = match command {
             Command::Apply { prunes } => Request {
                 adding: Adding::Missing,
@@ -277,8 +281,8 @@ fn worlds() -> impl Strategy<Value = World> {
     let chance = prop::bool::weighted;
     let machine =
         (chance(0.5), chance(0.8), chance(0.7), chance(0.85), chance(0.75), chance(0.8), chance(0.8), chance(0.15));
-    (prop::collection::vec(machine, 1..10), chance(0.4), chance(0.1)).prop_map(
-        |(drawn, upgrades, has_unreadable_node)| {
+    (prop::collection::vec(machine, 1..10), chance(0.4), chance(0.1), chance(0.9)).prop_map(
+        |(drawn, upgrades, has_unreadable_node, is_etcd_readable)| {
             let machine = |(
                 at,
                 (is_master, is_configured, has_hostname, is_up, is_inside, has_label, is_schedulable, is_upgraded),
@@ -304,6 +308,7 @@ fn worlds() -> impl Strategy<Value = World> {
             World {
                 machines: drawn.into_iter().enumerate().map(machine).collect(),
                 version: if upgrades { NEW } else { OLD },
+                is_etcd_readable,
                 has_unreadable_node,
             }
         },
@@ -326,11 +331,24 @@ fn no_plan_does_harm_and_a_finished_one_leaves_nothing_to_do() {
         |(mut world, command)| {
             let plan = match world.plan(&command) {
                 Ok(plan) => plan,
-                Err(refusal) => return Ok(seen.borrow_mut().extend([refusal.id.to_owned()])),
+                Err(refusal) => {
+                    seen.borrow_mut().insert(refusal.id.to_owned());
+                    return Ok(());
+                }
             };
             let named = plan.steps.iter().find(|step| step.action == Action::Forget).map(|step| step.hosts[0].clone());
             prop_assert_eq!(named.is_some(), matches!(command, Command::Remove { .. }));
             world.play(&plan, named);
+            let workers = || world.machines.iter().filter(|machine| machine.has_node && !machine.is_master);
+            if matches!(command, Command::Apply { .. }) && workers().count() == 0 {
+                let mut masters =
+                    world.machines.iter().filter(|machine| machine.has_node && machine.is_configured && machine.is_up);
+                prop_assert!(
+                    masters.all(|master| master.is_schedulable),
+                    "pods have nowhere to run after {:#?}",
+                    plan.steps
+                );
+            }
             if !matches!(command, Command::Remove { .. }) {
                 let again = world.plan(&command).map_err(|refusal| TestCaseError::fail(refusal.message))?;
                 prop_assert!(again.steps.is_empty(), "{:#?} follows {:#?}", again.steps, plan.steps);
@@ -355,6 +373,7 @@ fn no_plan_does_harm_and_a_finished_one_leaves_nothing_to_do() {
         "unidentified-host",
         "unidentified-node",
         "unreachable",
+        "not-dead",
         "two-masters",
     ]) {
         assert!(seen.borrow().contains(expected), "no case gave {expected}");
@@ -382,7 +401,12 @@ fn planning_at_scale() {
                 is_schedulable: !is_master,
             }
         };
-        let world = World { machines: (0..hosts).map(machine).collect(), version: NEW, has_unreadable_node: false };
+        let world = World {
+            machines: (0..hosts).map(machine).collect(),
+            version: NEW,
+            has_unreadable_node: false,
+            is_etcd_readable: true,
+        };
         let time = |_| {
             let started = std::time::Instant::now();
             assert!(world.plan(&Command::Apply { prunes: true }).unwrap().changes.len() >= hosts);

@@ -89,7 +89,7 @@ impl<'a> Staged<'a> {
             ("ANSIBLE_INVENTORY_UNPARSED_FAILED", "true"),
             ("ANSIBLE_DEPRECATION_WARNINGS", "false"),
             ("PYTHONWARNINGS", "ignore"),
-            ("LC_ALL", if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" }),
+            super::ansible::LOCALE,
         ]);
         command
     }

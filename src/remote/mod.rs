@@ -23,7 +23,7 @@ use crate::ui::{Ui, interrupt};
 
 pub(crate) use api::Api;
 pub(crate) use lock::ClusterLock;
-pub(crate) use ssh::{Privilege, Reply, quote};
+pub(crate) use ssh::{Privilege, quote};
 pub(crate) use target::Target;
 
 #[derive(Clone, Copy, Debug)]

@@ -17,8 +17,6 @@ const ARGUMENTS: [(&[&str], &str); 3] = [
 pub(crate) struct Target {
     /// The host's `connect_to`.
     pub name: String,
-    /// Its place in the cluster.
-    pub index: usize,
     pub(super) route: Reach<Route>,
 }
 
@@ -30,7 +28,7 @@ pub(super) enum Route {
 
 impl Target {
     pub fn of(cluster: &Cluster, host: &Host) -> Self {
-        Self { name: host.connect_to().to_owned(), index: host.index, route: route(cluster, host) }
+        Self { name: host.connect_to().to_owned(), route: route(cluster, host) }
     }
 
     pub fn all<'a>(cluster: &Cluster, hosts: impl IntoIterator<Item = &'a Host>) -> Vec<Self> {

@@ -10,7 +10,8 @@ use serde::Serialize;
 
 pub(crate) use render::{Screen, render, to_json};
 pub(crate) use secrets::Secrets;
-pub(crate) use source::{Source, Span};
+pub(crate) use source::Source;
+pub use source::Span;
 
 /// Something wrong with, or worth knowing about, a config or a cluster.
 ///
@@ -71,7 +72,9 @@ impl Finding {
         }
     }
 
-    pub(crate) fn at(mut self, span: Span) -> Self {
+    /// Points it at a place in the config.
+    #[must_use]
+    pub fn at(mut self, span: Span) -> Self {
         self.span = span;
         self
     }

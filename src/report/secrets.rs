@@ -7,13 +7,26 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex_lite::{Captures, Regex};
 
-const SECRET_WORDS: [&str; 9] =
-    ["password", "passwd", "_pass", "secret", "token", "credential", "api_key", "apikey", "access_key"];
+const SECRET_WORDS: [&str; 12] = [
+    "password",
+    "passwd",
+    "_pass",
+    "secret",
+    "token",
+    "credential",
+    "api_key",
+    "apikey",
+    "access_key",
+    "private_key",
+    "certificate_key",
+    "registry_auth",
+];
 
 /// Shorter values would blank out ordinary words.
 const SHORTEST: usize = 4;
 
-static URL_PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://[^/\s:@]*:)([^\s]+)(@)"));
+static URL_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(://[^/\s:@]*:|[pP]roxy\w*[:=] *\W?[^/\s:@]+:)([^\s/][^\s]*)(@)"));
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     let words = SECRET_WORDS.join("|");
     pattern(&format!(r#"(?i)((?:{words})\w*["']?(?:: +|=))("[^"]*"?|'[^']*'?|[^,}}]+)()"#))
@@ -71,7 +84,7 @@ impl Secrets {
         for found in finder.iter().flat_map(|finder| finder.find_iter(original)) {
             text.to_mut().replace_range(found.range(), &"*".repeat(found.len()));
         }
-        if text.contains("://") {
+        if text.contains('@') {
             text = URL_PASSWORD.replace_all(&text, blank_middle).into_owned().into();
         }
         text
@@ -101,6 +114,7 @@ mod tests {
         let mut secrets = Secrets::default();
         secrets.add("sésame");
         assert_eq!(secrets.mask("a sésame http://u:p@ss@h/"), "a ******* http://u:****@h/");
+        assert_eq!(secrets.mask("proxy_http: me:word@h:3128"), "proxy_http: me:****@h:3128");
         assert_eq!(secrets.mask_source("{token: abc, ip: x}"), "{token: ***, ip: x}");
     }
 }

@@ -2,23 +2,24 @@
 
 use std::sync::OnceLock;
 
+/// A place in the config.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Span {
+pub struct Span {
     start: u32,
     length: u32,
 }
 
 impl Span {
-    pub const NOWHERE: Self = Self { start: 0, length: 0 };
+    pub(crate) const NOWHERE: Self = Self { start: 0, length: 0 };
 
-    pub fn new(start: usize, length: usize) -> Self {
+    pub(crate) fn new(start: usize, length: usize) -> Self {
         match (u32::try_from(start), u32::try_from(length.max(1))) {
             (Ok(start), Ok(length)) => Self { start, length },
             _ => Self::NOWHERE,
         }
     }
 
-    pub fn or(self, other: Self) -> Self {
+    pub(crate) fn or(self, other: Self) -> Self {
         if self == Self::NOWHERE { other } else { self }
     }
 }

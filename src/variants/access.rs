@@ -27,7 +27,7 @@ pub struct Access {
     pub master_taint: Option<&'static str>,
     /// The certificates on a master whose expiry `status` shows, as shell patterns.
     pub certificates: &'static str,
-    /// The way to etcd.
+    /// The way to etcd. Without it, no plan may touch an etcd member.
     pub etcd: Option<EtcdAccess>,
     /// Nodes stay NotReady until the user adds a pod network, so that is no failure.
     pub awaits_pod_network: bool,

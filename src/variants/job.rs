@@ -71,12 +71,13 @@ pub struct Playbook {
     pub(crate) limit: Vec<String>,
     pub(crate) vars: Vars,
     pub(crate) args: Vec<String>,
+    pub(crate) caution: Option<&'static str>,
 }
 
 impl Playbook {
     /// A playbook, by its path from the [`Toolchain`](super::Toolchain)'s folder.
     pub fn new(file: impl Into<String>) -> Self {
-        Self { file: file.into(), limit: Vec::new(), vars: Vars::default(), args: Vec::new() }
+        Self { file: file.into(), limit: Vec::new(), vars: Vars::default(), args: Vec::new(), caution: None }
     }
 
     /// Limits the run to these hosts or groups.
@@ -90,6 +91,13 @@ impl Playbook {
     #[must_use]
     pub fn var(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.vars.set(name, value);
+        self
+    }
+
+    /// Says in the plan what the playbook does beyond its job, as "reconfigures every host".
+    #[must_use]
+    pub fn caution(mut self, effect: &'static str) -> Self {
+        self.caution = Some(effect);
         self
     }
 

@@ -88,17 +88,20 @@ pub struct Profile {
     pub facts: &'static [&'static str],
     /// A node is named by `hostname -f` rather than by the machine's own short name.
     pub names_nodes_by_fqdn: bool,
-    /// The playbooks rename each machine to its name in the inventory.
+    /// The playbooks rename each machine to its name in the inventory, unless the variable that
+    /// `Rules::variables` gives for `renames_machines` is false.
     pub renames_machines: bool,
     /// ooinstall drains and upgrades the hosts in turn; otherwise one playbook upgrades them all.
     pub upgrades_host_by_host: bool,
     /// The playbooks set labels and schedulability themselves; otherwise only ooinstall does.
     pub playbooks_label: bool,
+    /// An uninstall is verified to leave no traces, not only to leave nothing installed.
+    pub uninstalls_cleanly: bool,
     /// A `sh` script that looks for the product on a host, as root, and changes nothing. It prints
     /// `key=value` lines: `installed=yes` on a configured master, node or etcd member, and, where it
     /// can tell, `version`, `cluster` (equal on all hosts of one cluster), `pod_cidr`,
-    /// `service_cidr` and `endpoint` (the API's URL, if it should be at `Cluster::api_host`). `traces=yes`
-    /// marks a host that the playbooks have worked on, to the end or not. `traces=yes` marks a balancer or a half-installed
+    /// `service_cidr` and `endpoint` (the API's URL, if it should be at `Cluster::api_host`).
+    /// `traces=yes` marks a balancer or a half-installed
     /// host, which preflight then does not blame for the product's own ports, routes and files.
     pub detect: &'static str,
 }
@@ -118,6 +121,7 @@ impl Profile {
             renames_machines: false,
             upgrades_host_by_host: false,
             playbooks_label: true,
+            uninstalls_cleanly: false,
             detect: "",
         }
     }

@@ -5,13 +5,14 @@ mod facts;
 mod observe;
 mod show;
 mod state;
+mod task;
+mod verify;
 
 use std::time::Instant;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 
-use super::app::fail_on_errors;
 use super::cli::OutputFormat;
 use super::project::Project;
 use super::{App, preflight, runner};
@@ -20,7 +21,7 @@ use crate::observed::Survey;
 use crate::plan::{self, Plan};
 use crate::remote::ansible::Ansible;
 use crate::remote::{ClusterLock, Remote, Target, probe};
-use crate::report::Finding;
+use crate::report::{Finding, Source, merge_hosts};
 use crate::ui;
 use crate::variants::Profile;
 use execute::Execution;
@@ -93,14 +94,9 @@ pub(super) enum Outcome {
 }
 
 impl<'a> Session<'a> {
-    /// Readies Ansible, takes the locks and asks the hosts who they are. Hosts for which `is_spared`
-    /// holds are not contacted.
-    pub fn open(
-        app: &'a App,
-        project: Project<'a>,
-        args: &'a ChangeArgs,
-        is_spared: impl Fn(&Host) -> bool,
-    ) -> Result<Self> {
+    /// Readies Ansible, takes the locks and asks the hosts who they are. Whatever answers at the address
+    /// of a `dead` host may belong to another cluster.
+    pub fn open(app: &'a App, project: Project<'a>, args: &'a ChangeArgs, dead: &[String]) -> Result<Self> {
         if !args.dry_run {
             app.ui.require_terminal_or_unattended()?;
         }
@@ -120,11 +116,10 @@ impl<'a> Session<'a> {
             started: Instant::now(),
             project,
         };
-        session.survey = probe::survey(
-            &session.remote,
-            &session.cluster.with_hosts(|hosts| hosts.retain(|host| !is_spared(host))),
-            &app.variants,
-        )?;
+        session.survey = probe::survey(&session.remote, &session.cluster, &app.variants)?;
+        if plan::one_cluster(&session.survey, session.profile.family).is_err() {
+            session.survey.retain(|host, _| !dead.contains(host));
+        }
         plan::one_cluster(&session.survey, session.profile.family).map_err(|finding| *finding)?;
         session.hold_lock(&session.project.cluster.clone())?;
         Ok(session)
@@ -163,13 +158,15 @@ impl<'a> Session<'a> {
 
     /// Shows the plan, asks, and runs it.
     pub fn carry_out(&mut self, plan: &Plan, question: &str) -> Result<Outcome> {
-        let mut execution = Execution::of(self, plan)?;
+        let execution = Execution::of(self, plan)?;
         if self.args.dry_run {
             show::dry_run(self, plan, &execution, self.args.format)?;
             return Ok(Outcome::OnlyShown);
         }
         show::plan(self, plan, &execution);
         if execution.is_empty() {
+            // The config may have gained a host that the cluster already has.
+            self.save_config()?;
             return Ok(Outcome::NothingToDo);
         }
         if self.app.ui.is_interactive() && !self.app.ui.confirm(question, false)? {
@@ -209,25 +206,30 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Names the hosts that did not answer, and fails unless the user waived that.
-    pub fn require_all_hosts(&self) -> Result<()> {
+    /// Names the hosts that did not answer, and fails unless the user waived that. Then they are
+    /// left out.
+    pub fn require_all_hosts(&mut self) -> Result<()> {
         let failures = self.survey.iter().filter_map(|(host, facts)| Some(facts.as_ref().err()?.finding(host)));
         let findings: Vec<Finding> =
-            crate::report::merge_hosts(failures).into_iter().map(|finding| self.app.waived(finding)).collect();
-        self.app.ui.findings(&findings, &Default::default());
-        fail_on_errors(&findings, "reaching the hosts; `--skip-check all` goes on without them")
+            merge_hosts(failures).into_iter().map(|finding| self.app.waived(finding)).collect();
+        self.app.report(
+            &findings,
+            &Source::default(),
+            "reaching the hosts; `--skip-check all` goes on without them",
+        )?;
+        self.cluster = self.cluster.only(|host| self.survey.get(host.connect_to()).is_none_or(Result::is_ok));
+        Ok(())
     }
 
     fn hold_lock(&mut self, cluster: &Cluster) -> Result<()> {
-        let is_lockable =
-            |master: &&Host| matches!(self.survey.get(master.connect_to()), Some(Ok(facts)) if facts.can_become_root);
+        let is_lockable = |master: &&Host| self.facts(master).is_some();
         let mut masters = Target::all(cluster, cluster.masters().filter(is_lockable));
         // In one order everywhere, so that of two runs that start together, one wins.
         masters.sort_by(|a, b| a.name.cmp(&b.name));
         if !self.args.dry_run && !masters.is_empty() && !self.lock.take(&self.remote, &masters)? {
             let finding = Finding::error("no-lock", "the cluster could not be locked against other runs")
                 .fix("check that the masters answer and have `flock`, or pass --skip-check no-lock");
-            self.app.report(&[self.app.waived(finding)], &Default::default(), "locking the cluster")?;
+            self.app.report(&[self.app.waived(finding)], &Source::default(), "locking the cluster")?;
         }
         Ok(())
     }

@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use serde_json::json;
 
 use super::Session;
-use super::execute::{Execution, Task};
+use super::execute::Execution;
+use super::task::Task;
 use crate::commands::cli::OutputFormat;
 use crate::config::{Host, range};
 use crate::plan::{Action, ChangeKind, Plan, Step};
@@ -67,12 +68,16 @@ fn text(session: &Session, plan: &Plan, execution: &Execution, shows_commands: b
         table(&rows.collect::<Vec<_>>())
     );
     let untouched = untouched(session, plan);
-    if !untouched.is_empty() {
+    let is_wider = execution.tasks.iter().flat_map(|task| &task.playbooks).any(|playbook| playbook.caution.is_some());
+    if !untouched.is_empty() && !is_wider {
         text += &format!("  = {} untouched: {}\n", count(untouched.len(), "host"), list(range::compress(untouched)));
     }
     text += "\nSteps:\n";
     for (at, task) in execution.tasks.iter().enumerate() {
         text += &format!("{:3}. {}\n", at + 1, describe(task.step));
+        for playbook in &task.playbooks {
+            playbook.caution.iter().for_each(|effect| text += &format!("       {} {effect}\n", playbook.file));
+        }
         commands(session, task)
             .iter()
             .filter(|_| shows_commands)

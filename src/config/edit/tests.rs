@@ -64,7 +64,7 @@ fn only_what_differs_is_touched() {
     let text = edited(BLOCK, |config| {
         config.variant_version = Some("3.11".into());
         config.hosts[0].set_fact(Fact::Ip, Some("192.0.2.1".into()));
-        config.remove_host("w1");
+        config.remove_hosts(&["w1".to_owned()].into());
         config.hosts.push(Host::new("new", [Role::Node]));
     });
     let expected = BLOCK
@@ -107,7 +107,7 @@ proptest! {
         let after = changes.iter().enumerate().fold(before.clone(), |text, (number, (change, name))| {
             edited(&text, |config| {
                 match change {
-                    0 => config.remove_host(name),
+                    0 => config.remove_hosts(&[name.to_string()].into()),
                     1 => config.hosts.push(Host::new(format!("2001:db8::{number}"), [Role::Node])),
                     2 => config.single_out(name).into_iter().for_each(|at| config.hosts[at].set_fact(Fact::Hostname, Some("no".into()))),
                     _ => config.variant_version = Some("3.10".into()),

@@ -42,14 +42,12 @@ impl<'a> Planner<'a> {
             );
             self.plan.holds.push(hold.fix("delete the node if it is stale, or pass --unidentified-nodes ignore"));
         }
-        self.refuse_bad_start(&joining)?;
         Ok(joining)
     }
 
     /// Our own unfinished work is no mystery.
     pub(super) fn doubt(&self, host: &Host) -> Option<String> {
-        let is_unfinished = self.is_unfinished(host);
-        self.roster.doubt(host, !is_unfinished && !(self.request.strays.is_empty() && self.roster.unclaimed.is_empty()))
+        self.roster.doubt(host, self.has_strays() && !self.is_unfinished(host))
     }
 
     fn hold_unidentified(&mut self, host: &Host, why: &str) {
@@ -99,19 +97,8 @@ impl<'a> Planner<'a> {
             && self.roster.member(host).is_none()
     }
 
-    fn refuse_bad_start(&self, joining: &[&Host]) -> Refusable<()> {
-        let masters_after = self.wanted.topology().masters
-            - self
-                .cluster
-                .masters()
-                .filter(|master| {
-                    !self.is_inside[master.index] && !joining.iter().any(|host| host.index == master.index)
-                })
-                .count()
-                .min(self.wanted.topology().masters);
-        if masters_after == 2
-            && self.wanted.topology().etcd_members <= self.wanted.topology().masters
-            && joining.iter().any(|host| host.is_master() && !self.is_inside[host.index])
+    pub(super) fn refuse_bad_start(&self, joining: &[&Host]) -> Refusable<()> {
+        if self.wanted.has_fragile_pair() && joining.iter().any(|host| host.is_master() && !self.is_inside[host.index])
         {
             return Err(Box::new(
                 Finding::error(TWO_MASTERS, "this would leave two masters, which are less safe than one")
@@ -208,6 +195,7 @@ impl<'a> Planner<'a> {
         if endpoints.iter().all(|endpoint| Some(*endpoint) == wanted.as_ref())
             && !(endpoints.is_empty() && has_new_balancer)
         {
+            self.mend_balancer();
             return Ok(());
         }
         let hosts: Vec<&Host> = self.nodes_inside().collect();
@@ -236,6 +224,17 @@ impl<'a> Planner<'a> {
         self.push(Action::Playbooks(Operation::MoveEndpoint), &hosts);
         self.await_control_plane();
         Ok(())
+    }
+
+    /// The masters answer and the balancer does not, as when its machine was rebuilt.
+    fn mend_balancer(&mut self) {
+        let is_broken = matches!(self.roster.live.balancer, Some(Err(_)));
+        if let Some(balancer) =
+            self.cluster.balancer().filter(|balancer| is_broken && self.roster.facts(balancer).is_some())
+        {
+            self.plan.record_parts(balancer, ChangeKind::Reinstalled, self.cluster);
+            self.balance();
+        }
     }
 
     /// A host that was down while another joined or left has the wrong number of pod routes.

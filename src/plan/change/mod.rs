@@ -57,7 +57,8 @@ pub(crate) fn change(roster: &Roster, profile: &Profile, journal: &Journal, requ
     let mut planner = Planner::new(roster, profile, journal, request)?;
     let leaving = planner.choose_leaving()?;
     let joining = planner.choose_joining()?;
-    planner.settle_on(&leaving);
+    planner.settle_on(&leaving, &joining);
+    planner.refuse_bad_start(&joining)?;
     let (dead, alive): (Vec<&Host>, Vec<&Host>) = leaving.iter().partition(|host| !planner.is_healthy(host));
     planner.remove(&dead)?;
     planner.upgrade()?;
@@ -73,7 +74,7 @@ struct Planner<'a> {
     profile: &'a Profile,
     journal: &'a Journal,
     request: &'a Request,
-    /// The config's hosts that stay, which decide who is schedulable in the end.
+    /// The config's hosts that will be in the cluster, which decide who is schedulable in the end.
     wanted: Cluster,
     plan: Plan,
     /// By `Host::index`: whether the host is in the cluster after the steps so far.
@@ -109,7 +110,7 @@ impl<'a> Planner<'a> {
             profile,
             journal,
             request,
-            wanted: cluster.with_hosts(|hosts| hosts.retain(|host| is_staying(&host))),
+            wanted: cluster.only(|_| false),
             plan: Plan::default(),
             is_leaving: vec![false; is_inside.len()],
             is_inside,
@@ -125,6 +126,10 @@ impl<'a> Planner<'a> {
             down: names(&|host| roster.is_inside(host) && !planner.is_healthy(host)),
             ..Plan::default()
         };
+        // Only etcd knows whether a member that is nothing else is in the cluster.
+        if cluster.etcd_members().any(|member| !member.is_master()) {
+            planner.has_etcd()?;
+        }
         Ok(planner)
     }
 
@@ -137,6 +142,10 @@ impl<'a> Planner<'a> {
             && (!host.is_master() || roster.is_serving(host))
     }
 
+    fn has_strays(&self) -> bool {
+        !self.request.strays.is_empty() || !self.roster.unclaimed.is_empty()
+    }
+
     /// A run from this machine, or one from elsewhere, began on the host and did not end.
     fn is_unfinished(&self, host: &Host) -> bool {
         let has_only_traces = self.roster.facts(host).is_some_and(|facts| facts.has_traces_of(self.profile.family))
@@ -144,8 +153,14 @@ impl<'a> Planner<'a> {
         has_only_traces || self.journal.unfinished.contains(host.connect_to())
     }
 
-    fn settle_on(&mut self, leaving: &[&Host]) {
+    /// A host that is held back has no say in who is schedulable.
+    fn settle_on(&mut self, leaving: &[&Host], joining: &[&Host]) {
         leaving.iter().for_each(|host| self.is_leaving[host.index] = true);
+        let joining: HashSet<usize> = joining.iter().map(|host| host.index).collect();
+        let will_be_inside = |host: &Host| self.is_inside[host.index] || joining.contains(&host.index);
+        self.wanted = self.cluster.only(|host| {
+            will_be_inside(host) && !self.is_leaving[host.index] && !self.request.strays.contains(host.connect_to())
+        });
     }
 
     /// Waits for the masters and etcd. A new master's node turns Ready only later, with its pod routes.
@@ -197,8 +212,14 @@ impl<'a> Planner<'a> {
         let is_source =
             |host: &&Host| self.roster.member(host).is_some_and(|member| member.health.is_ok() && !member.is_learner);
         let source = self.cluster.hosts().iter().filter(is_source).min_by_key(|host| self.is_leaving[host.index]);
-        if let Some(source) = source.filter(|_| !std::mem::replace(&mut self.has_snapshot, true)) {
-            self.push(Action::Snapshot, &[source]);
+        match source {
+            _ if std::mem::replace(&mut self.has_snapshot, true) => {}
+            Some(source) => self.push(Action::Snapshot, &[source]),
+            None => {
+                let finding =
+                    Finding::warning("no-snapshot", "this cluster has no etcd member to take a snapshot from");
+                self.plan.notes.push(finding.fix("back up its data yourself before you go on"));
+            }
         }
     }
 

@@ -41,7 +41,6 @@ impl<'a> Planner<'a> {
     fn refuse_unsafe_removal(&self, host: &Host) -> Refusable<()> {
         let (roster, name) = (self.roster, host.connect_to());
         let refuse = |id, message: String, fix: String| Err(Box::new(Finding::error(id, message).fix(fix)));
-        let has_strays = !self.request.strays.is_empty() || !roster.unclaimed.is_empty();
         match (roster.silence(host), self.request.are_dead) {
             _ if host.has(&Role::Balancer) => refuse(
                 "cannot-remove",
@@ -59,7 +58,7 @@ impl<'a> Planner<'a> {
                 format!("{name} answers and is healthy"),
                 "remove it without --dead, so that it is drained and cleaned".into(),
             ),
-            _ if self.doubt(host).is_some() && has_strays && !self.request.ignores_unidentified_hosts => {
+            _ if self.doubt(host).is_some() && self.has_strays() && !self.request.ignores_unidentified_hosts => {
                 let fix = "give it its `hostname` in the config; or pass --unidentified-hosts ignore, to edit the config only";
                 refuse("unidentified-host", format!("cannot tell which of the cluster's nodes is {name}"), fix.into())
             }
@@ -98,8 +97,8 @@ impl<'a> Planner<'a> {
         let may_contact = hosts.iter().all(|host| self.may_contact(host));
         let (inside, is_control_plane) = (those(&|host| roster.is_inside(host)), guard.is_some());
 
-        // Pods on a node that is not Ready never finish leaving it.
-        let drained = those(&|host| roster.node(host).is_some_and(|node| node.is_ready));
+        // Pods never finish leaving a node that is down, and one that has just died still shows Ready.
+        let drained = those(&|host| !self.request.are_dead && roster.node(host).is_some_and(|node| node.is_ready));
         let leave = Action::Playbooks(if may_contact { Operation::Leave } else { Operation::LeaveDead });
         for (action, hosts) in [(Action::Drain, &drained), (leave, &inside)] {
             match guard.clone().filter(|_| !hosts.is_empty()) {
@@ -121,7 +120,7 @@ impl<'a> Planner<'a> {
             self.plan.record(
                 host,
                 ChangeKind::Removed,
-                if roster.is_inside(host) { fate } else { "taken out of the config" }.into(),
+                if roster.is_inside(host) { fate } else { "already out of the cluster" }.into(),
             );
         }
         if is_control_plane {

@@ -70,8 +70,9 @@ impl Api<'_> {
         let health = self.remote.in_parallel(&hosts, |host| parse::etcd_health(&self.ask(host, &etcd.health)?));
         let mut asked: Vec<_> = hosts.into_iter().zip(health).collect();
         asked.sort_by_key(|(_, health)| health.is_err());
-        let (first, _) = asked.first().ok_or("the config has no etcd member")?;
-        let mut members = parse::members(&self.ask(first, &etcd.members)?)?;
+        let mut listings = asked.iter().map(|(host, _)| parse::members(&self.ask(host, &etcd.members)?));
+        let first = listings.next().ok_or("the config has no etcd member")?;
+        let mut members = first.or_else(|why| listings.find_map(Result::ok).ok_or(why))?;
         for member in &mut members {
             if let Some((host, health)) = asked.iter().find(|(host, _)| self.runs_on(member, host)) {
                 member.host = Some(host.connect_to().to_owned());

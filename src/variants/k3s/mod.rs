@@ -42,7 +42,7 @@ impl Variant for K3s {
         profile
     }
 
-    fn rules(&self, typed: &str, _vars: &Vars) -> Result<Rules> {
+    fn rules(&self, typed: &str, vars: &Vars) -> Result<Rules> {
         let advice = || format!("write it as {}", VERSIONS[0]);
         let version = Version::parse(typed).filter(|version| version.major == 1).with_context(advice)?;
         let spelled = if version.patch.is_some() {
@@ -68,6 +68,7 @@ impl Variant for K3s {
         rules.names_hosts_by_hostname = true;
         rules.groups = &[PARENT, SERVERS, AGENTS];
         rules.set_default_networks("10.42.0.0/16", "10.43.0.0/16");
+        rules.has_outside_store = vars.get("use_external_database").and_then(Value::as_bool) == Some(true);
         Ok(rules)
     }
 
@@ -91,7 +92,7 @@ impl Variant for K3s {
         let mut access = Access::new("k3s kubectl", "/etc/rancher/k3s/k3s.yaml");
         access.master_taint = Some(SERVER_TAINT);
         access.certificates = "/var/lib/rancher/k3s/server/tls/*.crt /var/lib/rancher/k3s/server/tls/etcd/*.crt";
-        access.etcd = (!has_external_store(cluster)).then(|| EtcdAccess {
+        access.etcd = (!cluster.rules().has_outside_store).then(|| EtcdAccess {
             members: include_str!("members.sh").into(),
             // The client port speaks only gRPC in current releases; the metrics port answers in all.
             health: "curl -sS --noproxy '*' --max-time 5 http://127.0.0.1:2381/health".into(),
@@ -109,8 +110,4 @@ impl Variant for K3s {
     fn importer(&self) -> Option<&dyn Importer> {
         Some(self)
     }
-}
-
-fn has_external_store(cluster: &Cluster) -> bool {
-    cluster.setting("use_external_database").and_then(Value::as_bool) == Some(true)
 }

@@ -4,7 +4,6 @@ use std::fs;
 
 use anyhow::Result;
 
-use super::has_external_store;
 use crate::config::{Host, Value, Version};
 use crate::variants::checkout::{Upstream, concerns_first, refuse_blank_founder};
 use crate::variants::{Job, Operation, Playbook, Toolchain, Workspace};
@@ -40,7 +39,7 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         }
         Operation::AddMaster => {
             // A lone server must first move its data from SQLite to etcd.
-            let is_second = cluster.topology().masters == 2 && !has_external_store(cluster);
+            let is_second = cluster.topology().masters == 2 && !cluster.rules().has_outside_store;
             let first = cluster.masters().take(usize::from(is_second)).map(|host| cluster.name_of(host));
             vec![singly(site(job).limit(first.chain(job.names())))]
         }

@@ -1,6 +1,6 @@
 //! What k3s needs of a host. k3s-ansible checks none of it, so sizes are only advice.
 
-use super::{has_external_store, options};
+use super::options;
 use crate::config::{Cluster, Host, Value};
 use crate::variants::{Callers, Need, Port, Requirements};
 
@@ -21,7 +21,7 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     if host.is_master() {
         needs.ports.push(Port::tcp(cluster.api_port(), "the API", Callers::Everyone));
     }
-    if host.is_etcd_member(cluster.topology()) && !has_external_store(cluster) {
+    if host.is_etcd_member(cluster.topology()) && !cluster.rules().has_outside_store {
         needs.ports.push(Port::tcp(2379, "etcd", Callers::Etcd));
         needs.ports.push(Port::tcp(2380, "etcd's peers", Callers::Etcd));
     }

@@ -1,7 +1,7 @@
 //! k3s-ansible checks nothing in its inventory, so these would fail on the hosts.
 
 use super::options::{self, AGENT_CONFIG, SERVER_CONFIG};
-use super::{RANGES, VERSION, has_external_store, inventory};
+use super::{RANGES, VERSION, inventory};
 use crate::config::{Cluster, Host, Value, names};
 use crate::report::{Finding, excerpt, merge_hosts};
 use crate::variants::checkout::second_version;
@@ -16,7 +16,7 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
     for name in inventory::unmerged(cluster) {
         let finding =
             Finding::error("cannot-merge", format!("ooinstall must add to `{name}`, and cannot as it stands"));
-        findings.push(finding.at(cluster.config().span(name)).fix(
+        findings.push(finding.at(cluster.span(name)).fix(
             "write it out in the usual form, and put what is encrypted or computed in a variable that it refers to",
         ));
     }
@@ -34,12 +34,12 @@ fn endpoint(cluster: &Cluster) -> Option<Finding> {
     };
     let own = own.as_str().filter(|own| names::host_name(own).is_err())?;
     let finding = Finding::error("bad-endpoint", format!("`{}` is not a bare name or address", excerpt(own, 80)));
-    Some(finding.at(cluster.config().span("api_endpoint")).fix("leave out `https://`, and give the port as `api_port`"))
+    Some(finding.at(cluster.span("api_endpoint")).fix("leave out `https://`, and give the port as `api_port`"))
 }
 
 fn store(cluster: &Cluster) -> Option<Finding> {
     let names_store = cluster.masters().any(|host| options::of(cluster, host).has("datastore-endpoint"));
-    (names_store && cluster.topology().masters > 1 && !has_external_store(cluster)).then(|| {
+    (names_store && cluster.topology().masters > 1 && !cluster.rules().has_outside_store).then(|| {
         Finding::warning("external-store", "`datastore-endpoint` is set, but the servers would also start etcd")
             .fix("add `use_external_database: true`")
     })
@@ -54,7 +54,7 @@ fn ranges(cluster: &Cluster) -> impl Iterator<Item = Finding> {
             Some(_) => Finding::error("two-ranges", format!("`{key}` differs from a server's `{option}`, {own}")),
             None => Finding::warning("two-ranges", format!("`{option}` is set where the checks do not see it")),
         };
-        Some(finding.at(cluster.config().span(key)).fix(format!("set `{key}: {own}`; it is the same on every server")))
+        Some(finding.at(cluster.span(key)).fix(format!("set `{key}: {own}`; it is the same on every server")))
     })
 }
 
@@ -77,7 +77,7 @@ fn config_type(cluster: &Cluster, host: &Host) -> Option<Finding> {
     let is_collection = |name: &&str| matches!(cluster.var(host, name), Some(Value::Map(_) | Value::List(_)));
     [SERVER_CONFIG, AGENT_CONFIG].into_iter().find(is_collection).map(|name| {
         Finding::warning("wrong-type", format!("k3s-ansible expects `{name}` to be text that holds YAML"))
-            .at(cluster.config().span(name).or(host.span(name)))
+            .at(cluster.span(name).or(host.span(name)))
             .fix(format!("put `|` after `{name}:`"))
     })
 }

@@ -30,6 +30,7 @@ impl Variant for Kubernetes {
         profile.facts = &["ip", "hostname"];
         profile.upgrades_host_by_host = true;
         profile.playbooks_label = false;
+        profile.uninstalls_cleanly = true;
         profile.detect = include_str!("detect.sh");
         profile
     }

@@ -11,6 +11,7 @@ const MANIFEST: &str = "kube_network_manifest";
 
 pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
     let mut findings: Vec<_> = [untested, pod_network, pod_range].iter().filter_map(|check| check(cluster)).collect();
+    findings.extend(crate::variants::checkout::second_version(cluster, "kube_version"));
     for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
         if let Some(name) = host.hostname().filter(|name| !names::is_node_name(&name.to_ascii_lowercase())) {
             let finding = Finding::error("bad-node-name", format!("`{name}` cannot be a node's name"));
@@ -26,9 +27,7 @@ fn untested(cluster: &Cluster) -> Option<Finding> {
             "untested-version",
             format!("Kubernetes {} is newer than any that ooinstall is tested with", cluster.version()),
         );
-        finding
-            .at(cluster.config().span("variant_version"))
-            .fix(format!("it may well work; the newest tested is {}", TESTED[0]))
+        finding.at(cluster.span("variant_version")).fix(format!("it may well work; the newest tested is {}", TESTED[0]))
     })
 }
 
@@ -51,7 +50,7 @@ fn pod_network(cluster: &Cluster) -> Option<Finding> {
         }
         _ => return None,
     };
-    Some(Finding::error("bad-pod-network", message).at(cluster.config().span(key)).fix(fix))
+    Some(Finding::error("bad-pod-network", message).at(cluster.span(key)).fix(fix))
 }
 
 /// Each node takes a /24 or a /64 of the pod range, and one that gets none never turns Ready.
@@ -68,7 +67,7 @@ fn pod_range(cluster: &Cluster) -> Option<Finding> {
             format!("the pod range {range} has room for {room} nodes, and there are {nodes}"),
         );
         finding
-            .at(cluster.config().span(settings::POD_CIDR))
+            .at(cluster.span(settings::POD_CIDR))
             .fix(format!("each node takes a /{share}; set `pod_cidr` to a larger range"))
     })
 }

@@ -68,6 +68,7 @@ impl Variant for Kubespray {
             ("kube_pods_subnet", "kube_service_addresses")
         };
         rules.variables = vec![
+            ("renames_machines", "override_system_hostname"),
             (settings::POD_CIDR, pods),
             (settings::SERVICE_CIDR, services),
             (settings::PROXY_HTTP, "http_proxy"),

@@ -104,14 +104,18 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     let member = job.hosts.iter().find(|host| host.is_etcd_member(cluster.topology()));
     // kubeadm gives each API server the member beside it, so then there is no list to bring up to date.
     let lists_members = member.is_some() && text(cluster, "etcd_deployment_type") != Some("kubeadm");
-    let relist_members = lists_members.then(|| on_control_plane("upgrade-cluster.yml"));
+    let relist_members =
+        lists_members.then(|| on_control_plane("upgrade-cluster.yml").caution("restarts the masters in turn"));
     Ok(match job.operation {
         Operation::Install => refuse_blank_founder(job).map(|()| vec![playbook("cluster.yml")])?,
         Operation::AddMaster | Operation::AddEtcd if is_first => {
             return Err(job.unsupported("add a host before the first master or etcd member", "list new hosts last"));
         }
         // Unlimited, because every node keeps a list of the masters.
-        Operation::AddMaster => [playbook("cluster.yml")].into_iter().chain(relist_members).collect(),
+        Operation::AddMaster => [playbook("cluster.yml").caution("also reconfigures every other host")]
+            .into_iter()
+            .chain(relist_members)
+            .collect(),
         Operation::AddEtcd => [playbook("playbooks/facts.yml"), on_control_plane("cluster.yml")]
             .into_iter()
             .chain(relist_members)

@@ -37,16 +37,16 @@ fn even_etcd(cluster: &Cluster) -> Option<Finding> {
     let is_waived = cluster.setting("ignore_assert_errors").and_then(Value::as_bool) == Some(true);
     let last = cluster.etcd_members().last().filter(|_| topology.etcd_members.is_multiple_of(2))?;
     (!is_two_masters && !is_waived).then(|| {
-        Finding::error("even-etcd", "Kubespray refuses an even number of etcd members")
+        Finding::error(crate::config::EVEN_ETCD, "Kubespray refuses an even number of etcd members")
             .at(last.span("roles"))
-            .fix("give 1, 3 or 5 hosts the `etcd` role; while you replace one, set `ignore_assert_errors: true`")
+            .fix("give 1, 3 or 5 hosts the `etcd` role")
     })
 }
 
 fn mixed_ranges(cluster: &Cluster) -> Option<Finding> {
     (cluster.pod_cidr()?.addr().is_ipv6() != cluster.service_cidr()?.addr().is_ipv6()).then(|| {
         Finding::error("bad-network", "one of the pod and service ranges is IPv4, and the other IPv6")
-            .at(cluster.config().span(settings::POD_CIDR))
+            .at(cluster.span(settings::POD_CIDR))
             .fix("for both at once, give IPv4 ranges and set `ipv6_stack: true`")
     })
 }
@@ -55,7 +55,7 @@ fn cilium_owner(cluster: &Cluster) -> Option<Finding> {
     let is_root = cluster.setting("kube_owner").is_some_and(|owner| owner.as_str().is_none_or(|name| name == "root"));
     (text(cluster, "kube_network_plugin") == Some("cilium") && !is_root).then(|| {
         Finding::warning("cilium-owner", "Cilium cannot write its files unless root owns Kubernetes's folders")
-            .at(cluster.config().span("kube_network_plugin"))
+            .at(cluster.span("kube_network_plugin"))
             .fix("add `kube_owner: root`")
     })
 }
@@ -63,7 +63,7 @@ fn cilium_owner(cluster: &Cluster) -> Option<Finding> {
 fn replaced_exclusions(cluster: &Cluster) -> Option<Finding> {
     cluster.setting("no_proxy").map(|_| {
         Finding::warning("no-proxy", "`no_proxy` replaces the list of the cluster's own addresses that Kubespray makes")
-            .at(cluster.config().span("no_proxy"))
+            .at(cluster.span("no_proxy"))
             .fix("use `proxy_exclude_hosts`, which adds to it")
     })
 }
@@ -73,7 +73,7 @@ fn mistyped_choice(cluster: &Cluster, name: &str, choices: &[&str]) -> Option<Fi
     let typed = text(cluster, name).filter(|typed| !choices.contains(typed))?;
     let meant = closest(typed, choices.iter().copied())?;
     let finding = Finding::error("bad-choice", format!("Kubespray has no `{name}` called `{}`", excerpt(typed, 40)));
-    Some(finding.at(cluster.config().span(name)).fix(format!("did you mean `{meant}`?")))
+    Some(finding.at(cluster.span(name)).fix(format!("did you mean `{meant}`?")))
 }
 
 fn bad_name(cluster: &Cluster, host: &Host) -> Option<Finding> {
@@ -88,7 +88,7 @@ fn bad_name(cluster: &Cluster, host: &Host) -> Option<Finding> {
 fn wrong_types(cluster: &Cluster, host: &Host) -> Vec<Finding> {
     let mut findings = Vec::new();
     let is_plain_text = |name| cluster.var(host, name).and_then(Value::as_str).is_some();
-    let span = |name| cluster.config().span(name).or(host.span(name));
+    let span = |name| cluster.span(name).or(host.span(name));
     for name in FLAGS.into_iter().filter(|name| is_plain_text(name)) {
         let finding = Finding::error("wrong-type", format!("Kubespray refuses `{name}` unless it is a boolean"));
         findings.push(finding.at(span(name)).fix("write True or False, without quotes"));

@@ -4,7 +4,7 @@ for folder in /etc/origin /etc/openshift; do [ ! -d "$folder" ] || echo traces=y
 for folder in /etc/origin /etc/openshift; do
   if [ -f "$folder/master/master-config.yaml" ] || [ -f "$folder/node/node-config.yaml" ]; then
     echo installed=yes
-    openshift version 2>/dev/null | sed -n 's/^openshift v\([0-9.]*\).*/version=\1/p'
+    openshift version 2>/dev/null | sed -n 's/^openshift v\([0-9.]*\).*/version=\1/p' | sed 's/=1\./=3./' # Origin had its own numbers until 3.6.
   fi
   # Nodes keep a bundle whose contents vary, so only masters name the cluster.
   [ ! -f "$folder/master/ca.crt" ] || echo "cluster=$(cksum <"$folder/master/ca.crt")"

@@ -57,7 +57,7 @@ fn add_product(inventory: &mut Inventory, product: OpenShift, cluster: &Cluster)
     // 3.7 rejects a pair that differs, so the user's choice of one sets both.
     let chosen = DEPLOYMENT_TYPES.iter().find_map(|name| cluster.vars().get(name)).cloned().unwrap_or(derived.into());
     DEPLOYMENT_TYPES.iter().for_each(|name| inventory.derive(name, chosen.clone()));
-    if let Some(subtype) = cluster.config().option("variant_subtype").filter(|subtype| *subtype != "basic") {
+    if let Some(subtype) = cluster.option("variant_subtype").filter(|subtype| *subtype != "basic") {
         inventory.derive("deployment_subtype", subtype);
     }
     if release >= 10 {

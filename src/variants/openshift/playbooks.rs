@@ -80,6 +80,9 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     // A node group must exist before a node of it joins.
     let needs_groups = release >= 10 && job.hosts.iter().any(|host| node_groups::gets_own_group(job.cluster, host));
     let node_groups = needs_groups.then(|| playbook("openshift-master/openshift_node_group.yml"));
+    if job.operation == Operation::Install {
+        crate::variants::checkout::refuse_blank_founder(job)?;
+    }
     Ok(match job.operation {
         Operation::Install if release <= 7 => vec![playbook("byo/config.yml")],
         Operation::Install => vec![playbook("prerequisites.yml"), playbook("deploy_cluster.yml")],

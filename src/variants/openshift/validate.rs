@@ -2,7 +2,7 @@
 
 use super::node_groups::{self, is_infra};
 use super::{OpenShift, release};
-use crate::config::{Cluster, Host, Role};
+use crate::config::{Cluster, Host, Role, Version};
 use crate::report::{Finding, list};
 
 /// Variables that the playbooks refuse, the release from which they do, and what replaces them.
@@ -17,7 +17,7 @@ const FATAL: [(&str, u32, &str); 6] = [
 
 pub(super) fn findings(product: OpenShift, cluster: &Cluster) -> Vec<Finding> {
     let mut findings: Vec<_> =
-        [storage, subtype, infra, compute, labels].iter().filter_map(|check| check(cluster)).collect();
+        [storage, subtype, other_release, infra, compute, labels].iter().filter_map(|check| check(cluster)).collect();
     findings.extend(fatal_variables(cluster));
     if product == OpenShift::Enterprise {
         findings.extend(enterprise(cluster));
@@ -33,12 +33,22 @@ fn storage(cluster: &Cluster) -> Option<Finding> {
 }
 
 fn subtype(cluster: &Cluster) -> Option<Finding> {
-    cluster.config().option("variant_subtype").filter(|subtype| !["registry", "basic"].contains(subtype))?;
+    cluster.option("variant_subtype").filter(|subtype| !["registry", "basic"].contains(subtype))?;
     Some(
         Finding::error("bad-subtype", "unknown `variant_subtype`")
-            .at(cluster.config().span("variant_subtype"))
+            .at(cluster.span("variant_subtype"))
             .fix("write `registry`, or remove the key"),
     )
+}
+
+fn other_release(cluster: &Cluster) -> Option<Finding> {
+    let own = Version::parse(cluster.vars().get("openshift_release")?.as_str()?)
+        .filter(|own| own.minor != release(cluster))?;
+    let finding = Finding::warning(
+        "two-versions",
+        format!("`openshift_release` is {own}, but the cluster's version is {}", cluster.version()),
+    );
+    Some(finding.at(cluster.span("openshift_release")).fix("remove `openshift_release`, and set `variant_version`"))
 }
 
 fn infra(cluster: &Cluster) -> Option<Finding> {
@@ -105,7 +115,7 @@ fn fatal_variables(cluster: &Cluster) -> impl Iterator<Item = Finding> {
     FATAL.into_iter().filter(|(_, from, _)| release(cluster) >= *from).filter_map(|(name, from, instead)| {
         let host = cluster.hosts().iter().find(|host| cluster.var(host, name).is_some())?;
         let finding = Finding::warning("fatal-variable", format!("the playbooks refuse `{name}` from 3.{from}"));
-        Some(finding.at(cluster.config().span(name).or(host.span(name))).fix(format!("remove it: {instead}")))
+        Some(finding.at(cluster.span(name).or(host.span(name))).fix(format!("remove it: {instead}")))
     })
 }
 
@@ -114,7 +124,7 @@ fn enterprise(cluster: &Cluster) -> Option<Finding> {
     match release(cluster) {
         8 => Some(
             Finding::warning("stepping-stone", "3.8 is only a step on the way from 3.7 to 3.9")
-                .at(cluster.config().span("variant_version"))
+                .at(cluster.span("variant_version"))
                 .fix("install 3.9"),
         ),
         11 if !is_set("oreg_auth_user") && !is_set("oreg_url") => {

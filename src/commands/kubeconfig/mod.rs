@@ -1,16 +1,17 @@
 //! `ooinstall kubeconfig`
 
+mod file;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use super::project::Strictness;
-use super::{App, status};
-use crate::config::{Cluster, Fact, Value, emit, names, save, yaml};
+use super::{App, watch};
+use crate::config::{Cluster, Fact, Value, emit, names, save};
 use crate::remote::{Api, probe};
 use crate::report::Finding;
-
-const SECTIONS: [(&str, &str); 3] = [("clusters", "cluster"), ("users", "user"), ("contexts", "context")];
+use file::{Map, SECTIONS, first_of, merged, parse, set};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -28,12 +29,10 @@ pub(super) struct Args {
     force: bool,
 }
 
-type Map = Vec<(Value, Value)>;
-
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let project = app.load(Strictness::Running)?;
     let cluster = &project.cluster;
-    let access = status::access(project.variant, cluster)?;
+    let access = watch::access(project.variant, cluster)?;
     let admin = parse(&fetch(app, cluster, &access)?).context("the master's kubeconfig cannot be read")?;
 
     let host = public_host(cluster)?;
@@ -114,69 +113,6 @@ fn merge_into(app: &App, path: &Path, name: &str, entries: [Value; 3]) -> Result
     }
     app.ui.say(&format!("{} has the context {name}\nNext: kubectl --context {name} get nodes", path.display()));
     Ok(())
-}
-
-/// Adds a cluster, a user and a context of one name. They replace only an earlier set of ours for
-/// the same server, as after a reinstall.
-fn merged(mut file: Map, name: &str, entries: [Value; 3]) -> Result<Map> {
-    let is_ours = |item: &Value| item.get("name").and_then(Value::as_str) == Some(name);
-    let items = |file: &Map, section: &str| match Value::Map(file.clone()).get(section) {
-        Some(Value::List(items)) => items.clone(),
-        _ => Vec::new(),
-    };
-    let earlier = SECTIONS
-        .map(|(section, key)| items(&file, section).into_iter().find(is_ours).and_then(|item| item.get(key).cloned()));
-    let is_same_cluster = earlier[0].as_ref().is_some_and(|cluster| cluster.get("server") == entries[0].get("server"))
-        && earlier[2].as_ref().is_some_and(|context| context.get("user") == entries[2].get("user"));
-    if earlier.iter().any(Option::is_some) && !is_same_cluster {
-        bail!(
-            Finding::error("name-taken", format!("the kubeconfig already has something else called `{name}`"))
-                .fix("choose another name with --context")
-        );
-    }
-    set(&mut file, "apiVersion", "v1".into());
-    set(&mut file, "kind", "Config".into());
-    // An earlier context stays as it is, with the namespace that the user gave it.
-    for ((section, key), entry) in SECTIONS.into_iter().zip(entries).take(if is_same_cluster { 2 } else { 3 }) {
-        let (mut items, item) = (items(&file, section), Value::map([("name", name.into()), (key, entry)]));
-        match items.iter().position(is_ours) {
-            Some(at) => items[at] = item,
-            None => items.push(item),
-        }
-        set(&mut file, section, Value::List(items));
-    }
-    if Value::Map(file.clone()).get("current-context").and_then(Value::as_str).is_none_or(str::is_empty) {
-        set(&mut file, "current-context", name.into());
-    }
-    Ok(file)
-}
-
-fn parse(text: &str) -> Result<Map> {
-    match yaml::parse(text, &mut Vec::new())
-        .and_then(|root| root.to_value())
-        .map_err(|finding| anyhow::anyhow!("{finding}"))?
-    {
-        Value::Map(pairs) => Ok(pairs),
-        Value::Null => Ok(Map::new()),
-        _ => bail!("it is not a kubeconfig"),
-    }
-}
-
-fn first_of(file: &Map, (section, key): (&str, &str)) -> Map {
-    match Value::Map(file.clone()).get(section) {
-        Some(Value::List(items)) => match items.first().and_then(|item| item.get(key)) {
-            Some(Value::Map(pairs)) => pairs.clone(),
-            _ => Map::new(),
-        },
-        _ => Map::new(),
-    }
-}
-
-fn set(map: &mut Map, key: &str, value: Value) {
-    match map.iter_mut().find(|(name, _)| name.as_str() == Some(key)) {
-        Some((_, present)) => *present = value,
-        None => map.push((key.into(), value)),
-    }
 }
 
 /// As kubectl chooses the file that it writes to.
