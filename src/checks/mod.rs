@@ -42,6 +42,12 @@ const CONTROL: [(&str, &str); 5] = [
     ("playbooks-release", "the playbooks are those of the release"),
 ];
 
+/// Made while a plan runs.
+const DURING_A_RUN: [(&str, &str); 2] = [
+    ("no-lock", "the masters can be locked against a second run"),
+    ("snapshot", "etcd's snapshot is taken before a master changes"),
+];
+
 struct Check {
     id: &'static str,
     /// Completes "checks that".
@@ -105,8 +111,12 @@ pub(crate) fn run(site: &Site, control: Vec<Finding>, is_waived: impl Fn(&str) -
 /// Refuses a `--skip-check` that names no check.
 pub(crate) fn check_ids(skipped: &[String]) -> Result<(), Box<Finding>> {
     let ssh = FailureKind::ALL.map(|kind| kind.describe().0);
-    let ids: Vec<_> =
-        ["all"].into_iter().chain(checks().map(|check| check.id)).chain(ssh).chain(CONTROL.map(|(id, _)| id)).collect();
+    let ids: Vec<_> = ["all"]
+        .into_iter()
+        .chain(checks().map(|check| check.id))
+        .chain(ssh)
+        .chain(CONTROL.into_iter().chain(DURING_A_RUN).map(|(id, _)| id))
+        .collect();
     skipped.iter().find(|id| !ids.contains(&id.as_str())).map_or(Ok(()), |id| {
         let message = format!("--skip-check: there is no check named `{}`", excerpt(id, 60));
         Err(Box::new(Finding::error("unknown-check", message).fix(suggest(id, &ids))))

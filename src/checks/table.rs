@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{AREAS, CONTROL};
+use super::{AREAS, CONTROL, DURING_A_RUN};
 use crate::observed::FailureKind;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/checks.md");
@@ -16,7 +16,8 @@ fn rows() -> Vec<(&'static str, &'static str, String)> {
         .map(|(id, what, _)| ("Access", id, format!("SSH works; found if {what}")));
     let own =
         AREAS.into_iter().flat_map(|(area, checks)| checks.iter().map(move |one| (area, one.id, one.about.to_owned())));
-    control.into_iter().chain(ssh).chain(own).collect()
+    let later = DURING_A_RUN.map(|(id, about)| ("During a run", id, about.to_owned()));
+    control.into_iter().chain(ssh).chain(own).chain(later).collect()
 }
 
 #[test]

@@ -50,6 +50,7 @@ pub fn run(variants: Vec<Box<dyn Variant>>) -> ExitCode {
 
 fn dispatch(app: &App, command: Option<Command>) -> Result<()> {
     let Some(command) = command else { return app.ui.out(&Cli::command().render_help().to_string()) };
+    crate::checks::check_ids(&app.options.skip_check).map_err(|finding| *finding)?;
     match command {
         Command::Init(args) => init::run(app, &args),
         Command::Import(args) => import::run(app, &args),

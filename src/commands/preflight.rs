@@ -25,7 +25,6 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    check_ids(app)?;
     let project = app.load(Strictness::Strict)?;
     let (cluster, source) = (&project.cluster, &project.file.source);
     let control = control_findings(app, &project);
@@ -45,8 +44,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     app.ui.out(&format!("{}\n", tally(hosts.len(), &findings)))
 }
 
-/// Examines the `joining` hosts, with the others as their peers. Shows the findings, those in
-/// `control` among them, and fails on an error.
+/// Examines the `joining` hosts, with the others as their peers. Shows the findings, and fails on an
+/// error. The control machine has been examined by then.
 pub(super) fn examine(
     app: &App,
     remote: &Remote,
@@ -54,17 +53,11 @@ pub(super) fn examine(
     cluster: &Cluster,
     survey: &Survey,
     joining: &[&Host],
-    control: Vec<Finding>,
 ) -> Result<()> {
-    check_ids(app)?;
-    let (findings, _) = find(app, remote, variant, cluster, survey, joining, control)?;
+    let (findings, _) = find(app, remote, variant, cluster, survey, joining, Vec::new())?;
     app.report(&findings, &Source::default(), SUBJECT)?;
     app.ui.say(&tally(joining.len(), &findings));
     Ok(())
-}
-
-fn check_ids(app: &App) -> Result<()> {
-    checks::check_ids(&app.options.skip_check).map_err(|finding| (*finding).into())
 }
 
 fn find(

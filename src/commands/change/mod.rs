@@ -142,18 +142,9 @@ impl<'a> Session<'a> {
     /// them. Their facts go into the project's config, which is not yet saved.
     pub fn check(&mut self, joining: &[String]) -> Result<()> {
         self.fill_facts(joining);
-        let names = joining;
-        let joining = named(&self.cluster, joining);
-        preflight::examine(
-            self.app,
-            &self.remote,
-            self.project.variant,
-            &self.cluster,
-            &self.survey,
-            &joining,
-            Vec::new(),
-        )?;
-        self.keep_facts(names)
+        let hosts = named(&self.cluster, joining);
+        preflight::examine(self.app, &self.remote, self.project.variant, &self.cluster, &self.survey, &hosts)?;
+        self.keep_facts(joining)
     }
 
     /// Shows the plan, asks, and runs it.

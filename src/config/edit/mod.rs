@@ -1,6 +1,6 @@
 //! Changes a v2 file into another config, touching only the keys that differ.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -26,6 +26,7 @@ pub(super) fn apply(text: &str, current: &Config, wanted: &Config) -> Result<Str
             text.lines().filter(|line| line.trim_start().starts_with('#')).flat_map(|line| [line, "\n"]).collect();
         return Ok(comments + &wanted.to_yaml());
     }
+    let text = &lift_comments(text, current, wanted)?;
     let mut text = patch(text, current, wanted, wanted.hosts.iter().map(|host| host.entry).collect())?;
     for _ in 0..ROUNDS {
         let reading = read::read(&text);
@@ -38,6 +39,38 @@ pub(super) fn apply(text: &str, current: &Config, wanted: &Config) -> Result<Str
         text = patch(&text, &reading.config, wanted, reading.config.hosts.iter().map(|host| host.entry).collect())?;
     }
     bail!("its layout is unusual, and the edited text did not read back as intended")
+}
+
+/// Repeats the comments inside each host that is about to go as lines above it, where they stay.
+fn lift_comments(text: &str, current: &Config, wanted: &Config) -> Result<String> {
+    let kept: HashSet<usize> = wanted.hosts.iter().filter_map(|host| host.entry).collect();
+    if kept.len() == current.hosts.len() {
+        return Ok(text.to_owned());
+    }
+    let file = YamlFile::from_str(text).map_err(|error| anyhow!("{error}"))?;
+    let list = file.document().and_then(|root| root.get_mapping("deployment")?.get_sequence("hosts"));
+    let Some(list) = list.filter(|list| !list.is_flow_style()) else { return Ok(text.to_owned()) };
+    let comments: Vec<(usize, String)> = file
+        .comments()
+        .map(|comment| (comment.text_range().start().into(), comment.text().trim_end().to_owned()))
+        .collect();
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+
+    let (mut lifted, mut copied) = (String::new(), 0);
+    for (_, host) in list.values().enumerate().filter(|(at, _)| !kept.contains(at)) {
+        let (start, end) = (host.byte_range().start as usize, host.byte_range().end as usize);
+        let first_line =
+            text[..text[..start].rfind('-').unwrap_or(start)].rfind('\n').map_or(0, |at| at + 1).max(copied);
+        let last = text[..end].trim_end().len();
+        let end = text[last..].find('\n').map_or(text.len(), |at| last + at);
+        let indent = &text[first_line..text.len() - text[first_line..].trim_start_matches(' ').len()];
+        lifted += &text[copied..first_line];
+        copied = first_line;
+        let inside =
+            comments[comments.partition_point(|(at, _)| *at < first_line)..].iter().take_while(|(at, _)| *at < end);
+        inside.for_each(|(_, comment)| lifted.extend([indent, comment, line_end]));
+    }
+    Ok(lifted + &text[copied..])
 }
 
 /// `entries` gives, for each wanted host, its place in the file's present list.

@@ -114,9 +114,8 @@ proptest! {
                 }
             })
         });
-        let is_removed = changes.contains(&(0, "m1"));
         for comment in ["# head", "# pinned", "# masters", "# first", "# workers", "# rack 2", "# tail"] {
-            prop_assert!(after.contains(comment) == before.contains(comment) || comment == "# first" && is_removed, "{comment} in {after}");
+            prop_assert!(after.matches(comment).count() == before.matches(comment).count(), "{comment} in {after}");
         }
         prop_assert_eq!(after.matches("\r\n").count(), if is_windows { after.matches('\n').count() } else { 0 });
     }

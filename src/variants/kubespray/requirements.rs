@@ -28,6 +28,8 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     needs.memory = Some(Need::enforced_if(is_checked, megabytes << 20));
     needs.cpus = host.is_master().then(|| Need::advised(2));
     needs.distributions = Some(Need::advised(DISTRIBUTIONS));
+    // Up to v2.28.
+    needs.maps_api_name = true;
     needs.turns_swap_off = flag("kubelet_fail_swap_on") != Some(false);
     needs.ports.push(Port::tcp(10250, "the kubelet", Callers::Masters));
     if host.is_master() {
