@@ -12,7 +12,7 @@
 - name: Set up the balancer
   ansible.builtin.import_playbook: balancer.yml
 
-- name: Prepare hosts and create the cluster
+- name: Prepare the hosts, and the cluster if there is none
   hosts: masters:nodes
   gather_facts: false
   any_errors_fatal: true
@@ -22,7 +22,7 @@
     - name: Create
       ansible.builtin.import_role: {name: kubernetes, tasks_from: init}
 
-- name: Join masters, one at a time
+- name: Join any new masters, one at a time
   hosts: masters
   gather_facts: false
   any_errors_fatal: true
@@ -31,7 +31,7 @@
     - name: Join
       ansible.builtin.import_role: {name: kubernetes, tasks_from: join}
 
-- name: Join nodes
+- name: Join any new nodes
   hosts: nodes:!masters
   gather_facts: false
   any_errors_fatal: true

@@ -154,3 +154,16 @@ fn a_reader_that_goes_away_is_no_failure() {
     drop((child.stdout.take(), child.stderr.take()));
     assert_eq!(child.wait().unwrap().code(), Some(0));
 }
+
+#[test]
+fn a_wrong_command_line_changes_nothing() {
+    let sandbox = Sandbox::with_config(SMALL);
+    sandbox.run(&["upgrade", "-l", "-n"]).exits(2);
+    sandbox.run(&["-u", "upgrade"]).exits(1).says("--next-major");
+    sandbox.run(&["-u", "upgrade", "--to", "3.9"]).exits(1).says("playbooks-missing");
+    sandbox.run(&["-u", "remove", "mm"]).exits(1).says("`mm` is not in the config");
+    sandbox.run(&["-u", "remove", "m"]).exits(1).says("no hosts");
+    sandbox.run(&["-u", "scaleup", "n", "--lb", "m", "--gen-inventory"]).exits(1).says("other roles");
+    sandbox.run(&["-u", "install", "--skip-check", "snapshots"]).exits(1).says("did you mean `snapshot`?");
+    assert_eq!(sandbox.read(CONFIG), SMALL);
+}

@@ -109,9 +109,15 @@ fn api_name(site: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn mirror(_: &Site, subject: &Subject) -> Verdict {
+fn mirror(site: &Site, subject: &Subject) -> Verdict {
     let Some((need, url)) = subject.needs.download.as_ref().zip(subject.download_url()) else { return FINE };
-    let fix = "check the version and the mirror's URL, and the host's DNS, route and proxy (`proxy_https`)";
+    let mirror = site
+        .cluster
+        .rules()
+        .variable_for("mirror")
+        .map(|key| format!("; a mirror is named by `{key}` under `deployment`"));
+    let fix =
+        format!("check the version, and the host's DNS, route and proxy (`proxy_https`){}", mirror.unwrap_or_default());
     let why = subject.inspection.download.as_ref()?.as_ref().err();
     Some(Vec::from_iter(why.map(|why| need.missed(format!("cannot fetch {url}: {why}"), fix))))
 }

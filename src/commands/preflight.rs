@@ -55,7 +55,7 @@ pub(super) fn examine(
     joining: &[&Host],
 ) -> Result<()> {
     let (findings, _) = find(app, remote, variant, cluster, survey, joining, Vec::new())?;
-    app.report(&findings, &Source::default(), SUBJECT)?;
+    app.report(&findings, &Source::default(), "preflight; no host was changed")?;
     app.ui.say(&tally(joining.len(), &findings));
     Ok(())
 }
@@ -79,10 +79,10 @@ fn tally(hosts: usize, findings: &[Finding]) -> String {
     let number = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
     let unknown = match number(Severity::Unknown) {
         0 => String::new(),
-        checks => format!(", {} could not run", count(checks, "check")),
+        checks => format!("; {} could not run", count(checks, "check")),
     };
     format!(
-        "Preflight found no error on {}: {}{unknown}",
+        "Preflight passed on {}, with {}{unknown}",
         count(hosts, "host"),
         count(number(Severity::Warning), "warning")
     )

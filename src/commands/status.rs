@@ -13,7 +13,7 @@ use super::project::Strictness;
 use super::watch::{Watch, access};
 use crate::config::{Host, Role};
 use crate::plan::health::{self, Demand, Problem};
-use crate::plan::{Journal, NodeSettings, Roster};
+use crate::plan::{self, Journal, NodeSettings, Roster};
 use crate::remote::{Api, probe};
 use crate::report::{Finding, count, list, merge_hosts};
 use crate::ui::table;
@@ -54,6 +54,9 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     // A host that was unreachable is asked again only by a new survey.
     let (survey, live, mut problems) = loop {
         let survey = probe::survey(&remote, cluster, &app.variants)?;
+        if !args.wait {
+            plan::is_installed(cluster, &survey, family).map_err(|refusal| *refusal)?;
+        }
         let left = deadline.saturating_sub(started.elapsed());
         let watch = Watch { app, api: Api { remote: &remote, access: &access, cluster, survey: &survey }, family };
         let (live, problems) = watch.until_healthy(
@@ -164,6 +167,6 @@ fn render(rows: &[Row]) -> String {
             days,
         ]
     };
-    let header = ["HOST", "NODE", "VERSION", "PODS", "API", "ETCD", "CERTS"].map(str::to_owned).into();
+    let header = ["HOST", "NODE", "VERSION", "SCHEDULABLE", "API", "ETCD", "CERTS"].map(str::to_owned).into();
     table(&[header].into_iter().chain(rows.iter().map(cells)).collect::<Vec<_>>())
 }

@@ -37,7 +37,8 @@ pub struct Rules {
     /// Groups that the variant fills itself, and that a custom role may not be named after.
     pub groups: &'static [&'static str],
     /// The variant's variable for each of the config's known keys, such as `pod_cidr`. A known
-    /// key that is not listed stays out of the inventory.
+    /// key that is not listed stays out of the inventory. The variables that ooinstall reads are named
+    /// here too: `api_host`, `api_port`, `schedulable`, `mirror` and `renames_machines`.
     pub variables: Vec<(&'static str, &'static str)>,
     /// Those of the profile's questions that this release has no use for.
     pub unused_questions: &'static [&'static str],

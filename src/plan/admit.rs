@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use ipnet::IpNet;
 
 use super::{Journal, Refusable};
-use crate::config::{Cluster, settings};
+use crate::config::{Cluster, Host, settings};
 use crate::observed::{Product, Survey};
 use crate::report::{Finding, list};
 use crate::variants::Profile;
@@ -29,6 +29,17 @@ pub(crate) fn one_cluster(survey: &Survey, family: &str) -> Refusable<()> {
         format!("these hosts belong to different clusters\n{}", groups.join("\n")),
     );
     Err(Box::new(finding.fix("a config describes one cluster; check each `connect_to`")))
+}
+
+/// Refuses a cluster whose masters all answer, and do not have the product.
+pub(crate) fn is_installed(cluster: &Cluster, survey: &Survey, family: &str) -> Refusable<()> {
+    let is_blank = |master: &Host| matches!(survey.get(master.connect_to()), Some(Ok(facts)) if facts.can_become_root && facts.installed(family).is_none());
+    if cluster.masters().all(is_blank) {
+        return Err(Box::new(
+            Finding::error("not-installed", "no master has a cluster on it").fix("run `ooinstall install` first"),
+        ));
+    }
+    Ok(())
 }
 
 /// Refuses a config whose variant is not the one that the hosts run.

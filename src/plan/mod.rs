@@ -18,7 +18,7 @@ use crate::config::{Cluster, Host, Topology};
 use crate::report::Finding;
 use crate::variants::Operation;
 
-pub(crate) use admit::{one_cluster, other_networks, other_variant};
+pub(crate) use admit::{is_installed, one_cluster, other_networks, other_variant};
 pub(crate) use change::{Adding, Request, Upgrading, change, check_upgrade_path};
 pub(crate) use install::{install, uninstall};
 pub(crate) use node_settings::NodeSettings;

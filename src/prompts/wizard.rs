@@ -94,6 +94,7 @@ impl<'a> Wizard<'a> {
                 self.take_flag_or_ask()?;
             } else if let Some(at) = next {
                 if unless_back(self.ask(at))?.is_none() {
+                    self.ui.say("< Back; a new answer replaces the one above.");
                     self.go_back_from(at);
                 }
             } else if let Some(ending) = review::offer(self, can_go_on)? {

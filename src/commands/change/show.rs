@@ -25,13 +25,16 @@ pub(super) fn dry_run(session: &Session, plan: &Plan, execution: &Execution, for
     let ui = &session.app.ui;
     if format == OutputFormat::Text {
         remarks(session, plan);
-        return ui.out(&ui.clean(&text(session, plan, execution, true)));
+        ui.out(&ui.clean(&text(session, plan, execution, true)))?;
+        ui.say("\nThis was a dry run; nothing was changed.");
+        return Ok(());
     }
     let step = |task: &Task| json!({"description": describe(task.step), "hosts": task.step.hosts, "commands": commands(session, task)});
     ui.out_json(&json!({
         "changes": plan.changes,
         "untouched": untouched(session, plan),
         "steps": execution.tasks.iter().map(step).collect::<Vec<_>>(),
+        "environment": environment(session),
         "holds": ui.findings_as_json(&plan.holds, &Source::default()),
         "notes": ui.findings_as_json(&plan.notes, &Source::default()),
     }))
@@ -70,7 +73,10 @@ fn text(session: &Session, plan: &Plan, execution: &Execution, shows_commands: b
     let untouched = untouched(session, plan);
     let is_wider = execution.tasks.iter().flat_map(|task| &task.playbooks).any(|playbook| playbook.caution.is_some());
     if !untouched.is_empty() && !is_wider {
-        text += &format!("  = {} untouched: {}\n", count(untouched.len(), "host"), list(range::compress(untouched)));
+        let routes = execution.tasks.iter().any(|task| task.step.action == Action::Playbooks(Operation::Route));
+        let but = if routes { ", but for pod routes" } else { "" };
+        text +=
+            &format!("  = {} untouched{but}: {}\n", count(untouched.len(), "host"), list(range::compress(untouched)));
     }
     text += "\nSteps:\n";
     for (at, task) in execution.tasks.iter().enumerate() {
@@ -83,7 +89,14 @@ fn text(session: &Session, plan: &Plan, execution: &Execution, shows_commands: b
             .filter(|_| shows_commands)
             .for_each(|command| text += &format!("       {command}\n"));
     }
+    if shows_commands && execution.tasks.iter().any(|task| !task.playbooks.is_empty()) {
+        text += &format!("\nAnsible's environment:\n  {}\n", environment(session).join("\n  "));
+    }
     text
+}
+
+fn environment(session: &Session) -> Vec<String> {
+    session.ansible.spelled_environment().iter().map(|setting| session.app.ui.clean(setting)).collect()
 }
 
 fn untouched<'s>(session: &'s Session, plan: &Plan) -> Vec<&'s str> {

@@ -11,7 +11,7 @@ use crate::observed::Facts;
 use crate::plan::health::{self, Demand};
 use crate::plan::{ChangeKind, Journal, Plan};
 use crate::remote::probe;
-use crate::report::{Finding, Source, list};
+use crate::report::{Finding, Source, count, list};
 use crate::ui;
 use crate::variants::Access;
 
@@ -27,7 +27,9 @@ impl Session<'_> {
         if let Some(access) = &access {
             self.app.ui.heading("Verifying the cluster");
             let demand = Demand { down: Some(&plan.down), accepts_any_version, ..Demand::default() };
-            self.await_health(access, &self.cluster.only(|host| !stays_outside(host.connect_to())), &demand)?;
+            let cluster = self.cluster.only(|host| !stays_outside(host.connect_to()));
+            self.await_health(access, &cluster, &demand)?;
+            self.say_what_is_verified(&cluster.only(|host| !plan.down.contains(host.connect_to())), access);
             self.say_what_is_unverified(plan, access);
         }
         let (variant, version) = (self.profile.name, self.cluster.version());
@@ -37,6 +39,21 @@ impl Session<'_> {
             journal.unfinished.retain(|host| stays_outside(host) || plan.down.contains(host));
         })?;
         Ok(access.is_some())
+    }
+
+    fn say_what_is_verified(&self, cluster: &Cluster, access: &Access) {
+        let topology = cluster.topology();
+        let balancer = if cluster.balancer().is_some() { ", and through the balancer" } else { "" };
+        self.app.ui.say(&format!("  The API is ready on {}{balancer}", count(topology.masters, "master")));
+        let nodes = cluster.hosts().iter().filter(|host| host.has_kubelet(topology)).count();
+        self.app.ui.say(&format!(
+            "  {} {}",
+            count(nodes, "node"),
+            if access.awaits_pod_network { "joined" } else { "Ready" }
+        ));
+        if topology.etcd_members > 0 && access.etcd.is_some() {
+            self.app.ui.say(&format!("  {} healthy", count(topology.etcd_members, "etcd member")));
+        }
     }
 
     fn say_what_is_unverified(&self, plan: &Plan, access: &Access) {

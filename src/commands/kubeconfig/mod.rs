@@ -9,8 +9,11 @@ use anyhow::{Context, Result, bail};
 use super::project::Strictness;
 use super::{App, watch};
 use crate::config::{Cluster, Fact, Value, emit, names, save};
+use crate::observed::Survey;
+use crate::plan;
 use crate::remote::{Api, probe};
 use crate::report::Finding;
+use crate::variants::Access;
 use file::{Map, SECTIONS, first_of, merged, parse, set};
 
 #[derive(clap::Args)]
@@ -33,7 +36,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let project = app.load(Strictness::Running)?;
     let cluster = &project.cluster;
     let access = watch::access(project.variant, cluster)?;
-    let admin = parse(&fetch(app, cluster, &access)?).context("the master's kubeconfig cannot be read")?;
+    let admin = parse(&fetch(app, cluster, &access, project.variant.profile().family)?)
+        .context("the master's kubeconfig cannot be read")?;
 
     let host = public_host(cluster)?;
     let name = args.context.clone().unwrap_or_else(|| format!("ooinstall-{host}"));
@@ -58,16 +62,17 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
 }
 
 /// Asks one master at a time, so that a dead one further down the list costs no wait.
-fn fetch(app: &App, cluster: &Cluster, access: &crate::variants::Access) -> Result<String> {
+fn fetch(app: &App, cluster: &Cluster, access: &Access, family: &str) -> Result<String> {
     let remote = app.remote()?;
-    let mut reasons = Vec::new();
+    let (mut survey, mut reasons) = (Survey::new(), Vec::new());
     for master in cluster.masters() {
-        let survey = probe::survey(&remote, &cluster.with_hosts(|hosts| *hosts = vec![master.clone()]), &app.variants)?;
+        survey.extend(probe::survey(&remote, &cluster.only(|host| host.index == master.index), &app.variants)?);
         match (Api { remote: &remote, access, cluster, survey: &survey }).admin_kubeconfig(master) {
             Ok(text) => return Ok(text),
             Err(why) => reasons.push(format!("{}: {why}", master.connect_to())),
         }
     }
+    plan::is_installed(cluster, &survey, family).map_err(|refusal| *refusal)?;
     bail!(
         Finding::error("no-kubeconfig", format!("no master gave its kubeconfig\n{}", reasons.join("\n")))
             .fix("see `ooinstall status`")

@@ -7,7 +7,7 @@ use crate::config::range::{self, Pattern};
 use crate::config::value::parse_bool;
 use crate::config::yaml::{self, Kind, Node};
 use crate::config::{Fact, Host, MAX_HOSTS, Role};
-use crate::report::{Finding, excerpt};
+use crate::report::{Finding, closest, excerpt};
 
 pub(crate) const KEYS: [&str; 10] = [
     "connect_to",
@@ -20,6 +20,15 @@ pub(crate) const KEYS: [&str; 10] = [
     "preconfigured",
     "containerized",
     "node_labels",
+];
+
+/// What other tools call them.
+const SYNONYMS: [(&str, &str); 5] = [
+    ("labels", "node_labels"),
+    ("host", "connect_to"),
+    ("address", "connect_to"),
+    ("user", "ansible_ssh_user"),
+    ("port", "ansible_port"),
 ];
 
 pub(super) fn is_host_key(key: &str) -> bool {
@@ -148,7 +157,8 @@ impl Reading {
             }
             "node_labels" => host.labels = self.labels(field),
             key => {
-                self.warn_of_typo(field, KEYS);
+                let synonym = SYNONYMS.into_iter().find(|(other, _)| *other == key).map(|(_, ours)| ours);
+                self.warn_of_typo(field, synonym.or(closest(key, KEYS)));
                 self.variable(field).into_iter().for_each(|value| host.vars.set(key, value));
             }
         }

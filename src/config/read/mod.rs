@@ -168,10 +168,8 @@ impl Reading {
                     self.findings.push(finding.at(field.span).fix("check its indentation"));
                 }
                 key => {
-                    self.warn_of_typo(
-                        &field,
-                        ["hosts", "roles"].into_iter().chain(settings::ALL.iter().map(|setting| setting.key)),
-                    );
+                    let known = ["hosts", "roles"].into_iter().chain(settings::ALL.iter().map(|setting| setting.key));
+                    self.warn_of_typo(&field, closest(key, known));
                     self.variable(&field).into_iter().for_each(|value| self.config.vars.set(key, value));
                 }
             }
@@ -247,8 +245,8 @@ impl Reading {
         self.findings.push(Finding::error("wrong-type", message).at(found.span).fix(fix));
     }
 
-    fn warn_of_typo<'k>(&mut self, field: &Field, known: impl IntoIterator<Item = &'k str>) {
-        if let Some(meant) = closest(field.key, known).filter(|meant| *meant != field.key) {
+    fn warn_of_typo(&mut self, field: &Field, meant: Option<&str>) {
+        if let Some(meant) = meant.filter(|meant| *meant != field.key) {
             let message = format!("`{}` is not a known key, so it becomes an Ansible variable", field.key);
             self.findings
                 .push(Finding::warning("mistyped-key", message).at(field.span).fix(format!("did you mean `{meant}`?")));

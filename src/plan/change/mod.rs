@@ -54,6 +54,7 @@ pub(crate) enum Upgrading {
 /// Plans the change. Dead members go first, since etcd admits nobody while one is down; live ones
 /// go last, so that their pods have somewhere to move to.
 pub(crate) fn change(roster: &Roster, profile: &Profile, journal: &Journal, request: &Request) -> Refusable<Plan> {
+    super::is_installed(roster.cluster, roster.survey, profile.family)?;
     let mut planner = Planner::new(roster, profile, journal, request)?;
     let leaving = planner.choose_leaving()?;
     let joining = planner.choose_joining()?;
@@ -273,11 +274,6 @@ impl<'a> Planner<'a> {
 }
 
 fn no_answer(roster: &Roster) -> Box<Finding> {
-    if roster.cluster.masters().all(|master| roster.facts(master).is_some() && !roster.is_installed(master)) {
-        return Box::new(
-            Finding::error("not-installed", "no master has a cluster on it").fix("run `ooinstall install` first"),
-        );
-    }
     let reasons =
         roster.live.masters.iter().filter_map(|(master, health)| Some(format!("{master}: {}", health.as_ref().err()?)));
     let reasons: Vec<String> = reasons.chain(roster.live.nodes.as_ref().err().cloned()).collect();

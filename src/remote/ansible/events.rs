@@ -69,7 +69,7 @@ impl<'a> Follower<'a> {
             Ok(Event::Stats { hosts }) => self.tallies = hosts,
             Err(_) => {}
         }
-        self.progress.set_label(&format!("[{} done] {}", count(self.hosts_done, "host"), self.task));
+        self.progress.set_label(&format!("{}: done on {}", excerpt(&self.task, 44), count(self.hosts_done, "host")));
     }
 
     pub fn on_output(&mut self, line: &str) {
@@ -115,6 +115,8 @@ impl<'a> Follower<'a> {
     }
 
     fn start_task(&mut self, name: String) {
+        // Ansible puts the role before the name.
+        let name = name.split_once(" : ").map_or(name.clone(), |(_, task)| task.to_owned());
         let elapsed = ui::duration(self.started.elapsed());
         if let Some(play) = self.pending_play.take().filter(|_| self.says_lines) {
             self.ui.say(&format!("  {play}"));

@@ -16,7 +16,7 @@ use super::LOCALE;
 use super::events::Follower;
 use crate::config::{Value, Vars, emit, save};
 use crate::remote::process::{self, Session};
-use crate::remote::{Remote, socket_folder};
+use crate::remote::{Remote, quote, socket_folder};
 use crate::report::{Finding, Source};
 use crate::ui::{Ui, interrupt};
 use crate::variants::{Playbook, Toolchain};
@@ -50,11 +50,12 @@ pub(crate) struct Invocation {
 impl Ansible {
     /// The command as a user could type it.
     pub fn spelled(&self, playbook: &Playbook) -> String {
-        let settings = self
-            .environment()
-            .into_iter()
-            .map(|(name, value)| format!("{name}={} ", crate::remote::quote(&value.to_string_lossy())));
-        settings.chain([process::spelled(&self.command(playbook))]).collect()
+        process::spelled(&self.command(playbook))
+    }
+
+    /// Each setting as `NAME=value`.
+    pub fn spelled_environment(&self) -> Vec<String> {
+        self.environment().iter().map(|(name, value)| format!("{name}={}", quote(&value.to_string_lossy()))).collect()
     }
 
     /// Returns how many tasks changed something.
@@ -62,7 +63,7 @@ impl Ansible {
         let (ui, playbook) = (remote.ui, &invocation.playbook);
         self.unpack_playbooks()?;
         let mut log = open_log(&self.log).with_context(|| format!("cannot write the log {}", self.log.display()))?;
-        let spelled = ui.clean(&self.spelled(playbook));
+        let spelled = ui.clean(&format!("{} {}", self.spelled_environment().join(" "), self.spelled(playbook)));
         writeln!(log, "\n# {}\n# {spelled}", jiff::Timestamp::now().strftime("%F %T UTC"))?;
         ui.debug(|| spelled);
 

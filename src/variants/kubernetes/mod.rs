@@ -61,6 +61,7 @@ impl Variant for Kubernetes {
             (settings::SERVICE_CIDR, "kube_service_cidr"),
             (settings::PROXY_HTTP, "kube_http_proxy"),
             (settings::PROXY_HTTPS, "kube_https_proxy"),
+            ("mirror", "kube_release_url"),
             ("api_host", "kube_api_host"),
             ("api_port", "kube_api_port"),
         ];

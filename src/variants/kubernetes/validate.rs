@@ -4,7 +4,7 @@ use ipnet::IpNet;
 
 use super::{NETWORK, TESTED, network};
 use crate::config::{Cluster, Value, Version, names, settings};
-use crate::report::{Finding, suggest};
+use crate::report::{Finding, closest, suggest};
 
 const NETWORKS: [&str; 3] = ["bridge", "manifest", "none"];
 const MANIFEST: &str = "kube_network_manifest";
@@ -12,6 +12,7 @@ const MANIFEST: &str = "kube_network_manifest";
 pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
     let mut findings: Vec<_> = [untested, pod_network, pod_range].iter().filter_map(|check| check(cluster)).collect();
     findings.extend(crate::variants::checkout::second_version(cluster, "kube_version"));
+    findings.extend(mistyped_variables(cluster));
     for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
         if let Some(name) = host.hostname().filter(|name| !names::is_node_name(&name.to_ascii_lowercase())) {
             let finding = Finding::error("bad-node-name", format!("`{name}` cannot be a node's name"));
@@ -19,6 +20,18 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// The playbooks' own defaults are the list of what they read.
+fn mistyped_variables(cluster: &Cluster) -> impl Iterator<Item = Finding> {
+    let defaults = include_str!("../../../playbooks/roles/kubernetes/defaults/main.yml");
+    let known =
+        || defaults.lines().filter(|line| !line.starts_with('#')).filter_map(|line| Some(line.split_once(':')?.0));
+    cluster.vars().iter().filter_map(move |(name, _)| {
+        let meant = closest(name, known()).filter(|meant| *meant != name)?;
+        let finding = Finding::warning("mistyped-key", format!("the playbooks do not read `{name}`"));
+        Some(finding.at(cluster.span(name)).fix(format!("did you mean `{meant}`?")))
+    })
 }
 
 fn untested(cluster: &Cluster) -> Option<Finding> {
