@@ -2,13 +2,12 @@
 """Times the commands that need no hosts, at 5,000 and 50,000 hosts. $OOINSTALL names the binary."""
 
 import os
-import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-RUNS = 7
+RUNS = 5
 SIZES = (5_000, 50_000)
 COMMANDS = {
     "validate": ["validate"],
@@ -42,14 +41,14 @@ def measure(command: list[str]) -> tuple[float, float]:
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
 
 
-def medians(config: Path, has_findings: bool, arguments: list[str]) -> list[tuple[float, float]]:
-    """For each size, with the sizes' runs interleaved."""
+def best(config: Path, has_findings: bool, arguments: list[str]) -> list[tuple[float, float]]:
+    """The fastest run of each size, with the sizes in turns: other work only ever adds time."""
     runs: dict[int, list[tuple[float, float]]] = {size: [] for size in SIZES}
     for _ in range(RUNS):
         for size in SIZES:
             write_config(config, size, has_findings)
             runs[size].append(measure([os.environ["OOINSTALL"], "-c", str(config), *arguments]))
-    return [(statistics.median(run[0] for run in done), max(run[1] for run in done)) for done in runs.values()]
+    return [(min(run[0] for run in done), max(run[1] for run in done)) for done in runs.values()]
 
 
 def main() -> None:
@@ -60,14 +59,14 @@ def main() -> None:
         for has_findings in (False, True):
             for name, arguments in COMMANDS.items():
                 label = name + (", a finding on every host" if has_findings else "")
-                small, large = results[label] = medians(config, has_findings, arguments)
+                small, large = results[label] = best(config, has_findings, arguments)
                 cells = (f"{seconds * 1000:,.0f} ms, {memory:.0f} MB" for seconds, memory in (small, large))
                 print(f"| {label} | {' | '.join(cells)} | {large[0] / small[0]:.1f} |", flush=True)
 
         write_config(config, SIZES[0], False)
         measure([os.environ["OOINSTALL"], "-c", str(config), "inventory", "-o", str(inventory)])
         os.environ["LC_ALL"] = "C.UTF-8"
-        ansible = statistics.median(measure(["ansible-inventory", "-i", str(inventory), "--list"])[0] for _ in range(3))
+        ansible = min(measure(["ansible-inventory", "-i", str(inventory), "--list"])[0] for _ in range(3))
         print(f"\nansible-inventory --list reads 5,000 hosts in {ansible:.2f} s: ", end="")
         print(f"{ansible / results['inventory'][0][0]:.0f} times what ooinstall takes to write them")
 

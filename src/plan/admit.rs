@@ -80,3 +80,21 @@ fn cannot_change(cluster: &Cluster, key: &str, running: &str, wanted: &str, why:
     );
     finding.at(cluster.span(key)).fix(format!("set it back to {running}; to change it, uninstall and install again"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::observed::Facts;
+
+    #[test]
+    fn hosts_of_two_clusters_are_refused_by_name() {
+        let host = |(name, cluster): (&str, Option<&str>)| {
+            let product = Product { installed: true, cluster: cluster.map(String::from), ..Product::default() };
+            (name.to_owned(), Ok(Facts { products: [("family".to_owned(), product)].into(), ..Facts::default() }))
+        };
+        let mut survey: Survey = [("a", Some("1")), ("b", None), ("c", Some("1"))].map(host).into();
+        assert!(one_cluster(&survey, "family").is_ok());
+        survey.extend([host(("d", Some("2")))]);
+        assert!(one_cluster(&survey, "family").unwrap_err().message.ends_with("cluster 1: a, c\ncluster 2: d"));
+    }
+}

@@ -383,7 +383,7 @@ fn no_plan_does_harm_and_a_finished_one_leaves_nothing_to_do() {
 #[test]
 #[ignore = "a benchmark, which scripts/bench runs"]
 fn planning_at_scale() {
-    let median_seconds = |hosts: usize| {
+    let best_seconds = |hosts: usize| {
         let machine = |at: usize| {
             // A tenth are new, a tenth are strays, and every other one needs an upgrade and a label.
             let (is_master, is_inside) = (at < 3, at % 10 != 4);
@@ -412,10 +412,8 @@ fn planning_at_scale() {
             assert!(world.plan(&Command::Apply { prunes: true }).unwrap().changes.len() >= hosts);
             started.elapsed().as_secs_f64()
         };
-        let mut runs: Vec<f64> = (0..7).map(time).collect();
-        runs.sort_by(f64::total_cmp);
-        runs[3]
+        (0..5).map(time).fold(f64::MAX, f64::min)
     };
-    let (small, large) = (median_seconds(5_000), median_seconds(50_000));
+    let (small, large) = (best_seconds(5_000), best_seconds(50_000));
     println!("| planning | {:.0} ms | {:.0} ms | {:.1} |", small * 1e3, large * 1e3, large / small);
 }

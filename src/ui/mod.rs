@@ -83,8 +83,10 @@ impl Ui {
     /// Shows findings; `source` is the file that their positions point into.
     pub fn findings(&self, findings: &[Finding], source: &Source) {
         let (secrets, screen) = (self.secrets(), Self::screen());
-        for finding in findings {
-            self.write_line(&(report::render(finding, source, &secrets, screen) + "\n"));
+        for batch in findings.chunks(200) {
+            let rendered: Vec<String> =
+                batch.iter().map(|finding| report::render(finding, source, &secrets, screen) + "\n").collect();
+            self.write_line(&rendered.join("\n"));
         }
     }
 

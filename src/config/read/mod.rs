@@ -258,3 +258,46 @@ impl Reading {
         self.is_whole = false;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::report::{Screen, Secrets, Source, render};
+
+    const SAMPLE: &str = "version: v2\nvariant: origin\ndeployment:\n  proxy_http: http://a:b@c\n  hosts:\n  - &a {connect_to: 'm[1:3]', roles: [master], site: Zürich}\n  - <<: *a\n    connect_to: n:22\n    node_labels: \"{'a': 'b'}\"\n";
+
+    fn read_and_show(text: &str) -> Reading {
+        let reading = read(text);
+        let (source, screen) = (Source::new("config", text), Screen { has_colour: false, width: Some(80) });
+        reading
+            .findings
+            .iter()
+            .for_each(|finding| assert!(!render(finding, &source, &Secrets::default(), screen).contains('\x1b')));
+        reading
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(2_000))]
+
+        #[test]
+        fn a_label_dict_gives_valid_labels_or_a_finding(dict in r"\{(u?'[a-zé/ ]{0,3}'|[:,{}\[\]&*! ]|[a-z0-9]|True){0,10}\}?") {
+            let reading = read_and_show(&SAMPLE.replace("{'a': 'b'}", &dict));
+            let labels = &reading.config.hosts[1].labels;
+            prop_assert!(labels.iter().all(|(key, value)| crate::config::names::label(key, value).is_ok()));
+            prop_assert!(!labels.is_empty() || !reading.findings.is_empty() || !dict.contains('\''));
+        }
+
+        #[test]
+        fn a_damaged_config_is_read_or_reported(edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4_usize, "[ -~\n\t\r\x1bé😀]{0,3}"), 1..5)) {
+            let mut text: Vec<char> = SAMPLE.chars().collect();
+            for (place, removed, inserted) in edits {
+                let at = place.index(text.len());
+                text.splice(at..text.len().min(at + removed), inserted.chars());
+            }
+            let reading = read_and_show(&String::from_iter(text));
+            prop_assert!(reading.is_whole || reading.findings.iter().any(Finding::is_error));
+        }
+    }
+}
