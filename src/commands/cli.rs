@@ -100,10 +100,12 @@ pub(super) struct Options {
     #[arg(long, global = true, help_heading = HOSTS)]
     pub accept_new_host_keys: bool,
     /// How many hosts to contact at once
-    #[arg(long, global = true, help_heading = HOSTS, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u16).range(1..=250))]
+    #[arg(long, global = true, help_heading = HOSTS, value_name = "N", default_value_t = 50)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=250))]
     pub parallel: u16,
     /// How long a host has to accept a connection
-    #[arg(long, global = true, help_heading = HOSTS, value_name = "SECONDS", default_value_t = 15, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, global = true, help_heading = HOSTS, value_name = "SECONDS", default_value_t = 15)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     pub ssh_timeout: u16,
     /// Make a failed check a warning; repeatable, or `all`
     #[arg(long, global = true, help_heading = HOSTS, value_name = "ID", value_delimiter = ',')]

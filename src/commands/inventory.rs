@@ -16,7 +16,7 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The format [default: INI for OpenShift if it can hold every value, else YAML]
-    #[arg(long, value_parser = PossibleValuesParser::new(["ini", "yaml"]).map(|name| if name == "ini" { Format::Ini } else { Format::Yaml }))]
+    #[arg(long, value_parser = PossibleValuesParser::new(["ini", "yaml"]).map(format_named))]
     format: Option<Format>,
     /// Render your own minijinja template instead
     #[arg(long, value_name = "FILE", conflicts_with = "format")]
@@ -39,6 +39,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         Some(path) => project.write_inventory(app, path, &text, args.force),
         None => app.ui.out(&text),
     }
+}
+
+fn format_named(name: String) -> Format {
+    if name == "ini" { Format::Ini } else { Format::Yaml }
 }
 
 /// Renders the user's template, and shows a mistake in it with its line.

@@ -40,7 +40,8 @@ impl ConfigFile {
     pub fn open(path: &Path) -> Result<Self> {
         let file = Self::open_or_empty(path)?;
         if !file.exists() {
-            let fix = "name the config with -c, make one with `ooinstall init`, or convert an inventory with `ooinstall import FILE`";
+            let fix = "name the config with -c, make one with `ooinstall init`, or convert an inventory with \
+                       `ooinstall import FILE`";
             bail!(Finding::error("no-config", format!("no such file: {}", path.display())).fix(fix));
         }
         Ok(file)

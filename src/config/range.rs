@@ -173,14 +173,22 @@ mod tests {
         #![proptest_config(crate::seeded(2_000))]
 
         #[test]
-        fn compressing_then_expanding_changes_nothing(runs in prop::collection::vec(("[ab]?1?", 0..120_usize, 0..14_usize, 0..4_usize), 0..4)) {
-            let names: Vec<String> = runs.iter().flat_map(|(head, from, count, width)| (*from..from + count).map(move |n| format!("{head}{n:0width$}.x"))).collect();
-            let back: Vec<String> = compress(names.iter().map(String::as_str)).iter().flat_map(|pattern| expand(pattern)).collect();
+        fn compressing_then_expanding_changes_nothing(
+            runs in prop::collection::vec(("[ab]?1?", 0..120_usize, 0..14_usize, 0..4_usize), 0..4),
+        ) {
+            let mut names = Vec::new();
+            for (head, from, count, width) in runs {
+                names.extend((from..from + count).map(|number| format!("{head}{number:0width$}.x")));
+            }
+            let folded = compress(names.iter().map(String::as_str));
+            let back: Vec<String> = folded.iter().flat_map(|pattern| expand(pattern)).collect();
             prop_assert_eq!(back, names);
         }
 
         #[test]
-        fn any_pattern_yields_as_many_names_as_it_counts(pattern in r"(\[[0-9a-cé]{0,2}:[0-9a-c]{0,2}(:[0-9]{0,22})?\]|[\[\]:a0é]){0,3}") {
+        fn any_pattern_yields_as_many_names_as_it_counts(
+            pattern in r"(\[[0-9a-cé]{0,2}:[0-9a-c]{0,2}(:[0-9]{0,22})?\]|[\[\]:a0é]){0,3}",
+        ) {
             if let Ok(parsed) = Pattern::parse(&pattern) {
                 prop_assert_eq!(parsed.names().count(), parsed.count());
             }

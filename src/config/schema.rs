@@ -13,18 +13,32 @@ pub(crate) fn schema(variants: &[&str]) -> Value {
     let role = one_of(&built_in.iter().map(Role::name).collect::<Vec<_>>());
 
     let mut host = object(json!({
-        "connect_to": {"type": "string", "description": "The name or address that SSH reaches; may be a range, as in web[1:3]"},
+        "connect_to": {
+            "type": "string",
+            "description": "The name or address that SSH reaches; may be a range, as in web[1:3]",
+        },
         "roles": {"anyOf": [role, {"type": "array", "items": role}]},
         "schedulable": flag("Whether ordinary pods may run here"),
         "preconfigured": flag("A load balancer that exists already, and is never contacted"),
         "containerized": flag("OpenShift up to 3.10: install as containers rather than RPMs"),
-        "node_labels": {"type": ["object", "string", "null"], "additionalProperties": {"type": ["string", "number", "boolean", "null"]}},
+        "node_labels": {
+            "type": ["object", "string", "null"],
+            "additionalProperties": {"type": ["string", "number", "boolean", "null"]},
+        },
     }));
     host.extend(Fact::ALL.map(|fact| (fact.key().to_owned(), text("Found over SSH when omitted"))));
 
     let mut deployment = object(json!({
-        "hosts": {"type": "array", "minItems": 1, "items": {"type": "object", "required": ["connect_to"], "properties": host}},
-        "roles": {"type": ["object", "null"], "description": "Variables for each role; declares custom roles", "additionalProperties": {"type": ["object", "null"]}},
+        "hosts": {
+            "type": "array",
+            "minItems": 1,
+            "items": {"type": "object", "required": ["connect_to"], "properties": host},
+        },
+        "roles": {
+            "type": ["object", "null"],
+            "description": "Variables for each role; declares custom roles",
+            "additionalProperties": {"type": ["object", "null"]},
+        },
     }));
     deployment.extend(settings::ALL.map(|setting| (setting.key.to_owned(), text(setting.about))));
 
@@ -32,7 +46,12 @@ pub(crate) fn schema(variants: &[&str]) -> Value {
         "version": {"const": super::model::FORMAT},
         "variant": one_of(variants),
         "variant_version": {"type": ["string", "number"], "description": "The release to install"},
-        "deployment": {"type": "object", "description": "Any other key here is an Ansible variable", "required": ["hosts"], "properties": deployment},
+        "deployment": {
+            "type": "object",
+            "description": "Any other key here is an Ansible variable",
+            "required": ["hosts"],
+            "properties": deployment,
+        },
     }));
     top.extend(OPTIONS.map(|key| (key.to_owned(), json!({"type": "string"}))));
     json!({

@@ -57,8 +57,10 @@ impl Inventory<'_> {
                 let vars = std::mem::take(&mut self.host_vars[host.index]);
                 context! { name => self.cluster.name_of(host), vars => vars_to_template(&vars) }
             });
-            context! { name => name.as_str(), hosts => hosts.collect::<minijinja::Value>(), vars => vars_to_template(&group.vars) }
+            let hosts: minijinja::Value = hosts.collect();
+            context! { name => name.as_str(), hosts, vars => vars_to_template(&group.vars) }
         });
-        context! { groups => groups.collect::<minijinja::Value>(), parent => self.parent, vars => vars_to_template(&self.vars) }
+        let groups: minijinja::Value = groups.collect();
+        context! { groups, parent => self.parent, vars => vars_to_template(&self.vars) }
     }
 }

@@ -33,7 +33,10 @@ pub(crate) fn one_cluster(survey: &Survey, family: &str) -> Refusable<()> {
 
 /// Refuses a cluster whose masters all answer, and do not have the product.
 pub(crate) fn is_installed(cluster: &Cluster, survey: &Survey, family: &str) -> Refusable<()> {
-    let is_blank = |master: &Host| matches!(survey.get(master.connect_to()), Some(Ok(facts)) if facts.can_become_root && facts.installed(family).is_none());
+    let is_blank = |master: &Host| match survey.get(master.connect_to()) {
+        Some(Ok(facts)) => facts.can_become_root && facts.installed(family).is_none(),
+        _ => false,
+    };
     if cluster.masters().all(is_blank) {
         return Err(Box::new(
             Finding::error("not-installed", "no master has a cluster on it").fix("run `ooinstall install` first"),

@@ -22,7 +22,8 @@ pub(crate) fn install(
         .collect();
     if !installed.is_empty() && !is_forced {
         let finding = Finding::error("already-installed", format!("{} is already installed", profile.name));
-        let fix = "`ooinstall scaleup` adds the other hosts, `ooinstall apply` makes an edit take effect, and --force runs the playbooks again";
+        let fix = "`ooinstall scaleup` adds the other hosts, `ooinstall apply` makes an edit take effect, and --force \
+                   runs the playbooks again";
         return Err(Box::new(installed.iter().fold(finding, |finding, host| finding.on(host.connect_to())).fix(fix)));
     }
     cluster

@@ -49,7 +49,8 @@ impl Guard {
         if healthy_after < needed {
             return Err(refusal(
                 format!(
-                    "{what} would lose etcd's quorum: {healthy_after} of {size_after} members would be healthy, and it takes {needed}"
+                    "{what} would lose etcd's quorum: {healthy_after} of {size_after} members would be healthy, and \
+                     it takes {needed}"
                 ),
                 members,
             ));

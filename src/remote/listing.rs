@@ -111,9 +111,9 @@ impl<'a> Staged<'a> {
         if output.stderr.contains("no vault secrets") {
             let message = format!("{}, or a file of variables beside it, is encrypted as a whole", self.shown_as);
             bail!(Finding::error("encrypted-file", message).fix(
-                "import would have to write its secrets in the clear. Encrypt them one by one with \
-                 `ansible-vault encrypt_string`; or move the file away for the import, and then into \
-                 group_vars/all beside the new inventory"
+                "import would have to write its secrets in the clear. Encrypt them one by one with `ansible-vault \
+                 encrypt_string`; or move the file away for the import, and then into group_vars/all beside the new \
+                 inventory"
             ));
         }
         // The first message has the cause; the rest say that nothing was read.

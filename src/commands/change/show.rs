@@ -29,7 +29,10 @@ pub(super) fn dry_run(session: &Session, plan: &Plan, execution: &Execution, for
         ui.say("\nThis was a dry run; nothing was changed.");
         return Ok(());
     }
-    let step = |task: &Task| json!({"description": describe(task.step), "hosts": task.step.hosts, "commands": commands(session, task)});
+    let step = |task: &Task| {
+        let (description, commands) = (describe(task.step), commands(session, task));
+        json!({"description": description, "hosts": task.step.hosts, "commands": commands})
+    };
     ui.out_json(&json!({
         "changes": plan.changes,
         "untouched": untouched(session, plan),

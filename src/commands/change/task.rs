@@ -140,8 +140,8 @@ impl Task<'_> {
         let finding =
             Finding::error("drain-failed", format!("the drain failed, so the host stays in the cluster\n{why}"));
         bail!(finding.on(failed).fix(
-            "move or delete the pods that it names, and run this command again; \
-             --force-drain deletes pods that have no controller"
+            "move or delete the pods that it names, and run this command again; --force-drain deletes pods that have \
+             no controller"
         ))
     }
 

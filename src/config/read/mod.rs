@@ -141,7 +141,8 @@ impl Reading {
         let finding = if OBSOLETE.contains(&key) || key.starts_with(['.', '_']) || key.starts_with("x-") {
             None
         } else if STRUCTURE.contains(&key) || key == "roles" || hosts::is_host_key(key) {
-            let fix = "check its indentation, and `version`: in v2, `hosts` and `roles` go under `deployment`, and a host's keys under that host";
+            let fix = "check its indentation, and `version`: in v2, `hosts` and `roles` go under `deployment`, and a \
+                       host's keys under that host";
             Some(Finding::error("misplaced-key", format!("`{shown}` does not belong at the top level")).fix(fix))
         } else if let Some(meant) = closest(key, known()) {
             Some(
@@ -266,7 +267,16 @@ mod tests {
     use super::*;
     use crate::report::{Screen, Secrets, Source, render};
 
-    const SAMPLE: &str = "version: v2\nvariant: origin\ndeployment:\n  proxy_http: http://a:b@c\n  hosts:\n  - &a {connect_to: 'm[1:3]', roles: [master], site: Zürich}\n  - <<: *a\n    connect_to: n:22\n    node_labels: \"{'a': 'b'}\"\n";
+    const SAMPLE: &str = r#"version: v2
+variant: origin
+deployment:
+  proxy_http: http://a:b@c
+  hosts:
+  - &a {connect_to: 'm[1:3]', roles: [master], site: Zürich}
+  - <<: *a
+    connect_to: n:22
+    node_labels: "{'a': 'b'}"
+"#;
 
     fn read_and_show(text: &str) -> Reading {
         let reading = read(text);
@@ -282,7 +292,9 @@ mod tests {
         #![proptest_config(crate::seeded(2_000))]
 
         #[test]
-        fn a_label_dict_gives_valid_labels_or_a_finding(dict in r"\{(u?'[a-zé/ ]{0,3}'|[:,{}\[\]&*! ]|[a-z0-9]|True){0,10}\}?") {
+        fn a_label_dict_gives_valid_labels_or_a_finding(
+            dict in r"\{(u?'[a-zé/ ]{0,3}'|[:,{}\[\]&*! ]|[a-z0-9]|True){0,10}\}?",
+        ) {
             let reading = read_and_show(&SAMPLE.replace("{'a': 'b'}", &dict));
             let labels = &reading.config.hosts[1].labels;
             prop_assert!(labels.iter().all(|(key, value)| crate::config::names::label(key, value).is_ok()));
@@ -290,7 +302,9 @@ mod tests {
         }
 
         #[test]
-        fn a_damaged_config_is_read_or_reported(edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4_usize, "[ -~\n\t\r\x1bé😀]{0,3}"), 1..5)) {
+        fn a_damaged_config_is_read_or_reported(
+            edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4_usize, "[ -~\n\t\r\x1bé😀]{0,3}"), 1..5),
+        ) {
             let mut text: Vec<char> = SAMPLE.chars().collect();
             for (place, removed, inserted) in edits {
                 let at = place.index(text.len());

@@ -191,7 +191,10 @@ impl<'a> Planner<'a> {
         let wanted = self.wanted.api_url();
         let endpoints: Vec<_> =
             self.cluster.masters().filter_map(|master| self.roster.product(master)?.endpoint.as_ref()).collect();
-        let has_new_balancer = matches!(&self.request.adding, Adding::Only(names) if self.cluster.balancer().is_some_and(|balancer| names.contains(balancer.connect_to())));
+        let has_new_balancer = match (&self.request.adding, self.cluster.balancer()) {
+            (Adding::Only(names), Some(balancer)) => names.contains(balancer.connect_to()),
+            _ => false,
+        };
         if endpoints.iter().all(|endpoint| Some(*endpoint) == wanted.as_ref())
             && !(endpoints.is_empty() && has_new_balancer)
         {

@@ -59,7 +59,8 @@ impl<'a> Planner<'a> {
                 "remove it without --dead, so that it is drained and cleaned".into(),
             ),
             _ if self.doubt(host).is_some() && self.has_strays() && !self.request.ignores_unidentified_hosts => {
-                let fix = "give it its `hostname` in the config; or pass --unidentified-hosts ignore, to edit the config only";
+                let fix = "give it its `hostname` in the config; or pass --unidentified-hosts ignore, to edit the \
+                           config only";
                 refuse("unidentified-host", format!("cannot tell which of the cluster's nodes is {name}"), fix.into())
             }
             _ => Ok(()),

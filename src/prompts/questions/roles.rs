@@ -67,7 +67,10 @@ pub(super) fn masters<'a>(now: &'a Situation) -> Option<Question<'a>> {
         Ok(())
     };
     let question = Question::new("Masters", "Which hosts are the masters?", Form::Text, apply)
-        .help("One is enough for a trial; three survive the loss of one. The other hosts run your workloads. The first part of a name will do.")
+        .help(
+            "One is enough for a trial; three survive the loss of one. The other hosts run your workloads. The first \
+             part of a name will do.",
+        )
         .current(as_answer(&masters))
         .propose(|| as_answer(&likely_masters(now)).unwrap_or_default());
     Some(question.needed_if(masters.is_empty()).then(Then::ShowSummary).unlisted())
@@ -116,7 +119,8 @@ pub(super) fn balancer<'a>(now: &'a Situation) -> Option<Question<'a>> {
         })
     };
     let help = if rules.installs_balancer {
-        "The name of one that you run, or a machine to install HAProxy on. If that is a listed host, it stops being a node."
+        "The name of one that you run, or a machine to install HAProxy on. If that is a listed host, it stops being a \
+         node."
     } else {
         "The name or address of one that you run. Without it, clients depend on the first master."
     };

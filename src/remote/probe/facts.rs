@@ -182,9 +182,9 @@ mod tests {
 
     #[test]
     fn the_default_address_is_the_one_that_the_kernel_would_pick() {
-        let addresses = "@addresses\n2: eth0 inet 192.0.2.5/24\n2: eth0 inet 198.51.100.5/24\n\
-            2: eth0 inet6 2001:db8::9/64 scope global temporary dynamic\n2: eth0 inet6 2001:db8::5/64\n\
-            3: tun0 inet 203.0.113.2 peer 203.0.113.1/32\n";
+        let addresses = "@addresses\n2: eth0 inet 192.0.2.5/24\n2: eth0 inet 198.51.100.5/24\n2: eth0 inet6 \
+                         2001:db8::9/64 scope global temporary dynamic\n2: eth0 inet6 2001:db8::5/64\n3: tun0 inet \
+                         203.0.113.2 peer 203.0.113.1/32\n";
         for (routes, expected) in [
             ("@routes4\ndefault via 198.51.100.1 dev eth0", "198.51.100.5"),
             ("@routes4\ndefault via 198.51.100.1 dev eth0 proto dhcp src 192.0.2.5", "192.0.2.5"),
