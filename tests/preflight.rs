@@ -57,7 +57,11 @@ fn the_proxy_gets_its_password_and_nothing_else_does() {
     let outcome = sandbox.run(&["preflight", "-d"]).exits(1).says("error[mirror]").says("HTTP status 407");
     assert!(!outcome.stderr.contains("sesame"));
     assert!(requests.try_iter().any(|line| line.ends_with("Basic bWU6c2VzYW1l")));
-    sandbox.run(&["preflight", "--skip-check", "all"]).success().says("warning[mirror]").prints("no error on 1 host");
+    sandbox
+        .run(&["preflight", "--skip-check", "all"])
+        .success()
+        .says("warning[mirror]")
+        .prints("Preflight passed on 1 host");
 }
 
 #[test]
