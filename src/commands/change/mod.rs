@@ -157,7 +157,9 @@ impl<'a> Session<'a> {
         show::plan(self, plan, &execution);
         if execution.is_empty() {
             // The config may have gained a host that the cluster already has.
-            self.save_config()?;
+            if plan.holds.is_empty() {
+                self.save_config()?;
+            }
             return Ok(Outcome::NothingToDo);
         }
         if self.app.ui.is_interactive() && !self.app.ui.confirm(question, false)? {
