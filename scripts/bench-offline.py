@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-RUNS = 5
+RUNS = 3
 SIZES = (5_000, 50_000)
 COMMANDS = {
     "validate": ["validate"],
