@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Helpers for scenario scripts. Hosts: lb is 10.77.0.10, mN is .(10+N), wN is .(20+N).
+# Helpers for scenario scripts. Hosts: lb is 10.77.0.10, mN is .(10+N), wN is .(20+N), and fN is 10.77.1.(200+N),
+# behind a router.
 LAB_SOURCE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 export LAB=${LAB:-/var/tmp/ooinstall-lab}
 MIRROR=10.77.0.1
@@ -13,11 +14,12 @@ octet() { # NAME
     lb) echo 10 ;;
     m[1-9]) echo $((10 + ${1#m})) ;;
     w[1-9]) echo $((20 + ${1#w})) ;;
+    f[1-9]) echo $((200 + ${1#f})) ;;
     *) fail "no address for $1" ;;
   esac
 }
 
-address() { echo "10.77.0.$(octet "$1")"; }
+address() { if [[ $1 == f* ]]; then echo "10.77.1.$(octet "$1")"; else echo "10.77.0.$(octet "$1")"; fi; }
 
 # boot NAME[:bare]...: starts hosts, new or stopped, and waits for SSH.
 boot() {

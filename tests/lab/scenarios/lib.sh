@@ -25,7 +25,7 @@ config() {
     sed 's/^/  /' "$LAB_SOURCE/settings.yml"
     printf '  %s\n  hosts:\n' "${COMMENTS[2]}"
     for host in "${@:3}"; do
-      case $host in m*) roles='master, node' ;; w*) roles=node ;; lb) roles=master_lb ;; esac
+      case $host in m*) roles='master, node' ;; w* | f*) roles=node ;; lb) roles=master_lb ;; esac
       printf '    - {connect_to: %s, roles: [%s]}\n' "$(address "$host")" "$roles"
     done
   } >"$CONFIG"
@@ -59,6 +59,33 @@ exits() {
 oo() { exits 0 "$@"; }
 
 said() { grep -qE -- "$1" "$OUT" || fail "expected '$1' in:"$'\n'"$(<"$OUT")"; }
+
+never_said() { ! grep -qE -- "$1" "$OUT" || fail "did not expect '$1' in:"$'\n'"$(<"$OUT")"; }
+
+# says_soon CODE PATTERN ARGUMENT...: for what takes the cluster a while to notice.
+says_soon() {
+  local deadline=$((SECONDS + 120))
+  until (exits "$1" "${@:3}" && said "$2") 2>"$WORK/last"; do
+    ((SECONDS < deadline)) || fail "$(<"$WORK/last")"
+    sleep 2
+  done
+}
+
+setting() { sed -i "s|^deployment:|&\n  $1|" "$CONFIG"; } # 'KEY: VALUE'
+
+# filter NAME RULE, and unfilter NAME: a fault in the network, among the hosts of the first subnet.
+filter() { lab switch nft "table bridge $1 { chain forward { type filter hook forward priority 0; $2; }; }"; }
+unfilter() { lab switch nft "delete table bridge $1"; }
+# As the large clouds do, it drops packets whose source is no host's address.
+filter_sources() { filter cloud 'ether type ip ip saddr != 10.77.0.0/24 drop'; }
+
+add_packages() { on "$1" "apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends ${*:2}" >/dev/null 2>&1; }
+
+files() { on "$1" 'find /etc /usr/local /opt /var/lib -xdev \( -path /var/lib/dpkg -o -path /var/lib/apt -o -path /var/lib/systemd \) -prune -o -type f -print | sort'; }
+
+test_objects() { k -n kube-system get pods,jobs -l ooinstall.io/test -o name; }
+
+has_route_to() { on "$1" "ip route | grep -q '^$(k get node "$2" -o 'jsonpath={.spec.podCIDR}') via'"; } # FROM-NODE TO-NODE
 
 equal() { [[ $2 == "$3" ]] || fail "$1: expected '$2', found '$3'"; } # WHAT EXPECTED FOUND
 
