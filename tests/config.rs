@@ -22,6 +22,8 @@ fn ids(sandbox: &Sandbox) -> Vec<String> {
         .as_array()
         .unwrap()
         .iter()
+        // It depends on the day, and has a test of its own.
+        .filter(|finding| finding["id"] != "end-of-life")
         .map(|finding| format!("{} {}", finding["severity"].as_str().unwrap(), finding["id"].as_str().unwrap()))
         .collect()
 }
@@ -84,6 +86,11 @@ fn each_mistake_has_its_own_finding_and_no_other() {
         ("kubernetes 1.99.0", "", PAIR.into(), "warning untested-version"),
         ("kubernetes 1.34.3", "", with("{connect_to: e, roles: etcd}"), "error unsupported-role"),
         ("kubernetes 1.34.3", "", with("{connect_to: s, roles: storage}"), "error unsupported-role"),
+        ("kubernetes 1.37", "kube_network: vxlan", PAIR.into(), ""),
+        ("kubernetes 1.99.0", "", PAIR.into(), "warning untested-version"),
+        ("kubernetes 1.37", "kube_network_mtu: large", PAIR.into(), "error bad-value"),
+        ("kubernetes 1.37", "containerd_version: v2.3.5", PAIR.into(), "error bad-value"),
+        ("kubernetes 1.37", "kube_vxlan_port: '{{ port }}'", PAIR.into(), ""),
         ("kubernetes 1.34.3", "kube_network: manifest", PAIR.into(), "error bad-pod-network"),
         ("kubernetes 1.34.3", "pod_cidr: 10.244.0.0/24", PAIR.into(), "warning small-pod-range"),
     ];

@@ -13,6 +13,7 @@ use crate::report::{Finding, list};
 pub(super) const CHECKS: &[Check] = &[
     Check::host("ip-not-on-host", "the host has the address that it will advertise", ip_on_host),
     Check::host("several-interfaces", "the cluster's interface is not left to chance", several_interfaces),
+    Check::host("leased-address", "an etcd member's address is its own for good", leased_address),
     Check::host("route-overlap", "no route overlaps the pod or service range", route_overlap),
     Check::site("different-subnets", "the nodes share a subnet, if the pod network needs that", different_subnets),
     Check::site("mtu-mismatch", "the nodes' interfaces have one MTU", mtu_mismatch),
@@ -61,6 +62,17 @@ fn several_interfaces(_: &Site, subject: &Subject) -> Verdict {
     when(!others.is_empty(), || {
         let message = format!("the cluster will use {}, though there is also {}", interface.name, list(others));
         warning(message, "set `ip` on each host to the address that the others should use")
+    })
+}
+
+/// Only a note, since a cloud hands out its fixed addresses by DHCP too.
+fn leased_address(site: &Site, subject: &Subject) -> Verdict {
+    if !site.has_store(subject) {
+        return FINE;
+    }
+    when(subject.interface()?.leased.contains(&subject.address?), || {
+        Finding::note("", "the address comes from DHCP, and etcd stops working if it changes")
+            .fix("make sure that it is reserved for this host")
     })
 }
 

@@ -21,7 +21,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::host("hostname-loopback", "the host's name does not resolve to loopback", loopback_name),
 ];
 
-const RENAME: &str = "run `hostnamectl set-hostname NAME` there";
+const RENAME: &str = "run `hostnamectl set-hostname NAME` there, and put that name into its /etc/hosts";
 
 /// The subjects without the second entries of a machine, which would repeat all its values.
 fn machines<'a>(site: &'a Site) -> impl Iterator<Item = &'a Subject<'a>> {

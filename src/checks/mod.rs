@@ -6,8 +6,10 @@ mod access;
 mod addresses;
 mod capacity;
 mod clock;
+mod firewall;
 mod identity;
 mod network;
+mod occupants;
 mod questions;
 mod site;
 mod system;
@@ -20,18 +22,29 @@ use crate::observed::FailureKind;
 use crate::report::{Finding, Severity, excerpt, merge_hosts, suggest};
 use crate::variants::Need;
 
+pub(crate) use network::tunnel_obstacle;
+pub(crate) use questions::proxy_of;
 pub(crate) use site::Site;
 use site::Subject;
 
-const AREAS: [(&str, &[Check]); 7] = [
+const AREAS: [(&str, &[Check]); 9] = [
     ("Access", access::CHECKS),
     ("Identity", identity::CHECKS),
     ("Addresses", addresses::CHECKS),
     ("Between hosts", network::CHECKS),
+    ("Between hosts", firewall::CHECKS),
     ("Clock", clock::CHECKS),
     ("Capacity", capacity::CHECKS),
     ("System", system::CHECKS),
+    ("Already there", occupants::CHECKS),
 ];
+
+/// These guard against harm, so `--skip-check all` does not cover them.
+pub(crate) const GUARDS: [&str; 2] = ["haproxy-in-use", "containerd-config"];
+
+/// What a new release may ask of a host that already runs an older one.
+const BEFORE_AN_UPGRADE: [&str; 7] =
+    ["python", "selinux", "cgroup-version", "kernel-version", "runtime", "mirror", "runtime-mirror"];
 
 /// Made on the control machine and handed to [`run`]: each id, and what it checks.
 const CONTROL: [(&str, &str); 5] = [
@@ -100,7 +113,8 @@ impl Check {
 pub(crate) fn run(site: &Site, control: Vec<Finding>, is_waived: impl Fn(&str) -> bool) -> Vec<Finding> {
     let mut findings = control;
     findings.extend(access::failures(site));
-    findings.extend(checks().flat_map(|check| check.findings(site)));
+    let applies = |check: &&Check| !site.is_upgrade || BEFORE_AN_UPGRADE.contains(&check.id);
+    findings.extend(checks().filter(applies).flat_map(|check| check.findings(site)));
     for finding in findings.iter_mut().filter(|finding| finding.is_error() && is_waived(finding.id)) {
         finding.severity = Severity::Warning;
     }

@@ -14,6 +14,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::site("port-blocked", "each port can be reached by the hosts that need it", port_blocked),
     Check::host("api-name", "the name of the API or its balancer resolves on the nodes", api_name),
     Check::host("mirror", "the download mirror answers the host", mirror),
+    Check::host("runtime-mirror", "containerd's archive can be fetched, if the host needs it", runtime_mirror),
 ];
 
 impl Subject<'_> {
@@ -45,7 +46,7 @@ fn port_blocked(site: &Site) -> Vec<Finding> {
         }
     }
     let servers: HashMap<_, _> = site.subjects.iter().map(|subject| (subject.label(), subject)).collect();
-    let mut findings = Vec::new();
+    let (mut findings, mut behind_firewall) = (Vec::new(), HashSet::new());
     let mut untested: HashSet<_> = site
         .joining()
         .filter(|subject| site.subjects.len() > 1 && is_untestable(subject))
@@ -55,6 +56,13 @@ fn port_blocked(site: &Site) -> Vec<Finding> {
         let Some(server) = servers.get(to).filter(|server| !server.inspection.taken_sockets.contains(&socket)) else {
             continue;
         };
+        if let Some(firewall) = server.managed_firewall().filter(|_| outcome.is_some()) {
+            let message = format!("ports behind {} can be tested only once it is opened", firewall.name());
+            if behind_firewall.insert(to) {
+                findings.push(Finding { message, ..unknown() }.on(to));
+            }
+            continue;
+        }
         match outcome.and_then(|outcome| blockage(server, socket, outcome, &callers)) {
             Some(finding) => findings.push(finding.on(to)),
             None if outcome.is_none() => untested.extend(callers),
@@ -66,11 +74,34 @@ fn port_blocked(site: &Site) -> Vec<Finding> {
     findings
 }
 
-/// Whether it has no Python to call with, or has a port that nobody was asked to call.
+/// Why a pod network of tunnels would not work on these hosts, if that has shown. A host's own firewall is no
+/// reason, since it can be opened.
+pub(crate) fn tunnel_obstacle(site: &Site) -> Option<String> {
+    let firewalled: HashSet<_> =
+        site.subjects.iter().filter(|subject| subject.facts.firewall.is_some()).map(Subject::label).collect();
+    site.subjects.iter().find_map(|subject| {
+        let (socket, host) = (subject.needs.tunnel()?.socket(), subject.label());
+        if subject.inspection.modules.get("vxlan") == Some(&false) {
+            return Some(format!("the kernel of {host} lacks vxlan"));
+        }
+        if subject.inspection.taken_sockets.contains(&socket) {
+            return Some(format!("port {socket} is in use on {host}"));
+        }
+        let (blocked, _) = subject.inspection.calls.iter().find(|(call, outcome)| {
+            call.socket == socket
+                && outcome.is_some_and(|outcome| outcome != Outcome::Answered)
+                && !firewalled.contains(call.to.as_str())
+        })?;
+        Some(format!("port {socket} does not pass from {host} to {}", blocked.to))
+    })
+}
+
+/// Whether it has no Python to call with, or has a port that nobody was asked to call. A running
+/// cluster's tunnels are for `status` to test.
 fn is_untestable(subject: &Subject) -> bool {
     let mut public = subject.needs.ports.iter().filter(|port| port.callers != Callers::Nobody);
     !matches!(subject.inspection.python, Some(Program::Version(..)))
-        || public.any(|port| !subject.can_be_called() || port.is_udp && subject.is_ours)
+        || public.any(|port| !subject.can_be_called() || port.is_udp && subject.is_ours && !subject.is_installed)
 }
 
 /// `None` if the call may have failed only because nothing was listening.
@@ -110,14 +141,32 @@ fn api_name(site: &Site, subject: &Subject) -> Verdict {
 }
 
 fn mirror(site: &Site, subject: &Subject) -> Verdict {
-    let Some((need, url)) = subject.needs.download.as_ref().zip(subject.download_url()) else { return FINE };
+    let Some((need, url)) = subject.needs.download.as_ref().zip(site.download_url(subject)) else { return FINE };
     let mirror = site
         .cluster
         .rules()
         .variable_for("mirror")
         .map(|key| format!("; a mirror is named by `{key}` under `deployment`"));
-    let fix =
-        format!("check the version, and the host's DNS, route and proxy (`proxy_https`){}", mirror.unwrap_or_default());
+    let fix = format!(
+        "check the version, and the host's DNS, route, CA certificates and proxy (`proxy_https`){}",
+        mirror.unwrap_or_default()
+    );
     let why = subject.inspection.download.as_ref()?.as_ref().err();
     Some(Vec::from_iter(why.map(|why| need.missed(format!("cannot fetch {url}: {why}"), fix))))
+}
+
+fn runtime_mirror(site: &Site, subject: &Subject) -> Verdict {
+    let Some(url) = site.runtime_url(subject) else { return FINE };
+    let is_certain = subject.needs.replaces_runtime;
+    let keeps_its_own = match subject.inspection.runtime? {
+        Program::Absent => false,
+        Program::Version(major, _) => major >= 2 || !site.owns_runtime(subject),
+    };
+    if keeps_its_own && !is_certain {
+        return FINE;
+    }
+    let Err(why) = subject.inspection.runtime_download.as_ref()? else { return FINE };
+    let unless = if is_certain { "" } else { "; that matters unless the distribution has containerd 2" };
+    let fix = "name mirrors as `containerd_release_url`, `runc_release_url` and `cni_release_url` under `deployment`";
+    Some(vec![problem(is_certain, format!("cannot fetch {url}: {why}{unless}"), fix)])
 }

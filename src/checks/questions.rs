@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Site, Subject};
-use crate::config::{Host, Role, Value, settings};
+use crate::config::{Cluster, Host, Role, settings};
 use crate::observed::{Call, Download, Facts, Questions, Socket};
 use crate::variants::{Callers, Port};
 
@@ -14,18 +14,17 @@ const FEW: usize = 8;
 impl<'a> Site<'a> {
     /// For each joining host, and each peer that takes part in a call.
     pub fn questions(&self) -> Vec<(&'a Host, &'a Facts, Questions)> {
-        let proxy = self.proxy();
+        let proxy = proxy_of(self.cluster);
         let mut downloads = 0;
         let mut asked = Vec::new();
         for (subject, calls) in self.subjects.iter().zip(self.calls()) {
-            let interpreter = self.cluster.var(subject.host, "ansible_python_interpreter").and_then(Value::as_str);
-            let python = interpreter.filter(|path| !path.starts_with("auto") && !path.contains(char::is_whitespace));
             let mut questions = if subject.is_joining { self.about(subject) } else { Questions::default() };
-            (questions.python, questions.calls) = (python.map(str::to_owned), calls);
-            if let Some((url, environment)) = subject.download_url().zip(proxy.as_ref()) {
-                downloads += 1;
-                questions.download =
-                    Some(Download { url, is_thorough: downloads <= FEW, environment: environment.clone() });
+            questions.calls = calls;
+            if let Some(environment) = &proxy {
+                let download = |url| Download { url, is_thorough: downloads < FEW, environment: environment.clone() };
+                questions.download = self.download_url(subject).map(download);
+                questions.runtime_download = self.runtime_url(subject).map(download);
+                downloads += usize::from(questions.download.is_some());
             }
             if subject.is_joining || subject.host.is_master() || !questions.calls.is_empty() {
                 asked.push((subject.host, subject.facts, questions));
@@ -45,32 +44,37 @@ impl<'a> Site<'a> {
             runtime: needs.runtime.map(|need| need.value.0),
             names: subject.name.iter().chain(api_name).cloned().collect(),
             times_fsync: self.has_store(subject),
+            about_selinux: needs.refuses_selinux,
+            about_resolver: needs.needs_resolver,
+            about_haproxy: needs.takes_over_haproxy,
+            about_containerd: needs.takes_over_containerd.is_some(),
             // A service that is restarting must not find its port taken by us.
             listen: needs.ports.iter().filter(|_| !subject.is_ours && !subject.is_repeat).map(Port::socket).collect(),
             ..Questions::default()
         }
     }
 
-    /// The proxy's variables; `None` if only Ansible can read one.
-    fn proxy(&self) -> Option<Vec<(&'static str, String)>> {
-        let text = |key| self.cluster.setting(key).map_or(Some(None), |value| value.as_str().map(Some));
-        let mut variables = Vec::new();
-        for (name, key) in [("http_proxy", settings::PROXY_HTTP), ("https_proxy", settings::PROXY_HTTPS)] {
-            variables.extend(text(key)?.map(|url| (name, url.to_owned())));
-        }
-        if !variables.is_empty() {
-            let inside = self.cluster.hosts().iter().filter(|host| !host.is_dedicated_node());
-            let own = inside.flat_map(|host| host.ip().into_iter().chain([host.internal_name()]));
-            let direct = ["localhost", "127.0.0.1"].into_iter().chain(text(settings::PROXY_EXCLUDE)?).chain(own);
-            variables.push(("no_proxy", Vec::from_iter(direct).join(",")));
-        }
-        Some(variables)
+    /// What the host has yet to download.
+    pub(super) fn download_url(&self, subject: &Subject) -> Option<String> {
+        self.url_for(subject, &subject.needs.download.as_ref()?.value)
+    }
+
+    pub(super) fn runtime_url(&self, subject: &Subject) -> Option<String> {
+        self.url_for(subject, subject.needs.runtime_download.as_ref()?)
+    }
+
+    fn url_for(&self, subject: &Subject, pattern: &str) -> Option<String> {
+        let is_arm = subject.facts.architecture.as_deref() == Some("aarch64");
+        let will_download = subject.is_joining && (self.is_upgrade || !subject.is_installed);
+        will_download.then(|| pattern.replace("{arch}", if is_arm { "arm64" } else { "amd64" }))
     }
 
     /// The calls that each subject makes.
     fn calls(&self) -> Vec<Vec<Call>> {
         let mut servers = IndexMap::<Port, Vec<usize>>::new();
-        for (at, subject) in self.subjects.iter().enumerate().filter(|(_, subject)| subject.can_be_called()) {
+        for (at, subject) in
+            self.subjects.iter().enumerate().filter(|(_, subject)| subject.can_be_called() && !self.is_upgrade)
+        {
             subject.needs.ports.iter().for_each(|port| servers.entry(*port).or_default().push(at));
         }
         let mut calls = vec![Vec::new(); self.subjects.len()];
@@ -101,6 +105,22 @@ impl<'a> Site<'a> {
     }
 }
 
+/// The proxy's variables for a host's downloads; `None` if only Ansible can read one.
+pub(crate) fn proxy_of(cluster: &Cluster) -> Option<Vec<(&'static str, String)>> {
+    let text = |key| cluster.setting(key).map_or(Some(None), |value| value.as_str().map(Some));
+    let mut variables = Vec::new();
+    for (name, key) in [("http_proxy", settings::PROXY_HTTP), ("https_proxy", settings::PROXY_HTTPS)] {
+        variables.extend(text(key)?.map(|url| (name, url.to_owned())));
+    }
+    if !variables.is_empty() {
+        let inside = cluster.hosts().iter().filter(|host| !host.is_dedicated_node());
+        let own = inside.flat_map(|host| host.ip().into_iter().chain([host.internal_name()]));
+        let direct = ["localhost", "127.0.0.1"].into_iter().chain(text(settings::PROXY_EXCLUDE)?).chain(own);
+        variables.push(("no_proxy", Vec::from_iter(direct).join(",")));
+    }
+    Some(variables)
+}
+
 /// Every pair if one side is few, and otherwise a ring: either way, linear in the hosts.
 fn pairs(callers: &[usize], servers: &[usize]) -> Vec<(usize, usize)> {
     let mut pairs: Vec<_> = if callers.len().min(servers.len()) <= FEW {
@@ -117,13 +137,6 @@ impl Subject<'_> {
     /// An address that is not the host's own may be a stranger's, so it is never called.
     pub(super) fn can_be_called(&self) -> bool {
         self.interface().is_some()
-    }
-
-    /// What it has yet to download.
-    pub(super) fn download_url(&self) -> Option<String> {
-        let need = self.needs.download.as_ref().filter(|_| self.is_joining && !self.is_installed)?;
-        let is_arm = self.facts.architecture.as_deref() == Some("aarch64");
-        Some(need.value.replace("{arch}", if is_arm { "arm64" } else { "amd64" }))
     }
 }
 

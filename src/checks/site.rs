@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::net::IpAddr;
 
-use crate::config::{Cluster, Fact, Host, settings};
-use crate::observed::{Facts, Failure, Inspection, Inspections, Interface, Survey};
-use crate::variants::{Profile, Requirements, Variant};
+use crate::config::{Cluster, Fact, Host, Version, settings};
+use crate::observed::{Facts, Failure, Inspection, Inspections, Interface, Survey, peers};
+use crate::variants::{Firewall, Peers, Profile, Requirements, Variant};
 
 pub(crate) struct Site<'a> {
     pub(super) cluster: &'a Cluster,
@@ -17,6 +17,12 @@ pub(crate) struct Site<'a> {
     pub(super) failures: Vec<(&'a Host, bool, Failure)>,
     /// The name that nodes reach the API by, unless they use an address.
     pub(super) api_name: Option<String>,
+    /// The hosts to judge are not joining, but about to get a new release.
+    pub is_upgrade: bool,
+    /// The control machine's, if it was asked for.
+    pub ansible: Option<Version>,
+    /// What a firewall must let in.
+    pub(super) peers: Peers,
 }
 
 pub(super) struct Subject<'a> {
@@ -42,8 +48,16 @@ pub(super) struct Subject<'a> {
 impl<'a> Site<'a> {
     pub fn new(variant: &dyn Variant, cluster: &'a Cluster, survey: &'a Survey, joining: &[&Host]) -> Self {
         let joining: HashSet<&str> = joining.iter().map(|host| host.connect_to()).collect();
-        let mut site =
-            Self { cluster, profile: variant.profile(), subjects: Vec::new(), failures: Vec::new(), api_name: None };
+        let mut site = Self {
+            cluster,
+            profile: variant.profile(),
+            subjects: Vec::new(),
+            failures: Vec::new(),
+            api_name: None,
+            is_upgrade: false,
+            ansible: None,
+            peers: peers(cluster, survey, cluster.hosts().iter()),
+        };
         for host in cluster.managed_hosts() {
             let is_joining = joining.contains(host.connect_to());
             match survey.get(host.connect_to()) {
@@ -79,6 +93,11 @@ impl<'a> Site<'a> {
 
     pub(super) fn is_node(&self, subject: &Subject) -> bool {
         subject.host.has_kubelet(self.cluster.topology())
+    }
+
+    /// Whether the playbooks installed its container runtime, and so will replace it when it is too old.
+    pub(super) fn owns_runtime(&self, subject: &Subject) -> bool {
+        subject.facts.products.get(self.profile.family).is_some_and(|product| product.owns_runtime)
     }
 
     /// Whether the cluster's data is kept on it.
@@ -141,6 +160,11 @@ impl Subject<'_> {
     /// The interface that has its advertised address.
     pub fn interface(&self) -> Option<&Interface> {
         self.facts.interface_with(self.address?)
+    }
+
+    /// Its firewall, if ooinstall is going to open that.
+    pub fn managed_firewall(&self) -> Option<Firewall> {
+        self.facts.firewall.filter(|_| self.needs.manages_firewall == Some(true))
     }
 
     /// Whether it is certain that nothing on it is the variant's own; only root can tell.

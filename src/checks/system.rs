@@ -9,6 +9,8 @@ pub(super) const CHECKS: &[Check] = &[
     Check::host("distribution", "the playbooks support the distribution", distribution),
     Check::host("architecture", "the playbooks support the processor", architecture),
     Check::host("systemd", "the host runs systemd", systemd),
+    Check::host("selinux", "SELinux does not enforce, where the playbooks cannot work with it", selinux),
+    Check::host("resolver-loop", "pods can use the host's name servers", resolver),
     Check::host("cgroup-version", "the version of cgroups suits the release", cgroup_version),
     Check::host("cgroup-controllers", "the cgroup controllers that the kubelet uses are enabled", cgroup_controllers),
     Check::host("kernel-version", "the kernel is recent enough", kernel_version),
@@ -63,6 +65,25 @@ fn systemd(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
+fn selinux(_: &Site, subject: &Subject) -> Verdict {
+    when(subject.needs.refuses_selinux && subject.inspection.enforces_selinux?, || {
+        error(
+            "SELinux is enforcing, and the playbooks do not set it up",
+            "run `setenforce 0`, and set `SELINUX=permissive` in /etc/selinux/config",
+        )
+    })
+}
+
+fn resolver(_: &Site, subject: &Subject) -> Verdict {
+    when(subject.needs.needs_resolver && !subject.inspection.has_pod_resolver?, || {
+        error(
+            "the host has no name server but on loopback, so CoreDNS would loop back to itself",
+            "put a server that pods can reach into /etc/resolv.conf, or into a file of its own that you name as \
+             `kubelet_config: {resolvConf: FILE}`",
+        )
+    })
+}
+
 fn cgroup_version(site: &Site, subject: &Subject) -> Verdict {
     let Some(need) = subject.needs.cgroup_version else { return FINE };
     let own = subject.inspection.cgroup_version?;
@@ -88,8 +109,10 @@ fn kernel_version(_: &Site, subject: &Subject) -> Verdict {
     let mut numbers = subject.facts.kernel.as_ref()?.split(['.', '-', '+']).map(|number| number.parse::<u32>().ok());
     let own = (numbers.next()??, numbers.next()??);
     when(own < need.value, || {
-        let message = format!("the kernel is {}.{}, older than {}.{}", own.0, own.1, need.value.0, need.value.1);
-        need.missed(message, "upgrade the kernel or the distribution")
+        let least = subject.needs.least_kernel.filter(|least| own < *least);
+        let wanted = least.unwrap_or(need.value);
+        let message = format!("the kernel is {}.{}, older than {}.{}", own.0, own.1, wanted.0, wanted.1);
+        problem(need.is_enforced || least.is_some(), message, "upgrade the kernel or the distribution")
     })
 }
 
@@ -102,13 +125,18 @@ fn kernel_modules(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn runtime(_: &Site, subject: &Subject) -> Verdict {
+fn runtime(site: &Site, subject: &Subject) -> Verdict {
     let Some(need) = subject.needs.runtime else { return FINE };
+    if subject.needs.replaces_runtime || subject.needs.runtime_download.is_some() && site.owns_runtime(subject) {
+        return FINE;
+    }
     let Program::Version(major, minor) = subject.inspection.runtime? else { return FINE };
     let (name, oldest) = need.value;
     when((major, minor) < oldest, || {
         let message = format!("{name} is {major}.{minor}, older than {}.{}", oldest.0, oldest.1);
-        need.missed(message, "upgrade it, or remove it so that the playbooks install one")
+        let has_archives = subject.needs.runtime_download.is_some();
+        let otherwise = if has_archives { "set `containerd_source: archive`" } else { "remove it" };
+        need.missed(message, format!("upgrade it, or {otherwise} so that the playbooks install one"))
     })
 }
 

@@ -6,11 +6,12 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::Site;
-use crate::config::{ConfigFile, Host};
+use crate::config::{ConfigFile, Host, Version};
 use crate::observed::{
-    Clock, Facts, Failure, FailureKind, Inspection, Inspections, Interface, Outcome, Program, Questions, Route, Survey,
+    Clock, Facts, Failure, FailureKind, Haproxy, Inspection, Inspections, Interface, Outcome, Program, Questions,
+    Route, Survey,
 };
-use crate::variants::Registry;
+use crate::variants::{Firewall, Registry};
 
 const HOSTS: &str = "
     - {connect_to: 'm[1:3]', roles: [master, node]}
@@ -29,6 +30,8 @@ struct Lab {
     hosts: BTreeMap<String, Recorded>,
     /// Empty for all.
     joining: Vec<&'static str>,
+    is_upgrade: bool,
+    ansible: Option<Version>,
 }
 
 impl Lab {
@@ -42,7 +45,13 @@ impl Lab {
         };
         let config =
             format!("version: v2\nvariant: kubernetes\nvariant_version: 1.34.3\ndeployment:\n  hosts:{HOSTS}\n");
-        Self { config, hosts: ["m1", "m2", "m3", "lb", "w1"].map(read).into(), joining: Vec::new() }
+        Self {
+            config,
+            hosts: ["m1", "m2", "m3", "lb", "w1"].map(read).into(),
+            joining: Vec::new(),
+            is_upgrade: false,
+            ansible: None,
+        }
     }
 
     fn edit(mut self, old: &str, new: &str) -> Self {
@@ -71,7 +80,9 @@ impl Lab {
         let survey: Survey = hosts().map(answer).collect();
         let joining: Vec<_> =
             hosts().filter(|host| self.joining.is_empty() || self.joining.contains(&host.connect_to())).collect();
-        look(Site::new(resolved.variant.unwrap(), &resolved.cluster, &survey, &joining))
+        let mut site = Site::new(resolved.variant.unwrap(), &resolved.cluster, &survey, &joining);
+        (site.is_upgrade, site.ansible) = (self.is_upgrade, self.ansible);
+        look(site)
     }
 
     /// Each as `Severity id hosts`.
@@ -138,7 +149,12 @@ fn a_healthy_lab_has_no_finding() {
 
 #[test]
 fn each_fault_on_a_master_gives_its_finding_and_no_other() {
-    let cases: [(Fault, &str); 27] = [
+    let cases: [(Fault, &str); 32] = [
+        (|host| host.inspection.enforces_selinux = Some(true), "Error selinux m1"),
+        (|host| host.inspection.has_pod_resolver = Some(false), "Error resolver-loop m1"),
+        (|host| host.inspection.containerd_settings = Some(vec!["root".into()]), "Error containerd-config m1"),
+        (|host| host.facts.firewall = Some(Firewall::Ufw), "Note firewall m1"),
+        (|host| host.facts.interfaces[0].leased = vec![[10, 77, 0, 11].into()], "Note leased-address m1"),
         (|host| host.clock(-4_000, 20), "Warning clock-skew m1"),
         (|host| host.clock(3_600_000, 20), "Error clock-skew m1"),
         (|host| host.clock(4_000, 3_500), "Unknown clock-skew m1"),
@@ -189,10 +205,10 @@ fn what_is_harmless_is_not_reported() {
 }
 
 #[test]
-fn another_distribution_must_bring_its_runtime() {
+fn another_distribution_must_bring_its_tools() {
     let lab = Lab::new().with("w1", |host| {
         host.facts.system.as_mut().unwrap().ids = vec!["fedora".into()];
-        host.inspection.programs.insert("containerd".into(), false);
+        host.inspection.programs.insert("iptables".into(), false);
     });
     lab.gives(&["Error distribution w1"]);
 }
@@ -206,8 +222,8 @@ fn a_host_that_tells_nothing_passes_no_check() {
     let findings = lab.findings();
     let is_passed = |id: &&str| !findings.iter().any(|found| found.contains(&format!(" {id} m1")));
     let passed: Vec<_> = super::checks().map(|check| check.id).filter(is_passed).collect();
-    // These two need only the name in the config.
-    assert_eq!(passed, ["duplicate-hostname", "hostname-invalid"]);
+    // The first two need only the name in the config, and the others do not concern this host.
+    assert_eq!(passed, ["duplicate-hostname", "hostname-invalid", "runtime-mirror", "haproxy-in-use"]);
 }
 
 #[test]
@@ -219,9 +235,76 @@ fn the_users_settings_lift_a_demand() {
     newer().set("kubelet_config: {failCgroupV1: false}").gives(&["Warning cgroup-version m1,m2,m3,w1"]);
     let small = Lab::new().with("m1", |host| host.facts.cpus = Some(1));
     small.set("kubeadm_init_config: {nodeRegistration: {ignorePreflightErrors: [NumCPU]}}").gives(&["Warning cpu m1"]);
-    let asking = || Lab::new().with("w1", |host| host.facts.can_become_root = false);
-    asking().gives_for("sudo", &["Error sudo w1"]);
-    asking().set("ansible_become_password: '{{ vaulted }}'").gives_for("sudo", &["Warning sudo w1"]);
+    let moved = Lab::new().with("m1", |host| host.inspection.containerd_settings = Some(vec!["snapshotter".into()]));
+    moved.set("containerd_config: {plugins: {cri: {snapshotter: zfs}}}").gives(&[]);
+    let looping = Lab::new().with("m1", |host| host.inspection.has_pod_resolver = Some(false));
+    looping.set("kubelet_config: {resolvConf: /etc/pods.conf}").gives(&[]);
+}
+
+#[test]
+fn a_password_that_gave_no_root_is_no_excuse() {
+    let lab = Lab::new().with("w1", |host| host.facts.can_become_root = false);
+    lab.set("ansible_become_password: '{{ vaulted }}'").gives_for("sudo", &["Error sudo w1"]);
+}
+
+#[test]
+fn an_haproxy_is_refused_only_while_it_serves() {
+    let serving = |is_in_use| {
+        Lab::new()
+            .with("lb", |host| host.inspection.haproxy = Some(Haproxy { is_in_use, frontends: vec!["shop".into()] }))
+    };
+    serving(true).gives(&["Error haproxy-in-use lb"]);
+    serving(false).gives(&["Warning haproxy-in-use lb"]);
+}
+
+#[test]
+fn a_port_behind_a_firewall_is_blocked_only_if_that_stays_shut() {
+    let lab = || {
+        Lab::new()
+            .with("m2", |host| host.facts.firewall = Some(Firewall::Ufw))
+            .with("w1", |host| host.call(Some(Outcome::TimedOut)))
+    };
+    lab().gives(&["Unknown port-blocked m2", "Note firewall m2"]);
+    lab().set("kube_manage_firewall: false").gives(&["Error port-blocked m2", "Warning firewall m2"]);
+}
+
+#[test]
+fn what_a_release_needs_is_refused_by_release() {
+    let old_kernel =
+        |version| Lab::new().edit("1.34.3", version).with("w1", |host| host.facts.kernel = Some("4.18.0".into()));
+    old_kernel("1.33.4").gives(&["Error kernel-version w1"]);
+    old_kernel("1.34.3").gives(&["Warning kernel-version w1"]);
+
+    // Every recorded host has a containerd 1.6 of its own.
+    let on = |version| Lab::new().edit("1.34.3", version);
+    on("1.37.4").gives_for("runtime", &[]);
+    on("1.38.0").gives_for("runtime", &["Error runtime m1,m2,m3,w1"]);
+    on("1.38.0").set("containerd_source: archive").gives_for("runtime", &[]);
+    let ours = || on("1.38.0").with("w1", |host| host.product("kubernetes", "owns_runtime"));
+    ours().gives_for("runtime", &["Error runtime m1,m2,m3"]);
+    let cut_off = ours().with("w1", |host| host.inspection.runtime_download = Some(Err("timed out".into())));
+    cut_off.gives_for("runtime-mirror", &["Warning runtime-mirror w1"]);
+}
+
+#[test]
+fn python_must_suit_the_ansible_that_runs() {
+    let mut lab = Lab::new().with("w1", |host| host.inspection.python = Some(Program::Version(3, 8)));
+    lab.ansible = Version::parse("2.19.3");
+    lab.gives(&[]);
+    lab.ansible = Version::parse("2.20.0");
+    lab.gives(&["Error python w1"]);
+}
+
+#[test]
+fn an_upgrade_is_held_only_to_what_the_new_release_needs() {
+    let mut lab = Lab::new().edit("1.34.3", "1.35.0").with("m1", |host| {
+        host.product("kubernetes", "installed");
+        host.facts.cpus = Some(1);
+    });
+    lab.is_upgrade = true;
+    lab.gives(&["Error cgroup-version m1,m2,m3,w1"]);
+    let asked = lab.questions();
+    assert!(asked["m1"].download.is_some() && asked.values().all(|asked| asked.calls.is_empty()));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::cli::Options;
+use super::passwords::Remembered;
 use crate::config::{Config, ConfigFile, Saved};
 use crate::remote::{self, Remote};
 use crate::report::{Finding, Severity, Source, count};
@@ -16,11 +17,17 @@ pub(super) struct App {
     pub options: Options,
     pub ui: Ui,
     pub variants: Registry,
+    pub passwords: Remembered,
 }
 
 impl App {
     pub fn new(options: Options, variants: Vec<Box<dyn Variant>>) -> Self {
-        Self { ui: Ui::new(options.unattended, options.debug), options, variants: Registry::new(variants) }
+        Self {
+            ui: Ui::new(options.unattended, options.debug),
+            options,
+            variants: Registry::new(variants),
+            passwords: Remembered::default(),
+        }
     }
 
     pub fn config_path(&self) -> Result<PathBuf> {
@@ -64,7 +71,9 @@ impl App {
             connect_timeout: Duration::from_secs(self.options.ssh_timeout.into()),
             accepts_new_host_keys: self.options.accept_new_host_keys,
         };
-        Remote::new(&self.ui, settings)
+        // Asked for now, before any progress bar is drawn.
+        self.sudo_password()?;
+        Remote::new(&self.ui, settings, self)
     }
 
     /// Shows the findings, and fails if any is an error; `subject` is what has the errors.
@@ -75,7 +84,8 @@ impl App {
 
     /// Whether `--skip-check` covers this id.
     pub fn waives(&self, id: &str) -> bool {
-        self.options.skip_check.iter().any(|skipped| skipped == "all" || skipped == id)
+        let is_in_all = !crate::checks::GUARDS.contains(&id);
+        self.options.skip_check.iter().any(|skipped| skipped == id || skipped == "all" && is_in_all)
     }
 
     /// The finding, as a warning if it is an error that the user waived.

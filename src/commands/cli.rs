@@ -99,6 +99,12 @@ pub(super) struct Options {
     /// Trust and record the keys of hosts that SSH has not seen
     #[arg(long, global = true, help_heading = HOSTS)]
     pub accept_new_host_keys: bool,
+    /// Ask for the password that sudo wants
+    #[arg(short = 'K', long, global = true, help_heading = HOSTS, conflicts_with = "become_password_file")]
+    pub ask_become_pass: bool,
+    /// The file that holds that password, or a program that prints it; - is stdin
+    #[arg(long, global = true, help_heading = HOSTS, value_name = "FILE")]
+    pub become_password_file: Option<PathBuf>,
     /// How many hosts to contact at once
     #[arg(long, global = true, help_heading = HOSTS, value_name = "N", default_value_t = 50)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=250))]

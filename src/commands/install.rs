@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::change::{ChangeArgs, Outcome, Session};
+use super::preflight::Occasion;
 use super::project::Strictness;
 use super::{App, init};
 use crate::plan;
@@ -26,17 +27,23 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
 
     let mut session = Session::open(app, project, &args.change, &[])?;
     let plan = |session: &Session| {
-        plan::install(&session.cluster, &session.profile, &session.survey, &session.state.journal, args.change.force)
+        let Session { cluster, profile, survey, state, .. } = session;
+        plan::install(cluster, profile, survey, &state.journal, args.change.force, &session.firewalled())
             .map_err(|refusal| *refusal)
     };
     let hosts: Vec<String> = session.survey.keys().cloned().collect();
     session.fill_facts(&hosts);
     session.refuse_other_networks()?;
     plan(&session)?;
-    session.check(&hosts)?;
+    session.pin_release()?;
+    let chosen_network = session.check(&hosts, Occasion::Install)?;
+    if !args.change.force {
+        plan::refuse_unknown(&session.survey).map_err(|refusal| *refusal)?;
+    }
     session.save_config()?;
 
-    let plan = plan(&session)?;
+    let mut plan = plan(&session)?;
+    plan.notes.extend(chosen_network);
     if session.carry_out(&plan, "Start the install?")? == Outcome::OnlyShown {
         return Ok(());
     }

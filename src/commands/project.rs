@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::App;
-use crate::config::{Cluster, ConfigFile, EVEN_ETCD, Host, TWO_MASTERS, save};
+use crate::config::{Cluster, Config, ConfigFile, EVEN_ETCD, Host, TWO_MASTERS, save};
 use crate::inventory::{self, Format};
 use crate::report::{Severity, Span};
 use crate::variants::{Resolved, Variant};
@@ -45,6 +45,12 @@ impl App {
         resolved
     }
 
+    pub fn amended(&self, cluster: &Cluster, change: impl FnOnce(&mut Config)) -> Cluster {
+        let mut config = cluster.config().clone();
+        change(&mut config);
+        self.variants.resolve(config).cluster
+    }
+
     /// Opens and validates the config.
     pub fn load(&self, strictness: Strictness) -> Result<Project<'_>> {
         self.project(self.open_config()?, strictness)
@@ -70,6 +76,15 @@ impl App {
 }
 
 impl Project<'_> {
+    /// Makes a change of ours to the cluster and to the config, which is not yet saved.
+    pub fn amend(&mut self, app: &App, change: impl Fn(&mut Config)) -> Result<()> {
+        let mut config = self.file.config.clone();
+        change(&mut config);
+        self.file = self.file.edited(&config)?;
+        self.cluster = app.amended(&self.cluster, change);
+        Ok(())
+    }
+
     /// The inventory of `cluster`, in the variant's usual format unless one is asked for.
     pub fn render_inventory(&self, cluster: &Cluster, joining: &[&Host], format: Option<Format>) -> Result<String> {
         let inventory = self.variant.inventory(cluster, joining);

@@ -1,5 +1,6 @@
 //! Gets the control machine ready to run a project's playbooks.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context, Result};
@@ -7,14 +8,14 @@ use anyhow::{Context, Result};
 use super::App;
 use super::app::base_folder;
 use super::project::Project;
-use crate::config::Vars;
+use crate::config::{Cluster, ConfigFile, Vars};
 use crate::remote::ansible::{Ansible, locate};
 use crate::report::{Finding, Secrets, Severity, Source};
-use crate::variants::{Toolchain, Workspace};
+use crate::variants::{Toolchain, Variant, Workspace};
 
 /// What is wrong with the playbooks or the Ansible on this machine.
 pub(super) fn control_findings(app: &App, project: &Project) -> Vec<Finding> {
-    let examine = || Ok(find_ansible(app, &toolchain(app, project)?)?.1);
+    let examine = || Ok(find_ansible(app, &toolchain(app, project.variant, &project.cluster, &project.file)?)?.1);
     let as_finding = |error: anyhow::Error| {
         error.downcast().unwrap_or_else(|error| Finding::error("playbooks-missing", format!("{error:#}")))
     };
@@ -25,7 +26,7 @@ pub(super) fn control_findings(app: &App, project: &Project) -> Vec<Finding> {
 /// Ansible nor a vault password.
 pub(super) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<Ansible> {
     let options = &app.options;
-    let toolchain = toolchain(app, project)?;
+    let toolchain = toolchain(app, project.variant, &project.cluster, &project.file)?;
     let (mut program, shortcoming) = find_ansible(app, &toolchain)?;
     match shortcoming {
         Some(finding) if is_dry_run || app.waives(finding.id) && !options.install_ansible => {
@@ -35,7 +36,7 @@ pub(super) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<
         None => {}
     }
     let mut args: Vec<_> = options.ansible_arg.iter().map(Into::into).collect();
-    args.extend(options.vault_password_file.iter().flat_map(|file| ["--vault-password-file".into(), file.into()]));
+    args.extend(vault_args(app));
     let mut secrets = Secrets::default();
     options.ansible_arg.iter().for_each(|arg| secrets.add_within(arg));
     app.ui.hide(secrets);
@@ -43,19 +44,31 @@ pub(super) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<
     let log = options.ansible_log_path.clone().or(project.file.path_option("ansible_log_path"));
     Ok(Ansible {
         program,
-        config: ansible_config(app, project)?,
+        config: ansible_config(app, &project.file)?,
         inventory: absolute(project.file.inventory_path())?,
         log: absolute(log.unwrap_or_else(|| project.file.state_dir().join("ansible.log")))?,
         verbosity: options.verbose,
         forks: options.parallel.into(),
         args,
-        vault_password: (options.ask_vault_pass && !is_dry_run).then(|| vault_password(app)).transpose()?,
+        vault_password: if is_dry_run { None } else { app.vault_password()? },
+        sudo_password: app.sudo_password()?,
         secret_vars: Vars::default(),
         toolchain,
     })
 }
 
-fn toolchain(app: &App, project: &Project) -> Result<Toolchain> {
+/// The variant's own `ansible-playbook` if it can be told, which takes its checkout; else the one on PATH.
+pub(super) fn any_ansible(app: &App, variant: &dyn Variant, cluster: &Cluster, file: &ConfigFile) -> PathBuf {
+    let own = toolchain(app, variant, cluster, file).and_then(|toolchain| find_ansible(app, &toolchain));
+    let fallback = || app.options.ansible_playbook.clone().unwrap_or(locate::PROGRAM.into());
+    own.map_or_else(|_| fallback(), |(program, _)| program)
+}
+
+pub(super) fn vault_args(app: &App) -> Vec<OsString> {
+    app.options.vault_password_file.iter().flat_map(|file| ["--vault-password-file".into(), file.into()]).collect()
+}
+
+fn toolchain(app: &App, variant: &dyn Variant, cluster: &Cluster, file: &ConfigFile) -> Result<Toolchain> {
     let checkout = app
         .options
         .ansible_playbook_directory
@@ -63,8 +76,8 @@ fn toolchain(app: &App, project: &Project) -> Result<Toolchain> {
         .filter(|folder| *folder != Path::new(""))
         .map(absolute)
         .transpose()?;
-    let state = absolute(project.file.state_dir())?;
-    project.variant.toolchain(&project.cluster, &Workspace { checkout: checkout.as_deref(), state: &state })
+    let state = absolute(file.state_dir())?;
+    variant.toolchain(cluster, &Workspace { checkout: checkout.as_deref(), state: &state })
 }
 
 fn find_ansible(app: &App, toolchain: &Toolchain) -> Result<(PathBuf, Option<Finding>)> {
@@ -98,12 +111,12 @@ fn data_folder() -> Result<PathBuf> {
         .join("ooinstall"))
 }
 
-fn ansible_config(app: &App, project: &Project) -> Result<Option<PathBuf>> {
+pub(super) fn ansible_config(app: &App, file: &ConfigFile) -> Result<Option<PathBuf>> {
     if let Some(path) = &app.options.ansible_config {
         anyhow::ensure!(path.is_file(), "--ansible-config names {}, and there is no such file", path.display());
         return Ok(Some(absolute(path)?));
     }
-    match project.file.path_option("ansible_config") {
+    match file.path_option("ansible_config") {
         // The original installer saved the path of a file in its own temporary folder.
         Some(path) if !path.is_file() => {
             app.ui.finding(Finding::warning(
@@ -114,9 +127,4 @@ fn ansible_config(app: &App, project: &Project) -> Result<Option<PathBuf>> {
         }
         path => Ok(path.map(absolute).transpose()?),
     }
-}
-
-fn vault_password(app: &App) -> Result<String> {
-    anyhow::ensure!(app.ui.is_interactive(), "--ask-vault-pass needs a terminal and no -u; use --vault-password-file");
-    app.ui.secret("Vault password")
 }

@@ -1,5 +1,6 @@
 //! `ooinstall status`
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -10,15 +11,17 @@ use super::App;
 use super::change::State;
 use super::cli::OutputFormat;
 use super::project::Strictness;
-use super::watch::{Watch, access};
+use super::releases::Settled;
+use super::watch::{POLL, Reading, Watch, access};
 use crate::config::{Host, Role};
-use crate::plan::health::{self, Demand, Problem};
+use crate::observed::verdict;
+use crate::plan::health::{Demand, Problem, Verdict};
 use crate::plan::{self, Journal, NodeSettings, Roster};
 use crate::remote::{Api, probe};
 use crate::report::{Finding, count, list, merge_hosts};
-use crate::ui::table;
+use crate::ui::{interrupt, table};
+use crate::variants::END_OF_LIFE;
 
-const SURVEY_AGAIN: Duration = Duration::from_secs(2);
 const DAY: i64 = 24 * 60 * 60;
 const EXPIRY_WARNING_DAYS: i64 = 30;
 
@@ -34,7 +37,11 @@ pub(super) struct Args {
 
 #[derive(Serialize)]
 struct Row<'a> {
+    #[serde(skip)]
+    host: &'a Host,
     connect_to: &'a str,
+    /// Whether it answers and gives root. In the fields below, `None` also stands for "could not ask".
+    reachable: Option<bool>,
     node: Option<&'a str>,
     ready: Option<bool>,
     schedulable: Option<bool>,
@@ -47,65 +54,80 @@ struct Row<'a> {
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let project = app.load(Strictness::Running)?;
-    let (cluster, family) = (&project.cluster, project.variant.profile().family);
-    let (access, remote) = (access(project.variant, cluster)?, app.remote()?);
-    let deadline = Duration::from_secs(if args.wait { app.options.timeout.into() } else { 0 });
-    let started = Instant::now();
-    // A host that was unreachable is asked again only by a new survey.
-    let (survey, live, mut problems) = loop {
-        let survey = probe::survey(&remote, cluster, &app.variants)?;
-        if !args.wait {
-            plan::is_installed(cluster, &survey, family).map_err(|refusal| *refusal)?;
-        }
-        let left = deadline.saturating_sub(started.elapsed());
-        let watch = Watch { app, api: Api { remote: &remote, access: &access, cluster, survey: &survey }, family };
-        let (live, problems) = watch.until_healthy(
-            &Demand::default(),
-            if survey.values().all(Result::is_ok) { left } else { left.min(SURVEY_AGAIN) },
-        )?;
-        if problems.is_empty() || started.elapsed() >= deadline {
-            break (survey, live, problems);
-        }
-    };
+    let (variant, profile, remote) = (project.variant, project.variant.profile(), app.remote()?);
+    access(variant, &project.cluster)?;
+    let survey = probe::survey(&remote, &project.cluster, &app.variants)?;
+    if !args.wait {
+        plan::is_installed(&project.cluster, &survey, profile.family).map_err(|refusal| *refusal)?;
+    }
+    let running = Settled::as_running(&project.cluster, &profile, &survey);
+    let cluster = &app.amended(&project.cluster, |config| running.write_into(config));
+    let mut watch = Watch { app, remote: &remote, variant, access: &access(variant, cluster)?, cluster, survey };
+    let patience = Duration::from_secs(if args.wait { app.options.timeout.into() } else { 0 });
+    let Reading { live, mut verdict, .. } = look(&mut watch, patience)?;
 
-    let (api, roster) = (
-        Api { remote: &remote, access: &access, cluster, survey: &survey },
-        Roster::new(cluster, &survey, &live, family),
-    );
+    let (api, roster) = (watch.api(), watch.roster(&live));
     let rows = remote.in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| row(&roster, &api, host));
     let mut drift = drift(&roster, &State::open(&project.file, false)?.journal);
-    judge_certificates(&rows, &mut problems, &mut drift);
+    drift.extend(variant.validate(cluster).into_iter().filter(|finding| finding.id == END_OF_LIFE));
+    judge_certificates(&rows, &mut verdict.problems, &mut drift);
+    let Verdict { problems, untested } = &verdict;
     if args.format == OutputFormat::Json {
         let drift = app.ui.findings_as_json(&drift, &Default::default());
-        app.ui
-            .out_json(&json!({"healthy": problems.is_empty(), "hosts": rows, "problems": problems, "drift": drift}))?;
+        app.ui.out_json(&json!({
+            "healthy": problems.is_empty(), "hosts": rows, "problems": problems, "untested": untested, "drift": drift,
+        }))?;
     } else {
-        app.ui.out(&app.ui.clean(&render(&rows)))?;
+        app.ui.out(&app.ui.clean(&render(&roster, &rows)))?;
         app.ui.say("");
-        app.ui.findings(&[health::as_findings(&problems), merge_hosts(drift)].concat(), &Default::default());
+        app.ui.findings(&[verdict.findings(), merge_hosts(drift)].concat(), &Default::default());
     }
     if !problems.is_empty() {
         bail!("the cluster is not healthy: {}", count(problems.len(), "problem"));
     }
-    app.ui.success("The cluster is healthy.");
+    app.ui.success(if untested.is_empty() {
+        "The cluster is healthy."
+    } else {
+        "The cluster is healthy, as far as it could be tested."
+    });
     Ok(())
 }
 
+/// The first reading that is healthy and passes traffic, or the last.
+fn look(watch: &mut Watch, patience: Duration) -> Result<Reading> {
+    let (started, demand) = (Instant::now(), Demand::default());
+    loop {
+        let mut reading = watch.until_healthy(&demand, patience.saturating_sub(started.elapsed()))?;
+        let proof =
+            watch.prove_traffic(&reading, &demand, &HashSet::new(), patience.saturating_sub(started.elapsed()))?;
+        reading.verdict.extend(proof.verdict);
+        if reading.verdict.problems.is_empty() || started.elapsed() >= patience {
+            return Ok(reading);
+        }
+        interrupt::pause(POLL)?;
+    }
+}
+
 fn row<'a>(roster: &Roster<'a>, api: &Api, host: &'a Host) -> Row<'a> {
-    let (node, topology) = (roster.node(host), roster.cluster.topology());
-    let through_balancer = roster.live.balancer.as_ref().filter(|_| host.has(&Role::Balancer)).map(Result::is_ok);
+    let (node, topology, live) = (roster.node(host), roster.cluster.topology(), roster.live);
+    let api_health =
+        if host.has(&Role::Balancer) { live.balancer.as_ref() } else { live.masters.get(host.connect_to()) };
+    let etcd_healthy = match roster.member(host) {
+        Some(member) => verdict(&member.health),
+        None if host.is_etcd_member(topology) && roster.facts(host).is_some() => Some(false),
+        None => None,
+    };
     let expiry = host.is_master().then(|| api.certificate_expiry(host)).flatten();
     Row {
+        host,
         connect_to: host.connect_to(),
+        reachable: host.is_managed().then(|| roster.facts(host).is_some()),
         node: node.map(|node| node.name.as_str()),
-        ready: (host.has_kubelet(topology) && roster.live.nodes.is_ok())
-            .then(|| node.is_some_and(|node| node.is_ready)),
+        ready: (host.has_kubelet(topology) && live.nodes.is_ok()).then(|| node.is_some_and(|node| node.is_ready)),
         schedulable: node.map(|node| node.is_schedulable()),
         version: node.and_then(|node| node.version.as_deref()),
-        api_ready: host.is_master().then(|| roster.is_serving(host)).or(through_balancer),
-        etcd_healthy: host
-            .is_etcd_member(topology)
-            .then(|| roster.member(host).is_some_and(|member| member.health.is_ok())),
+        api_ready: api_health.and_then(verdict),
+        etcd_healthy,
         certificate_days_left: expiry.map(|expiry| (expiry - jiff::Timestamp::now().as_second()).div_euclid(DAY)),
     }
 }
@@ -137,7 +159,7 @@ fn drift(roster: &Roster, journal: &Journal) -> Vec<Finding> {
 fn judge_certificates(rows: &[Row], problems: &mut Vec<Problem>, warnings: &mut Vec<Finding>) {
     for (host, days) in rows.iter().filter_map(|row| Some((row.connect_to, row.certificate_days_left?))) {
         if days < 0 {
-            problems.push(Problem { host: Some(host.to_owned()), message: "a certificate has expired".into() });
+            problems.push(Problem::unhealthy(Some(host), "a certificate has expired"));
         } else if days < EXPIRY_WARNING_DAYS {
             warnings.push(
                 Finding::warning("certificate-expiry", format!("a certificate expires in {days} days"))
@@ -148,23 +170,26 @@ fn judge_certificates(rows: &[Row], problems: &mut Vec<Problem>, warnings: &mut 
     }
 }
 
-fn render(rows: &[Row]) -> String {
-    let word = |flag: Option<bool>, yes, no| flag.map_or("-", |flag| if flag { yes } else { no }).to_owned();
+fn render(roster: &Roster, rows: &[Row]) -> String {
+    let word = |applies: bool, flag: Option<bool>, yes: &str, no: &str| match flag {
+        Some(flag) => if flag { yes } else { no }.to_owned(),
+        None => if applies { "unknown" } else { "-" }.to_owned(),
+    };
     let cells = |row: &Row| {
-        let node = match (row.ready, row.node) {
-            (Some(false), None) => "absent".into(),
-            (ready, _) => word(ready, "Ready", "NotReady"),
-        };
-        let days = row.certificate_days_left.map_or("-".into(), |days| format!("{days} days"));
-        let version = row.version.unwrap_or("-").to_owned();
+        let (host, topology) = (row.host, roster.cluster.topology());
         vec![
             row.connect_to.to_owned(),
-            node,
-            version,
-            word(row.schedulable, "yes", "no"),
-            word(row.api_ready, "ready", "DOWN"),
-            word(row.etcd_healthy, "healthy", "DOWN"),
-            days,
+            word(
+                host.has_kubelet(topology),
+                row.ready,
+                "Ready",
+                if row.node.is_some() { "NotReady" } else { "absent" },
+            ),
+            row.version.unwrap_or("-").to_owned(),
+            word(false, row.schedulable, "yes", "no"),
+            word(host.is_master() || host.has(&Role::Balancer), row.api_ready, "ready", "DOWN"),
+            word(host.is_etcd_member(topology), row.etcd_healthy, "healthy", "DOWN"),
+            row.certificate_days_left.map_or("-".into(), |days| format!("{days} days")),
         ]
     };
     let header = ["HOST", "NODE", "VERSION", "SCHEDULABLE", "API", "ETCD", "CERTS"].map(str::to_owned).into();

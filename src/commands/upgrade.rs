@@ -5,16 +5,18 @@ use anyhow::{Context, Result, bail};
 use super::App;
 use super::change::{ChangeArgs, Outcome, SafetyArgs, Session, State};
 use super::project::{Project, Strictness};
-use crate::config::Version;
+use super::releases::{ReleaseSite, Settled};
+use crate::config::{Host, Version};
 use crate::plan::{Request, Upgrading};
+use crate::remote::probe;
 use crate::report::Finding;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The version to reach [default: that of an interrupted upgrade, or ask]
+    /// The version to reach; 1.36 means its newest patch [default: that of an interrupted upgrade, or ask]
     #[arg(long, value_name = "VERSION", group = "target")]
     to: Option<String>,
-    /// The newest known patch of the present release
+    /// The newest patch of the present release
     #[arg(short, long, group = "target")]
     latest_minor: bool,
     /// The next release
@@ -27,12 +29,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    let project = app.load(Strictness::Running)?;
-    let Some(target) = choose_target(app, &project, args)? else {
-        return app.ui.out(&format!(
-            "No newer version than {} is known to this ooinstall; name one with --to.\n",
-            project.cluster.version()
-        ));
+    let mut project = app.load(Strictness::Running)?;
+    let target = match choose_target(app, &mut project, args)? {
+        Ok(target) => target,
+        Err(no_target) => return app.ui.out(&format!("{no_target}; name one with --to.\n")),
     };
     let mut wanted = project.file.config.clone();
     wanted.variant_version = Some(target);
@@ -52,6 +52,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     plan.down.clear();
     let is_verified = session.verify(&plan)?;
     if is_verified {
+        let mut wanted = session.project.file.config.clone();
         wanted.variant_version = Some(session.cluster.version().to_owned());
         app.save_config(&mut session.project.file, &wanted)?;
     } else {
@@ -60,45 +61,89 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     session.conclude(&plan, &format!("Upgraded to {}", session.cluster.version()), is_verified)
 }
 
-fn choose_target(app: &App, project: &Project, args: &Args) -> Result<Option<String>> {
-    let (patch, release) = known_targets(project);
-    let interrupted = State::open(&project.file, false)?.journal.upgrading_to;
-    match &args.to {
-        Some(version) => Ok(Some(version.clone())),
-        None if args.latest_minor => Ok(patch),
-        None if args.next_major => Ok(release),
-        None if interrupted.is_some() => Ok(interrupted),
-        None if !app.ui.is_interactive() => {
-            bail!(
-                Finding::error("no-target", "say which version to upgrade to")
-                    .fix("pass --to VERSION, --latest-minor or --next-major; without a terminal, also -u")
-            )
-        }
-        None => {
-            let described = [(patch, "the latest patch of this release"), (release, "the next release")];
-            let (versions, labels): (Vec<_>, Vec<_>) = described
-                .into_iter()
-                .filter_map(|(version, what)| Some((version.clone()?, format!("{}, {what}", version?))))
-                .unzip();
-            if versions.is_empty() {
-                Ok(None)
-            } else {
-                Ok(versions.into_iter().nth(app.ui.choose("Upgrade to", &labels)?))
-            }
-        }
-    }
+/// What an upgrade can reach.
+struct Targets {
+    /// The newest patch of the present release.
+    patch: Option<String>,
+    /// The farthest release that one upgrade reaches.
+    release: Option<String>,
+    /// What to say if there is neither.
+    nothing_newer: String,
 }
 
-/// The newest patch of the present release, and the farthest release that one upgrade reaches.
-fn known_targets(project: &Project) -> (Option<String>, Option<String>) {
-    let Some(present) = Version::parse(project.cluster.version()) else { return (None, None) };
+/// The version, or a sentence on why there is none.
+fn choose_target(app: &App, project: &mut Project, args: &Args) -> Result<Result<String, String>> {
+    let is_by_flag = args.latest_minor || args.next_major;
+    let interrupted = State::open(&project.file, false)?.journal.upgrading_to.filter(|_| !is_by_flag);
+    let can_look_up = project.variant.profile().releases.is_some();
+    if let Some(named) = args.to.clone().or(interrupted) {
+        return Ok(Ok(match Version::parse(&named) {
+            Some(release) if can_look_up && release.patch.is_none() => {
+                at_site(app, project, |site| site.patch_of(release))?.to_string()
+            }
+            _ => named,
+        }));
+    }
+    if !is_by_flag && !app.ui.is_interactive() {
+        bail!(
+            Finding::error("no-target", "say which version to upgrade to")
+                .fix("pass --to VERSION, --latest-minor or --next-major; without a terminal, also -u")
+        );
+    }
+    let targets = if can_look_up { at_site(app, project, published_targets)? } else { known_targets(project) };
+    if is_by_flag {
+        return Ok(if args.latest_minor { targets.patch } else { targets.release }.ok_or(targets.nothing_newer));
+    }
+    let described = [(targets.patch, "the latest patch of this release"), (targets.release, "the next release")];
+    let (mut versions, labels): (Vec<_>, Vec<_>) = described
+        .into_iter()
+        .filter_map(|(version, what)| Some((version.clone()?, format!("{}, {what}", version?))))
+        .unzip();
+    if versions.is_empty() {
+        return Ok(Err(targets.nothing_newer));
+    }
+    Ok(Ok(versions.swap_remove(app.ui.choose("Upgrade to", &labels)?)))
+}
+
+/// Asks through the masters, which also tell what a config without a whole version stands for.
+fn at_site<T>(app: &App, project: &mut Project, ask: impl FnOnce(&ReleaseSite) -> Result<T>) -> Result<T> {
+    let (remote, profile) = (app.remote()?, project.variant.profile());
+    let survey = probe::survey(&remote, &project.cluster.only(Host::is_master), &app.variants)?;
+    let running = Settled::as_running(&project.cluster, &profile, &survey);
+    project.amend(app, |config| running.write_into(config))?;
+    ask(&ReleaseSite { app, remote: &remote, cluster: &project.cluster, profile: &profile, survey: &survey })
+}
+
+/// A mirror that lists no releases may still hold those that ooinstall knows.
+fn published_targets(site: &ReleaseSite) -> Result<Targets> {
+    let present = Version::parse(site.cluster.version()).context("the present version cannot be read")?;
+    let newest = |release| {
+        let found = site.newest(release)?.or(site.known_patch(release));
+        anyhow::Ok(found.filter(|found| *found > present).map(|found| found.to_string()))
+    };
+    Ok(Targets {
+        patch: newest(present)?,
+        release: newest(Version { minor: present.minor.saturating_add(1), ..present })?,
+        nothing_newer: format!("No newer version than {present} is listed at {}", site.url().unwrap_or_default()),
+    })
+}
+
+fn known_targets(project: &Project) -> Targets {
+    let nothing_newer = format!("No newer version than {} is known to this ooinstall", project.cluster.version());
+    let Some(present) = Version::parse(project.cluster.version()) else {
+        return Targets { patch: None, release: None, nothing_newer };
+    };
     let known = || project.variant.profile().versions.iter().filter_map(|text| Some((*text, Version::parse(text)?)));
     let reach = |text| project.variant.rules(text, project.cluster.vars()).map_or(0, |rules| rules.upgrade_reach);
     let patch = known()
         .find(|(_, version)| version.release() == present.release() && (version.patch.is_none() || *version > present));
     let release = known()
         .find(|(text, version)| version.release() > present.release() && version.minor <= present.minor + reach(text));
-    (patch.map(|(text, _)| text.to_owned()), release.map(|(text, _)| text.to_owned()))
+    Targets {
+        patch: patch.map(|(text, _)| text.to_owned()),
+        release: release.map(|(text, _)| text.to_owned()),
+        nothing_newer,
+    }
 }
 
 /// Old OpenShift nodes show no version, which leaves only the config to judge by.

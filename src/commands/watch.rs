@@ -1,20 +1,21 @@
 //! Waiting for a cluster to be healthy.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::App;
 use crate::config::Cluster;
-use crate::observed::Live;
+use crate::observed::{Live, Services, Survey, usable_facts};
 use crate::plan::Roster;
-use crate::plan::health::{self, Demand, Problem};
-use crate::remote::Api;
+use crate::plan::health::{self, Demand, Problem, Verdict};
+use crate::remote::{Api, Remote, probe};
 use crate::report::Finding;
-use crate::ui::interrupt;
+use crate::ui::{Progress, interrupt};
 use crate::variants::{Access, Variant};
 
-const POLL: Duration = Duration::from_millis(500);
+pub(super) const POLL: Duration = Duration::from_millis(500);
 
 pub(super) fn access(variant: &dyn Variant, cluster: &Cluster) -> Result<Access> {
     let finding =
@@ -25,29 +26,79 @@ pub(super) fn access(variant: &dyn Variant, cluster: &Cluster) -> Result<Access>
 /// Polls a cluster.
 pub(super) struct Watch<'a> {
     pub app: &'a App,
-    pub api: Api<'a>,
-    pub family: &'a str,
+    pub remote: &'a Remote<'a>,
+    pub variant: &'a dyn Variant,
+    pub access: &'a Access,
+    pub cluster: &'a Cluster,
+    /// Kept up to date for the hosts that have a problem.
+    pub survey: Survey,
+}
+
+/// One look at the cluster, and what it amounts to.
+pub(super) struct Reading {
+    pub live: Live,
+    pub services: Services,
+    pub verdict: Verdict,
 }
 
 impl Watch<'_> {
-    /// The first healthy reading, or the last one before the deadline, with its problems. Refusals
-    /// and dropped connections are problems like any other, and so are waited out.
-    pub fn until_healthy(&self, demand: &Demand, deadline: Duration) -> Result<(Live, Vec<Problem>)> {
-        let (api, started) = (&self.api, Instant::now());
+    /// The first healthy reading, or the last one before the deadline. Refusals and dropped
+    /// connections are problems like any other, and so are waited out.
+    pub fn until_healthy(&mut self, demand: &Demand, deadline: Duration) -> Result<Reading> {
+        let started = Instant::now();
         let progress = self.app.ui.progress("Asking the cluster", None);
         loop {
+            let (api, is_last) = (self.api(), started.elapsed() >= deadline);
             let live = api.read()?;
-            let problems =
-                health::problems(&Roster::new(api.cluster, api.survey, &live, self.family), api.access, demand);
-            let Some(first) = problems.first().filter(|_| started.elapsed() < deadline) else {
-                return Ok((live, problems));
-            };
-            progress.announce(&format!(
-                "Waiting for {}: {}",
-                first.host.as_deref().unwrap_or("the cluster"),
-                first.message
-            ));
+            let mut verdict = health::judge(&self.roster(&live), self.access, demand, None);
+            // The rest takes many calls, which would only slow a control plane that is still starting.
+            if verdict.problems.is_empty() || is_last {
+                let mut services = api.services(&live);
+                if is_last && let (Ok(lead), Ok(workloads)) = (api.lead(&live), &mut services.workloads) {
+                    for workload in workloads {
+                        api.explain(lead, &workload.namespace, &mut workload.pods);
+                    }
+                }
+                verdict = health::judge(&self.roster(&live), self.access, demand, Some(&services));
+                if verdict.problems.is_empty() || is_last {
+                    interrupt::check()?;
+                    return Ok(Reading { live, services, verdict });
+                }
+            }
+            announce(&progress, &verdict.problems);
             interrupt::pause(POLL)?;
+            self.ask_again(&verdict.problems)?;
         }
+    }
+
+    pub fn api(&self) -> Api<'_> {
+        Api { remote: self.remote, access: self.access, cluster: self.cluster, survey: &self.survey }
+    }
+
+    pub fn roster<'s>(&'s self, live: &'s Live) -> Roster<'s> {
+        Roster::new(self.cluster, &self.survey, live, self.variant.profile().family)
+    }
+
+    /// Surveys the hosts whose problem only a new survey can show to be gone.
+    fn ask_again(&mut self, problems: &[Problem]) -> Result<()> {
+        let is_outdated = |problem: &&Problem| {
+            let Some(host) = problem.host.as_ref().filter(|host| self.survey.contains_key(*host)) else { return false };
+            problem.id == health::POD_ROUTES || usable_facts(&self.survey, host).is_err()
+        };
+        let outdated: HashSet<&str> =
+            problems.iter().filter(is_outdated).filter_map(|problem| problem.host.as_deref()).collect();
+        if !outdated.is_empty() {
+            let hosts = self.cluster.only(|host| outdated.contains(host.connect_to()));
+            self.survey.extend(probe::survey(self.remote, &hosts, &self.app.variants)?);
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn announce(progress: &Progress, problems: &[Problem]) {
+    if let Some(first) = problems.first() {
+        let (who, what) =
+            (first.host.as_deref().unwrap_or("the cluster"), first.message.lines().next().unwrap_or_default());
+        progress.announce(&format!("Waiting for {who}: {what}"));
     }
 }

@@ -47,6 +47,8 @@ pub struct Rules {
     /// The ranges that the playbooks use when the config names none.
     pub(crate) pod_cidr: Option<IpNet>,
     pub(crate) service_cidr: Option<IpNet>,
+    /// The settings of the pod network that `Operation::Route` applies, as a host reports them.
+    pub(crate) network_tuning: Option<String>,
 }
 
 impl Rules {
@@ -73,6 +75,7 @@ impl Rules {
             api_port: 6443,
             pod_cidr: None,
             service_cidr: None,
+            network_tuning: None,
         }
     }
 

@@ -7,6 +7,9 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 use super::Reach;
+use crate::config::{Cluster, Host};
+use crate::report::Finding;
+use crate::variants::{Firewall, Peers};
 
 /// Each managed host's answer, by `connect_to`, in the config's order.
 pub(crate) type Survey = indexmap::IndexMap<String, Reach<Facts>>;
@@ -27,6 +30,14 @@ pub(crate) struct Facts {
     pub logs_in_as_root: bool,
     /// What `sudo` said, if it gave no root.
     pub sudo_refusal: Option<String>,
+    /// It was given a password, and did not take it.
+    #[serde(default)]
+    pub refuses_sudo_password: bool,
+    /// The one that is turned on.
+    pub firewall: Option<Firewall>,
+    /// The digest of what ooinstall last opened in it.
+    #[serde(skip)]
+    pub openings: Option<String>,
     /// The machine's own name, if it is no valid host name; only for messages.
     pub invalid_hostname: Option<String>,
     pub machine_id: Option<String>,
@@ -44,6 +55,9 @@ pub(crate) struct Facts {
     pub interfaces: Vec<Interface>,
     /// The main table, of IPv4 and IPv6.
     pub routes: Vec<Route>,
+    /// The other nodes' pod ranges and addresses, as ooinstall last told them to this host.
+    #[serde(skip)]
+    pub pod_peers: Vec<(IpNet, IpAddr)>,
 }
 
 /// From os-release.
@@ -61,6 +75,9 @@ pub(crate) struct Interface {
     pub name: String,
     /// Each with its subnet's length.
     pub addresses: Vec<IpNet>,
+    /// Those that it has only for a time, as from DHCP.
+    #[serde(default)]
+    pub leased: Vec<IpAddr>,
     pub mtu: Option<u32>,
     pub mac: Option<String>,
 }
@@ -84,9 +101,37 @@ pub(crate) struct Product {
     pub pod_cidr: Option<String>,
     pub service_cidr: Option<String>,
     pub endpoint: Option<String>,
+    /// The kind of pod network.
+    pub network: Option<String>,
+    /// To compare with `Rules::network_tuning`.
+    #[serde(skip)]
+    pub network_tuning: Option<String>,
+    /// The playbooks installed the container runtime, and so may replace it.
+    #[serde(skip)]
+    pub owns_runtime: bool,
 }
 
 impl Facts {
+    /// Why the login cannot become root; `None` if it can.
+    pub fn lack_of_root(&self) -> Option<String> {
+        let what = if self.refuses_sudo_password {
+            "sudo did not accept the password"
+        } else {
+            "the login cannot become root"
+        };
+        let said = self.sudo_refusal.as_ref().map(|said| format!(" ({said})")).unwrap_or_default();
+        (!self.can_become_root).then(|| format!("{what}{said}"))
+    }
+
+    pub fn root_finding(&self) -> Option<Finding> {
+        let fix = if self.refuses_sudo_password {
+            "check the password; it was tried once, so as not to lock the account"
+        } else {
+            "give sudo's password with -K, --become-password-file or `ansible_become_password`; or log in as root"
+        };
+        Some(Finding::error("sudo", self.lack_of_root()?).fix(fix))
+    }
+
     /// The product of that family, if it is installed.
     pub fn installed(&self, family: &str) -> Option<&Product> {
         self.products.get(family).filter(|product| product.installed)
@@ -99,7 +144,7 @@ impl Facts {
 
     /// The address that the host would use in the cluster: the one that SSH reaches, if that is its
     /// own, and otherwise that of its default route.
-    pub fn address_for(&self, host: &crate::config::Host) -> Option<IpAddr> {
+    pub fn address_for(&self, host: &Host) -> Option<IpAddr> {
         host.connect_to()
             .parse()
             .ok()
@@ -145,6 +190,9 @@ impl Product {
         let slot = match field {
             "installed" => return self.installed = value == "yes",
             "traces" => return self.traces = value == "yes",
+            "owns_runtime" => return self.owns_runtime = value == "yes",
+            "network" => &mut self.network,
+            "network_tuning" => &mut self.network_tuning,
             "version" => &mut self.version,
             "cluster" => &mut self.cluster,
             "pod_cidr" => &mut self.pod_cidr,
@@ -154,4 +202,25 @@ impl Product {
         };
         *slot = Some(value.trim().to_owned()).filter(|value| !value.is_empty());
     }
+}
+
+/// What the host said, if it answered and let us be root; otherwise, why nothing can be asked of it.
+pub(crate) fn usable_facts<'a>(survey: &'a Survey, host: &str) -> Result<&'a Facts, String> {
+    match survey.get(host) {
+        Some(Ok(facts)) => facts.lack_of_root().map_or(Ok(facts), Err),
+        Some(Err(failure)) => Err(failure.to_string()),
+        None => Err("it was not contacted".into()),
+    }
+}
+
+/// The address that the other hosts know it by: the config's, or else the one that it would use.
+pub(crate) fn address_of(survey: &Survey, host: &Host) -> Option<IpAddr> {
+    let found = || survey.get(host.connect_to())?.as_ref().ok()?.address_for(host);
+    host.ip().and(host.address()).or_else(found).or(host.address())
+}
+
+/// Those that a firewall must let in, if `hosts` make up the cluster.
+pub(crate) fn peers<'a>(cluster: &Cluster, survey: &Survey, hosts: impl Iterator<Item = &'a Host>) -> Peers {
+    let nodes = hosts.filter(|host| host.has_kubelet(cluster.topology()));
+    Peers::new(nodes.filter_map(|host| Some((address_of(survey, host)?, host.is_master()))), cluster.pod_cidr())
 }

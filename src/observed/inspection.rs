@@ -14,8 +14,6 @@ pub(crate) type Inspections = indexmap::IndexMap<String, Reach<Inspection>>;
 /// It has no `Debug`, as a proxy's password is inside.
 #[derive(Clone, Default)]
 pub(crate) struct Questions {
-    /// The interpreter that the user named for Ansible.
-    pub python: Option<String>,
     pub folders: Vec<&'static str>,
     pub modules: Vec<&'static str>,
     pub programs: Vec<&'static str>,
@@ -24,6 +22,11 @@ pub(crate) struct Questions {
     pub names: Vec<String>,
     pub times_fsync: bool,
     pub download: Option<Download>,
+    pub runtime_download: Option<Download>,
+    pub about_selinux: bool,
+    pub about_resolver: bool,
+    pub about_haproxy: bool,
+    pub about_containerd: bool,
     /// Held open until every host has made its calls.
     pub listen: Vec<Socket>,
     pub calls: Vec<Call>,
@@ -80,6 +83,13 @@ pub(crate) struct Inspection {
     /// A name that does not resolve has no addresses.
     pub resolved: BTreeMap<String, Vec<IpAddr>>,
     pub download: Option<Result<(), String>>,
+    pub runtime_download: Option<Result<(), String>>,
+    pub enforces_selinux: Option<bool>,
+    /// Whether it has a resolv.conf that pods can use.
+    pub has_pod_resolver: Option<bool>,
+    pub haproxy: Option<Haproxy>,
+    /// The keys in containerd's config that the user has changed.
+    pub containerd_settings: Option<Vec<String>>,
     pub free_sockets: Vec<Socket>,
     pub taken_sockets: Vec<Socket>,
     pub calls: Vec<(Call, Option<Outcome>)>,
@@ -90,6 +100,15 @@ pub(crate) struct Inspection {
 pub(crate) enum Program {
     Absent,
     Version(u32, u32),
+}
+
+/// An HAProxy config that is not ours.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Haproxy {
+    /// It runs, or starts at boot.
+    pub is_in_use: bool,
+    /// Its `frontend` and `listen` sections.
+    pub frontends: Vec<String>,
 }
 
 /// A host's clock, against the control machine's.

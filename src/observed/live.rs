@@ -1,12 +1,51 @@
 //! What a running cluster says about itself.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::net::IpAddr;
 
 use indexmap::IndexMap;
+use ipnet::IpNet;
 
-/// An answer, or in the server's own words, why there was none.
-pub(crate) type Answer<T> = Result<T, String>;
+pub(crate) type Answer<T> = Result<T, NoAnswer>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum NoAnswer {
+    /// The question never got there, which says nothing of the thing that it was about.
+    CouldNotAsk(String),
+    /// In the server's own words.
+    Failed(String),
+}
+
+impl From<String> for NoAnswer {
+    fn from(why: String) -> Self {
+        Self::Failed(why)
+    }
+}
+
+impl From<&str> for NoAnswer {
+    fn from(why: &str) -> Self {
+        Self::Failed(why.to_owned())
+    }
+}
+
+impl fmt::Display for NoAnswer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CouldNotAsk(why) => write!(f, "could not ask: {why}"),
+            Self::Failed(why) => f.write_str(why),
+        }
+    }
+}
+
+/// Yes, no, or `None` if it could not be asked.
+pub(crate) fn verdict<T>(answer: &Answer<T>) -> Option<bool> {
+    match answer {
+        Ok(_) => Some(true),
+        Err(NoAnswer::Failed(_)) => Some(false),
+        Err(NoAnswer::CouldNotAsk(_)) => None,
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Live {
@@ -24,6 +63,11 @@ pub(crate) struct Live {
 pub(crate) struct Node {
     pub name: String,
     pub is_ready: bool,
+    /// What it says of itself while it is not Ready.
+    pub complaint: Option<String>,
+    /// Its kubelet reports, and misses nothing but a pod network.
+    pub lacks_only_network: bool,
+    pub pod_range: Option<IpNet>,
     pub is_cordoned: bool,
     /// Carries the variant's `Access::master_taint`.
     pub has_master_taint: bool,

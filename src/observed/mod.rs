@@ -5,8 +5,14 @@ mod facts;
 mod failure;
 mod inspection;
 mod live;
+mod services;
+mod traffic;
 
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
-pub(crate) use inspection::{Call, Clock, Download, Inspection, Inspections, Outcome, Program, Questions, Socket};
-pub(crate) use live::{Answer, Live, Member, Node};
+pub(crate) use inspection::{
+    Call, Clock, Download, Haproxy, Inspection, Inspections, Outcome, Program, Questions, Socket,
+};
+pub(crate) use live::{Answer, Live, Member, NoAnswer, Node, verdict};
+pub(crate) use services::{Pod, Purpose, Services, Workload};
+pub(crate) use traffic::{Hop, Passage, Sender, ServiceAddresses, TestPod};

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use ipnet::IpNet;
 
 use super::{Journal, Refusable};
-use crate::config::{Cluster, Host, settings};
+use crate::config::{Cluster, Host, Version, settings};
 use crate::observed::{Product, Survey};
 use crate::report::{Finding, list};
 use crate::variants::Profile;
@@ -60,7 +60,7 @@ pub(crate) fn other_variant(
     Some(cannot_change(cluster, "variant", running, profile.name, "each variant lays a host out in its own way"))
 }
 
-/// Refuses address ranges that are not those of the running cluster.
+/// Refuses address ranges, and a kind of pod network, that are not those of the running cluster.
 pub(crate) fn other_networks(cluster: &Cluster, profile: &Profile, survey: &Survey) -> Vec<Finding> {
     let differs = |key, wanted: Option<IpNet>, running: fn(&Product) -> Option<&str>| {
         let (wanted, running) =
@@ -73,7 +73,23 @@ pub(crate) fn other_networks(cluster: &Cluster, profile: &Profile, survey: &Surv
     };
     let pods = differs(settings::POD_CIDR, cluster.pod_cidr(), |product| product.pod_cidr.as_deref());
     let services = differs(settings::SERVICE_CIDR, cluster.service_cidr(), |product| product.service_cidr.as_deref());
-    pods.into_iter().chain(services).collect()
+    let kind = || {
+        let key = profile.network_choice?.key;
+        let (wanted, running) = (cluster.vars().get(key)?.as_str()?, running_network(survey, profile)?);
+        // One who applied a manifest may go on to look after that add-on themselves.
+        let is_same = wanted == running || !cluster.rules().routes_pods && running == "manifest";
+        (!is_same).then(|| cannot_change(cluster, key, running, wanted, "pods on the two could not reach each other"))
+    };
+    pods.into_iter().chain(services).chain(kind()).collect()
+}
+
+pub(crate) fn running_network<'a>(survey: &'a Survey, profile: &Profile) -> Option<&'a str> {
+    products(survey, profile.family).find_map(|(_, product)| product.network.as_deref())
+}
+
+/// The oldest that an installed host has.
+pub(crate) fn running_version(survey: &Survey, profile: &Profile) -> Option<Version> {
+    products(survey, profile.family).filter_map(|(_, product)| Version::parse(product.version.as_deref()?)).min()
 }
 
 fn cannot_change(cluster: &Cluster, key: &str, running: &str, wanted: &str, why: &str) -> Finding {

@@ -6,13 +6,15 @@ use crate::observed::{Product, Survey};
 use crate::report::Finding;
 use crate::variants::{Operation, Profile};
 
-/// `is_forced` lets the playbooks run over hosts that are installed.
+/// `is_forced` lets the playbooks run over hosts that are installed. `firewalled` are
+/// the hosts whose firewall is to be opened.
 pub(crate) fn install(
     cluster: &Cluster,
     profile: &Profile,
     survey: &Survey,
     journal: &Journal,
     is_forced: bool,
+    firewalled: &[&Host],
 ) -> Refusable<Plan> {
     let product = |host: &Host| survey.get(host.connect_to())?.as_ref().ok()?.installed(profile.family);
     let installed: Vec<&Host> = cluster
@@ -54,9 +56,27 @@ pub(crate) fn install(
         plan.notes.push(finding.fix("to add hosts or make an edit take effect, `ooinstall apply` is safer"));
     }
     plan.note_renames(cluster, profile, survey, cluster.managed_hosts());
+    if !firewalled.is_empty() {
+        plan.push(Action::Firewall, firewalled.iter().copied(), lead);
+    }
     plan.push(Action::Playbooks(Operation::Install), cluster.managed_hosts(), lead);
     plan.push(Action::Configure, cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())), lead);
     Ok(plan)
+}
+
+/// Only root can see what a host has, so one that gives no root may be a live cluster's.
+pub(crate) fn refuse_unknown(survey: &Survey) -> Refusable<()> {
+    let unknown = survey.iter().filter(|(_, facts)| facts.as_ref().is_ok_and(|facts| !facts.can_become_root));
+    let hosts: Vec<String> = unknown.map(|(host, _)| host.clone()).collect();
+    if hosts.is_empty() {
+        return Ok(());
+    }
+    let finding =
+        Finding::error("unknown-state", "without root, there is no telling whether a cluster runs here already");
+    Err(Box::new(
+        Finding { hosts, ..finding }
+            .fix("give ooinstall a way to root, or pass --force to run the playbooks whatever is there"),
+    ))
 }
 
 pub(crate) fn uninstall(cluster: &Cluster) -> Refusable<Plan> {

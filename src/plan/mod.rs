@@ -7,6 +7,7 @@ mod install;
 mod node_settings;
 mod quorum;
 mod roster;
+mod routes;
 #[cfg(test)]
 mod tests;
 
@@ -18,9 +19,9 @@ use crate::config::{Cluster, Host, Topology};
 use crate::report::Finding;
 use crate::variants::Operation;
 
-pub(crate) use admit::{is_installed, one_cluster, other_networks, other_variant};
+pub(crate) use admit::{is_installed, one_cluster, other_networks, other_variant, running_network, running_version};
 pub(crate) use change::{Adding, Request, Upgrading, change, check_upgrade_path};
-pub(crate) use install::{install, uninstall};
+pub(crate) use install::{install, refuse_unknown, uninstall};
 pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::Guard;
 pub(crate) use roster::{Roster, Stray};
@@ -75,6 +76,8 @@ pub(crate) struct Step {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     Playbooks(Operation),
+    /// Make the hosts' own firewalls let in the cluster as it is from here on.
+    Firewall,
     Snapshot,
     Drain,
     Uncordon,

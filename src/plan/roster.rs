@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Journal;
 use crate::config::{Cluster, Fact, Host, Role, names};
-use crate::observed::{Facts, Live, Member, Node, Survey};
+use crate::observed::{Facts, Live, Member, Node, Survey, usable_facts};
 
 pub(crate) struct Roster<'a> {
     pub cluster: &'a Cluster,
@@ -70,16 +70,12 @@ impl<'a> Roster<'a> {
 
     /// What the host said, if it answered and let us be root.
     pub fn facts(&self, host: &Host) -> Option<&'a Facts> {
-        self.survey.get(host.connect_to())?.as_ref().ok().filter(|facts| facts.can_become_root)
+        usable_facts(self.survey, host.connect_to()).ok()
     }
 
     /// Why there are no facts.
     pub fn silence(&self, host: &Host) -> Option<String> {
-        match self.survey.get(host.connect_to()) {
-            Some(Ok(facts)) => (!facts.can_become_root).then(|| "sudo wants a password".into()),
-            Some(Err(failure)) => Some(failure.to_string()),
-            None => Some("it was not contacted".into()),
-        }
+        usable_facts(self.survey, host.connect_to()).err()
     }
 
     pub fn product(&self, host: &Host) -> Option<&'a crate::observed::Product> {

@@ -98,11 +98,7 @@ impl World {
                 && (machine.is_up || machine.has_hostname || !machine.is_configured)
         };
         let health = |machine: &Machine| {
-            if machine.is_up && machine.is_member && has_quorum && known(machine) {
-                Ok(())
-            } else {
-                Err("down".to_owned())
-            }
+            if machine.is_up && machine.is_member && has_quorum && known(machine) { Ok(()) } else { Err("down".into()) }
         };
         let node = |machine: &Machine| Node {
             name: machine.name.clone(),

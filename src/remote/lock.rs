@@ -12,8 +12,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::process::Session;
-use super::ssh::as_root;
-use super::{Remote, Target, quote, random_hex};
+use super::ssh::PATH;
+use super::{Privilege, Remote, Target, quote, random_hex};
 use crate::report::{Finding, excerpt};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
@@ -55,12 +55,14 @@ impl ClusterLock {
     }
 
     fn take_one(&self, remote: &Remote, master: &Target) -> Result<Option<Held>> {
-        let Ok(mut command) = remote.command(master, &[], "sh") else { return Ok(None) };
+        let shell = remote.shell(master, Privilege::Root);
+        let Ok(mut command) = remote.command(master, &[], &shell.program) else { return Ok(None) };
         let mut session = Session::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
         let (mut stdin, stdout) = session.0.stdin.take().zip(session.0.stdout.take()).context("ssh has no pipes")?;
-        let script = as_root(&format!("holder={}\n{}", quote(&self.holder), include_str!("lock.sh")));
+        // One block, which the shell reads whole; what we send later is heartbeats.
+        let script = format!("{{\n{PATH}\nholder={}\n{}exit\n}}\n", quote(&self.holder), include_str!("lock.sh"));
         // A connection that fails shows as no answer below.
-        let _ = stdin.write_all(format!("exec {script}\n").as_bytes());
+        let _ = stdin.write_all((shell.opening + &script).as_bytes());
 
         let (answer, answered) = mpsc::channel();
         std::thread::spawn(move || {

@@ -2,12 +2,15 @@
 
 pub(crate) mod ansible;
 mod api;
+mod dialogue;
 mod failure;
+mod firewall;
 mod host_keys;
 pub(crate) mod listing;
 mod lock;
 pub(crate) mod probe;
 pub(crate) mod process;
+mod root;
 mod ssh;
 mod target;
 
@@ -21,8 +24,10 @@ use tempfile::TempDir;
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::ui::{Ui, interrupt};
 
-pub(crate) use api::Api;
+pub(crate) use api::{Api, TestPods};
+pub(crate) use firewall::Openings;
 pub(crate) use lock::ClusterLock;
+pub(crate) use root::{Attempts, Passwords};
 pub(crate) use ssh::{Privilege, quote};
 pub(crate) use target::Target;
 
@@ -39,6 +44,7 @@ pub(crate) struct Settings {
 pub(crate) struct Remote<'a> {
     pub ui: &'a Ui,
     pub settings: Settings,
+    passwords: &'a dyn Passwords,
     /// Holds the connections' sockets.
     sockets: TempDir,
     /// The user is asked about new host keys once.
@@ -47,10 +53,11 @@ pub(crate) struct Remote<'a> {
 }
 
 impl<'a> Remote<'a> {
-    pub fn new(ui: &'a Ui, settings: Settings) -> Result<Self> {
+    pub fn new(ui: &'a Ui, settings: Settings, passwords: &'a dyn Passwords) -> Result<Self> {
         Ok(Self {
             ui,
             settings,
+            passwords,
             sockets: socket_folder()?,
             has_declined_keys: Mutex::new(false),
             _deferral: interrupt::defer(),

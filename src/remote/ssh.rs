@@ -26,11 +26,37 @@ pub(crate) enum Privilege {
     Root,
 }
 
-/// What a script printed, on stdout and stderr together, and how it ended.
+/// What a script printed, and how it ended. Nothing that the login or sudo printed is in it.
 #[derive(Clone, Debug)]
 pub(crate) struct Reply {
     pub is_success: bool,
     pub text: String,
+    /// Its stderr, which is never data.
+    pub errors: String,
+}
+
+/// Random marks around a script's output.
+pub(super) struct Frame(String);
+
+impl Frame {
+    pub fn new() -> Reach<Self> {
+        random_hex(8).map(Self).map_err(|error| Failure::new(FailureKind::Other, error.to_string()))
+    }
+
+    pub fn around(&self, script: &str) -> String {
+        let marker = &self.0;
+        format!(
+            "{PATH}\nprintf '\\n{marker}<'; printf '\\n{marker}<' >&2\n(\n{script}\n) </dev/null\nprintf '>{marker}%s\\n' $?\n"
+        )
+    }
+
+    /// `None` if the script did not run to its end.
+    pub fn reply(&self, stdout: &str, stderr: &str) -> Option<Reply> {
+        let (start, end) = (format!("{}<", self.0), format!(">{}", self.0));
+        let (text, status) = stdout.split_once(&start)?.1.split_once(&end)?;
+        let errors = stderr.split_once(&start).map_or("", |(_, errors)| errors);
+        Some(Reply { is_success: status.starts_with('0'), text: text.to_owned(), errors: errors.to_owned() })
+    }
 }
 
 /// A word for `sh`, whatever it holds.
@@ -38,22 +64,14 @@ pub(crate) fn quote(word: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(word).map(String::from).unwrap_or_default()
 }
 
-/// Shell words that run `script` as root.
-pub(super) fn as_root(script: &str) -> String {
-    format!(r#"$([ "$(id -u)" = 0 ] || echo sudo -n) sh -c {}"#, quote(&format!("{PATH}\n{script}")))
-}
-
 impl Remote<'_> {
-    /// Runs a `sh` script, which has `deadline` on top of the time to connect. The script travels on
-    /// stdin, but with [`Privilege::Root`] it becomes an argument on the host: keep secrets out of it.
+    /// Runs a `sh` script, which has `deadline` on top of the time to connect. It travels on stdin.
     pub fn run(&self, target: &Target, script: &str, privilege: Privilege, deadline: Duration) -> Reach<Reply> {
-        let marker = random_hex(8).map_err(|error| Failure::new(FailureKind::Other, error.to_string()))?;
-        let script = if privilege == Privilege::Root { &as_root(script) } else { script };
-        let framed =
-            format!("{PATH}\nprintf '\\n{marker}<'\n(\n{script}\n) </dev/null 2>&1\nprintf '>{marker}%s\\n' $?\n");
+        let (frame, shell) = (Frame::new()?, self.shell(target, privilege));
+        let input = shell.opening + &frame.around(script);
         let attempt = || {
-            let mut command = self.command(target, &[], "sh")?;
-            process::run(&mut command, framed.as_bytes(), self.settings.connect_timeout + deadline)
+            let mut command = self.command(target, &[], &shell.program)?;
+            process::run(&mut command, input.as_bytes(), self.settings.connect_timeout + deadline)
                 .map_err(failure::of_stop)
         };
         let mut output = attempt()?;
@@ -62,16 +80,11 @@ impl Remote<'_> {
                 break;
             }
             // Spread out, or all would come back together.
-            let spread = u64::from(crc32fast::hash(marker.as_bytes())) % pause;
+            let spread = u64::from(crc32fast::hash(frame.0.as_bytes())) % pause;
             let _ = interrupt::pause(Duration::from_millis(pause + spread));
             output = attempt()?;
         }
-        let inside = output
-            .stdout
-            .split_once(&format!("{marker}<"))
-            .and_then(|(_, rest)| rest.split_once(&format!(">{marker}")));
-        let (text, status) = inside.ok_or_else(|| failure::of_ssh(&output))?;
-        Ok(Reply { is_success: status.starts_with('0'), text: text.to_owned() })
+        frame.reply(&output.stdout, &output.stderr).ok_or_else(|| failure::of_ssh(&output))
     }
 
     /// The command that runs `program` on the host. ssh obeys the first of each option, so

@@ -31,6 +31,41 @@ pub struct Access {
     pub etcd: Option<EtcdAccess>,
     /// Nodes stay NotReady until the user adds a pod network, so that is no failure.
     pub awaits_pod_network: bool,
+    /// What must run on each master beside the API server.
+    pub(crate) components: Vec<Component>,
+    /// The client and the API are recent enough to show heartbeats and workloads, and to make test pods.
+    pub(crate) shows_workloads: bool,
+    /// Kubelets report through Leases; before Kubernetes 1.14, through their nodes.
+    pub(crate) has_leases: bool,
+    /// The playbooks deploy DNS pods, so their absence is a fault.
+    pub(crate) has_dns: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Component {
+    pub name: &'static str,
+    /// A command that succeeds if it is healthy on this master.
+    pub health: String,
+}
+
+impl Component {
+    /// The scheduler and the controller manager, on their usual ports unless a static pod names another.
+    pub fn usual() -> Vec<Self> {
+        let of = |name, manifest: &str, usual: u16| {
+            let named = format!("sed -n 's/.*--secure-port=//p' /etc/kubernetes/manifests/{manifest}.yaml 2>/dev/null");
+            Self::on_port(name, &format!("$({named} | grep . || echo {usual})"))
+        };
+        vec![of("scheduler", "kube-scheduler", 10259), of("controller manager", "kube-controller-manager", 10257)]
+    }
+
+    /// One that answers `/healthz` to anyone, on loopback or on the host's own address.
+    pub fn on_port(name: &'static str, port: &str) -> Self {
+        let curl = "curl -gksS --fail --noproxy '*' --max-time 5 -o /dev/null";
+        let health = format!(
+            r#"port={port}; {curl} "https://127.0.0.1:$port/healthz" || {curl} "https://$address:$port/healthz" 2>/dev/null"#
+        );
+        Self { name, health }
+    }
 }
 
 impl Access {
@@ -48,6 +83,10 @@ impl Access {
             certificates: "",
             etcd: None,
             awaits_pod_network: false,
+            components: Vec::new(),
+            shows_workloads: true,
+            has_leases: true,
+            has_dns: false,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod checkout;
+mod firewall;
 pub(crate) mod import;
 mod job;
 mod k3s;
@@ -20,9 +21,11 @@ use crate::config::{Cluster, Host, Rules, Vars};
 use crate::inventory::{Format, Inventory};
 use crate::report::Finding;
 
-pub(crate) use access::UNSCHEDULABLE_TAINT;
 pub use access::{Access, EtcdAccess};
+pub(crate) use access::{Component, UNSCHEDULABLE_TAINT};
+pub(crate) use firewall::{Firewall, MANAGE_FIREWALL, Peers, PodTraffic, Rule};
 pub use job::{Job, Operation, Playbook};
+pub(crate) use kubernetes::END_OF_LIFE;
 pub(crate) use registry::{Registry, Resolved};
 pub use requirements::*;
 pub use toolchain::{Toolchain, Workspace};
@@ -104,6 +107,30 @@ pub struct Profile {
     /// `traces=yes` marks a balancer or a half-installed
     /// host, which preflight then does not blame for the product's own ports, routes and files.
     pub detect: &'static str,
+    /// Where releases are published, if patch releases can be looked up there.
+    pub(crate) releases: Option<Releases>,
+    /// Set if an install chooses the pod network when the config names none.
+    pub(crate) network_choice: Option<NetworkChoice>,
+}
+
+/// A site that has each release's newest patch in a file such as `stable-1.36.txt`.
+#[derive(Clone, Debug)]
+pub(crate) struct Releases {
+    /// Unless the config names a mirror.
+    pub site: &'static str,
+    pub default: &'static str,
+    /// The wizard's line on which to choose.
+    pub advice: fn() -> String,
+}
+
+/// The values of the variable `key`: the better network, and the one for hosts on which that cannot work.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NetworkChoice {
+    pub key: &'static str,
+    pub tunnelled: &'static str,
+    pub routed: &'static str,
+    /// The variable for the pods' MTU.
+    pub mtu_key: &'static str,
 }
 
 impl Profile {
@@ -123,11 +150,14 @@ impl Profile {
             playbooks_label: true,
             uninstalls_cleanly: false,
             detect: "",
+            releases: None,
+            network_choice: None,
         }
     }
 
     pub(crate) fn default_version(&self) -> &'static str {
-        self.versions.first().copied().unwrap_or_default()
+        let first = self.versions.first().copied().unwrap_or_default();
+        self.releases.as_ref().map_or(first, |releases| releases.default)
     }
 }
 

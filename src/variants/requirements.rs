@@ -1,5 +1,7 @@
 //! What a variant demands of a host, as data for preflight.
 
+use super::PodTraffic;
+
 /// What preflight demands of one host. Start from the default, which asks only for Python.
 ///
 /// ```
@@ -57,6 +59,30 @@ pub struct Requirements {
     /// A small file that the host must be able to fetch, through the config's proxy. `{arch}`
     /// stands for `amd64` or `arm64`.
     pub download: Option<Need<String>>,
+
+    /// Like `download`, for a host that will take its container runtime from an archive.
+    pub(crate) runtime_download: Option<String>,
+    /// The playbooks replace whatever runtime is there.
+    pub(crate) replaces_runtime: bool,
+    /// Below this kernel, the playbooks fail.
+    pub(crate) least_kernel: Option<(u32, u32)>,
+    pub(crate) refuses_selinux: bool,
+    /// The host must have a resolv.conf that pods can use.
+    pub(crate) needs_resolver: bool,
+    /// The playbooks write HAProxy's whole config.
+    pub(crate) takes_over_haproxy: bool,
+    /// The playbooks write containerd's whole config; these are the keys that the user has carried over.
+    pub(crate) takes_over_containerd: Option<Vec<String>>,
+    /// Set if ooinstall knows all that the host's firewall must let in: whether it opens that itself.
+    pub(crate) manages_firewall: Option<bool>,
+    pub(crate) pod_traffic: Option<PodTraffic>,
+}
+
+impl Requirements {
+    /// The port that the pod network's tunnels use, if it is known.
+    pub(crate) fn tunnel(&self) -> Option<&Port> {
+        self.ports.iter().find(|port| port.is_udp && port.callers == Callers::Nodes)
+    }
 }
 
 impl Default for Requirements {
@@ -83,6 +109,15 @@ impl Default for Requirements {
             ignores_hostname: false,
             maps_api_name: false,
             download: None,
+            runtime_download: None,
+            replaces_runtime: false,
+            least_kernel: None,
+            refuses_selinux: false,
+            needs_resolver: false,
+            takes_over_haproxy: false,
+            takes_over_containerd: None,
+            manages_firewall: None,
+            pod_traffic: None,
         }
     }
 }
@@ -118,17 +153,21 @@ pub struct Port {
     pub(crate) is_udp: bool,
     pub(crate) purpose: &'static str,
     pub(crate) callers: Callers,
+    /// Clients outside the cluster call it too.
+    pub(crate) is_public: bool,
+    /// Pods call it too, and on other nodes appear under their own node's address.
+    pub(crate) is_called_by_pods: bool,
 }
 
 impl Port {
     /// `purpose` completes "the port of", as `the API` does.
     pub fn tcp(number: u16, purpose: &'static str, callers: Callers) -> Self {
-        Self { number, is_udp: false, purpose, callers }
+        Self { number, is_udp: false, purpose, callers, is_public: false, is_called_by_pods: false }
     }
 
     /// Like [`Port::tcp`].
     pub fn udp(number: u16, purpose: &'static str, callers: Callers) -> Self {
-        Self { number, is_udp: true, purpose, callers }
+        Self { is_udp: true, ..Self::tcp(number, purpose, callers) }
     }
 }
 

@@ -65,8 +65,8 @@ fn an_unmarked_paste_never_answers_a_later_question() {
     terminal.asks(MORE_HOSTS).send(ESC).asks("Which user").send(ESC).asks("Which version").send(ESC);
     // The rest of a paste that a menu did not use is dropped too.
     terminal.answer(VARIANT, "\r1.33.4\rintruder");
-    save(terminal.asks("Which version of kubernetes? [1.34.3]"));
-    assert_holds(&sandbox.read(CONFIG), &["1.34.3", "ansible_ssh_user: root", "2001:db8::5"]);
+    save(terminal.asks("Which version of kubernetes? [1.37]"));
+    assert_holds(&sandbox.read(CONFIG), &["1.37", "ansible_ssh_user: root", "2001:db8::5"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::task::{Task, host};
 use super::{Session, named, show};
@@ -156,6 +156,11 @@ impl Session<'_> {
                 .filter(|reply| reply.is_success)
         };
         let kept = if installed.is_empty() {
+            let is_unknown = |master: &Host| matches!(self.survey.get(master.connect_to()), Some(Ok(facts)) if !facts.can_become_root);
+            ensure!(
+                !self.cluster.masters().any(is_unknown),
+                "without root, {file} cannot be read; set `{variable}` in the config"
+            );
             String::new()
         } else {
             installed

@@ -2,6 +2,7 @@
 
 mod execute;
 mod facts;
+mod firewall;
 mod observe;
 mod show;
 mod state;
@@ -14,10 +15,12 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 
 use super::cli::OutputFormat;
+use super::preflight::{Examiner, Occasion};
 use super::project::Project;
-use super::{App, preflight, runner};
+use super::releases::{ReleaseSite, Settled};
+use super::{App, runner};
 use crate::config::{Cluster, Host};
-use crate::observed::Survey;
+use crate::observed::{Facts, Reach, Survey};
 use crate::plan::{self, Plan};
 use crate::remote::ansible::Ansible;
 use crate::remote::{ClusterLock, Remote, Target, probe};
@@ -121,8 +124,39 @@ impl<'a> Session<'a> {
             session.survey.retain(|host, _| !dead.contains(host));
         }
         plan::one_cluster(&session.survey, session.profile.family).map_err(|finding| *finding)?;
+        session.refuse_wrong_passwords(dead)?;
+        session.settle(&Settled::as_running(&session.cluster, &session.profile, &session.survey))?;
         session.hold_lock(&session.project.cluster.clone())?;
         Ok(session)
+    }
+
+    /// Ansible would try each again, and the host would pass for one that is down.
+    fn refuse_wrong_passwords(&self, dead: &[String]) -> Result<()> {
+        let refusal = |(host, facts): (&String, &Reach<Facts>)| {
+            let facts = facts.as_ref().ok().filter(|facts| facts.refuses_sudo_password && !dead.contains(host))?;
+            Some(facts.root_finding()?.on(host))
+        };
+        self.app.report(
+            &merge_hosts(self.survey.iter().filter_map(refusal)),
+            &Source::default(),
+            "becoming root; no host was changed",
+        )
+    }
+
+    /// Puts the values into the config, which is not yet saved.
+    fn settle(&mut self, settled: &Settled) -> Result<()> {
+        if !settled.is_empty() {
+            self.project.amend(self.app, |config| settled.write_into(config))?;
+            self.cluster = self.app.amended(&self.cluster, |config| settled.write_into(config));
+        }
+        Ok(())
+    }
+
+    /// Looks up the patch release, if the config names none.
+    pub fn pin_release(&mut self) -> Result<()> {
+        let Self { app, remote, cluster, profile, survey, .. } = &*self;
+        let settled = ReleaseSite { app, remote, cluster, profile, survey }.settle()?;
+        self.settle(&settled)
     }
 
     pub fn refuse_other_networks(&self) -> Result<()> {
@@ -139,12 +173,21 @@ impl<'a> Session<'a> {
     }
 
     /// Finds the missing facts of the hosts that are about to be installed, and runs preflight on
-    /// them. Their facts go into the project's config, which is not yet saved.
-    pub fn check(&mut self, joining: &[String]) -> Result<()> {
+    /// them. Their facts go into the project's config, which is not yet saved. So does the pod network
+    /// that a new cluster gets, which the returned note tells of.
+    pub fn check(&mut self, joining: &[String], occasion: Occasion) -> Result<Option<Finding>> {
         self.fill_facts(joining);
-        let hosts = named(&self.cluster, joining);
-        preflight::examine(self.app, &self.remote, self.project.variant, &self.cluster, &self.survey, &hosts)?;
-        self.keep_facts(joining)
+        let choice = self.examine(joining, occasion)?;
+        self.keep_facts(joining)?;
+        let Some((network, note)) = choice else { return Ok(None) };
+        self.settle(&network)?;
+        Ok(Some(note))
+    }
+
+    fn examine(&self, hosts: &[String], occasion: Occasion) -> Result<Option<(Settled, Finding)>> {
+        let (app, variant, ansible) = (self.app, self.project.variant, || self.ansible.program.clone());
+        let examiner = Examiner { app, remote: &self.remote, variant, survey: &self.survey, ansible: &ansible };
+        Ok(examiner.examine(&self.cluster, &named(&self.cluster, hosts), occasion)?.choice)
     }
 
     /// Shows the plan, asks, and runs it.
@@ -202,7 +245,10 @@ impl<'a> Session<'a> {
     /// Names the hosts that did not answer, and fails unless the user waived that. Then they are
     /// left out.
     pub fn require_all_hosts(&mut self) -> Result<()> {
-        let failures = self.survey.iter().filter_map(|(host, facts)| Some(facts.as_ref().err()?.finding(host)));
+        let failures = self.survey.iter().filter_map(|(host, facts)| match facts {
+            Ok(facts) => Some(facts.root_finding()?.on(host)),
+            Err(failure) => Some(failure.finding(host)),
+        });
         let findings: Vec<Finding> =
             merge_hosts(failures).into_iter().map(|finding| self.app.waived(finding)).collect();
         self.app.report(

@@ -6,18 +6,22 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{SafetyArgs, Session, Unidentified, facts};
+use crate::commands::preflight::Occasion;
 use crate::commands::watch;
 use crate::config::{Cluster, Fact, Host, Version};
-use crate::observed::{Facts, Live};
+use crate::observed::{Facts, Live, usable_facts};
 use crate::plan::{self, Adding, ChangeKind, Plan, Request, Roster};
 use crate::remote::{Api, probe};
 use crate::variants::Access;
 
 impl Session<'_> {
-    /// Reads the cluster and plans the request, after preflight for any host that it adds.
+    /// Reads the cluster and plans the request, after preflight for any host that it adds or upgrades.
     pub fn plan(&mut self, mut request: Request, safety: &SafetyArgs) -> Result<Plan> {
         self.refuse_other_variant()?;
         self.refuse_other_networks()?;
+        if request.leaving.is_empty() {
+            self.pin_release()?;
+        }
         let access = self.access(&self.cluster)?;
         self.evicts_bare_pods = safety.force_drain;
         request.ignores_unidentified_hosts = safety.unidentified_hosts == Unidentified::Ignore;
@@ -25,21 +29,29 @@ impl Session<'_> {
         request.batch = safety.batch.map_or(self.cluster.topology().dedicated_nodes / 5, usize::from);
 
         let live = self.observe(&access, &mut request)?;
+        request.firewalls = self.firewalls(&self.roster(&live));
         let plan = |session: &Self| {
             plan::change(&session.roster(&live), &session.profile, &session.state.journal, &request)
                 .map_err(|finding| *finding)
         };
         let draft = plan(self);
         let joining: Vec<String> = match (&draft, &request.adding) {
-            (Ok(draft), _) => draft.hosts(ChangeKind::Added).map(str::to_owned).collect(),
+            (Ok(draft), _) => {
+                draft.hosts(ChangeKind::Added).chain(draft.hosts(ChangeKind::Reinstalled)).map(str::to_owned).collect()
+            }
             // Preflight says best why a new host cannot be reached.
             (Err(refusal), Adding::Only(names)) if refusal.id == "cannot-add" => names.iter().cloned().collect(),
             (Err(_), _) => Vec::new(),
         };
+        let upgraded: Vec<String> =
+            draft.iter().flat_map(|draft| draft.hosts(ChangeKind::Upgraded)).map(str::to_owned).collect();
+        if !upgraded.is_empty() {
+            self.examine(&upgraded, Occasion::Upgrade)?;
+        }
         if joining.is_empty() {
             return Ok(draft?);
         }
-        self.check(&joining)?;
+        self.check(&joining, Occasion::Join)?;
         Ok(plan(self)?)
     }
 
@@ -98,7 +110,7 @@ impl Session<'_> {
 
     /// What the host said, if it answered and let us be root.
     pub(super) fn facts(&self, host: &Host) -> Option<&Facts> {
-        self.survey.get(host.connect_to())?.as_ref().ok().filter(|facts| facts.can_become_root)
+        usable_facts(&self.survey, host.connect_to()).ok()
     }
 
     pub(super) fn access(&self, cluster: &Cluster) -> Result<Access> {

@@ -6,9 +6,9 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::json;
 
-use super::Session;
 use super::execute::Execution;
 use super::task::Task;
+use super::{Session, named};
 use crate::commands::cli::OutputFormat;
 use crate::config::{Host, range};
 use crate::plan::{Action, ChangeKind, Plan, Step};
@@ -30,7 +30,7 @@ pub(super) fn dry_run(session: &Session, plan: &Plan, execution: &Execution, for
         return Ok(());
     }
     let step = |task: &Task| {
-        let (description, commands) = (describe(task.step), commands(session, task));
+        let (description, commands) = (describe(task.step), commands(session, plan, task));
         json!({"description": description, "hosts": task.step.hosts, "commands": commands})
     };
     ui.out_json(&json!({
@@ -76,18 +76,26 @@ fn text(session: &Session, plan: &Plan, execution: &Execution, shows_commands: b
     let untouched = untouched(session, plan);
     let is_wider = execution.tasks.iter().flat_map(|task| &task.playbooks).any(|playbook| playbook.caution.is_some());
     if !untouched.is_empty() && !is_wider {
-        let routes = execution.tasks.iter().any(|task| task.step.action == Action::Playbooks(Operation::Route));
-        let but = if routes { ", but for pod routes" } else { "" };
+        let has = |action| execution.tasks.iter().any(|task| task.step.action == action);
+        let but = match (has(Action::Playbooks(Operation::Route)), has(Action::Firewall)) {
+            (true, true) => ", but for pod routes and firewall rules",
+            (true, false) => ", but for pod routes",
+            (false, true) => ", but for firewall rules",
+            (false, false) => "",
+        };
         text +=
             &format!("  = {} untouched{but}: {}\n", count(untouched.len(), "host"), list(range::compress(untouched)));
     }
     text += "\nSteps:\n";
     for (at, task) in execution.tasks.iter().enumerate() {
         text += &format!("{:3}. {}\n", at + 1, describe(task.step));
+        if task.step.action == Action::Firewall {
+            text += &firewalls(session, task);
+        }
         for playbook in &task.playbooks {
             playbook.caution.iter().for_each(|effect| text += &format!("       {} {effect}\n", playbook.file));
         }
-        commands(session, task)
+        commands(session, plan, task)
             .iter()
             .filter(|_| shows_commands)
             .for_each(|command| text += &format!("       {command}\n"));
@@ -96,6 +104,20 @@ fn text(session: &Session, plan: &Plan, execution: &Execution, shows_commands: b
         text += &format!("\nAnsible's environment:\n  {}\n", environment(session).join("\n  "));
     }
     text
+}
+
+/// A line for each kind of host.
+fn firewalls(session: &Session, task: &Task) -> String {
+    let mut alike = IndexMap::<String, Vec<&str>>::new();
+    for host in named(&session.cluster, &task.step.hosts) {
+        if let Some(description) = session.describe_firewall(host) {
+            alike.entry(description).or_default().push(host.connect_to());
+        }
+    }
+    alike
+        .into_iter()
+        .map(|(description, hosts)| format!("       {}: {description}\n", list(range::compress(hosts))))
+        .collect()
 }
 
 fn environment(session: &Session) -> Vec<String> {
@@ -107,7 +129,16 @@ fn untouched<'s>(session: &'s Session, plan: &Plan) -> Vec<&'s str> {
     session.project.cluster.hosts().iter().map(Host::connect_to).filter(|host| !touched.contains(host)).collect()
 }
 
-fn commands(session: &Session, task: &Task) -> Vec<String> {
+fn commands(session: &Session, plan: &Plan, task: &Task) -> Vec<String> {
+    if task.step.action == Action::Firewall {
+        let peers = task.peers(session, plan);
+        let of = |host: &Host| {
+            let Some(openings) = session.openings(host, &peers) else { return Vec::new() };
+            let commands = openings.preamble.into_iter().chain(openings.rules.into_iter().map(|rule| rule.open));
+            commands.map(|command| format!("on {}: {command}", host.connect_to())).collect()
+        };
+        return named(&session.cluster, &task.step.hosts).into_iter().flat_map(of).collect();
+    }
     let playbooks = task.playbooks.iter().map(|playbook| session.ansible.spelled(playbook));
     let calls = task.client_calls(session).into_iter().map(|call| format!("on {}: {call}", task.step.lead));
     playbooks.chain(calls).map(|command| session.app.ui.clean(&command)).collect()
@@ -132,6 +163,7 @@ pub(super) fn describe(step: &Step) -> String {
             Operation::Upgrade => format!("Upgrade {hosts}"),
             Operation::Uninstall => format!("Uninstall from {hosts}"),
         },
+        Action::Firewall => format!("Set the firewall rules of {hosts}"),
         Action::Snapshot => format!("Take an etcd snapshot on {hosts}"),
         Action::Drain => format!("Drain {hosts}"),
         Action::Uncordon => format!("Uncordon {hosts}"),

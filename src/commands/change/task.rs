@@ -9,14 +9,14 @@ use anyhow::{Context, Result, bail};
 use super::{Session, named};
 use crate::commands::project::Strictness;
 use crate::config::{Cluster, Host};
-use crate::observed::{Answer, Node};
+use crate::observed::{Answer, Node, peers};
 use crate::plan::health::Demand;
-use crate::plan::{Action, Guard, NodeSettings, Plan, Roster, Step};
+use crate::plan::{Action, ChangeKind, Guard, NodeSettings, Plan, Roster, Step};
 use crate::remote::Api;
 use crate::remote::ansible::Invocation;
 use crate::report::{Finding, count};
 use crate::ui::{self, interrupt};
-use crate::variants::{Access, Operation, Playbook};
+use crate::variants::{Access, Operation, Peers, Playbook};
 
 /// How long a call is tried again while API servers restart, and etcd is given to settle.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -51,6 +51,7 @@ impl Task<'_> {
         self.check_quorum(session)?;
         match self.step.action {
             Action::Playbooks(operation) => self.run_playbooks(session, operation),
+            Action::Firewall => session.open_firewalls(&self.step.hosts, &self.peers(session, plan)),
             Action::Snapshot => self.snapshot(session),
             Action::Drain => self.drain(session),
             Action::Uncordon => {
@@ -67,6 +68,17 @@ impl Task<'_> {
             Action::Forget => self.forget(session),
             Action::Drop => Ok(()),
         }
+    }
+
+    /// The nodes that are in the cluster at this step, or that the plan adds.
+    pub fn peers(&self, session: &Session, plan: &Plan) -> Peers {
+        let wanted: HashSet<&str> =
+            self.inside.hosts().iter().map(Host::connect_to).chain(plan.hosts(ChangeKind::Added)).collect();
+        peers(
+            &session.cluster,
+            &session.survey,
+            session.cluster.hosts().iter().filter(|host| wanted.contains(host.connect_to())),
+        )
     }
 
     /// The plan's own check is by now out of date.
@@ -197,7 +209,7 @@ impl Task<'_> {
         let read = || {
             let live = session.api(access, &self.inside).read_nodes(&self.step.lead);
             let roster = Roster::new(&self.inside, &session.survey, &live, session.profile.family);
-            live.nodes.as_ref().map_err(String::clone)?;
+            live.nodes.as_ref().map_err(ToString::to_string)?;
             match hosts.iter().find(|host| roster.node(host).is_none()) {
                 Some(missing) if self.step.action != Action::DeleteNode => {
                     Err(format!("{} has not joined the cluster", missing.connect_to()))

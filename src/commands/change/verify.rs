@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 
 use super::Session;
-use crate::commands::watch::Watch;
+use crate::commands::watch::{Reading, Watch};
 use crate::config::{Cluster, Host};
 use crate::observed::Facts;
-use crate::plan::health::{self, Demand};
-use crate::plan::{ChangeKind, Journal, Plan};
+use crate::plan::health::{Demand, Verdict};
+use crate::plan::{Action, ChangeKind, Journal, Plan};
 use crate::remote::probe;
 use crate::report::{Finding, Source, count, list};
 use crate::ui;
-use crate::variants::Access;
+use crate::variants::{Access, Operation};
 
 impl Session<'_> {
     /// Waits until the cluster is as the plan meant it. Returns whether it was verified.
@@ -28,9 +28,11 @@ impl Session<'_> {
             self.app.ui.heading("Verifying the cluster");
             let demand = Demand { down: Some(&plan.down), accepts_any_version, ..Demand::default() };
             let cluster = self.cluster.only(|host| !stays_outside(host.connect_to()));
-            self.await_health(access, &cluster, &demand)?;
-            self.say_what_is_verified(&cluster.only(|host| !plan.down.contains(host.connect_to())), access);
-            self.say_what_is_unverified(plan, access);
+            // The run has changed the hosts, and each must still answer.
+            let answered = cluster.only(|host| self.facts(host).is_some());
+            self.survey.extend(probe::survey(&self.remote, &answered, &self.app.variants)?);
+            self.prove(access, &cluster, &demand, &fresh_nodes(plan))?;
+            self.say_who_was_down(plan);
         }
         let (variant, version) = (self.profile.name, self.cluster.version());
         self.state.update(|journal| {
@@ -41,31 +43,59 @@ impl Session<'_> {
         Ok(access.is_some())
     }
 
-    fn say_what_is_verified(&self, cluster: &Cluster, access: &Access) {
+    fn prove(&self, access: &Access, cluster: &Cluster, demand: &Demand, fresh: &HashSet<&str>) -> Result<()> {
+        let mut watch = self.watch(access, cluster);
+        let reading = self.healthy_reading(&mut watch, demand)?;
+        self.say_what_is_ready(&cluster.only(|host| !demand.excuses(host.connect_to())), access, &reading);
+        let mut proof = watch.prove_traffic(&reading, demand, fresh, self.timeout())?;
+        proof.verdict.extend(reading.verdict);
+        if proof.verdict.problems.is_empty() {
+            proof.shown.iter().for_each(|line| self.app.ui.say(&format!("  {line}")));
+        }
+        self.show(&proof.verdict);
+        if !proof.verdict.problems.is_empty() {
+            let fix = format!("mend the cause; `{}` tests again", self.app.command_line("status"));
+            bail!(Finding::error("not-ready", "the cluster is up, but workloads would not work on it").fix(fix));
+        }
+        Ok(())
+    }
+
+    fn show(&self, verdict: &Verdict) {
+        let findings = verdict.findings();
+        if !findings.is_empty() {
+            self.app.ui.say("");
+            self.app.ui.findings(&findings, &Source::default());
+        }
+    }
+
+    fn say_what_is_ready(&self, cluster: &Cluster, access: &Access, reading: &Reading) {
         let topology = cluster.topology();
         let balancer = if cluster.balancer().is_some() { ", and through the balancer" } else { "" };
         self.app.ui.say(&format!("  The API is ready on {}{balancer}", count(topology.masters, "master")));
         let nodes = cluster.hosts().iter().filter(|host| host.has_kubelet(topology)).count();
-        self.app.ui.say(&format!(
-            "  {} {}",
-            count(nodes, "node"),
-            if access.awaits_pod_network { "joined" } else { "Ready" }
-        ));
+        let lacks_network =
+            access.awaits_pod_network && reading.live.nodes.iter().flatten().any(|node| node.lacks_only_network);
+        let state = if lacks_network { "joined, and NotReady until you add a pod network" } else { "Ready" };
+        self.app.ui.say(&format!("  {} {state}", count(nodes, "node")));
         if topology.etcd_members > 0 && access.etcd.is_some() {
             self.app.ui.say(&format!("  {} healthy", count(topology.etcd_members, "etcd member")));
         }
+        let components = access.components.iter().map(|component| component.name);
+        let workloads =
+            reading.services.workloads.iter().flatten().filter(|workload| workload.pods.iter().any(|pod| pod.is_ready));
+        let running: Vec<&str> = components.chain(workloads.map(|workload| workload.name.as_str())).collect();
+        if !running.is_empty() {
+            self.app.ui.say(&format!("  Running: {}", list(running)));
+        }
     }
 
-    fn say_what_is_unverified(&self, plan: &Plan, access: &Access) {
+    fn say_who_was_down(&self, plan: &Plan) {
         let configured = self.project.cluster.hosts().iter().map(Host::connect_to);
         let down: Vec<&str> = configured.filter(|host| plan.down.contains(*host)).collect();
         if !down.is_empty() {
             let finding =
                 Finding::warning("still-down", format!("not verified, since down beforehand: {}", list(down)));
             self.app.ui.finding(finding.fix("see `ooinstall status`"));
-        }
-        if access.awaits_pod_network {
-            self.app.ui.say("The nodes stay NotReady until you add a pod network.");
         }
     }
 
@@ -102,14 +132,31 @@ impl Session<'_> {
     }
 
     pub(super) fn await_health(&self, access: &Access, cluster: &Cluster, demand: &Demand) -> Result<()> {
-        let watch = Watch { app: self.app, api: self.api(access, cluster), family: self.profile.family };
-        let (_, problems) = watch.until_healthy(demand, self.timeout())?;
-        if problems.is_empty() {
-            return Ok(());
+        self.healthy_reading(&mut self.watch(access, cluster), demand).map(drop)
+    }
+
+    fn healthy_reading(&self, watch: &mut Watch, demand: &Demand) -> Result<Reading> {
+        let reading = watch.until_healthy(demand, self.timeout())?;
+        if reading.verdict.problems.is_empty() {
+            return Ok(reading);
         }
-        self.app.ui.findings(&health::as_findings(&problems), &Source::default());
+        self.show(&reading.verdict);
         let finding =
             Finding::error("not-ready", format!("the cluster is not ready after {}", ui::duration(self.timeout())));
         bail!(finding.fix("`ooinstall status --wait` goes on watching; run this command again once the cause is fixed"))
     }
+
+    fn watch<'w>(&'w self, access: &'w Access, cluster: &'w Cluster) -> Watch<'w> {
+        let (app, variant) = (self.app, self.project.variant);
+        Watch { app, remote: &self.remote, variant, access, cluster, survey: self.survey.clone() }
+    }
+}
+
+/// The hosts that the plan added or changed, or if all that it did was to set pod routes, those.
+fn fresh_nodes(plan: &Plan) -> HashSet<&str> {
+    if plan.changes.is_empty() {
+        let routed = plan.steps.iter().filter(|step| step.action == Action::Playbooks(Operation::Route));
+        return routed.flat_map(|step| &step.hosts).map(String::as_str).collect();
+    }
+    plan.changes.iter().filter(|change| change.kind != ChangeKind::Removed).map(|change| change.host.as_str()).collect()
 }

@@ -73,7 +73,7 @@ impl<'a> Planner<'a> {
             || self.cluster.masters().any(|master| roster.node(master).is_some_and(|node| node.is_master()));
         match roster.node(host) {
             _ if roster.facts(host).is_none() => Ok(false),
-            _ if is_unfinished && !(self.is_healthy(host) && roster.is_installed(host)) => Ok(true),
+            _ if is_unfinished && !(self.roster.is_up(host) && roster.is_installed(host)) => Ok(true),
             _ if roster.is_inside(host) && !roster.is_installed(host) => refuse(
                 "the cluster already has a record under this host's name or address, but the machine is blank",
                 format!(
@@ -127,6 +127,7 @@ impl<'a> Planner<'a> {
         if matches!(self.request.adding, Adding::Nothing) {
             return Ok(());
         }
+        self.open_firewalls(joining);
         self.move_endpoint()?;
         let (control_plane, nodes): (Vec<&Host>, Vec<&Host>) =
             joining.iter().partition(|host| host.is_master() || self.lacks_member(host));
@@ -139,7 +140,9 @@ impl<'a> Planner<'a> {
 
         // These also finish a join that was interrupted after the host itself was done.
         let is_unfinished = |host: &&Host| {
-            self.journal.unfinished.contains(host.connect_to()) && self.is_healthy(host) && !self.is_leaving[host.index]
+            self.journal.unfinished.contains(host.connect_to())
+                && self.roster.is_up(host)
+                && !self.is_leaving[host.index]
         };
         let fresh: Vec<&Host> = self
             .nodes_inside()
@@ -155,6 +158,18 @@ impl<'a> Planner<'a> {
             self.route();
         }
         Ok(())
+    }
+
+    /// Before anything else, since a new host cannot even join through a closed one.
+    fn open_firewalls(&mut self, joining: &[&Host]) {
+        let mut hosts = self.firewalled(joining);
+        if joining.is_empty() {
+            hosts.retain(|host| !self.request.firewalls[host.connect_to()] && !self.is_leaving[host.index]);
+            for host in &hosts {
+                self.plan.record(host, ChangeKind::Changed, "its firewall is opened to the cluster".into());
+            }
+        }
+        self.push(Action::Firewall, &hosts);
     }
 
     fn add_to_control_plane(&mut self, host: &'a Host) -> Refusable<()> {
@@ -240,20 +255,14 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// A host that was down while another joined or left has the wrong number of pod routes.
+    /// As on a host that was down while another joined or left, or after an edit of the network's settings.
     fn has_stale_routes(&self) -> bool {
-        let peers = self
-            .roster
-            .live
-            .nodes
-            .as_ref()
-            .map_or(0, |nodes| nodes.iter().filter(|node| node.address.is_some()).count())
-            .saturating_sub(1);
-        let Some(pods) = self.cluster.pod_cidr().filter(|_| self.cluster.rules().routes_pods) else { return false };
-        let mut routed = self.nodes_inside().filter_map(|host| self.roster.facts(host));
-        routed.any(|facts| {
-            facts.routes.iter().filter(|route| route.via.is_some() && pods.contains(&route.destination)).count()
-                != peers
+        let tuning = &self.cluster.rules().network_tuning;
+        self.nodes_inside().any(|host| {
+            let Some(routes) = self.roster.pod_routes(host) else { return false };
+            let is_mistuned =
+                tuning.is_some() && self.roster.product(host).is_some_and(|own| own.network_tuning != *tuning);
+            !routes.missing.is_empty() || routes.has_stale || is_mistuned
         })
     }
 }

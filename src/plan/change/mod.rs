@@ -6,7 +6,7 @@ mod upgrade;
 
 pub(crate) use upgrade::check_upgrade_path;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Action, ChangeKind, Guard, Journal, NodeSettings, Plan, Refusable, Roster};
 use crate::config::{Cluster, Host, Role};
@@ -30,6 +30,8 @@ pub(crate) struct Request {
     /// Hosts of the roster that stand for nodes which the config does not have.
     pub strays: HashSet<String>,
     pub prunes: bool,
+    /// Hosts with a firewall that ooinstall opens, and whether that is open to the cluster as it is now.
+    pub firewalls: HashMap<String, bool>,
     pub ignores_unidentified_hosts: bool,
     pub ignores_unidentified_nodes: bool,
 }
@@ -60,7 +62,7 @@ pub(crate) fn change(roster: &Roster, profile: &Profile, journal: &Journal, requ
     let joining = planner.choose_joining()?;
     planner.settle_on(&leaving, &joining);
     planner.refuse_bad_start(&joining)?;
-    let (dead, alive): (Vec<&Host>, Vec<&Host>) = leaving.iter().partition(|host| !planner.is_healthy(host));
+    let (dead, alive): (Vec<&Host>, Vec<&Host>) = leaving.iter().partition(|host| !roster.is_up(host));
     planner.remove(&dead)?;
     planner.upgrade()?;
     planner.add(&joining)?;
@@ -124,7 +126,7 @@ impl<'a> Planner<'a> {
         };
         planner.plan = Plan {
             outside: names(&|host| !planner.is_inside[host.index]),
-            down: names(&|host| roster.is_inside(host) && !planner.is_healthy(host)),
+            down: names(&|host| roster.is_inside(host) && !roster.is_up(host)),
             ..Plan::default()
         };
         // Only etcd knows whether a member that is nothing else is in the cluster.
@@ -132,15 +134,6 @@ impl<'a> Planner<'a> {
             planner.has_etcd()?;
         }
         Ok(planner)
-    }
-
-    fn is_healthy(&self, host: &Host) -> bool {
-        let roster = self.roster;
-        roster.is_inside(host)
-            && roster.facts(host).is_some()
-            && roster.node(host).is_none_or(|node| node.is_ready)
-            && roster.member(host).is_none_or(|member| member.health.is_ok() && !member.is_learner)
-            && (!host.is_master() || roster.is_serving(host))
     }
 
     fn has_strays(&self) -> bool {
@@ -229,6 +222,17 @@ impl<'a> Planner<'a> {
         self.push(Action::Playbooks(Operation::Balance), balancer.as_slice());
     }
 
+    /// The hosts that stay or are `joining`, and whose firewall ooinstall opens.
+    fn firewalled(&self, joining: &[&Host]) -> Vec<&'a Host> {
+        let joining: HashSet<usize> = joining.iter().map(|host| host.index).collect();
+        let stays = |host: &Host| self.is_inside[host.index] || joining.contains(&host.index);
+        self.cluster
+            .hosts()
+            .iter()
+            .filter(|host| stays(host) && self.request.firewalls.contains_key(host.connect_to()))
+            .collect()
+    }
+
     fn route(&mut self) {
         let (reachable, missed): (Vec<&Host>, Vec<&Host>) =
             self.nodes_inside().partition(|host| self.roster.facts(host).is_some());
@@ -276,7 +280,7 @@ impl<'a> Planner<'a> {
 fn no_answer(roster: &Roster) -> Box<Finding> {
     let reasons =
         roster.live.masters.iter().filter_map(|(master, health)| Some(format!("{master}: {}", health.as_ref().err()?)));
-    let reasons: Vec<String> = reasons.chain(roster.live.nodes.as_ref().err().cloned()).collect();
+    let reasons: Vec<String> = reasons.chain(roster.live.nodes.as_ref().err().map(ToString::to_string)).collect();
     Box::new(
         Finding::error("no-api", format!("the cluster does not answer\n{}", reasons.join("\n")))
             .fix("bring the masters back; `ooinstall status --wait` shows when they are"),

@@ -53,7 +53,7 @@ impl<'a> Planner<'a> {
                 format!("{name} cannot be cleaned: {why}"),
                 format!("if it is gone for good, run `ooinstall remove --dead {name}`"),
             ),
-            (None, true) if self.is_healthy(host) => refuse(
+            (None, true) if self.roster.is_up(host) => refuse(
                 "not-dead",
                 format!("{name} answers and is healthy"),
                 "remove it without --dead, so that it is drained and cleaned".into(),
@@ -130,6 +130,7 @@ impl<'a> Planner<'a> {
         }
         if hosts.iter().any(|host| host.has_kubelet(self.cluster.topology())) {
             self.route();
+            self.push(Action::Firewall, &self.firewalled(&[]));
         }
         self.push(Action::Forget, &those(&|host| self.request.leaving.contains(host.connect_to())));
         Ok(())

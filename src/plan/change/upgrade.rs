@@ -60,7 +60,7 @@ impl<'a> Planner<'a> {
         }
         let (mut masters, nodes): (Vec<&Host>, Vec<&Host>) = outdated.iter().partition(|host| host.is_master());
         // One that an interrupted upgrade left down is mended before another is stopped.
-        masters.sort_by_key(|master| self.is_healthy(master));
+        masters.sort_by_key(|master| self.roster.is_up(master));
         for master in masters {
             self.upgrade_together(&[master], Some(Guard::Stop(master.connect_to().to_owned())))?;
             self.members

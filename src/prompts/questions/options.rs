@@ -34,7 +34,10 @@ pub(super) fn version<'a>(now: &'a Situation) -> Option<Question<'a>> {
         Ok(())
     };
     let question = Question::new("Version", format!("Which version of {}?", profile.name), Form::Text, apply)
-        .help(format!("For example: {}", list(profile.versions)))
+        .help(match &profile.releases {
+            Some(releases) => (releases.advice)(),
+            None => format!("For example: {}", list(profile.versions)),
+        })
         .current(now.variant.and(now.config.variant_version.as_deref()))
         .propose(move || default.to_owned());
     Some(question.needed_if(now.variant.is_none()).unlisted())
@@ -56,7 +59,7 @@ pub(super) fn subtype<'a>(now: &'a Situation) -> Option<Question<'a>> {
 
 pub(super) fn ssh_user<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let question = setting(now, "SSH user", "Which user does SSH log in as?", &[settings::SSH_USER])
-        .help("It needs a key that the hosts accept, and unless it is root, sudo without a password.")
+        .help("It needs a key that the hosts accept, and unless it is root, sudo.")
         .propose(|| Cluster::DEFAULT_USER.to_owned());
     Some(question.without_none())
 }

@@ -17,6 +17,7 @@ enum Event {
     Play { name: String },
     Task { name: String },
     Done,
+    Notice { host: String, message: String },
     Failed { host: String, task: String, message: String },
     Stats { hosts: BTreeMap<String, Tally> },
 }
@@ -65,6 +66,7 @@ impl<'a> Follower<'a> {
             Ok(Event::Play { name }) => self.pending_play = Some(name),
             Ok(Event::Task { name }) => self.start_task(name),
             Ok(Event::Done) => self.hosts_done += 1,
+            Ok(Event::Notice { host, message }) => self.ui.say(&format!("    {host}: {}", excerpt(&message, 400))),
             Ok(Event::Failed { host, task, message }) => drop(self.failures.insert(host, (task, message))),
             Ok(Event::Stats { hosts }) => self.tallies = hosts,
             Err(_) => {}

@@ -13,7 +13,7 @@ use crate::report::{Finding, list};
 use crate::ui::Ui;
 use crate::variants::Toolchain;
 
-const PROGRAM: &str = "ansible-playbook";
+pub(crate) const PROGRAM: &str = "ansible-playbook";
 const QUICK: Duration = Duration::from_secs(60);
 const DOWNLOAD: Duration = Duration::from_secs(1800);
 
@@ -80,7 +80,7 @@ fn shortcoming(program: &Path, toolchain: &Toolchain) -> Option<Finding> {
     let Ok(about) = output(Command::new(program).arg("--version"), QUICK) else {
         return Some(Finding::error("ansible-missing", format!("there is no working {PROGRAM} on PATH, and {needs}")));
     };
-    let version = about.lines().next().unwrap_or_default().split([' ', ']']).find_map(parse_version);
+    let version = version_in(&about);
     let is_suitable = |version: &Version| {
         Some(*version) >= Version::parse(&toolchain.oldest_ansible)
             && toolchain.ansible_below.as_deref().and_then(Version::parse).is_none_or(|below| *version < below)
@@ -93,6 +93,14 @@ fn shortcoming(program: &Path, toolchain: &Toolchain) -> Option<Finding> {
         missing_collections(program, toolchain).chain(missing_modules(&about, toolchain)).collect();
     (!missing.is_empty())
         .then(|| Finding::error("ansible-collections", format!("the Ansible here lacks {}", list(missing))))
+}
+
+pub(crate) fn version(program: &Path) -> Option<Version> {
+    version_in(&output(Command::new(program).arg("--version"), QUICK).ok()?)
+}
+
+fn version_in(about: &str) -> Option<Version> {
+    about.lines().next()?.split([' ', ']']).find_map(parse_version)
 }
 
 /// Also reads a pre-release, such as `2.19.0rc1`.

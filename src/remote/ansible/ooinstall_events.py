@@ -12,6 +12,9 @@ MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
 
+# Starts a line of a task's output that is meant for the user.
+NOTICE = "ooinstall notice: "
+
 
 def part(result, name):
     # type: (Any, str) -> Any
@@ -63,6 +66,9 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
 
     def v2_runner_on_ok(self, result):
         # type: (Any) -> None
+        for line in part(result, "result").get("stdout_lines") or []:
+            if hasattr(line, "startswith") and line.startswith(NOTICE):
+                self.emit(event="notice", host=part(result, "host").get_name(), message=line[len(NOTICE) :])
         self.emit(event="done")
 
     def v2_runner_on_skipped(self, result):

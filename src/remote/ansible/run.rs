@@ -39,6 +39,8 @@ pub(crate) struct Ansible {
     /// These reach Ansible through private files, never as arguments.
     pub vault_password: Option<String>,
     pub secret_vars: Vars,
+    /// This goes through the environment, where a host's own variable wins over it and no file is left by a kill.
+    pub sudo_password: Option<String>,
 }
 
 /// A playbook, and the hosts of which it must touch at least one.
@@ -143,6 +145,7 @@ impl Ansible {
         ]);
         // OpenShift's own pattern leaves out the port, and so mixes up hosts behind one address.
         command.env("ANSIBLE_SSH_CONTROL_PATH", "%(directory)s/%%C");
+        command.envs(self.sudo_password.iter().map(|password| ("ANSIBLE_BECOME_PASS", password)));
         if let Some(password) = &self.vault_password {
             command.arg("--vault-password-file").arg(write("vault", password)?);
         }

@@ -35,7 +35,7 @@ impl Api<'_> {
             _ if !is_schedulable => self.client(lead, &format!("{} cordon", self.access.admin), [node]),
             None => self.uncordon(lead, node),
             Some(taint) => match self.client(lead, "taint node", [node, &format!("{taint}-")]) {
-                Err(why) if !why.contains("not found") => Err(why),
+                Err(why) if !why.to_string().contains("not found") => Err(why),
                 _ => self.uncordon(lead, node),
             },
         }

@@ -3,6 +3,8 @@
 
 mod change;
 mod parse;
+mod services;
+mod test_pods;
 
 use std::time::Duration;
 
@@ -11,9 +13,11 @@ use indexmap::IndexMap;
 
 use super::{Privilege, Remote, Target, quote};
 use crate::config::{Cluster, Host, names};
-use crate::observed::{Answer, Live, Member, Node, Survey};
+use crate::observed::{Answer, Live, Member, NoAnswer, Node, Survey, address_of, usable_facts};
 use crate::ui::interrupt;
 use crate::variants::{Access, EtcdAccess};
+
+pub(crate) use test_pods::TestPods;
 
 const DEADLINE: Duration = Duration::from_secs(25);
 
@@ -31,11 +35,7 @@ impl Api<'_> {
         let readiness = self.remote.in_parallel(&masters, |master| self.health(master, &self.own_server()));
         let masters: IndexMap<_, _> =
             masters.iter().map(|master| master.connect_to().to_owned()).zip(readiness).collect();
-        let lead = self
-            .cluster
-            .masters()
-            .find(|master| masters[master.connect_to()].is_ok())
-            .ok_or_else(|| "no master is ready".to_owned());
+        let lead = self.cluster.masters().find(|master| masters[master.connect_to()].is_ok()).ok_or_else(no_lead);
         let live = Live {
             balancer: self.balancer_server().map(|server| self.health(lead.clone()?, &server)),
             default_account: lead
@@ -52,7 +52,7 @@ impl Api<'_> {
     /// Only the nodes, as one master lists them.
     pub fn read_nodes(&self, lead: &str) -> Live {
         fn unasked<T>() -> Answer<T> {
-            Err("it was not asked".into())
+            Err(NoAnswer::CouldNotAsk("it was not needed".into()))
         }
         let nodes = self
             .cluster
@@ -71,7 +71,7 @@ impl Api<'_> {
         let mut asked: Vec<_> = hosts.into_iter().zip(health).collect();
         asked.sort_by_key(|(_, health)| health.is_err());
         let mut listings = asked.iter().map(|(host, _)| parse::members(&self.ask(host, &etcd.members)?));
-        let first = listings.next().ok_or("the config has no etcd member")?;
+        let first = listings.next().ok_or(NoAnswer::from("the config has no etcd member"))?;
         let mut members = first.or_else(|why| listings.find_map(Result::ok).ok_or(why))?;
         for member in &mut members {
             if let Some((host, health)) = asked.iter().find(|(host, _)| self.runs_on(member, host)) {
@@ -85,10 +85,10 @@ impl Api<'_> {
     /// When the first of a master's certificates expires, in seconds since 1970.
     pub fn certificate_expiry(&self, master: &Host) -> Option<i64> {
         let script = format!(
-            r#"for file in {}; do end=$(openssl x509 -enddate -noout -in "$file") && date -d "${{end#*=}}" +%s; done; true"#,
+            r#"for file in {}; do openssl x509 -enddate -noout -in "$file"; done; true"#,
             self.access.certificates
         );
-        self.ask(master, &script).ok()?.lines().filter_map(|line| line.parse().ok()).min()
+        self.ask(master, &script).ok()?.lines().filter_map(parse::certificate_end).min()
     }
 
     /// The administrator's kubeconfig, with its certificates inside it.
@@ -112,6 +112,10 @@ impl Api<'_> {
             let tainted = parse::tainted(&taints, taint);
             nodes.iter_mut().for_each(|node| node.has_master_taint = tainted.contains(&node.name.as_str()));
         }
+        let routes_pods = self.cluster.rules().routes_pods;
+        if self.access.shows_workloads && (routes_pods || nodes.iter().any(|node| !node.is_ready)) {
+            parse::add_details(&mut nodes, &self.ask(lead, &listing("nodes", &parse::NODE_DETAILS))?);
+        }
         Ok(nodes)
     }
 
@@ -133,11 +137,7 @@ impl Api<'_> {
     }
 
     fn address_of(&self, host: &Host) -> String {
-        let found = || self.survey.get(host.connect_to())?.as_ref().ok()?.address_for(host);
-        host.ip()
-            .map(str::to_owned)
-            .or_else(|| Some(found()?.to_string()))
-            .unwrap_or_else(|| host.connect_to().to_owned())
+        address_of(self.survey, host).map_or(host.connect_to().to_owned(), |address| address.to_string())
     }
 
     fn own_server(&self) -> String {
@@ -149,36 +149,46 @@ impl Api<'_> {
     }
 
     fn etcd_access(&self) -> Answer<&EtcdAccess> {
-        self.access.etcd.as_ref().ok_or_else(|| "this variant gives no way to ask etcd".to_owned())
+        self.access.etcd.as_ref().ok_or_else(|| "this variant gives no way to ask etcd".into())
     }
 
     fn ask(&self, host: &Host, script: &str) -> Answer<String> {
         self.ask_within(host, script, DEADLINE)
     }
 
-    /// Runs a script with `$client` and `$address` set.
     fn ask_within(&self, host: &Host, script: &str, deadline: Duration) -> Answer<String> {
-        match self.survey.get(host.connect_to()) {
-            None => return Err("it was not contacted".into()),
-            Some(Err(failure)) => return Err(failure.to_string()),
-            Some(Ok(_)) => {}
+        usable_facts(self.survey, host.connect_to()).map_err(NoAnswer::CouldNotAsk)?;
+        let script = self.setup(host) + script;
+        let reply = self
+            .remote
+            .run(&Target::of(self.cluster, host), &script, Privilege::Root, deadline)
+            .map_err(|failure| NoAnswer::CouldNotAsk(failure.to_string()))?;
+        if reply.is_success {
+            Ok(reply.text)
+        } else {
+            Err(parse::complaint(&(reply.text + "\n" + &reply.errors)).into())
         }
+    }
+
+    /// The lines that set `$client` and `$address` for a script.
+    fn setup(&self, host: &Host) -> String {
         let Access { client, kubeconfig, any_address_flags, .. } = self.access;
         let mut client = format!("{client} --kubeconfig {kubeconfig}");
         if !any_address_flags.is_empty() {
             client = format!("{client} --server {} {any_address_flags}", self.own_server());
         }
         // The client would leave its cache in root's home.
-        let setup = r#"HOME=$(mktemp -d) || exit; trap 'rm -rf "$HOME"' EXIT; export HOME NO_PROXY='*' no_proxy='*'"#;
-        let script = format!(
-            "{setup}\nclient={} address={}\n{script}",
-            quote(&client),
-            quote(&names::in_url(&self.address_of(host)))
-        );
-        let reply = self
-            .remote
-            .run(&Target::of(self.cluster, host), &script, Privilege::Root, deadline)
-            .map_err(|failure| failure.to_string())?;
-        if reply.is_success { Ok(reply.text) } else { Err(parse::complaint(&reply.text)) }
+        let home = r#"HOME=$(mktemp -d) || exit; trap 'rm -rf "$HOME"' EXIT; export HOME NO_PROXY='*' no_proxy='*'"#;
+        format!("{home}\nclient={} address={}\n", quote(&client), quote(&names::in_url(&self.address_of(host))))
     }
+}
+
+/// The command that prints these JSONPath fields of each object, a line each, with tabs between them.
+fn listing(objects: &str, fields: &[&str]) -> String {
+    let fields: Vec<String> = fields.iter().map(|field| format!("{{{field}}}")).collect();
+    format!(r#"$client get {objects} -o 'jsonpath={{range .items[*]}}{}{{"\n"}}{{end}}'"#, fields.join(r#"{"\t"}"#))
+}
+
+fn no_lead() -> NoAnswer {
+    NoAnswer::CouldNotAsk("no master's API server answers".into())
 }

@@ -1,5 +1,7 @@
 //! Reads what kubectl and etcd print.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 
 use crate::config::Version;
@@ -10,14 +12,10 @@ use crate::report::excerpt;
 pub(super) fn nodes(table: &str) -> Answer<Vec<Node>> {
     let mut lines = table.lines().skip_while(|line| !line.starts_with("NAME "));
     let Some(header) = lines.next() else {
-        return if table.trim().is_empty() || table.contains("No resources found") {
-            Ok(Vec::new())
-        } else {
-            Err(complaint(table))
-        };
+        return if table.trim().is_empty() { Ok(Vec::new()) } else { Err(complaint(table).into()) };
     };
     let columns: Vec<&str> = header.split_whitespace().collect();
-    let rows = lines.filter(|line| !line.trim().is_empty() && !line.starts_with("Warning:"));
+    let rows = lines.filter(|line| !line.trim().is_empty());
     Ok(rows.map(|row| node(&columns, &row.split_whitespace().collect::<Vec<_>>())).collect())
 }
 
@@ -32,13 +30,47 @@ fn node(columns: &[&str], cells: &[&str]) -> Node {
         name: cell("NAME").unwrap_or_default().to_owned(),
         is_ready: conditions.contains(&"Ready"),
         is_cordoned: conditions.contains(&"SchedulingDisabled"),
-        has_master_taint: false,
         version: cell("VERSION")
             .filter(|version| Version::parse(version).is_some())
             .map(|version| version.trim_start_matches('v').to_owned()),
         address: cell("INTERNAL-IP").and_then(|address| address.parse().ok()),
         labels: labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
+        ..Node::default()
     }
+}
+
+/// The message comes last, since it may hold anything.
+pub(super) const NODE_DETAILS: [&str; 4] = [
+    ".metadata.name",
+    ".spec.podCIDR",
+    r#".status.conditions[?(@.type=="Ready")].status"#,
+    r#".status.conditions[?(@.type=="Ready")].message"#,
+];
+
+pub(super) fn add_details(nodes: &mut [Node], listing: &str) {
+    let details: HashMap<&str, _> =
+        rows(listing).map(|[name, range, status, message]| (name, (range, status, message))).collect();
+    for node in nodes {
+        let Some((range, status, message)) = details.get(node.name.as_str()) else { continue };
+        node.pod_range = range.parse().ok();
+        if !node.is_ready && !message.is_empty() {
+            node.complaint = Some(excerpt(message, 300));
+            // The kubelet puts several complaints in brackets, and a silent node's status is Unknown.
+            node.lacks_only_network =
+                *status == "False" && message.contains("NetworkReady=false") && !message.starts_with('[');
+        }
+    }
+}
+
+/// The lines of a listing that have all their fields.
+pub(super) fn rows<const FIELDS: usize>(listing: &str) -> impl Iterator<Item = [&str; FIELDS]> {
+    listing.lines().filter_map(|line| line.splitn(FIELDS, '\t').collect::<Vec<_>>().try_into().ok())
+}
+
+/// Seconds since 1970, from `notAfter=Jan  2 03:04:05 2027 GMT`.
+pub(super) fn certificate_end(line: &str) -> Option<i64> {
+    let end = jiff::civil::DateTime::strptime("notAfter=%b %e %T %Y GMT", line).ok()?;
+    Some(jiff::tz::Offset::UTC.to_timestamp(end).ok()?.as_second())
 }
 
 /// From `NAME KEY,KEY` rows, the nodes that have the key of `taint`.
@@ -80,10 +112,8 @@ pub(super) fn etcd_health(json: &str) -> Answer<()> {
     if answer["health"] == "true" || answer["health"] == true {
         return Ok(());
     }
-    Err(excerpt(
-        answer["reason"].as_str().filter(|reason| !reason.is_empty()).unwrap_or("it reports itself unhealthy"),
-        200,
-    ))
+    let reason = answer["reason"].as_str().filter(|reason| !reason.is_empty());
+    Err(excerpt(reason.unwrap_or("it reports itself unhealthy"), 200).into())
 }
 
 /// The gist of a failed command: the failing `/readyz` checks, or else the server's message.
@@ -118,6 +148,27 @@ ghost   Unknown                    <none>          1s            <none>       <n
             (Some("1.34.3"), "192.0.2.11".parse().ok(), "a")
         );
         assert_eq!((ghost.name.as_str(), ghost.is_readable()), ("ghost", false));
+    }
+
+    #[test]
+    fn a_node_that_misses_only_its_network_is_told_from_one_that_is_broken_or_silent() {
+        let network = "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady";
+        for (status, message, lacks_only_network) in [
+            ("False", network.to_owned(), true),
+            ("False", format!("[container runtime is down, {network}]"), false),
+            ("Unknown", "Kubelet stopped posting node status.".to_owned(), false),
+        ] {
+            let mut nodes = [Node { name: "w1".into(), ..Node::default() }];
+            add_details(&mut nodes, &format!("w1\t10.244.1.0/24\t{status}\t{message}\n"));
+            assert_eq!((nodes[0].lacks_only_network, &nodes[0].complaint), (lacks_only_network, &Some(message)));
+            assert_eq!(nodes[0].pod_range, "10.244.1.0/24".parse().ok());
+        }
+    }
+
+    #[test]
+    fn a_certificate_ends_on_a_day_of_one_or_two_digits() {
+        assert_eq!(certificate_end("notAfter=Jan  2 00:00:05 1970 GMT"), Some(86_405));
+        assert_eq!(certificate_end("notAfter=Jan 11 00:00:00 1970 GMT"), Some(864_000));
     }
 
     #[test]

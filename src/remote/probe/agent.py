@@ -151,11 +151,16 @@ def fsync():
     return "%d" % (sorted(times)[len(times) * 9 // 10] * 1e6)
 
 
-def download(url, effort, *settings):
-    # type: (str, str, str) -> str
+def use_proxy(settings):
+    # type: (tuple[str, ...]) -> None
     for setting in settings:
         name, value = setting.split("=", 1)
         os.environ[name] = value
+
+
+def download(url, effort, *settings):
+    # type: (str, str, str) -> str
+    use_proxy(settings)
     scheme, rest = url.split("://", 1)
     has_proxy = any(name.lower() == scheme + "_proxy" for name in os.environ)
     if effort == "connect" and scheme in ("http", "https") and not has_proxy:
@@ -171,12 +176,13 @@ def download(url, effort, *settings):
 
 def fetch(url):
     # type: (str) -> str
+    """The word ok and the file's first word, or what went wrong."""
     if sys.version_info[0] >= 3:
         from urllib.request import urlopen
     else:
         from urllib2 import urlopen
     try:
-        urlopen(url, timeout=FETCH_SECONDS).read(64)
+        words = urlopen(url, timeout=FETCH_SECONDS).read(64).decode("ascii", "ignore").split()
     except Exception as error:
         # An error's own text may quote the proxy's URL, password and all.
         if hasattr(error, "code"):
@@ -187,7 +193,7 @@ def fetch(url):
         if str(cause).startswith("Tunnel connection failed"):
             return "the proxy answered %s" % str(cause).split()[3]
         return getattr(cause, "strerror", None) or type(cause).__name__
-    return "ok"
+    return " ".join(["ok"] + words[:1])
 
 
 def answer(words):

@@ -9,6 +9,7 @@ use ipnet::IpNet;
 use super::{plain, word};
 use crate::config::names;
 use crate::observed::{Facts, Interface, Product, Route, System};
+use crate::variants::Firewall;
 
 /// Lines under their names: those of a section, or of a file.
 #[derive(Default)]
@@ -53,7 +54,10 @@ pub(super) fn parse(text: &str) -> Facts {
         can_become_root,
         products: products(&sections),
         logs_in_as_root: sections.first("uid") == Some("0"),
-        sudo_refusal: sections.all("sudo").last().filter(|_| !can_become_root).map(plain),
+        sudo_refusal: None,
+        refuses_sudo_password: false,
+        firewall: sections.first("firewall").and_then(Firewall::named),
+        openings: sections.first("openings").and_then(word),
         machine_id: files.first("/etc/machine-id").and_then(identifier),
         product_uuid: sections.first("root").and_then(identifier),
         boot_id: files.first("/proc/sys/kernel/random/boot_id").and_then(identifier),
@@ -65,7 +69,13 @@ pub(super) fn parse(text: &str) -> Facts {
         system: system(&files),
         interfaces,
         routes: routes.into_iter().map(|(route, _)| route).collect(),
+        pod_peers: sections.all("pod_peers").filter_map(pod_peer).collect(),
     }
+}
+
+fn pod_peer(line: &str) -> Option<(IpNet, IpAddr)> {
+    let (range, address) = line.split_once(' ')?;
+    Some((range.parse().ok()?, address.parse().ok()?))
 }
 
 fn sections(text: &str) -> Lines<'_> {
@@ -115,17 +125,22 @@ fn products(sections: &Lines) -> BTreeMap<String, Product> {
 /// From lines such as `2: eth0    inet 192.0.2.5/24 scope global eth0`.
 fn interfaces(sections: &Lines, files: &Lines) -> Vec<Interface> {
     let mut addresses = IndexMap::<String, Vec<IpNet>>::new();
+    let mut leased = Vec::new();
     for line in sections.all("addresses").filter(|line| !line.contains(" temporary ")) {
         let mut words = line.split_whitespace();
         let (name, address) = (words.nth(1).and_then(word), words.nth(1).and_then(network));
         if let Some((name, address)) = name.zip(address.filter(|address| is_usable(address.addr()))) {
+            if line.contains(" dynamic ") {
+                leased.push(address.addr());
+            }
             addresses.entry(name).or_default().push(address);
         }
     }
-    let describe = |(name, addresses): (String, _)| {
+    let describe = |(name, addresses): (String, Vec<IpNet>)| {
+        let leased = addresses.iter().map(IpNet::addr).filter(|own| leased.contains(own)).collect();
         let file = |file| files.first(&format!("/sys/class/net/{name}/{file}"));
         let (mtu, mac) = (file("mtu").and_then(|mtu| mtu.parse().ok()), file("address").and_then(identifier));
-        Interface { name, addresses, mtu, mac }
+        Interface { name, addresses, leased, mtu, mac }
     };
     addresses.into_iter().map(describe).collect()
 }

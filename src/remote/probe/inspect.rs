@@ -3,23 +3,27 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::dialogue::{Answers, Dialogue};
+use super::agent::{Agent, DEADLINE, Started, allow_many_sessions};
 use super::{plain, word};
 use crate::config::{Cluster, Host};
 use crate::observed::{
-    Call, Clock, Download, Facts, Inspection, Inspections, Outcome, Program, Questions, Reach, Socket,
+    Call, Clock, Download, Facts, Haproxy, Inspection, Inspections, Outcome, Program, Questions, Reach, Socket,
 };
-use crate::remote::ssh::PATH;
-use crate::remote::{Remote, Target, quote};
+use crate::remote::dialogue::{Answers, Dialogue};
+use crate::remote::{Privilege, Remote, quote};
 use crate::ui::interrupt;
 
-/// Longer than a resolver's usual patience, or the agent's with a call or a download.
-const DEADLINE: Duration = Duration::from_secs(25);
+const AGENT: Agent = Agent {
+    functions: concat!(
+        include_str!("inspect.sh"),
+        include_str!("../../../playbooks/roles/kubernetes/files/lib-resolver.sh")
+    ),
+    program: include_str!("agent.py"),
+};
 /// The agent starts a thread for each question.
 const AT_ONCE: usize = 200;
 
@@ -32,13 +36,10 @@ struct Visit {
 
 /// Puts the questions to each host.
 pub(crate) fn inspect(remote: &Remote, cluster: &Cluster, asked: &[(&Host, &Facts, Questions)]) -> Result<Inspections> {
-    // A session is open to every host at once, which may be more than the usual limit on files.
-    let most = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: most.map(|most| most.min(1 << 16)), maximum: most });
-
+    allow_many_sessions();
     let progress = remote.ui.progress("Examining the hosts", Some(asked.len()));
     let visits = remote.in_parallel(asked, |(host, facts, questions)| {
-        let visit = begin(remote, &Target::of(cluster, host), facts, questions);
+        let visit = begin(remote, cluster, host, facts, questions);
         progress.advance();
         visit.map(Mutex::new)
     });
@@ -55,23 +56,36 @@ pub(crate) fn inspect(remote: &Remote, cluster: &Cluster, asked: &[(&Host, &Fact
     Ok(asked.iter().map(|(host, ..)| host.connect_to().to_owned()).zip(inspections).collect())
 }
 
+/// The first word of a small file, as the host fetches it: `None` if the host cannot be asked, and
+/// within that, `None` if the server has no such file.
+pub(crate) fn read_url(
+    remote: &Remote,
+    cluster: &Cluster,
+    host: &Host,
+    file: &Download,
+) -> Option<Result<Option<String>, String>> {
+    let Started { mut dialogue, .. } = AGENT.start(remote, cluster, host, Privilege::Login, &[]).ok()?;
+    let question = download(file)?;
+    let answer = dialogue.ask(std::slice::from_ref(&question), <[String]>::concat, DEADLINE).remove(&question)?;
+    // Object stores answer 403 for a file that is not there.
+    let is_absent = ["HTTP status 404", "HTTP status 403"].contains(&answer.as_str());
+    Some(if is_absent { Ok(None) } else { fetched(&answer).map(Some) })
+}
+
 /// Asks the shell's questions, then starts the agent and has it listen.
-fn begin(remote: &Remote, target: &Target, facts: &Facts, questions: &Questions) -> Reach<Visit> {
-    let shell = if facts.can_become_root && !facts.logs_in_as_root { "sudo -n sh" } else { "sh" };
-    let mut dialogue = Dialogue::open(remote, target, shell)?;
-    // One block, which the shell reads whole before it answers; what we send later is the agent's.
-    let script = |lines: &[String]| {
-        let asks: String = lines.iter().map(|line| format!("ask {line}")).collect();
-        let (functions, agent) = (include_str!("inspect.sh"), quote(include_str!("agent.py")));
-        format!("{{\n{PATH}\ncd /\n{functions}{asks}run_agent {agent}\n}}\n")
-    };
-    let mut answers = dialogue.ask(&for_shell(questions), script, remote.settings.connect_timeout + DEADLINE);
-    let has_python = answers.get(&python(questions)).ok_or_else(|| dialogue.failure())? == "yes";
+fn begin(remote: &Remote, cluster: &Cluster, host: &Host, facts: &Facts, questions: &Questions) -> Reach<Visit> {
+    let privilege = if facts.can_become_root { Privilege::Root } else { Privilege::Login };
+    let Started { mut dialogue, mut answers, has_python } =
+        AGENT.start(remote, cluster, host, privilege, &for_shell(questions))?;
     if has_python {
         let first: Vec<_> = questions.listen.iter().map(listen).chain(["version".into()]).collect();
         answers.extend(dialogue.ask(&first, <[String]>::concat, DEADLINE));
     }
-    Ok(Visit { agent: answers.contains_key("version").then_some(dialogue), answers, clock: None })
+    let agent = answers.contains_key("version").then_some(dialogue);
+    if !has_python {
+        answers.insert("version".into(), "absent".into());
+    }
+    Ok(Visit { agent, answers, clock: None })
 }
 
 impl Visit {
@@ -96,8 +110,11 @@ fn about(question: &str, subject: &str) -> String {
     format!("{question} {}", quote(subject))
 }
 
-fn python(questions: &Questions) -> String {
-    questions.python.as_ref().map_or("python".into(), |interpreter| about("python", interpreter))
+fn fetched(answer: &str) -> Result<String, String> {
+    match answer.split_once(' ').unwrap_or((answer, "")) {
+        ("ok", first_word) => Ok(plain(first_word)),
+        _ => Err(plain(answer)),
+    }
 }
 
 fn listen(socket: &Socket) -> String {
@@ -129,11 +146,20 @@ fn for_shell(questions: &Questions) -> Vec<String> {
         ("runtime", questions.runtime.as_slice()),
     ];
     let listed = lists.into_iter().flat_map(|(question, all)| all.iter().map(move |subject| about(question, subject)));
-    listed.chain(["systemd".into(), "cgroups".into(), python(questions)]).collect()
+    let single = [
+        ("systemd", true),
+        ("cgroups", true),
+        ("selinux", questions.about_selinux),
+        ("resolver", questions.about_resolver),
+        ("haproxy", questions.about_haproxy),
+        ("containerd", questions.about_containerd),
+    ];
+    listed.chain(single.into_iter().filter(|(_, is_asked)| *is_asked).map(|(question, _)| question.into())).collect()
 }
 
 fn for_agent(questions: &Questions) -> Vec<String> {
-    let single = questions.download.iter().filter_map(download).chain(questions.times_fsync.then(|| "fsync".into()));
+    let single = questions.download.iter().chain(&questions.runtime_download).filter_map(download);
+    let single = single.chain(questions.times_fsync.then(|| "fsync".into()));
     single.chain(questions.names.iter().map(resolve)).chain(questions.calls.iter().map(call)).collect()
 }
 
@@ -152,9 +178,13 @@ fn read(questions: &Questions, answers: &Answers, clock: Option<Clock>) -> Inspe
     };
     let sockets = |state| questions.listen.iter().copied().filter(|one| answer(&listen(one)) == Some(state)).collect();
     let outcome = |one: &Call| serde_json::from_value::<Outcome>(answer(&call(one))?.into()).ok();
-    let fetched = questions.download.as_ref().and_then(|wanted| answer(&download(wanted)?));
+    let downloaded = |wanted: &Option<Download>| Some(fetched(answer(&download(wanted.as_ref()?)?)?).map(drop));
+    // A word that says what kind of answer it is, and then names.
+    let names = |question| {
+        let mut words = answer(question)?.split(' ');
+        Some((words.next()?, words.map(plain).collect::<Vec<_>>()))
+    };
     let cgroups = answer("cgroups").and_then(|text| text.split_once(' '));
-    let python = if flag(&python(questions)) == Some(false) { Some("absent") } else { answer("version") };
     Inspection {
         has_systemd: flag("systemd"),
         cgroup_version: cgroups.and_then(|(version, _)| version.parse().ok()),
@@ -164,11 +194,16 @@ fn read(questions: &Questions, answers: &Answers, clock: Option<Clock>) -> Inspe
         programs: flags("program", &questions.programs),
         leftovers: flags("leftover", &questions.leftovers),
         runtime: questions.runtime.and_then(|name| program(answer(&about("runtime", name))?)),
-        python: python.and_then(program),
+        python: answer("version").and_then(program),
         clock,
         fsync_micros: answer("fsync").and_then(|micros| micros.parse().ok()),
         resolved: questions.names.iter().filter_map(addresses).collect(),
-        download: fetched.map(|text| if text == "ok" { Ok(()) } else { Err(plain(text)) }),
+        download: downloaded(&questions.download),
+        runtime_download: downloaded(&questions.runtime_download),
+        enforces_selinux: flag("selinux"),
+        has_pod_resolver: flag("resolver"),
+        haproxy: names("haproxy").map(|(state, frontends)| Haproxy { is_in_use: state == "used", frontends }),
+        containerd_settings: names("containerd").map(|(_, keys)| keys),
         free_sockets: sockets("free"),
         taken_sockets: sockets("taken"),
         calls: questions.calls.iter().map(|one| (one.clone(), outcome(one))).collect(),

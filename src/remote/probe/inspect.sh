@@ -1,14 +1,5 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034
 # The questions that need no Python. Each sets `answer`, or leaves it empty if it cannot tell.
-
-ask() { # TAG QUESTION ARGUMENT...
-  tag=$1 question=$2 answer=
-  shift 2
-  "ask_$question" "$@"
-  printf '\n%s %s\n' "$tag" "$answer"
-}
-
-whether() { if "$@" >/dev/null; then answer=yes; else answer=no; fi; }
 
 ask_systemd() { whether test -d /run/systemd/system; }
 
@@ -63,21 +54,39 @@ ask_runtime() {
   esac
 }
 
-# Sets `pythons` to those that are there, in the order that Ansible searches.
-ask_python() { # [INTERPRETER]
-  [ $# -gt 0 ] || set -- python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 python3.8 \
-    python3 /usr/libexec/platform-python python2.7 python
-  pythons=
-  for python; do
-    ! command -v "$python" >/dev/null || pythons="$pythons $python"
-  done
-  whether test -n "$pythons"
+ask_selinux() { whether grep -qx 1 /sys/fs/selinux/enforce; }
+
+ask_resolver() { whether pod_resolv_conf; }
+
+is_the_users() { [ -e "$1" ] && ! grep -q '^# Written by ooinstall' "$1"; } # FILE
+
+# "used" or "idle", then the names of what it serves.
+ask_haproxy() {
+  config=/etc/haproxy/haproxy.cfg
+  [ ! -e $config ] || [ -r $config ] || return 0
+  answer=idle
+  is_the_users $config || return 0
+  if systemctl -q is-active haproxy || systemctl -q is-enabled haproxy || pidof haproxy >/dev/null; then answer=used; fi
+  answer=$answer$(awk '$1 == "frontend" || $1 == "listen" {printf " %s", $2}' $config)
 }
 
-# One that does not start, such as a version manager's stand-in, leaves the input to the next.
-run_agent() { # SOURCE
-  for python in $pythons; do
-    ! "$python" -BES -c "$1" || break
-  done
-  exit
+# "keys", then each key whose value is neither containerd's default nor a package's, nor one that we set too.
+# The values stay on the host, since some are passwords.
+ask_containerd() {
+  config=/etc/containerd/config.toml
+  [ ! -e $config ] || [ -r $config ] || return 0
+  answer=keys
+  is_the_users $config || return 0
+  answer=$answer$({
+    containerd config default
+    printf '%s\n' 'disabled_plugins=[cri]' 'path=/var/lib/containerd/opt' 'config_path=/etc/containerd/certs.d' \
+      bin_dir=/usr/lib/cni bin_dir=/usr/libexec/cni/ conf_dir=/etc/cni/net.d runtime_type=io.containerd.runc.v2 @theirs
+    cat $config
+  } | tr -d " \t\r\"'" | awk -F= '
+    $0 == "@theirs" {is_theirs = 1}
+    {sub(/#.*/, "")}
+    !is_theirs {usual[$0]; next}
+    NF < 2 || $0 in usual || $2 == "" || $2 == "[]" {next}
+    {key = $1; sub(/.*\./, "", key)}
+    key !~ /^(version|SystemdCgroup|sandbox|sandbox_image)$/ && !seen[key]++ {printf " %s", key}')
 }

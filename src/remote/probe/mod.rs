@@ -1,21 +1,23 @@
-//! Asks hosts about themselves. Nothing here changes a host, and nothing a host says is trusted.
+//! Asks hosts about themselves. Nothing here leaves anything on a host, and nothing a host says is trusted.
 
-mod dialogue;
+mod agent;
 mod facts;
 mod inspect;
+mod traffic;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::ssh::as_root;
+use super::ssh::Frame;
 use super::{Privilege, Remote, Target};
-use crate::config::Cluster;
-use crate::observed::Survey;
+use crate::config::{Cluster, Host};
+use crate::observed::{Facts, Reach, Survey};
 use crate::variants::Registry;
 
-pub(crate) use inspect::inspect;
+pub(crate) use inspect::{inspect, read_url};
+pub(crate) use traffic::send;
 
 /// Who each managed host is, and which products it has. Quick, and enough to plan by.
 pub(crate) fn survey(remote: &Remote, cluster: &Cluster, variants: &Registry) -> Result<Survey> {
@@ -25,14 +27,41 @@ pub(crate) fn survey(remote: &Remote, cluster: &Cluster, variants: &Registry) ->
         .iter()
         .map(|(family, script)| format!("echo; echo '@product {family}'\n(\n:\n{script}\n)\n"))
         .collect();
-    let script =
-        include_str!("survey.sh").to_owned() + &as_root(&(include_str!("survey_root.sh").to_owned() + &detect));
-    let targets = Target::all(cluster, cluster.managed_hosts());
-    let probe = |target: &Target| {
-        remote.run(target, &script, Privilege::Login, Duration::from_secs(20)).map(|reply| facts::parse(&reply.text))
+    let root_script = include_str!("survey_root.sh").to_owned() + &detect;
+    let ask_all = |targets: Vec<Target>| {
+        let results = remote.on_each("Asking the hosts", &targets, |target| ask(remote, target, &root_script))?;
+        anyhow::Ok(targets.into_iter().map(|target| target.name).zip(results))
     };
-    let results = remote.on_each("Asking the hosts", &targets, probe)?;
-    Ok(targets.into_iter().map(|target| target.name).zip(results).collect())
+    let mut survey: Survey = ask_all(Target::all(cluster, cluster.managed_hosts()))?.collect();
+
+    let lacks_root = |host: &&Host| matches!(survey.get(host.connect_to()), Some(Ok(facts)) if !facts.can_become_root);
+    let refused: Vec<&Host> = cluster.managed_hosts().filter(lacks_root).collect();
+    survey.extend(ask_all(remote.try_passwords(cluster, &refused)?)?);
+    for host in refused {
+        if let Some(said) = remote.password_refusal(host.connect_to())
+            && let Some(Ok(facts)) = survey.get_mut(host.connect_to())
+        {
+            facts.refuses_sudo_password = true;
+            facts.sudo_refusal = last_line(&said);
+        }
+    }
+    Ok(survey)
+}
+
+fn ask(remote: &Remote, target: &Target, root_script: &str) -> Reach<Facts> {
+    let frame = Frame::new()?;
+    let script = include_str!("survey.sh").to_owned() + &remote.as_root(target, &frame.around(root_script));
+    let reply = remote.run(target, &script, Privilege::Login, Duration::from_secs(20))?;
+    // Between the two parts stands whatever sudo printed.
+    let as_login = reply.text.split("\n@end\n").next().unwrap_or_default();
+    Ok(match frame.reply(&reply.text, "") {
+        Some(as_root) => facts::parse(&format!("{as_login}\n{}", as_root.text)),
+        None => Facts { sudo_refusal: last_line(&reply.errors), ..facts::parse(as_login) },
+    })
+}
+
+fn last_line(text: &str) -> Option<String> {
+    text.lines().rfind(|line| !line.trim().is_empty()).map(plain)
 }
 
 /// A host's words, made fit for a message: short, and in plain ASCII.

@@ -19,5 +19,6 @@ echo @routes4
 ip -o -4 route
 echo @routes6
 ip -o -6 route
-echo @sudo
+echo
+echo @end
 exec 2>&3

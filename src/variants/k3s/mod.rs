@@ -100,6 +100,13 @@ impl Variant for K3s {
         });
         let backend = |host| options::of(cluster, host).value("flannel-backend");
         access.awaits_pod_network = cluster.masters().any(|host| backend(host) == Some("none"));
+        let has_its_own_layout = cluster.masters().map(|host| options::of(cluster, host)).any(|options| {
+            ["disable-scheduler", "disable-controller-manager", "secure-port"].iter().any(|text| options.mentions(text))
+        });
+        if !has_its_own_layout {
+            access.components = super::Component::usual();
+        }
+        access.has_dns = cluster.masters().all(|host| !options::of(cluster, host).mentions("coredns"));
         Some(access)
     }
 

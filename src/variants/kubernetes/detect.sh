@@ -1,9 +1,19 @@
 # shellcheck shell=sh
-[ ! -d /var/lib/ooinstall ] || echo traces=yes
-[ -d /var/lib/ooinstall ] && [ -f /etc/kubernetes/kubelet.conf ] && [ ! -f /var/lib/ooinstall/unfinished ] || exit 0
+state=/var/lib/ooinstall
+[ -d $state ] || exit 0
+echo traces=yes
+if [ -f $state/network ]; then
+  sed -n -e '/^network=/p' -e 's/^tuning=/network_tuning=/p' $state/network
+elif [ -f $state/routes ]; then
+  echo network=bridge
+elif [ -f $state/applied/manifest ]; then
+  echo network=manifest
+fi
+! grep -qsxE 'package containerd|runtime archive' $state/journal || echo owns_runtime=yes
+[ -f /etc/kubernetes/kubelet.conf ] && [ ! -f $state/unfinished ] || exit 0
 echo installed=yes
 echo "cluster=$(cksum </etc/kubernetes/pki/ca.crt)"
 sed -n -e 's/.*--cluster-cidr=/pod_cidr=/p' -e 's/.*--service-cluster-ip-range=/service_cidr=/p' \
   /etc/kubernetes/manifests/kube-controller-manager.yaml 2>/dev/null
 sed -n 's/^ *server: */endpoint=/p' /etc/kubernetes/admin.conf 2>/dev/null
-sed 's/^v*/version=/' /var/lib/ooinstall/applied/kubelet 2>/dev/null
+sed 's/^v*/version=/' $state/applied/kubelet 2>/dev/null

@@ -1,5 +1,6 @@
 //! Plain Kubernetes, by kubeadm, through the playbooks embedded in the binary.
 
+mod releases;
 mod requirements;
 mod validate;
 
@@ -9,49 +10,56 @@ use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, DirEntry, include_dir};
 use indexmap::IndexSet;
 
-use super::{Access, EtcdAccess, Job, Operation, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
+use super::{
+    Access, Component, EtcdAccess, Job, NetworkChoice, Operation, Playbook, Profile, Releases, Requirements, Toolchain,
+    Variant, Workspace,
+};
 use crate::config::{Cluster, Fact, Host, Role, Rules, Value, Vars, Version, settings};
 use crate::inventory::Inventory;
 use crate::report::Finding;
 
+pub(crate) use releases::END_OF_LIFE;
+
 static PLAYBOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/playbooks");
 
-/// The releases that the cluster tests cover, newest first.
-const TESTED: [&str; 2] = ["1.34.3", "1.33.4"];
-const OLDEST: (u32, u32) = (1, 33);
 const NETWORK: &str = "kube_network";
+const MTU: &str = "kube_network_mtu";
+const VXLAN_PORT: &str = "kube_vxlan_port";
+const DEFAULTS: &str = include_str!("../../../playbooks/roles/kubernetes/defaults/main.yml");
 
 pub(super) struct Kubernetes;
 
 impl Variant for Kubernetes {
     fn profile(&self) -> Profile {
-        let mut profile = Profile::new("kubernetes", "Kubernetes by kubeadm; built in, needs no checkout", &TESTED);
+        let mut profile =
+            Profile::new("kubernetes", "Kubernetes by kubeadm; built in, needs no checkout", &releases::KNOWN);
         profile.questions = &[settings::PROXY_HTTP];
         profile.facts = &["ip", "hostname"];
         profile.upgrades_host_by_host = true;
         profile.playbooks_label = false;
         profile.uninstalls_cleanly = true;
         profile.detect = include_str!("detect.sh");
+        profile.releases = Some(Releases {
+            site: default_of("kube_release_url"),
+            default: releases::DEFAULT,
+            advice: releases::advice,
+        });
+        profile.network_choice =
+            Some(NetworkChoice { key: NETWORK, tunnelled: "vxlan", routed: "bridge", mtu_key: MTU });
         profile
     }
 
     fn rules(&self, version: &str, vars: &Vars) -> Result<Rules> {
         let typed = Version::parse(version).filter(|_| !version.contains(['+', '-'])).context("write it as 1.34.3")?;
-        ensure!(
-            typed.major == OLDEST.0 && typed.release() >= OLDEST,
-            "the oldest supported release is {}.{}",
-            OLDEST.0,
-            OLDEST.1
-        );
-        let tested = || TESTED.into_iter().filter_map(Version::parse).find(|tested| typed.covers(*tested));
-        let version = typed
-            .patch
-            .map(|_| typed)
-            .or_else(tested)
-            .with_context(|| format!("name the patch release too, as in {typed}.0"))?;
-        let mut rules = Rules::new(&version.to_string());
+        let (major, minor) = releases::OLDEST;
+        ensure!(typed.major == major && typed.minor >= minor, "the oldest supported release is {major}.{minor}");
+        // Until a command has looked up its newest patch, a release stands for the one that we know.
+        let mut rules = Rules::new(&releases::tested_patch(typed).unwrap_or(typed).to_string());
+        rules.node_version = typed.to_string();
         rules.needs_balancer = true;
-        rules.routes_pods = network(vars) == "bridge";
+        rules.routes_pods = matches!(network(vars), "vxlan" | "bridge");
+        let text = |name| vars.get(name).map_or(Some(default_of(name)), Value::as_str);
+        rules.network_tuning = text(VXLAN_PORT).zip(text(MTU)).map(|(port, mtu)| format!("{port}/{mtu}"));
         rules.allows_separate_etcd = false;
         rules.allows_storage = false;
         rules.groups = &["cluster", "masters", "nodes", "lb"];
@@ -80,6 +88,8 @@ impl Variant for Kubernetes {
         inventory.role_group("nodes", &Role::Node, Host::is_node);
         inventory.role_group("lb", &Role::Balancer, |host| host.has(&Role::Balancer));
         inventory.derive("kube_version", cluster.version());
+        let (major, minor) = releases::containerd_for(cluster).wanted;
+        inventory.derive("kube_oldest_containerd", format!("{major}.{minor}"));
         for (variable, range) in [("kube_pod_cidr", cluster.pod_cidr()), ("kube_service_cidr", cluster.service_cidr())]
         {
             range.iter().for_each(|range| inventory.derive(variable, range.to_string()));
@@ -101,8 +111,12 @@ impl Variant for Kubernetes {
     fn toolchain(&self, _cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
         let mut toolchain = Toolchain::new(workspace.state.join("playbooks"));
         toolchain.files = files_in(&PLAYBOOKS);
-        toolchain.env =
-            vec![("ANSIBLE_PIPELINING", "true".into()), ("ANSIBLE_PYTHON_INTERPRETER", "auto_silent".into())];
+        toolchain.env = vec![
+            ("ANSIBLE_PIPELINING", "true".into()),
+            ("ANSIBLE_PYTHON_INTERPRETER", "auto_silent".into()),
+            // Steps are silent for minutes, and a NAT forgets an idle connection.
+            ("ANSIBLE_SSH_EXTRA_ARGS", "-o ServerAliveInterval=30".into()),
+        ];
         Ok(toolchain)
     }
 
@@ -143,6 +157,12 @@ impl Variant for Kubernetes {
             Some(EtcdAccess::new(&pki("ca.crt"), &pki("peer.crt"), &pki("peer.key"), include_str!("snapshot.sh")));
         access.certificates = "/etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt";
         access.awaits_pod_network = network(cluster.vars()) == "none";
+        access.components = Component::usual();
+        let skipped = cluster.vars().get("kubeadm_init_config").and_then(|config| config.get("skipPhases"));
+        let skips_dns = skipped
+            .is_some_and(|phases| phases.any(&|phase| matches!(phase.as_str(), Some("addon" | "addon/coredns"))));
+        let dns = cluster.vars().get("kubeadm_cluster_config").and_then(|config| config.get("dns"));
+        access.has_dns = !skips_dns && dns.and_then(|dns| dns.get("disabled")?.as_bool()) != Some(true);
         Some(access)
     }
 
@@ -152,7 +172,13 @@ impl Variant for Kubernetes {
 }
 
 fn network(vars: &Vars) -> &str {
-    vars.get(NETWORK).and_then(Value::as_str).unwrap_or("bridge")
+    vars.get(NETWORK).and_then(Value::as_str).unwrap_or(default_of(NETWORK))
+}
+
+/// A plain value from the playbooks' defaults.
+fn default_of(variable: &str) -> &'static str {
+    let value = DEFAULTS.lines().find_map(|line| line.strip_prefix(variable)?.strip_prefix(": "));
+    value.unwrap_or_default().trim_matches('"')
 }
 
 /// Every name that a client may reach the API by.

@@ -1,10 +1,10 @@
 //! What the built-in playbooks, and kubeadm's own checks, demand of a host.
 
-use super::network;
+use super::releases::{containerd_for, release};
+use super::{VXLAN_PORT, default_of, network};
 use crate::config::{Cluster, Host, Value, Version};
-use crate::variants::{Callers, Need, Port, Requirements};
+use crate::variants::{Callers, MANAGE_FIREWALL, Need, PodTraffic, Port, Requirements};
 
-const RELEASE_URL: &str = "https://dl.k8s.io/release";
 /// From this release on, the kubelet refuses cgroup v1 unless it is told not to.
 const NEEDS_CGROUP_V2: (u32, u32) = (1, 35);
 const GB: u64 = 1_000_000_000;
@@ -14,13 +14,20 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
         systemd: true,
         python: Need::enforced((3, 6)),
         distributions: Some(Need::enforced(&["debian", "ubuntu"])),
+        refuses_selinux: true,
+        manages_firewall: Some(cluster.var(host, MANAGE_FIREWALL).and_then(Value::as_bool) != Some(false)),
         ..Requirements::default()
     };
     if host.has_kubelet(cluster.topology()) {
         node(cluster, host, &mut needs);
+        runtime(cluster, host, &mut needs);
+        pod_network(cluster, host, &mut needs);
     } else {
         needs.programs_elsewhere = &["haproxy"];
-        needs.ports.push(Port::tcp(cluster.api_port(), "the API's balancer", Callers::Nodes));
+        needs.takes_over_haproxy = true;
+        needs
+            .ports
+            .push(Port { is_public: true, ..Port::tcp(cluster.api_port(), "the API's balancer", Callers::Nodes) });
     }
     if host.is_master() {
         master(cluster, host, &mut needs);
@@ -31,39 +38,80 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
 fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     let is_allowed = |key| at(cluster, host, "kubelet_config", &[key]).and_then(Value::as_bool) == Some(false);
     needs.architectures = Some(Need::enforced(&["x86_64", "aarch64"]));
-    needs.programs_elsewhere = &["containerd", "iptables", "curl", "ip", "modprobe", "sysctl"];
+    needs.programs_elsewhere = &["iptables", "curl", "ip", "modprobe", "sysctl", "tar"];
     needs.memory = Some(Need::advised(900 << 20));
     needs.disk.push(Need::advised(("/var/lib", 5 * GB)));
     needs.turns_swap_off = !is_allowed("failSwapOn");
     needs.kernel = Some(Need::advised((5, 4)));
+    // Later releases of kubeadm only warn.
+    needs.least_kernel = (release(cluster) == (1, 33) && is_strict(cluster, host)).then_some((4, 19));
     needs.kernel_modules = &["overlay", "br_netfilter"];
+    needs.needs_resolver = at(cluster, host, "kubelet_config", &["resolvConf"]).is_none();
     needs.cgroup_controllers = &["cpu", "cpuset", "memory", "pids"];
-    if Version::parse(cluster.version()).is_some_and(|version| version.release() >= NEEDS_CGROUP_V2) {
+    if release(cluster) >= NEEDS_CGROUP_V2 {
         needs.cgroup_version = Some(Need::enforced_if(!is_allowed("failCgroupV1"), 2));
     }
-    needs.runtime = Some(Need::enforced(("containerd", (1, 6))));
     needs.leftovers = vec![Need::enforced("/etc/kubernetes/kubelet.conf"), Need::advised("/etc/cni/net.d")];
     needs.ports = vec![
-        Port::tcp(10250, "the kubelet", Callers::Masters),
+        Port { is_called_by_pods: true, ..Port::tcp(10250, "the kubelet", Callers::Masters) },
         Port::tcp(10248, "the kubelet's health check", Callers::Nobody),
     ];
-    if network(cluster.vars()) == "bridge" {
-        needs.one_subnet = Some(
-            "set `ip` to addresses on one subnet, or use an overlay: `kube_network: manifest` with \
-             `kube_network_manifest`, or `kube_network: none` to add your own later",
-        );
-    }
     // Preflight cannot work out a URL in Jinja, and knows only the config's own exclusions from the proxy.
-    let site = cluster.var(host, "kube_release_url").map_or(Some(RELEASE_URL), Value::as_str);
-    needs.download = site.map(|site| {
+    let site = text(cluster, host, "kube_release_url");
+    let has_patch = Version::parse(cluster.version()).is_some_and(|version| version.patch.is_some());
+    needs.download = site.filter(|_| has_patch).map(|site| {
         let url = format!("{}/v{}/bin/linux/{{arch}}/kubeadm.sha256", site.trim_end_matches('/'), cluster.version());
         Need::enforced_if(cluster.var(host, "kube_no_proxy").is_none(), url)
     });
 }
 
-fn master(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
+fn runtime(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
+    let versions = containerd_for(cluster);
+    needs.runtime = Some(Need::enforced(("containerd", versions.least)));
+    let mut keys = Vec::new();
+    if let Some(settings) = cluster.var(host, "containerd_config") {
+        collect_keys(settings, &mut keys);
+    }
+    needs.takes_over_containerd = Some(keys);
+
+    let source = text(cluster, host, "containerd_source");
+    needs.replaces_runtime = source == Some("archive");
+    // Whether the distribution has a containerd 2 shows only when the playbooks ask its package lists.
+    let may_need_archive = needs.replaces_runtime || source == Some("auto") && versions.wanted >= (2, 0);
+    let archive = text(cluster, host, "containerd_release_url").zip(text(cluster, host, "containerd_version"));
+    if may_need_archive && let Some((site, version)) = archive {
+        let site = site.trim_end_matches('/');
+        needs.runtime_download =
+            Some(format!("{site}/v{version}/containerd-{version}-linux-{{arch}}.tar.gz.sha256sum"));
+    }
+}
+
+fn pod_network(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
+    match network(cluster.vars()) {
+        "vxlan" => {
+            needs.pod_traffic = Some(PodTraffic::Tunnelled);
+            needs.kernel_modules = &["overlay", "br_netfilter", "vxlan"];
+            let port = text(cluster, host, VXLAN_PORT).and_then(|port| port.parse().ok());
+            needs.ports.extend(port.map(|port| Port::udp(port, "the pod network's tunnels", Callers::Nodes)));
+        }
+        "bridge" => {
+            needs.pod_traffic = Some(PodTraffic::Routed);
+            needs.one_subnet = Some(
+                "set `ip` to addresses on one subnet, or use `kube_network: vxlan`, which needs only one UDP port to pass",
+            );
+        }
+        _ => needs.pod_traffic = Some(PodTraffic::Unknown),
+    }
+}
+
+/// Whether kubeadm's own checks are all left on.
+fn is_strict(cluster: &Cluster, host: &Host) -> bool {
     let ignored = |config| at(cluster, host, config, &["nodeRegistration", "ignorePreflightErrors"]);
-    let is_strict = ignored("kubeadm_init_config").or(ignored("kubeadm_join_config")).is_none();
+    ignored("kubeadm_init_config").or(ignored("kubeadm_join_config")).is_none()
+}
+
+fn master(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
+    let is_strict = is_strict(cluster, host);
     needs.cpus = Some(Need::enforced_if(is_strict, 2));
     needs.memory = Some(Need::enforced_if(is_strict, 1700 << 20));
     needs.leftovers.push(Need::enforced_if(is_strict, "/etc/kubernetes/manifests/kube-apiserver.yaml"));
@@ -71,7 +119,7 @@ fn master(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
         needs.leftovers.push(Need::enforced_if(is_strict, "/var/lib/etcd"));
     }
     needs.ports.extend([
-        Port::tcp(cluster.api_port(), "the API", Callers::Everyone),
+        Port { is_public: true, ..Port::tcp(cluster.api_port(), "the API", Callers::Everyone) },
         Port::tcp(2379, "etcd", Callers::Masters),
         Port::tcp(2380, "etcd's peers", Callers::Etcd),
         Port::tcp(10257, "the controller manager", Callers::Nobody),
@@ -84,11 +132,16 @@ fn at<'a>(cluster: &'a Cluster, host: &'a Host, variable: &str, path: &[&str]) -
     path.iter().try_fold(cluster.var(host, variable)?, |map, key| map.get(key))
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_default_mirror_is_the_playbooks() {
-        let defaults = include_str!("../../../playbooks/roles/kubernetes/defaults/main.yml");
-        assert!(defaults.contains(&format!("kube_release_url: {}\n", super::RELEASE_URL)));
+/// The user's value, or else the playbooks' default; `None` if only Ansible can read it.
+fn text<'a>(cluster: &'a Cluster, host: &'a Host, variable: &str) -> Option<&'a str> {
+    cluster.var(host, variable).map_or(Some(default_of(variable)), Value::as_str)
+}
+
+/// The keys of a map, at every depth.
+fn collect_keys(value: &Value, keys: &mut Vec<String>) {
+    let Value::Map(pairs) = value else { return };
+    for (key, inner) in pairs {
+        keys.extend(key.as_str().map(str::to_owned));
+        collect_keys(inner, keys);
     }
 }

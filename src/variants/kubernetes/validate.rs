@@ -2,17 +2,20 @@
 
 use ipnet::IpNet;
 
-use super::{NETWORK, TESTED, network};
+use super::{DEFAULTS, MTU, NETWORK, VXLAN_PORT, network, releases};
 use crate::config::{Cluster, Value, Version, names, settings};
 use crate::report::{Finding, closest, suggest};
+use crate::variants::MANAGE_FIREWALL;
 
-const NETWORKS: [&str; 3] = ["bridge", "manifest", "none"];
+const NETWORKS: [&str; 4] = ["vxlan", "bridge", "manifest", "none"];
 const MANIFEST: &str = "kube_network_manifest";
 
 pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
-    let mut findings: Vec<_> = [untested, pod_network, pod_range].iter().filter_map(|check| check(cluster)).collect();
+    let mut findings: Vec<_> =
+        [releases::warning, pod_network, pod_range].iter().filter_map(|check| check(cluster)).collect();
     findings.extend(crate::variants::checkout::second_version(cluster, "kube_version"));
     findings.extend(mistyped_variables(cluster));
+    findings.extend(bad_values(cluster));
     for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
         if let Some(name) = host.hostname().filter(|name| !names::is_node_name(&name.to_ascii_lowercase())) {
             let finding = Finding::error("bad-node-name", format!("`{name}` cannot be a node's name"));
@@ -24,9 +27,8 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
 
 /// The playbooks' own defaults are the list of what they read.
 fn mistyped_variables(cluster: &Cluster) -> impl Iterator<Item = Finding> {
-    let defaults = include_str!("../../../playbooks/roles/kubernetes/defaults/main.yml");
     let known =
-        || defaults.lines().filter(|line| !line.starts_with('#')).filter_map(|line| Some(line.split_once(':')?.0));
+        || DEFAULTS.lines().filter(|line| !line.starts_with('#')).filter_map(|line| Some(line.split_once(':')?.0));
     cluster.vars().iter().filter_map(move |(name, _)| {
         let meant = closest(name, known()).filter(|meant| *meant != name)?;
         let finding = Finding::warning("mistyped-key", format!("the playbooks do not read `{name}`"));
@@ -34,13 +36,35 @@ fn mistyped_variables(cluster: &Cluster) -> impl Iterator<Item = Finding> {
     })
 }
 
-fn untested(cluster: &Cluster) -> Option<Finding> {
-    (Version::parse(cluster.version())?.release() > Version::parse(TESTED[0])?.release()).then(|| {
-        let finding = Finding::warning(
-            "untested-version",
-            format!("Kubernetes {} is newer than any that ooinstall is tested with", cluster.version()),
-        );
-        finding.at(cluster.span("variant_version")).fix(format!("it may well work; the newest tested is {}", TESTED[0]))
+/// A value in Jinja is left to Ansible.
+fn bad_values(cluster: &Cluster) -> impl Iterator<Item = Finding> {
+    type Test = fn(&Value) -> bool;
+    fn is_between(value: &Value, least: u16, most: u16) -> bool {
+        value.as_str().and_then(|text| text.parse().ok()).is_some_and(|number| (least..=most).contains(&number))
+    }
+    let is_version: Test = |value| {
+        let text = value.as_str().unwrap_or_default();
+        text.starts_with(|first: char| first.is_ascii_digit())
+            && Version::parse(text).is_some_and(|version| version.patch.is_some())
+    };
+    let tests: [(&str, Test, &str); 7] = [
+        (MTU, |value| is_between(value, 576, u16::MAX), "a number of bytes, such as 1450"),
+        (VXLAN_PORT, |value| is_between(value, 1, u16::MAX), "a port, such as 4789"),
+        (MANAGE_FIREWALL, |value| value.as_bool().is_some(), "true or false"),
+        (
+            "containerd_source",
+            |value| matches!(value.as_str(), Some("auto" | "package" | "archive")),
+            "auto, package or archive",
+        ),
+        ("containerd_version", is_version, "three numbers, such as 2.3.5"),
+        ("runc_version", is_version, "three numbers, such as 1.5.1"),
+        ("cni_version", is_version, "three numbers, such as 1.9.1"),
+    ];
+    tests.into_iter().filter_map(|(name, is_good, wanted)| {
+        let value = cluster.vars().get(name)?;
+        let is_jinja = matches!(value, Value::Text(_)) && value.as_str().is_none();
+        let finding = || Finding::error("bad-value", format!("`{name}` must be {wanted}")).at(cluster.span(name));
+        (!is_jinja && !is_good(value)).then(finding)
     })
 }
 
@@ -58,7 +82,7 @@ fn pod_network(cluster: &Cluster) -> Option<Finding> {
         ("manifest", _) if is_relative => {
             (MANIFEST, format!("`{MANIFEST}` is a relative path"), "give an absolute path or a URL".into())
         }
-        ("bridge" | "none", Some(_)) => {
+        ("vxlan" | "bridge" | "none", Some(_)) => {
             (MANIFEST, format!("`{MANIFEST}` is set, but would not be used"), format!("add `{NETWORK}: manifest`"))
         }
         _ => return None,

@@ -112,6 +112,8 @@ impl Variant for Kubespray {
         });
         access.certificates = "/etc/kubernetes/ssl/*.crt /etc/kubernetes/ssl/etcd/*.crt";
         access.awaits_pod_network = matches!(text(cluster, "kube_network_plugin"), Some("none" | "cni"));
+        access.components = super::Component::usual();
+        access.has_dns = cluster.setting("dns_mode").is_none();
         Some(access)
     }
 

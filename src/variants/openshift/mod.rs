@@ -128,6 +128,12 @@ impl Variant for OpenShift {
         access.drain = "drain --ignore-daemonsets --delete-local-data";
         access.node_table_flags = if release >= 2 { "-o wide --show-labels" } else { "" };
         access.master_taint = None;
+        access.has_leases = false;
+        access.shows_workloads = release >= 7;
+        // Before 3.7 they are part of a single master's one process.
+        if release >= 7 {
+            access.components = vec![super::Component::on_port("scheduler and controller manager", "8444")];
+        }
         access.certificates = "/etc/origin/master/master.server.crt /etc/origin/master/admin.crt /etc/etcd/server.crt";
         let mut etcd = EtcdAccess::new(
             "/etc/etcd/ca.crt",

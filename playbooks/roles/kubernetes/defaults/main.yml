@@ -3,10 +3,25 @@ kube_api_port: 6443
 kube_release_url: https://dl.k8s.io/release
 kube_image_repository: registry.k8s.io
 
-# bridge, manifest or none
+# vxlan, bridge, manifest or none. An install chooses between the first two, and writes that into the config.
 kube_network: bridge
+kube_vxlan_port: 4789
+# The pods' MTU; by default the smallest of the nodes' interfaces, less the tunnel's headers
+kube_network_mtu: ""
 # An absolute path on the control machine, or a URL
 kube_network_manifest: ""
+
+# Whether ooinstall opens a host's own firewall
+kube_manage_firewall: true
+
+# auto, package or archive
+containerd_source: auto
+containerd_release_url: https://github.com/containerd/containerd/releases/download
+containerd_version: 2.3.5
+runc_release_url: https://github.com/opencontainers/runc/releases/download
+runc_version: 1.5.1
+cni_release_url: https://github.com/containernetworking/plugins/releases/download
+cni_version: 1.9.1
 
 # Merged over our settings: maps key by key, lists appended.
 kubeadm_cluster_config: {}

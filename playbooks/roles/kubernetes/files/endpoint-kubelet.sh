@@ -11,5 +11,5 @@ for name in kubelet controller-manager scheduler; do
   repoint $config
 done
 if applied kubelet.service stale; then
-  run_unit kubelet.service restart /etc/systemd/system/kubelet.service "$STATE/applied/kubelet"
+  run_unit kubelet.service restart "${KUBELET_FILES[@]}"
 fi

@@ -2,9 +2,6 @@
 # Refuses a host that cannot be installed; prints "member" or "new".
 [[ -d /run/systemd/system ]] || die "this host does not run systemd"
 [[ $(uname -m) =~ ^(x86_64|aarch64)$ ]] || die "$(uname -m) is not supported: only amd64 and arm64 are"
-if ! debian_like && ! have containerd; then
-  die "$(sed -n 's/^PRETTY_NAME=//p' /etc/os-release) is not supported as it is: use Debian or Ubuntu, or install containerd first"
-fi
 if [[ -f /etc/kubernetes/kubelet.conf ]] && ! noted ran kubeadm; then
   die "this host belongs to a cluster that ooinstall did not install: /etc/kubernetes/kubelet.conf exists"
 fi

@@ -4,12 +4,27 @@ adopt /etc/kubernetes /etc/kubernetes/{pki,manifests} /var/lib/{kubelet,cni} /va
 ! $MASTER || adopt "$ETCD_DATA"
 for program in kubeadm kubectl kubelet; do install_program $program; done
 
-unit=/etc/systemd/system/kubelet.service
-put $unit "$KUBELET_UNIT"
+# kubeadm writes over these.
+if ! noted ran kubeadm; then
+  for path in /var/lib/kubelet/{config.yaml,instance-config.yaml,kubeadm-flags.env}; do
+    if noted foreign "$path"; then claim "$path"; fi
+  done
+fi
+
+# kubeadm gives every node the settings of the first master, whose resolv.conf may be elsewhere.
+[[ -n $RESOLV_CONF ]] || RESOLV_CONF=$(pod_resolv_conf || echo /etc/resolv.conf)
+settings="apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+resolvConf: '${RESOLV_CONF//\'/\'\'}'"
+[[ $ACCEPTS_CGROUP_V1 != True ]] || settings+=$'\nfailCgroupV1: false'
+put "$KUBELET_HOST_SETTINGS" "$settings"
+
+put "$KUBELET_SERVICE" "$KUBELET_UNIT"
+put "$KUBELET_SERVICE.d/10-kubeadm.conf" "# Written by ooinstall. It hides the kubeadm package's file of this name, which would run another kubelet."
 if is_member; then
-  run_unit kubelet.service restart $unit "$STATE/applied/kubelet"
+  run_unit kubelet.service restart "${KUBELET_FILES[@]}"
 else
   enable_unit kubelet.service
   systemctl daemon-reload
-  mark kubelet.service "$(digest $unit "$STATE/applied/kubelet")"
+  mark kubelet.service "$(digest "${KUBELET_FILES[@]}")"
 fi

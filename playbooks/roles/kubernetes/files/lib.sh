@@ -8,9 +8,14 @@ STATE=/var/lib/ooinstall
 JOURNAL=$STATE/journal
 ADMIN=/etc/kubernetes/admin.conf
 API=$OWN_API
+KUBELET_SERVICE=/etc/systemd/system/kubelet.service
+KUBELET_HOST_SETTINGS=/etc/ooinstall/kubelet.conf.d/10-host.conf
+# The kubelet restarts when one of these changes.
+KUBELET_FILES=("$KUBELET_SERVICE" "$KUBELET_HOST_SETTINGS" "$STATE/applied/kubelet")
 
 die() { echo "$*" >&2; exit 1; }
 changed() { echo "changed: $*"; }
+notice() { echo "ooinstall notice: $*"; } # shown to the user
 on_lead() { API=$LEAD_API; } # a delegated step has the variables of the host it acts for
 have() { command -v "$1" >/dev/null; }
 
@@ -80,9 +85,11 @@ folder() { # PATH
   mkdir "$1"
 }
 
+is_claimed() { noted created "$1" || noted replaced "$1"; }
+
 # Call before writing PATH: uninstall then deletes it, or puts the original back.
 claim() {
-  if noted created "$1" || noted replaced "$1"; then return; fi
+  is_claimed "$1" && return
   folder "$(dirname "$1")"
   if [[ -e $1 || -L $1 ]]; then
     mkdir -p "$STATE/original${1%/*}"
@@ -111,10 +118,27 @@ replace() { # SOURCE PATH MODE; atomic
   changed "$2"
 }
 
+# Call before overwriting or deleting a file of ours. The journal has the digest of each version that we wrote.
+keep_if_edited() { # PATH
+  local copy
+  if [[ ! -f $1 ]] || ! is_claimed "$1" || noted wrote "$(digest "$1") $1"; then return; fi
+  cmp -s "$1" "$STATE/original$1" && return
+  # Without any digest there is no telling, so the two files that people do edit are kept.
+  if ! entries wrote | sed 's|^[^/]*||' | grep -xF -- "$1" >/dev/null; then
+    [[ $1 == /etc/haproxy/haproxy.cfg || $1 == /etc/containerd/config.toml ]] || return 0
+  fi
+  copy=/var/backups/ooinstall/edited$1.$(date -u +%Y%m%dT%H%M%SZ)
+  (umask 077 && mkdir -p "${copy%/*}")
+  cp -a "$1" "$copy"
+  notice "$1 may hold changes of yours, so it is kept as $copy"
+}
+
 put() { # PATH CONTENT [MODE]
   printf '%s\n' "$2" >"$TMP/content"
   cmp -s "$TMP/content" "$1" && return
+  keep_if_edited "$1"
   claim "$1"
+  note wrote "$(digest "$TMP/content") $1"
   replace "$TMP/content" "$1" "${3:-644}"
 }
 
@@ -128,12 +152,15 @@ applied() { [[ -f $STATE/applied/$1 && $(<"$STATE/applied/$1") == "$2" ]]; }
 mark() { mkdir -p $STATE/applied && echo "$2" >"$STATE/applied/$1"; }
 digest() { { cat "$@" 2>/dev/null || true; } | sha256sum; }
 
+note_unit() { # UNIT: how it was before we touched it
+  noted unit "$1" && return
+  if systemctl -q is-enabled "$1" 2>/dev/null; then note was-enabled "$1"; fi
+  if systemctl -q is-active "$1"; then note was-active "$1"; fi
+  note unit "$1"
+}
+
 enable_unit() { # UNIT
-  if ! noted unit "$1"; then
-    if systemctl -q is-enabled "$1" 2>/dev/null; then note was-enabled "$1"; fi
-    if systemctl -q is-active "$1"; then note was-active "$1"; fi
-    note unit "$1"
-  fi
+  note_unit "$1"
   systemctl -q is-enabled "$1" || { systemctl -q enable "$1"; changed "enabled $1"; }
 }
 
@@ -146,37 +173,6 @@ run_unit() { # UNIT VERB FILE...: keeps it running, and applies VERB when the fi
   systemctl "$2" "$1" || die "$1 did not start: $(journalctl -u "$1" -n 10 -o cat --no-pager)"
   mark "$1" "$sum"
   changed "$2 $1"
-}
-
-debian_like() { grep -qE '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release; }
-
-install_packages() { # PACKAGE...
-  local package apt=(apt-get -qy -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold --no-install-recommends --no-remove)
-  export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
-  if [[ -f $STATE/installing ]]; then
-    # shellcheck disable=SC2046
-    set -- "$@" $(<$STATE/installing)
-    logged dpkg --force-confold --configure -a
-  fi
-  (($#)) || return 0
-  debian_like || die "this distribution is not Debian or Ubuntu, so install these yourself: $*"
-  logged proxied "${apt[@]}" update || true # the install decides: a broken source may be one that we do not need
-  logged "${apt[@]}" --simulate install "$@"
-  # A version in brackets marks an upgrade of a package that was already here.
-  while read -r package; do note package "$package"; done < <(awk '$1 == "Inst" && $3 !~ /^\[/ {print $2}' "$TMP/log")
-  mkdir -p $STATE
-  echo "$*" >$STATE/installing
-  logged proxied "${apt[@]}" install "$@"
-  rm $STATE/installing
-  changed "installed $*"
-}
-
-cni_plugin() { # NAME: prints the path of the distribution's copy
-  local dir
-  for dir in /usr/lib/cni /usr/libexec/cni /opt/cni/bin; do
-    [[ ! -x $dir/$1 ]] || { echo "$dir/$1"; return; }
-  done
-  return 1
 }
 
 has_program() { applied "$1" "$VERSION" && [[ -x /usr/local/bin/$1 ]]; }
@@ -207,11 +203,18 @@ stop_pods() {
   local id
   systemctl stop kubelet.service 2>/dev/null || true
   have containerd && timeout 60 systemctl start containerd.service || return 0
-  # With no kubeconfig kubeadm asks no API, and with an empty --cert-dir it deletes no certificate of the user's.
-  mkdir -p "$TMP/none"
-  timeout 120 /usr/local/bin/kubeadm reset --force --skip-phases remove-etcd-member --kubeconfig "$TMP/absent" \
-    --cert-dir "$TMP/none" --cri-socket unix:///run/containerd/containerd.sock >/dev/null 2>&1 || true
+  # Only kubeadm can take pods down in good order, but it also empties folders that hold the user's
+  # files. So it is shown empty ones; with no kubeconfig it asks no API either.
+  # shellcheck disable=SC2016 # for the inner shell to expand
+  timeout 120 unshare --mount --propagation private sh -ec '
+    findmnt -ln -o TARGET | grep ^/var/lib/kubelet/ | sort -r | xargs -r -d "\n" umount -l
+    for dir in /etc/kubernetes /var/lib/kubelet /var/lib/etcd; do [ ! -d $dir ] || mount -t tmpfs tmpfs $dir; done
+    exec /usr/local/bin/kubeadm reset --force --skip-phases remove-etcd-member \
+      --cri-socket unix:///run/containerd/containerd.sock' >/dev/null 2>&1 || true
   for id in $(timeout 30 ctr -n k8s.io containers ls -q); do
+    noted foreign-container "$id" && continue
+    # While it runs, removing it would wait on the output that containerd is reading.
+    if timeout 30 ctr -n k8s.io tasks kill --all --signal SIGKILL "$id" >/dev/null 2>&1; then sleep 1; fi
     timeout 30 ctr -n k8s.io tasks rm -f "$id" >/dev/null 2>&1 || true
     timeout 30 ctr -n k8s.io containers rm "$id" >/dev/null 2>&1 || true
   done

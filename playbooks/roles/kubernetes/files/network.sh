@@ -1,37 +1,30 @@
 # shellcheck shell=bash
-# The bridge network: this node's CNI file, and a unit that sets routes and masquerading at each boot.
+# Our own pod networks: this node's CNI file, and a service that keeps its routes and masquerading in place.
 range=$(name=$NODE_NAME awk '$1 == ENVIRON["name"] {print $2}' <<<"$NODES")
-device=$(ip -o addr show to "$NODE_IP" | awk 'NR == 1 {print $2}')
-[[ -n $device ]] || die "$NODE_IP is not an address of this host"
+headers=0
+if [[ $NETWORK == vxlan && $NODE_IP == *:* ]]; then headers=70; elif [[ $NETWORK == vxlan ]]; then headers=50; fi
+mtu=${MTU:-$((LINK_MTU - headers))}
 
+put "$STATE/network" "$(printf '%s=%q\n' format 1 network "$NETWORK" pods "${POD_CIDR%%,*}" range "$range" \
+  address "$NODE_IP" mtu "$mtu" port "$PORT" tuning "$PORT/$MTU")"
 put "$STATE/routes" "$(name=$NODE_NAME awk '$1 != ENVIRON["name"] && NF > 2 {print $2, $3}' <<<"$NODES")"
 put "$STATE/pod-network" "$POD_NETWORK"
 unit=/etc/systemd/system/ooinstall-network.service
 put $unit "[Unit]
 Description=Routes and masquerading for Kubernetes pods
 Wants=network-online.target
-After=network-online.target systemd-networkd.service
-# networkd drops routes that are not its own when it restarts.
-PartOf=systemd-networkd.service
+After=network-online.target
 StartLimitIntervalSec=0
 
 [Service]
-Type=oneshot
-RemainAfterExit=yes
-ExecStart=/bin/bash $STATE/pod-network ${POD_CIDR%%,*}
-Restart=on-failure
+ExecStartPre=/bin/bash $STATE/pod-network
+ExecStart=/bin/sh -c 'while sleep 10; do /bin/bash $STATE/pod-network; done'
+Restart=always
 RestartSec=5
 
 [Install]
 WantedBy=multi-user.target"
-
-# Routes or rules that something else has removed are put back too.
-if [[ $range == *:* ]]; then family=-6 iptables=ip6tables; else family=-4 iptables=iptables; fi
-if [[ $(ip $family route show proto 79 | awk '{print $1, $3}' | sort) != "$(sort "$STATE/routes")" ]] ||
-  ! $iptables -w -t nat -C POSTROUTING -j OOINSTALL 2>/dev/null; then
-  mark ooinstall-network.service stale
-fi
-run_unit ooinstall-network.service restart $unit "$STATE"/{routes,pod-network}
+run_unit ooinstall-network.service restart $unit "$STATE"/{network,routes,pod-network}
 
 put /etc/cni/net.d/10-ooinstall.conflist "$(
   cat <<E
@@ -42,7 +35,8 @@ put /etc/cni/net.d/10-ooinstall.conflist "$(
     {
       "type": "bridge",
       "bridge": "cni0",
-      "mtu": $(<"/sys/class/net/$device/mtu"),
+      "mtu": $mtu,
+      "forceAddress": true,
       "isDefaultGateway": true,
       "hairpinMode": true,
       "ipam": {"type": "host-local", "ranges": [[{"subnet": "$range"}]], "dataDir": "/run/ooinstall-ipam"}

@@ -1,10 +1,18 @@
 # shellcheck shell=bash
-# Removes the pod network, and the firewall rules of the kubelet, kube-proxy and portmap.
+# Closes what was opened in the host's firewall. Removes the pod network, and the rules of the kubelet,
+# kube-proxy and portmap.
+if [[ -f $STATE/firewall/close ]]; then
+  if [[ -f /etc/systemd/system/ooinstall-firewall.service ]]; then systemctl -q disable --now ooinstall-firewall.service; fi
+  # A rule, or the whole firewall, may be gone already.
+  sh "$STATE/firewall/close" >/dev/null 2>&1 || true
+  rm -r "$STATE/firewall"
+  changed "closed the firewall"
+fi
 noted ran kubeadm || exit 0
 if [[ -f /etc/systemd/system/ooinstall-network.service ]]; then systemctl -q disable --now ooinstall-network.service; fi
 if noted unit ooinstall-network.service; then
   for family in -4 -6; do ip $family route flush proto 79 2>/dev/null || true; done
-  [[ ! -e /sys/class/net/cni0 ]] || ip link del cni0
+  for device in cni0 vxlan-pods; do [[ ! -e /sys/class/net/$device ]] || ip link del $device; done
 fi
 [[ ! -e /sys/class/net/kube-ipvs0 ]] || ip link del kube-ipvs0
 

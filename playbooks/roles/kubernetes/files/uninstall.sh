@@ -13,18 +13,27 @@ for unit in "${units[@]}"; do
   systemctl reset-failed "$unit" 2>/dev/null || true
 done
 
+restore() { mkdir -p "${1%/*}" && cp -aT --remove-destination "$STATE/original$1" "$1"; } # PATH
+
+while IFS= read -r path; do
+  [[ $path != /etc/* ]] || keep_if_edited "$path"
+done < <(entries created && entries replaced)
 while IFS= read -r path; do rm -f "$path" "$path.ooinstall"; done < <(entries created)
-while IFS= read -r path; do cp -aT --remove-destination "$STATE/original$path" "$path"; done < <(entries replaced)
+while IFS= read -r path; do restore "$path"; done < <(entries replaced)
 while IFS= read -r setting; do sysctl -qw "$setting"; done < <(entries sysctl)
-if noted swap off; then swapon -a || echo "could not turn swap on again" >&2; fi
+if noted swap off; then
+  swapon -a || notice "swap could not be turned on again"
+  # Those that fstab does not know, such as zram.
+  while IFS= read -r device; do swapon "$device" 2>/dev/null || true; done < <(entries swap-device)
+fi
 
 if ((${#packages[@]})); then
-  export DEBIAN_FRONTEND=noninteractive
-  [[ ! -f $STATE/installing ]] || logged dpkg --force-confold --configure -a || true
+  [[ ! -f $STATE/installing ]] || when_unlocked dpkg --force-confold --configure -a || true
   # dpkg keeps a package that something installed since then depends on.
-  if ! logged dpkg --purge "${packages[@]}"; then
+  if ! when_unlocked dpkg --purge "${packages[@]}"; then
     grep -q 'dependency problems' "$TMP/log" || exit 1
   fi
+  while IFS= read -r path; do restore "$path"; done < <(entries protected)
 fi
 if have containerd; then
   for i in "${!adopted[@]}"; do [[ ${adopted[i]} != */containerd ]] || unset 'adopted[i]'; done

@@ -5,6 +5,8 @@
     script: kubelet.sh
     inputs:
       KUBELET_UNIT: "{{ lookup('ansible.builtin.template', 'kubelet.service.j2') }}"
+      RESOLV_CONF: "{{ kubelet_config.resolvConf | default('') }}"
+      ACCEPTS_CGROUP_V1: "{{ kube_waived_checks | length > 0 }}"
       ETCD_DATA: "{{ kube_cluster.etcd.local.dataDir | default('/var/lib/etcd') }}"
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"

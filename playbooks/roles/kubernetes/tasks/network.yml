@@ -7,19 +7,37 @@
       WANTED: "{{ ansible_play_batch | map('extract', hostvars, 'kube_node_name') | list }}"
   delegate_to: "{{ kube_lead }}"
   run_once: true
-  when: kube_network == 'bridge'
+  when: kube_routes_pods | bool
   register: kube_ranges
   changed_when: false
 
-- name: Set up the bridge and routes
+- name: Read the interface's MTU
+  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  vars:
+    script: mtu.sh
+  when: kube_routes_pods | bool
+  register: kube_link
+  changed_when: false
+
+- name: Find the smallest MTU
+  ansible.builtin.set_fact:
+    kube_link_mtu: "{{ ansible_play_batch | map('extract', hostvars, ['kube_link', 'stdout']) | map('int') | min }}"
+  run_once: true
+  when: kube_routes_pods | bool
+
+- name: Set up the pods' routes
   ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
   vars:
     script: network.sh
     inputs:
       NODES: "{{ kube_ranges.stdout }}"
+      NETWORK: "{{ kube_network }}"
+      PORT: "{{ kube_vxlan_port }}"
+      MTU: "{{ kube_network_mtu }}"
+      LINK_MTU: "{{ kube_link_mtu }}"
       POD_CIDR: "{{ kube_pod_cidr }}"
       POD_NETWORK: "{{ lookup('ansible.builtin.file', 'pod-network') }}"
-  when: kube_network == 'bridge'
+  when: kube_routes_pods | bool
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"
 

@@ -1,4 +1,8 @@
 ---
+# First, because the new kubeadm may refuse the old runtime.
+- name: Set up the runtime
+  ansible.builtin.import_tasks: runtime.yml
+
 - name: Upgrade with kubeadm
   ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
   vars:
@@ -7,9 +11,6 @@
       KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'upgrade.yml.j2') }}"
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"
-
-- name: Set up the runtime
-  ansible.builtin.import_tasks: runtime.yml
 
 - name: Replace the kubelet
   ansible.builtin.import_tasks: kubelet.yml

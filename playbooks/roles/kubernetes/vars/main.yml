@@ -10,9 +10,13 @@ kube_is_master: "{{ inventory_hostname in groups.masters }}"
 kube_endpoint: "{{ '[' ~ kube_api_host ~ ']' if ':' in kube_api_host else kube_api_host }}:{{ kube_api_port }}"
 kube_wants_proxy: "{{ kube_http_proxy is defined or kube_https_proxy is defined }}"
 kube_swap_allowed: "{{ not kubelet_config.failSwapOn | default(true) }}"
+kube_routes_pods: "{{ kube_network in ['vxlan', 'bridge'] }}"
+# A kubelet that is told to accept cgroup v1 would still be stopped by kubeadm's own check.
+kube_waived_checks: "{{ [] if kubelet_config.failCgroupV1 | default(true) else ['SystemVerification'] }}"
 
 kube_registration:
   name: "{{ kube_node_name }}"
+  ignorePreflightErrors: "{{ kube_waived_checks }}"
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     - {name: node-ip, value: "{{ kube_node_ip }}"}

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::process::{Session, Stopped};
-use crate::remote::{Remote, Target, failure, random_hex};
+use crate::remote::{Privilege, Remote, Target, failure, random_hex};
 use crate::ui::interrupt;
 
 /// Far more than any answers; the rest is a login's noise.
@@ -33,11 +33,14 @@ pub(super) struct Dialogue {
 }
 
 impl Dialogue {
-    pub fn open(remote: &Remote, target: &Target, program: &str) -> Reach<Self> {
+    /// Starts a shell.
+    pub fn open(remote: &Remote, target: &Target, privilege: Privilege) -> Reach<Self> {
         let marker = random_hex(8).map_err(|error| Failure::new(FailureKind::Other, error.to_string()))?;
-        let mut command = remote.command(target, &[], program)?;
+        let shell = remote.shell(target, privilege);
+        let mut command = remote.command(target, &[], &shell.program)?;
         let start = || {
-            let (ours, theirs) = UnixStream::pair()?;
+            let (mut ours, theirs) = UnixStream::pair()?;
+            ours.write_all(shell.opening.as_bytes())?;
             ours.set_read_timeout(Some(TICK))?;
             ours.set_write_timeout(Some(remote.settings.connect_timeout))?;
             command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
