@@ -1,6 +1,7 @@
 //! Will each host's own firewall let the cluster in?
 
 use super::{Check, FINE, Site, Subject, Verdict, warning};
+use crate::observed::opens_api_to_all;
 use crate::report::Finding;
 use crate::variants::MANAGE_FIREWALL;
 
@@ -31,8 +32,11 @@ fn firewall(site: &Site, subject: &Subject) -> Verdict {
         ));
     }
     let preamble = firewall.preamble(subject.interface().map(|interface| interface.name.as_str()));
-    let commands =
-        preamble.into_iter().chain(firewall.rules(&subject.needs, &site.peers).into_iter().map(|rule| rule.open));
+    let mut rules = firewall.rules(&subject.needs, &site.peers);
+    if opens_api_to_all(site.cluster, subject.host, subject.facts, site.profile.family) {
+        rules.extend(firewall.public_rules(&subject.needs));
+    }
+    let commands = preamble.into_iter().chain(rules.into_iter().map(|rule| rule.open));
     let message = format!(
         "{name} is on and left to you; the cluster needs these, as root:\n{}",
         Vec::from_iter(commands).join("\n")

@@ -88,24 +88,23 @@ impl App {
 impl Passwords for App {
     /// As in Ansible, a host's variable wins over the command line.
     fn find(&self, cluster: &Cluster, hosts: &[&Host]) -> Result<HashMap<String, String>> {
-        let given = self.sudo_password()?;
         let folder = absolute(save::folder_of(&self.open_config_or_empty()?.inventory_path()))?;
         let has_more_variables = VARIABLE_FOLDERS.iter().any(|name| folder.join(name).is_dir());
         let (mut found, mut for_ansible) = (HashMap::new(), Vec::new());
         for host in hosts {
-            let password = match cluster.any_var(host, &VARIABLES).map(Value::as_str) {
-                Some(Some(text)) => Some(text.to_owned()),
-                Some(None) => None,
-                None if given.is_none() && !has_more_variables => continue,
-                None => given.clone(),
-            };
-            match password {
-                Some(password) => drop(found.insert(host.connect_to().to_owned(), password)),
-                None => for_ansible.push(*host),
+            match cluster.any_var(host, &VARIABLES).map(Value::as_str) {
+                Some(Some(text)) => drop(found.insert(host.connect_to().to_owned(), text.to_owned())),
+                None if !has_more_variables => {}
+                Some(None) | None => for_ansible.push(*host),
             }
         }
         if !for_ansible.is_empty() {
             found.extend(self.ask_ansible(cluster, &for_ansible, &folder)?);
+        }
+        if let Some(given) = self.sudo_password()? {
+            for host in hosts {
+                found.entry(host.connect_to().to_owned()).or_insert_with(|| given.clone());
+            }
         }
         // sudo reads one line, and would take a second as another try.
         let first_line = |password: &str| password.lines().next().unwrap_or_default().to_owned();

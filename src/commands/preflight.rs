@@ -113,6 +113,8 @@ impl Examiner<'_> {
         if let Some(obstacle) = obstacle {
             (report, _, settled) = with(choice.routed)?;
             message = format!("the pod network is {}, not {}: {obstacle}", choice.routed, choice.tunnelled);
+        } else if hosts.len() > 1 && self.survey.values().flatten().any(|facts| facts.firewall.is_some()) {
+            message += "; behind a host's firewall, only verification can show that it passes";
         }
         let note = Finding::note("pod-network", message)
             .fix(format!("an install writes that into the config, as `{}`", choice.key));

@@ -1,6 +1,6 @@
 //! Settles what a config leaves open: by the running cluster, or else by the site that releases come from.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::App;
 use crate::checks::proxy_of;
@@ -80,6 +80,9 @@ impl ReleaseSite<'_> {
         let default = Version::parse(self.profile.default_version());
         let version = match named(self.cluster) {
             Some(release) => self.patch_of(release)?,
+            None if !self.can_be_asked() => {
+                self.patch_of(self.known().find(|known| known.patch.is_some()).context("no version is known")?)?
+            }
             None => {
                 let mut older = self.known().filter(|known| Some(*known) <= default);
                 let found = older
@@ -133,6 +136,11 @@ impl ReleaseSite<'_> {
             }
             _ => bail!(self.failure(&format!("{} holds `{}`", index_of(release), excerpt(&text, 40)))),
         }
+    }
+
+    /// Not if only Ansible can read the mirror's address, or the proxy's.
+    pub fn can_be_asked(&self) -> bool {
+        self.url().is_some() && proxy_of(self.cluster).is_some()
     }
 
     pub fn url(&self) -> Option<&str> {

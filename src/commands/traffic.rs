@@ -67,7 +67,8 @@ impl Watch<'_> {
             .filter(can_send)
             .filter_map(|host| Some((host, roster.node(host)?.name.as_str())));
         let (mut nodes, others): (Vec<_>, Vec<_>) = all.partition(|(host, _)| fresh.contains(host.connect_to()));
-        let has_pods = !nodes.is_empty();
+        let lacks_namespace = !nodes.is_empty() && self.access.test_namespace.is_none();
+        let has_pods = !nodes.is_empty() && !lacks_namespace;
         // New nodes must reach the old ones too, and one of those stands for the rest.
         nodes.extend(others.into_iter().take(if has_pods { 1 } else { usize::MAX }));
 
@@ -78,6 +79,9 @@ impl Watch<'_> {
             return Ok(proof);
         }
         let verdict = if has_pods { test.send_between_pods()? } else { test.send_between_hosts(reading)? };
+        if lacks_namespace {
+            proof.verdict.untested.push("traffic from inside pods: this release lets no pod run on every node".into());
+        }
         if services.dns.is_none() {
             proof.verdict.untested.push("DNS: the cluster has no DNS Service".into());
         }
@@ -110,7 +114,10 @@ impl Test<'_> {
 
     fn send_between_hosts(&self, reading: &Reading) -> Result<Verdict> {
         let hosts: Vec<&Host> = self.nodes.iter().map(|(host, _)| *host).collect();
-        self.send(&traffic::between_hosts(&self.roster, &hosts, &reading.services, &self.services))
+        let senders = traffic::between_hosts(&self.roster, &hosts, &reading.services, &self.services);
+        let mut verdict = self.send(&senders)?;
+        verdict.untested.extend(traffic::left_out(&senders, &self.services));
+        Ok(verdict)
     }
 
     fn send_between_pods(&self) -> Result<Verdict> {

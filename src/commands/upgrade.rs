@@ -118,13 +118,17 @@ fn at_site<T>(app: &App, project: &mut Project, ask: impl FnOnce(&ReleaseSite) -
 fn published_targets(site: &ReleaseSite) -> Result<Targets> {
     let present = Version::parse(site.cluster.version()).context("the present version cannot be read")?;
     let newest = |release| {
-        let found = site.newest(release)?.or(site.known_patch(release));
+        let listed = if site.can_be_asked() { site.newest(release)? } else { None };
+        let found = listed.or(site.known_patch(release));
         anyhow::Ok(found.filter(|found| *found > present).map(|found| found.to_string()))
     };
     Ok(Targets {
         patch: newest(present)?,
         release: newest(Version { minor: present.minor.saturating_add(1), ..present })?,
-        nothing_newer: format!("No newer version than {present} is listed at {}", site.url().unwrap_or_default()),
+        nothing_newer: match site.url().filter(|_| site.can_be_asked()) {
+            Some(url) => format!("No newer version than {present} is listed at {url}"),
+            None => format!("No newer version than {present} is known, and only Ansible can reach the release site"),
+        },
     })
 }
 

@@ -1,13 +1,13 @@
 //! What a host says about itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 use super::Reach;
-use crate::config::{Cluster, Host};
+use crate::config::{Cluster, Host, Role};
 use crate::report::Finding;
 use crate::variants::{Firewall, Peers};
 
@@ -221,6 +221,25 @@ pub(crate) fn address_of(survey: &Survey, host: &Host) -> Option<IpAddr> {
 
 /// Those that a firewall must let in, if `hosts` make up the cluster.
 pub(crate) fn peers<'a>(cluster: &Cluster, survey: &Survey, hosts: impl Iterator<Item = &'a Host>) -> Peers {
-    let nodes = hosts.filter(|host| host.has_kubelet(cluster.topology()));
-    Peers::new(nodes.filter_map(|host| Some((address_of(survey, host)?, host.is_master()))), cluster.pod_cidr())
+    let (mut masters, mut nodes, mut balancer) = (BTreeSet::new(), BTreeSet::new(), None);
+    for (host, address) in hosts.filter_map(|host| Some((host, address_of(survey, host)?))) {
+        if host.is_master() {
+            masters.insert(address);
+        }
+        if host.has_kubelet(cluster.topology()) {
+            nodes.insert(address);
+        } else if host.has(&Role::Balancer) {
+            balancer = Some(address);
+        }
+    }
+    Peers::new(masters, nodes, balancer, cluster.pod_cidr())
+}
+
+/// Whether a host's firewall is to let anyone reach the API. On a host that serves already, who may is
+/// the user's decision; and behind a balancer of ours, only that need be reached.
+pub(crate) fn opens_api_to_all(cluster: &Cluster, host: &Host, facts: &Facts, family: &str) -> bool {
+    if host.has(&Role::Balancer) {
+        return !facts.has_traces_of(family);
+    }
+    facts.installed(family).is_none() && !cluster.balancer().is_some_and(Host::is_managed)
 }

@@ -11,6 +11,8 @@ pub(crate) struct Openings {
     pub firewall: Firewall,
     pub preamble: Option<String>,
     pub rules: Vec<Rule>,
+    /// Not to be added, and not to be taken back if an earlier run added them.
+    pub kept: Vec<Rule>,
     pub digest: String,
 }
 
@@ -21,6 +23,9 @@ impl Remote<'_> {
         script += include_str!("firewall.sh");
         for rule in &openings.rules {
             script += &format!("rule {} {} {}\n", quote(&rule.test), quote(&rule.open), quote(&rule.close));
+        }
+        for rule in &openings.kept {
+            script += &format!("keep {} {} {}\n", quote(&rule.test), quote(&rule.open), quote(&rule.close));
         }
         script += &format!("finish {} {}", openings.firewall.name(), openings.digest);
         let reply = self.run(target, &script, Privilege::Root, deadline).map_err(|failure| failure.to_string())?;

@@ -28,6 +28,10 @@ rule() { # TEST OPEN CLOSE
   eval "$2" >/dev/null || exit
 }
 
+keep() { # TEST OPEN CLOSE
+  if grep -qxF -- "${zone:+zone=$zone; }$3" $ours/close; then rule "$@"; fi
+}
+
 # Plain rules do not outlive a reboot, and saving them all would save kube-proxy's too.
 keep_at_boot() {
   unit=/etc/systemd/system/ooinstall-firewall.service

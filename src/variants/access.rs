@@ -39,6 +39,10 @@ pub struct Access {
     pub(crate) has_leases: bool,
     /// The playbooks deploy DNS pods, so their absence is a fault.
     pub(crate) has_dns: bool,
+    /// The API's own Service answers for DNS too.
+    pub(crate) has_dns_in_api: bool,
+    /// One whose pods may run on every node.
+    pub(crate) test_namespace: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -87,6 +91,8 @@ impl Access {
             shows_workloads: true,
             has_leases: true,
             has_dns: false,
+            has_dns_in_api: false,
+            test_namespace: Some("kube-system"),
         }
     }
 

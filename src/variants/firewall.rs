@@ -1,5 +1,6 @@
 //! What a cluster needs opened in a host's own firewall, and the commands of each firewall's tool.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use indexmap::IndexMap;
@@ -37,6 +38,8 @@ pub(crate) enum PodTraffic {
 pub(crate) struct Peers {
     masters: Vec<IpAddr>,
     nodes: Vec<IpAddr>,
+    /// The nodes and the balancer.
+    everyone: Vec<IpAddr>,
     pods: Option<IpNet>,
     digest: u32,
 }
@@ -65,16 +68,19 @@ enum Opening {
 }
 
 impl Peers {
-    /// From each host with a kubelet: its address, and whether it is a master.
-    pub fn new(nodes: impl Iterator<Item = (IpAddr, bool)>, pods: Option<IpNet>) -> Self {
-        let mut all: Vec<_> = nodes.collect();
-        all.sort_unstable();
-        all.dedup();
+    /// `nodes` has the masters too.
+    pub fn new(
+        masters: BTreeSet<IpAddr>,
+        nodes: BTreeSet<IpAddr>,
+        balancer: Option<IpAddr>,
+        pods: Option<IpNet>,
+    ) -> Self {
         Self {
-            masters: all.iter().filter(|(_, is_master)| *is_master).map(|(address, _)| *address).collect(),
-            nodes: all.iter().map(|(address, _)| *address).collect(),
+            digest: crc32fast::hash(format!("{masters:?} {nodes:?} {balancer:?} {pods:?}").as_bytes()),
+            everyone: nodes.iter().copied().chain(balancer).collect(),
+            masters: masters.into_iter().collect(),
+            nodes: nodes.into_iter().collect(),
             pods,
-            digest: crc32fast::hash(format!("{all:?} {pods:?}").as_bytes()),
         }
     }
 }
@@ -109,32 +115,43 @@ impl Firewall {
             )),
             // Any higher, and packets would pass by kube-proxy's rules and the user's own.
             Self::Iptables => Some(
-                r#"before_reject() { "$1" -w -S "$2" | awk '/^-A [A-Z]+ -j (REJECT|DROP)/ {exit} {n++} END {print n}'; }"#.into(),
+                r#"before_reject() { "$1" -w -S "$2" | awk '/^-A [A-Z]+ (-m comment --comment ("[^"]*"|[^ ]+) )?-j (REJECT|DROP)/ {exit} {n++} END {print n}'; }"#.into(),
             ),
         }
     }
 
+    /// Those for the cluster's own hosts and pods.
     pub fn rules(self, needs: &Requirements, peers: &Peers) -> Vec<Rule> {
-        let render = match self {
-            Self::Ufw => ufw,
-            Self::Firewalld => firewalld,
-            Self::Iptables => iptables,
-        };
-        self.openings(needs, peers).iter().flat_map(render).collect()
+        self.openings(needs, peers).iter().flat_map(|opening| self.render(opening)).collect()
+    }
+
+    /// Those for kubectl, which may be anywhere.
+    pub fn public_rules(self, needs: &Requirements) -> Vec<Rule> {
+        let open = |port: &Port| Opening::Ports { numbers: vec![port.number], protocol: protocol(port), from: None };
+        needs.ports.iter().filter(|port| port.is_public).flat_map(|port| self.render(&open(port))).collect()
     }
 
     /// The rules in a few words.
-    pub fn describe(self, needs: &Requirements) -> String {
-        let ports = |is_public| {
-            let open = needs.ports.iter().filter(|port| port.callers != Callers::Nobody && port.is_public == is_public);
+    pub fn describe(self, needs: &Requirements, opens_to_all: bool) -> String {
+        let ports = |is_public: bool| {
+            let open = needs.ports.iter().filter(|port| port.callers != Callers::Nobody);
+            let open = open.filter(|port| (port.is_public && opens_to_all) == is_public);
             list(open.map(|port| format!("{}/{}", port.number, protocol(port))))
         };
         let private = if self.trusts_nodes(needs) { "everything".to_owned() } else { ports(false) };
         let pods = if needs.pod_traffic.is_some() { "everything" } else { "" };
         let parts = [(ports(true), "anywhere"), (private, "the cluster's hosts"), (pods.to_owned(), "pods")];
-        let parts =
-            parts.iter().filter(|(what, _)| !what.is_empty()).map(|(what, whence)| format!("{what} from {whence}"));
-        format!("{} lets in {}", self.name(), Vec::from_iter(parts).join("; "))
+        let parts = parts.iter().filter(|(what, _)| !what.is_empty());
+        let parts: Vec<String> = parts.map(|(what, whence)| format!("{what} from {whence}")).collect();
+        format!("{} lets in {}", self.name(), parts.join("; "))
+    }
+
+    fn render(self, opening: &Opening) -> Vec<Rule> {
+        match self {
+            Self::Ufw => ufw(opening),
+            Self::Firewalld => firewalld(opening),
+            Self::Iptables => iptables(opening),
+        }
     }
 
     fn trusts_nodes(self, needs: &Requirements) -> bool {
@@ -150,16 +167,16 @@ impl Firewall {
         let trusts_nodes = self.trusts_nodes(needs);
         let mut ports = IndexMap::<_, Vec<u16>>::new();
         for port in &needs.ports {
-            let sources: Vec<Option<IpAddr>> = match port.callers {
-                Callers::Nobody => Vec::new(),
-                // kubectl may be anywhere.
-                _ if port.is_public => vec![None],
-                _ if trusts_nodes => Vec::new(),
-                _ if port.is_called_by_pods => peers.nodes.iter().copied().map(Some).collect(),
-                Callers::Masters | Callers::Etcd => peers.masters.iter().copied().map(Some).collect(),
-                Callers::Nodes | Callers::Everyone => peers.nodes.iter().copied().map(Some).collect(),
+            let sources = match port.callers {
+                Callers::Nobody => continue,
+                // Past the nodes, there is only the balancer.
+                Callers::Everyone if trusts_nodes => &peers.everyone[peers.nodes.len()..],
+                Callers::Everyone => &peers.everyone,
+                _ if trusts_nodes => continue,
+                Callers::Masters | Callers::Etcd if !port.is_called_by_pods => &peers.masters,
+                Callers::Masters | Callers::Etcd | Callers::Nodes => &peers.nodes,
             };
-            for from in sources {
+            for from in sources.iter().copied().map(Some) {
                 ports.entry((from, protocol(port))).or_default().push(port.number);
             }
         }
@@ -269,8 +286,13 @@ mod tests {
             Port::tcp(10259, "", Callers::Nobody),
         ];
         let needs = Requirements { ports, pod_traffic: Some(pod_traffic), ..Requirements::default() };
-        let nodes = [([192, 0, 2, 21].into(), false), ([192, 0, 2, 11].into(), true)];
-        let peers = Peers::new(nodes.into_iter(), "10.244.0.0/16".parse().ok());
+        let (master, worker) = ([192, 0, 2, 11].into(), [192, 0, 2, 21].into());
+        let peers = Peers::new(
+            [master].into(),
+            [worker, master].into(),
+            Some([192, 0, 2, 10].into()),
+            "10.244.0.0/16".parse().ok(),
+        );
         firewall.rules(&needs, &peers).into_iter().map(|rule| rule.open.replace(" comment ooinstall", "")).collect()
     }
 
@@ -279,8 +301,9 @@ mod tests {
         assert_eq!(
             opened(Firewall::Ufw, PodTraffic::Tunnelled),
             [
-                "ufw allow 6443/tcp",
-                "ufw allow from 192.0.2.11 to any port 2380 proto tcp",
+                "ufw allow from 192.0.2.11 to any port 2380,6443 proto tcp",
+                "ufw allow from 192.0.2.21 to any port 6443 proto tcp",
+                "ufw allow from 192.0.2.10 to any port 6443 proto tcp",
                 "ufw allow from 10.244.0.0/16",
                 "ufw route allow from 10.244.0.0/16",
                 "ufw route allow to 10.244.0.0/16",
@@ -290,8 +313,9 @@ mod tests {
 
     #[test]
     fn nodes_are_trusted_whole_only_where_ports_will_not_do() {
-        let trusts_worker =
-            |firewall, traffic| opened(firewall, traffic).iter().any(|rule| rule.contains("192.0.2.21"));
+        let trusts_worker = |firewall, traffic| {
+            opened(firewall, traffic).iter().any(|rule| rule.contains("192.0.2.21") && !rule.contains("6443"))
+        };
         assert!(
             trusts_worker(Firewall::Iptables, PodTraffic::Unknown)
                 && trusts_worker(Firewall::Firewalld, PodTraffic::Routed)

@@ -122,14 +122,7 @@ fn kubernetes_brings_its_own_playbooks() {
     let toolchain = Case::new("kubernetes", "1.34.3", SINGLE).toolchain(None).unwrap();
     assert_eq!(toolchain.folder, Path::new("/state/playbooks"));
     assert!(toolchain.files.iter().any(|(path, _)| *path == Path::new("install.yml")));
-    assert_eq!(
-        environment(&toolchain),
-        [
-            "ANSIBLE_PIPELINING=true",
-            "ANSIBLE_PYTHON_INTERPRETER=auto_silent",
-            "ANSIBLE_SSH_EXTRA_ARGS=-o ServerAliveInterval=30"
-        ]
-    );
+    assert_eq!(environment(&toolchain), ["ANSIBLE_PIPELINING=true", "ANSIBLE_PYTHON_INTERPRETER=auto_silent"]);
 }
 
 #[test]

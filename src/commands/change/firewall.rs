@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Session, named};
 use crate::config::Host;
-use crate::observed::{address_of, peers};
+use crate::observed::{address_of, opens_api_to_all, peers};
 use crate::plan::Roster;
 use crate::remote::{Openings, Target};
 use crate::report::{Finding, Source, merge_hosts};
@@ -20,8 +20,11 @@ impl Session<'_> {
 
     /// For each of those, whether it is open to just the nodes that the cluster has.
     pub(super) fn firewalls(&self, roster: &Roster) -> HashMap<String, bool> {
-        let peers =
-            peers(&self.cluster, &self.survey, self.cluster.hosts().iter().filter(|host| roster.is_inside(host)));
+        let peers = peers(
+            &self.cluster,
+            &self.survey,
+            self.cluster.hosts().iter().filter(|host| roster.is_inside(host) || !roster.is_recorded_kind(host)),
+        );
         let is_current = |host: &Host| {
             let (firewall, needs) = self.firewall_of(host)?;
             Some((host.connect_to().to_owned(), self.facts(host)?.openings == Some(firewall.digest(&needs, &peers))))
@@ -32,18 +35,18 @@ impl Session<'_> {
     pub(super) fn openings(&self, host: &Host, peers: &Peers) -> Option<Openings> {
         let (firewall, needs) = self.firewall_of(host)?;
         let interface = address_of(&self.survey, host).and_then(|address| self.facts(host)?.interface_with(address));
-        Some(Openings {
-            firewall,
-            preamble: firewall.preamble(interface.map(|interface| interface.name.as_str())),
-            rules: firewall.rules(&needs, peers),
-            digest: firewall.digest(&needs, peers),
-        })
+        let (mut rules, mut kept) = (firewall.rules(&needs, peers), firewall.public_rules(&needs));
+        if self.opens_api_to_all(host) {
+            rules.append(&mut kept);
+        }
+        let preamble = firewall.preamble(interface.map(|interface| interface.name.as_str()));
+        Some(Openings { firewall, preamble, rules, kept, digest: firewall.digest(&needs, peers) })
     }
 
     /// What the plan says of a host's firewall.
     pub(super) fn describe_firewall(&self, host: &Host) -> Option<String> {
         let (firewall, needs) = self.firewall_of(host)?;
-        Some(firewall.describe(&needs))
+        Some(firewall.describe(&needs, self.opens_api_to_all(host)))
     }
 
     pub(super) fn open_firewalls(&self, hosts: &[String], peers: &Peers) -> Result<()> {
@@ -66,6 +69,10 @@ impl Session<'_> {
         });
         drop(progress);
         self.app.report(&merge_hosts(failures.into_iter().flatten()), &Source::default(), "opening the firewalls")
+    }
+
+    fn opens_api_to_all(&self, host: &Host) -> bool {
+        self.facts(host).is_some_and(|facts| opens_api_to_all(&self.cluster, host, facts, self.profile.family))
     }
 
     fn firewall_of(&self, host: &Host) -> Option<(Firewall, Requirements)> {

@@ -126,7 +126,13 @@ impl<'a> Planner<'a> {
         };
         planner.plan = Plan {
             outside: names(&|host| !planner.is_inside[host.index]),
-            down: names(&|host| roster.is_inside(host) && !roster.is_up(host)),
+            down: names(&|host| {
+                if roster.is_recorded_kind(host) {
+                    roster.is_inside(host) && !roster.is_up(host)
+                } else {
+                    host.is_managed() && roster.facts(host).is_none()
+                }
+            }),
             ..Plan::default()
         };
         // Only etcd knows whether a member that is nothing else is in the cluster.

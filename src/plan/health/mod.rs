@@ -163,7 +163,8 @@ fn api_problems(roster: &Roster, demand: &Demand) -> Vec<Problem> {
     }
     if live.masters.values().any(Result::is_ok) {
         if let Some(health) = &live.balancer {
-            let balancer = cluster.balancer().map(Host::connect_to);
+            // One whose SSH was down beforehand must serve all the same.
+            let balancer = cluster.balancer().map(Host::connect_to).filter(|host| !demand.excuses(host));
             problems.extend(Problem::of(health, balancer, "the API", "is not ready through the balancer"));
         }
         problems.extend(Problem::of(
@@ -185,19 +186,25 @@ fn lost_address(roster: &Roster, master: &Host) -> Option<String> {
     })
 }
 
+/// Whether the user has yet to bring the pod network that they chose to bring. Once any node has it, all must.
+fn has_no_network(roster: &Roster, access: &Access) -> bool {
+    access.awaits_pod_network && roster.live.nodes.iter().flatten().all(|node| !node.is_ready)
+}
+
 fn node_problems(roster: &Roster, access: &Access, demand: &Demand) -> Vec<Problem> {
     if let Some(problem) = Problem::of(&roster.live.nodes, None, "the nodes", "cannot be listed") {
         return vec![problem];
     }
     let cluster = roster.cluster;
     let judged = cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology()) && demand.judges_node(host));
-    judged.filter_map(|host| node_problem(roster, access, host, demand)).collect()
+    let has_no_network = has_no_network(roster, access);
+    judged.filter_map(|host| node_problem(roster, host, demand, has_no_network)).collect()
 }
 
-fn node_problem(roster: &Roster, access: &Access, host: &Host, demand: &Demand) -> Option<Problem> {
+fn node_problem(roster: &Roster, host: &Host, demand: &Demand, has_no_network: bool) -> Option<Problem> {
     let problem = |message: String| Some(Problem::unhealthy(Some(host.connect_to()), message));
     let Some(node) = roster.node(host) else { return problem("it has not joined the cluster".into()) };
-    let is_excused = access.awaits_pod_network && node.lacks_only_network;
+    let is_excused = has_no_network && node.lacks_only_network;
     if !node.is_ready && !is_excused {
         let complaint = node.complaint.as_ref().map(|said| format!(": {said}")).unwrap_or_default();
         return problem(format!("its node is not Ready{complaint}"));

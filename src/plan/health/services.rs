@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Demand, Problem, Verdict};
+use super::{Demand, Problem, Verdict, has_no_network};
 use crate::config::{Cluster, Host};
 use crate::observed::{Pod, Purpose, Services, Workload};
 use crate::plan::Roster;
@@ -31,10 +31,10 @@ pub(super) fn judge(roster: &Roster, access: &Access, demand: &Demand, services:
         return verdict;
     }
 
+    let has_no_network = has_no_network(roster, access);
     // A node that is not Ready has been named for that already.
-    let is_working = |host: &&Host| {
-        roster.node(host).is_some_and(|node| node.is_ready || access.awaits_pod_network && node.lacks_only_network)
-    };
+    let is_working =
+        |host: &&Host| roster.node(host).is_some_and(|node| node.is_ready || has_no_network && node.lacks_only_network);
     let hosts = roster.cluster.hosts().iter().filter(is_working);
     let by_node: HashMap<&str, &Host> =
         hosts.clone().filter_map(|host| Some((roster.node(host)?.name.as_str(), host))).collect();
@@ -52,7 +52,6 @@ pub(super) fn judge(roster: &Roster, access: &Access, demand: &Demand, services:
     }
 
     verdict.problems.extend(Problem::of(&services.workloads, None, "the system's pods", "cannot be listed"));
-    let has_no_network = has_no_network(roster, access);
     if has_no_network {
         verdict.untested.push("DNS and pod traffic: there is no pod network yet".into());
     }
@@ -66,11 +65,6 @@ pub(super) fn judge(roster: &Roster, access: &Access, demand: &Demand, services:
         verdict.problems.extend(workload_problems(roster.cluster, workload, &by_node));
     }
     verdict
-}
-
-/// Whether the user has yet to bring the pod network that they chose to bring.
-fn has_no_network(roster: &Roster, access: &Access) -> bool {
-    access.awaits_pod_network && roster.live.nodes.iter().flatten().all(|node| !node.is_ready)
 }
 
 fn workload_problems(cluster: &Cluster, workload: &Workload, by_node: &HashMap<&str, &Host>) -> Vec<Problem> {

@@ -198,6 +198,10 @@ fn a_node_without_a_network_is_up_and_excused_only_where_none_was_asked_for() {
     assert_eq!(awaiting.verdict().untested, ["DNS and pod traffic: there is no pod network yet"]);
     assert_eq!(awaiting.with(|world| world.node(2).lacks_only_network = false).problems(), ["unhealthy w2"]);
 
+    let half_done =
+        World::new("none").with(|world| (world.node(2).is_ready, world.node(2).lacks_only_network) = (false, true));
+    assert_eq!(half_done.problems(), ["unhealthy w2"]);
+
     let outage = World::new("vxlan").with(World::unplug);
     assert_eq!(outage.problems(), ["unhealthy m1", "unhealthy w1", "unhealthy w2", "pod-not-ready -"]);
     assert!(outage.look(|roster, _| roster.cluster.hosts().iter().all(|host| roster.is_up(host))));

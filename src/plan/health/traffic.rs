@@ -7,7 +7,9 @@ use std::net::IpAddr;
 
 use super::{COULD_NOT_ASK, Problem, Verdict};
 use crate::config::Host;
-use crate::observed::{Answer, Hop, Passage, Sender, ServiceAddresses, Services, TestPod, address_of, usable_facts};
+use crate::observed::{
+    Answer, Facts, Hop, Passage, Sender, ServiceAddresses, Services, TestPod, address_of, usable_facts,
+};
 use crate::plan::Roster;
 use crate::report::list;
 use crate::variants::{PodTraffic, Requirements};
@@ -66,9 +68,7 @@ pub(crate) fn between_hosts(
             hops.extend([Hop::ToDnsPod { on: on.clone(), address }, Hop::FullSize { on, address }]);
         }
         // A pod has a default route of its own, but a host with none cannot even try a Service.
-        let has_route = |facts: &crate::observed::Facts| {
-            facts.routes.iter().any(|route| route.destination.contains(&services.api.ip()))
-        };
+        let has_route = |facts: &Facts| facts.routes.iter().any(|route| route.destination.contains(&services.api.ip()));
         if roster.facts(host).is_some_and(has_route) {
             hops.push(Hop::ToService(services.api));
             let server = services.dns.filter(|_| !dns_pods.is_empty());
@@ -77,6 +77,19 @@ pub(crate) fn between_hosts(
         Sender { host: host.connect_to().to_owned(), pod: None, hops }
     };
     hosts.iter().enumerate().map(sender).collect()
+}
+
+/// What [`between_hosts`] had to leave out.
+pub(crate) fn left_out(senders: &[Sender], services: &ServiceAddresses) -> Option<String> {
+    let without = |is_hop: fn(&Hop) -> bool| {
+        list(senders.iter().filter(|sender| !sender.hops.iter().any(is_hop)).map(|sender| &sender.host))
+    };
+    let unrouted = without(|hop| matches!(hop, Hop::ToService(_)));
+    if !unrouted.is_empty() {
+        return Some(format!("Services and DNS from {unrouted}: only pods there have a route to them"));
+    }
+    let has_look_ups = without(|hop| matches!(hop, Hop::Reverse { .. })).is_empty();
+    (services.dns.is_some() && !has_look_ups).then(|| "DNS: none of the nodes that answer has a ready DNS pod".into())
 }
 
 /// The next in the ring, unless there is only one.

@@ -5,7 +5,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
@@ -39,7 +39,7 @@ pub(crate) struct Ansible {
     /// These reach Ansible through private files, never as arguments.
     pub vault_password: Option<String>,
     pub secret_vars: Vars,
-    /// This goes through the environment, where a host's own variable wins over it and no file is left by a kill.
+    /// This is typed at Ansible's own prompt, so that no environment has it and no kill leaves it in a file.
     pub sudo_password: Option<String>,
 }
 
@@ -104,7 +104,11 @@ impl Ansible {
     fn environment(&self) -> Vec<(&'static str, OsString)> {
         let checkout_config = Some(self.toolchain.folder.join("ansible.cfg")).filter(|config| config.is_file());
         let defaults = self.toolchain.env.iter().map(|(name, value)| (*name, value.into()));
+        // Steps are silent for minutes, and a NAT forgets an idle connection. It would hide a config's own value.
+        let has_config = self.config.is_some() || checkout_config.is_some() || has_config_of_the_user();
+        let keepalive = (!has_config).then(|| ("ANSIBLE_SSH_EXTRA_ARGS", "-o ServerAliveInterval=30".into()));
         let defaults = defaults
+            .chain(keepalive)
             .chain([("ANSIBLE_FORKS", self.forks.to_string().into())])
             .chain(checkout_config.map(|config| ("ANSIBLE_CONFIG", config.into())));
         let mut environment: indexmap::IndexMap<_, OsString> =
@@ -145,7 +149,6 @@ impl Ansible {
         ]);
         // OpenShift's own pattern leaves out the port, and so mixes up hosts behind one address.
         command.env("ANSIBLE_SSH_CONTROL_PATH", "%(directory)s/%%C");
-        command.envs(self.sudo_password.iter().map(|password| ("ANSIBLE_BECOME_PASS", password)));
         if let Some(password) = &self.vault_password {
             command.arg("--vault-password-file").arg(write("vault", password)?);
         }
@@ -177,7 +180,8 @@ impl Ansible {
         log: &mut File,
         follower: &mut Follower,
     ) -> Result<ExitStatus> {
-        let (mut session, output) = start(command).with_context(|| format!("cannot run {}", self.program.display()))?;
+        let (mut session, output) = start(command, self.sudo_password.as_deref())
+            .with_context(|| format!("cannot run {}", self.program.display()))?;
         let (mut events, mut event) = (BufReader::new(events), String::new());
         let mut interrupted_at = None;
         loop {
@@ -219,9 +223,15 @@ impl Ansible {
 }
 
 /// Starts Ansible with both its streams on one blocking pipe, and hands out the lines.
-fn start(mut command: Command) -> std::io::Result<(Session, Receiver<String>)> {
-    let (reader, writer) = std::io::pipe()?;
-    let session = Session::start(command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer))?;
+fn start(mut command: Command, sudo_password: Option<&str>) -> std::io::Result<(Session, Receiver<String>)> {
+    let ((reader, writer), (keyboard, mut keys)) = (std::io::pipe()?, std::io::pipe()?);
+    if let Some(password) = sudo_password {
+        // In a session of its own it has no terminal, and asks on stdin instead.
+        command.arg("--ask-become-pass").env("PYTHONWARNINGS", "ignore:Can not control echo");
+        writeln!(keys, "{password}")?;
+    }
+    drop(keys);
+    let session = Session::start(command.stdin(keyboard).stdout(writer.try_clone()?).stderr(writer))?;
     let (sender, lines) = mpsc::channel();
     std::thread::spawn(move || {
         BufReader::new(reader)
@@ -230,6 +240,15 @@ fn start(mut command: Command) -> std::io::Result<(Session, Receiver<String>)> {
             .try_for_each(|line| sender.send(String::from_utf8_lossy(&line).into_owned()))
     });
     Ok((session, lines))
+}
+
+/// In any of the places where Ansible looks for one.
+fn has_config_of_the_user() -> bool {
+    let mut places = ["ansible.cfg", "/etc/ansible/ansible.cfg"]
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(std::env::home_dir().map(|home| home.join(".ansible.cfg")));
+    std::env::var_os("ANSIBLE_CONFIG").is_some() || places.any(|place| place.is_file())
 }
 
 fn open_log(path: &Path) -> std::io::Result<File> {

@@ -12,7 +12,7 @@ use crate::observed::{Answer, Live, NoAnswer, Pod, Purpose, ServiceAddresses, Se
 use crate::remote::quote;
 use crate::report::excerpt;
 
-pub(super) const SYSTEM: &str = "kube-system";
+const SYSTEM: &str = "kube-system";
 const DNS_LABEL: &str = "k8s-app=kube-dns";
 /// How long a Lease lasts unless it says otherwise. A kubelet renews it four times as often.
 const HEARTBEAT_SECONDS: i64 = 40;
@@ -77,10 +77,10 @@ impl Api<'_> {
             let listed = self.ask(lead, &listing(&services, &fields))?;
             Ok(parse::rows(&listed).find_map(|[ip, port]| Some(SocketAddr::new(ip.parse().ok()?, port.parse().ok()?))))
         };
-        Ok(ServiceAddresses {
-            api: first("services -n default -l component=apiserver".into())?.ok_or("the API has no Service")?,
-            dns: first(format!("services -n {SYSTEM} -l {DNS_LABEL}"))?.map(|dns| dns.ip()),
-        })
+        let api = first("services -n default -l component=apiserver".into())?.ok_or("the API has no Service")?;
+        let dns =
+            if self.access.has_dns_in_api { Some(api) } else { first(format!("services -n {SYSTEM} -l {DNS_LABEL}"))? };
+        Ok(ServiceAddresses { api, dns: dns.map(|dns| dns.ip()) })
     }
 
     /// Has the API server call each node's kubelet, as it does for `kubectl logs` and `exec`.

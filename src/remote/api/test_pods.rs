@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::services::SYSTEM;
 use super::{Api, DEADLINE};
 use crate::config::Host;
 use crate::observed::{Answer, NoAnswer, Pod};
@@ -18,12 +17,13 @@ use crate::remote::{Privilege, Target, quote, random_hex};
 const LABEL: &str = "ooinstall.io/test";
 /// Lists the images of whichever runtime is there, and picks the one that holds each pod's namespaces.
 const FIND_PAUSE: &str = r#"for list in 'ctr -n k8s.io images ls -q' 'k3s ctr -n k8s.io images ls -q' 'crictl images' 'docker images'; do
-  $list 2>/dev/null | awk '{print NF == 1 ? $1 : $1 ":" $2}' | grep -E '(pause[^/@]*|/(origin|ose)-pod):[^/:<]+$' | sort -V | tail -n 1 | grep . && exit
+  $list 2>/dev/null | awk '{print NF == 1 ? $1 : $1 ":" $2}' | grep -E '(^|/)((mirrored-)?pause(-amd64|-arm64)?|(origin|ose)-pod):[^/:<]+$' | sort -V | tail -n 1 | grep . && exit
 done"#;
 
 pub(crate) struct TestPods<'a> {
     api: &'a Api<'a>,
     lead: &'a Host,
+    namespace: &'static str,
     run: String,
     sweeper: Dialogue,
 }
@@ -41,7 +41,8 @@ impl<'a> Api<'a> {
         let usual = images.iter().flatten().next().cloned().or_else(|| self.ask(lead, FIND_PAUSE).ok());
         let usual = usual.ok_or("no node has a pause image")?;
 
-        let pods = TestPods::begin(self, lead)?;
+        let pods =
+            TestPods::begin(self, lead, self.access.test_namespace.ok_or("this variant has no place for them")?)?;
         let pod = |image: &str| pod_spec(image.trim(), lifetime);
         let owner = pods.create(&json!({
             "apiVersion": "batch/v1",
@@ -69,7 +70,7 @@ impl<'a> Api<'a> {
 }
 
 impl<'a> TestPods<'a> {
-    fn begin(api: &'a Api<'a>, lead: &'a Host) -> Answer<Self> {
+    fn begin(api: &'a Api<'a>, lead: &'a Host, namespace: &'static str) -> Answer<Self> {
         let could_not_ask = |why: &dyn std::fmt::Display| NoAnswer::CouldNotAsk(why.to_string());
         let run = random_hex(4).map_err(|why| could_not_ask(&why))?;
         let mut sweeper = Dialogue::open(api.remote, &Target::of(api.cluster, lead), Privilege::Root)
@@ -78,20 +79,20 @@ impl<'a> TestPods<'a> {
             let (setup, ready) = (api.setup(lead), lines.concat());
             format!(
                 "{{\n{PATH}\ntrap '' HUP PIPE\n{setup}echo; echo {ready}read -r tag _\n\
-                 $client -n {SYSTEM} delete pods,jobs -l {LABEL}={run} >/dev/null && echo \"$tag deleted\"\nexit\n}}\n"
+                 $client -n {namespace} delete pods,jobs -l {LABEL}={run} >/dev/null && echo \"$tag deleted\"\nexit\n}}\n"
             )
         };
         if sweeper.ask(&["ready".into()], script, api.remote.settings.connect_timeout + DEADLINE).is_empty() {
             return Err(could_not_ask(&sweeper.failure()));
         }
-        Ok(Self { api, lead, run, sweeper })
+        Ok(Self { api, lead, namespace, run, sweeper })
     }
 
     /// `explains` also fetches why those that are not ready are not.
     pub fn read(&self, explains: bool) -> Answer<Vec<Pod>> {
-        let mut pods = self.api.pods(self.lead, SYSTEM, &format!("{LABEL}={}", self.run))?;
+        let mut pods = self.api.pods(self.lead, self.namespace, &format!("{LABEL}={}", self.run))?;
         if explains {
-            self.api.explain(self.lead, SYSTEM, &mut pods);
+            self.api.explain(self.lead, self.namespace, &mut pods);
         }
         Ok(pods)
     }
@@ -107,7 +108,8 @@ impl<'a> TestPods<'a> {
 
     /// Returns the object's UID. An old API server does not know every field, and may ignore it.
     fn create(&self, object: &Value) -> Answer<String> {
-        let create = format!("$client -n {SYSTEM} create --validate=false -f - -o 'jsonpath={{.metadata.uid}}'");
+        let create =
+            format!("$client -n {} create --validate=false -f - -o 'jsonpath={{.metadata.uid}}'", self.namespace);
         self.api.ask_within(self.lead, &format!("printf %s {} | {create}", quote(&object.to_string())), 2 * DEADLINE)
     }
 }

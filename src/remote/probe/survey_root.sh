@@ -7,7 +7,8 @@ if grep -q '^ENABLED=yes' /etc/ufw/ufw.conf && command -v ufw >/dev/null; then
   echo ufw
 elif command -v firewall-cmd >/dev/null && systemctl -q is-active firewalld; then
   echo firewalld
-elif { iptables -w -S INPUT; iptables -w -S FORWARD; } | grep -qE '^-P INPUT DROP|^-A [A-Z]+ -j (REJECT|DROP)'; then
+elif { iptables -w -S INPUT; iptables -w -S FORWARD; } |
+  grep -qE '^-P INPUT DROP|^-A [A-Z]+ (-m comment --comment ("[^"]*"|[^ ]+) )?-j (REJECT|DROP)'; then
   echo iptables
 fi
 echo @openings

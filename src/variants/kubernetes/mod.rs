@@ -111,12 +111,8 @@ impl Variant for Kubernetes {
     fn toolchain(&self, _cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
         let mut toolchain = Toolchain::new(workspace.state.join("playbooks"));
         toolchain.files = files_in(&PLAYBOOKS);
-        toolchain.env = vec![
-            ("ANSIBLE_PIPELINING", "true".into()),
-            ("ANSIBLE_PYTHON_INTERPRETER", "auto_silent".into()),
-            // Steps are silent for minutes, and a NAT forgets an idle connection.
-            ("ANSIBLE_SSH_EXTRA_ARGS", "-o ServerAliveInterval=30".into()),
-        ];
+        toolchain.env =
+            vec![("ANSIBLE_PIPELINING", "true".into()), ("ANSIBLE_PYTHON_INTERPRETER", "auto_silent".into())];
         Ok(toolchain)
     }
 

@@ -75,6 +75,9 @@ fn runtime(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     needs.takes_over_containerd = Some(keys);
 
     let source = text(cluster, host, "containerd_source");
+    if source == Some("package") {
+        needs.programs_elsewhere = &["containerd", "iptables", "curl", "ip", "modprobe", "sysctl", "tar"];
+    }
     needs.replaces_runtime = source == Some("archive");
     // Whether the distribution has a containerd 2 shows only when the playbooks ask its package lists.
     let may_need_archive = needs.replaces_runtime || source == Some("auto") && versions.wanted >= (2, 0);

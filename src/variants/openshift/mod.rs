@@ -129,6 +129,9 @@ impl Variant for OpenShift {
         access.node_table_flags = if release >= 2 { "-o wide --show-labels" } else { "" };
         access.master_taint = None;
         access.has_leases = false;
+        access.has_dns_in_api = true;
+        // The default node selector keeps the pods of other namespaces off masters.
+        access.test_namespace = (release >= 10).then_some("openshift-node");
         access.shows_workloads = release >= 7;
         // Before 3.7 they are part of a single master's one process.
         if release >= 7 {

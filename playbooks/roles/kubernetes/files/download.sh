@@ -5,17 +5,26 @@ if [[ $(uname -m) == aarch64 ]]; then arch=arm64; else arch=amd64; fi
 wanted=()
 want() { [[ -f $3 ]] || wanted+=("$@"); } # URL CHECKSUM-URL PATH
 
+offers_containerd() {
+  debian_like || return 1
+  is_at_least "$(offered_version containerd)" "$CONTAINERD_OLDEST" || update_package_lists
+  is_at_least "$(offered_version containerd)" "$CONTAINERD_OLDEST"
+}
+
 # A containerd that the user installed is replaced only if they say so; preflight judges its version.
 takes_runtime_from_archives() {
   [[ $CONTAINERD_SOURCE != package ]] || return 1
   if [[ $CONTAINERD_SOURCE == archive ]] || noted runtime archive; then return 0; fi
   if have containerd; then
     noted package containerd && ! is_at_least "$(containerd --version | awk '{sub(/^v/, "", $3); print $3}')" "$CONTAINERD_OLDEST"
-  elif debian_like; then
-    is_at_least "$(offered_version containerd)" "$CONTAINERD_OLDEST" || update_package_lists
-    ! is_at_least "$(offered_version containerd)" "$CONTAINERD_OLDEST"
+  else
+    ! offers_containerd
   fi
 }
+
+if [[ $CONTAINERD_SOURCE == package ]] && ! have containerd && ! offers_containerd; then
+  die "no package offers containerd $CONTAINERD_OLDEST or later; install one, or remove containerd_source: package"
+fi
 
 for program in kubeadm kubelet kubectl; do
   url=${RELEASE_URL%/}/$VERSION/bin/linux/$arch/$program

@@ -12,10 +12,19 @@ if ! noted ran kubeadm; then
 fi
 
 # kubeadm gives every node the settings of the first master, whose resolv.conf may be elsewhere.
-[[ -n $RESOLV_CONF ]] || RESOLV_CONF=$(pod_resolv_conf || echo /etc/resolv.conf)
-settings="apiVersion: kubelet.config.k8s.io/v1beta1
-kind: KubeletConfiguration
-resolvConf: '${RESOLV_CONF//\'/\'\'}'"
+resolv_conf() {
+  local present
+  present=$(sed -n 's/^resolvConf: //p' /var/lib/kubelet/config.yaml 2>/dev/null || true)
+  if [[ $NAMES_RESOLV_CONF == True ]]; then
+    echo "$RESOLV_CONF"
+  elif is_member && [[ -n $present && $present != /etc/resolv.conf && $present != /run/systemd/resolve/resolv.conf ]]; then
+    return 1 # the user has set it in the cluster itself
+  else
+    pod_resolv_conf
+  fi
+}
+settings=$'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration'
+if path=$(resolv_conf); then settings+=$'\n'"resolvConf: '${path//\'/\'\'}'"; fi
 [[ $ACCEPTS_CGROUP_V1 != True ]] || settings+=$'\nfailCgroupV1: false'
 put "$KUBELET_HOST_SETTINGS" "$settings"
 
