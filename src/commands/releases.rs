@@ -1,6 +1,6 @@
 //! Settles what a config leaves open: by the running cluster, or else by the site that releases come from.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use super::App;
 use crate::checks::proxy_of;
@@ -77,20 +77,28 @@ impl ReleaseSite<'_> {
         if !is_open(self.cluster, self.profile) || self.survey.values().all(Result::is_err) {
             return Ok(Settled::default());
         }
-        let default = Version::parse(self.profile.default_version());
         let version = match named(self.cluster) {
             Some(release) => self.patch_of(release)?,
-            None if !self.can_be_asked() => {
-                self.patch_of(self.known().find(|known| known.patch.is_some()).context("no version is known")?)?
-            }
-            None => {
-                let mut older = self.known().filter(|known| Some(*known) <= default);
-                let found = older
-                    .find_map(|known| self.newest(known).map(|found| found.or(known.patch.map(|_| known))).transpose());
-                found.transpose()?.ok_or_else(|| self.failure("it has no release that ooinstall knows"))?
-            }
+            None => self.default_patch()?,
         };
         Ok(Settled { version: Some(version), network: None })
+    }
+
+    fn default_patch(&self) -> Result<Version> {
+        let default = Version::parse(self.profile.default_version());
+        for release in self.known().filter(|known| Some(*known) <= default) {
+            if let Some(version) = self.available(release)? {
+                self.app.ui.say(&format!("No `variant_version` is set, so it is {version}"));
+                return Ok(version);
+            }
+        }
+        bail!(self.failure("it has no release that ooinstall knows"))
+    }
+
+    /// The newest patch that the site lists. One that lists none may still hold those that ooinstall knows.
+    pub fn available(&self, release: Version) -> Result<Option<Version>> {
+        let listed = if self.can_be_asked() { self.newest(release)? } else { None };
+        Ok(listed.or(self.known_patch(release)))
     }
 
     /// The newest patch, or failing that the one that ooinstall knows.
@@ -109,12 +117,12 @@ impl ReleaseSite<'_> {
         Ok(known)
     }
 
-    pub fn known_patch(&self, release: Version) -> Option<Version> {
+    fn known_patch(&self, release: Version) -> Option<Version> {
         self.known().find(|known| known.patch.is_some() && known.release() == release.release())
     }
 
     /// `None` if the site does not list that release.
-    pub fn newest(&self, release: Version) -> Result<Option<Version>> {
+    fn newest(&self, release: Version) -> Result<Option<Version>> {
         let (Some(site), Some(environment)) = (self.url(), proxy_of(self.cluster)) else {
             bail!(self.failure("only Ansible can read its address, or the proxy's"));
         };

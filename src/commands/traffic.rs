@@ -51,10 +51,11 @@ impl Watch<'_> {
         patience: Duration,
     ) -> Result<Proof> {
         let (api, roster) = (self.api(), self.roster(&reading.live));
-        // Either has been said already.
-        let (Ok(lead), true) = (api.lead(&reading.live), self.access.shows_workloads) else {
+        // The reading has said so already, if there is no API or only a very old one.
+        let Ok(lead) = api.lead(&reading.live) else { return Ok(Proof::default()) };
+        if !self.access.shows_workloads {
             return Ok(Proof::default());
-        };
+        }
         let services = match api.service_addresses(lead) {
             Ok(services) => services,
             failed => return Ok(Proof::of(Problem::of(&failed, None, "the Services", "cannot be listed"))),

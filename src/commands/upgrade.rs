@@ -114,12 +114,10 @@ fn at_site<T>(app: &App, project: &mut Project, ask: impl FnOnce(&ReleaseSite) -
     ask(&ReleaseSite { app, remote: &remote, cluster: &project.cluster, profile: &profile, survey: &survey })
 }
 
-/// A mirror that lists no releases may still hold those that ooinstall knows.
 fn published_targets(site: &ReleaseSite) -> Result<Targets> {
     let present = Version::parse(site.cluster.version()).context("the present version cannot be read")?;
     let newest = |release| {
-        let listed = if site.can_be_asked() { site.newest(release)? } else { None };
-        let found = listed.or(site.known_patch(release));
+        let found = site.available(release)?;
         anyhow::Ok(found.filter(|found| *found > present).map(|found| found.to_string()))
     };
     Ok(Targets {

@@ -73,6 +73,10 @@ says_soon() {
 
 setting() { sed -i "s|^deployment:|&\n  $1|" "$CONFIG"; } # 'KEY: VALUE'
 
+use_archives() { sed 's/^/  /' "$LAB/archives.yml" | sed -i '/^deployment:/r /dev/stdin' "$CONFIG"; }
+
+containerd_releases() { k get nodes -o 'jsonpath={.items[*].status.nodeInfo.containerRuntimeVersion}' | sed -E 's|containerd://([0-9]+)[^ ]*|\1|g'; }
+
 # filter NAME RULE, and unfilter NAME: a fault in the network, among the hosts of the first subnet.
 filter() { lab switch nft "table bridge $1 { chain forward { type filter hook forward priority 0; $2; }; }"; }
 unfilter() { lab switch nft "delete table bridge $1"; }

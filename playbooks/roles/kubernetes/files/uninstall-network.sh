@@ -3,8 +3,12 @@
 # kube-proxy and portmap.
 if [[ -f $STATE/firewall/close ]]; then
   if [[ -f /etc/systemd/system/ooinstall-firewall.service ]]; then systemctl -q disable --now ooinstall-firewall.service; fi
-  # A rule, or the whole firewall, may be gone already.
-  sh "$STATE/firewall/close" >/dev/null 2>&1 || true
+  while IFS= read -r command; do
+    # iptables alone fails on a rule that is gone already.
+    if ! sh -c "$command" </dev/null >/dev/null 2>&1 && [[ $command != ip* ]]; then
+      notice "this failed, so unless the firewall is gone, run it yourself: $command"
+    fi
+  done <"$STATE/firewall/close"
   rm -r "$STATE/firewall"
   changed "closed the firewall"
 fi
