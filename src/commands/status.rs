@@ -15,7 +15,7 @@ use super::releases::Settled;
 use super::watch::{POLL, Reading, Watch, access};
 use crate::config::{Host, Role};
 use crate::observed::verdict;
-use crate::plan::health::{Demand, Problem, Verdict};
+use crate::plan::health::{COULD_NOT_ASK, Demand, Problem, Verdict};
 use crate::plan::{self, Journal, NodeSettings, Roster};
 use crate::remote::{Api, probe};
 use crate::report::{Finding, count, list, merge_hosts};
@@ -83,7 +83,9 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         app.ui.findings(&[verdict.findings(), merge_hosts(drift)].concat(), &Default::default());
     }
     if !problems.is_empty() {
-        bail!("the cluster is not healthy: {}", count(problems.len(), "problem"));
+        let is_unknown = problems.iter().all(|problem| problem.id == COULD_NOT_ASK);
+        let state = if is_unknown { "could not be seen to be healthy" } else { "is not healthy" };
+        bail!("the cluster {state}: {}", count(problems.len(), "problem"));
     }
     app.ui.success(if untested.is_empty() {
         "The cluster is healthy."

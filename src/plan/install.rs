@@ -134,3 +134,18 @@ impl Plan {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::observed::Facts;
+
+    #[test]
+    fn a_host_that_gives_no_root_is_not_taken_for_blank() {
+        let host = |(name, can_become_root): (&str, bool)| {
+            (name.to_owned(), Ok(Facts { can_become_root, ..Facts::default() }))
+        };
+        assert!(refuse_unknown(&[("a", true)].map(host).into()).is_ok());
+        assert_eq!(refuse_unknown(&[("a", true), ("b", false)].map(host).into()).unwrap_err().hosts, ["b"]);
+    }
+}

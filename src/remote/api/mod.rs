@@ -190,5 +190,5 @@ fn listing(objects: &str, fields: &[&str]) -> String {
 }
 
 fn no_lead() -> NoAnswer {
-    NoAnswer::CouldNotAsk("no master's API server answers".into())
+    NoAnswer::CouldNotAsk("no master is seen to be ready".into())
 }
