@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Helpers for scenario scripts. Hosts: lb is 10.77.0.10, mN is .(10+N), wN is .(20+N), and fN is 10.77.1.(200+N),
+# Helpers for scenario scripts. Hosts: lb is 10.77.0.10, mN is .(10+N), wN is .(20+N), and fN is 10.77.1.(240+N),
 # behind a router.
 LAB_SOURCE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 export LAB=${LAB:-/var/tmp/ooinstall-lab}
@@ -14,7 +14,7 @@ octet() { # NAME
     lb) echo 10 ;;
     m[1-9]) echo $((10 + ${1#m})) ;;
     w[1-9]) echo $((20 + ${1#w})) ;;
-    f[1-9]) echo $((200 + ${1#f})) ;;
+    f[1-9]) echo $((240 + ${1#f})) ;;
     *) fail "no address for $1" ;;
   esac
 }
