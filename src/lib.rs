@@ -17,6 +17,8 @@ mod observed;
 
 mod variants;
 
+mod import;
+
 mod inventory;
 
 mod config;
@@ -27,9 +29,9 @@ mod report;
 
 pub use commands::run;
 pub use config::{Cluster, Host, Role, Rules, Topology, Value, Vars};
+pub use import::{Draft, Importer, Layout};
 pub use inventory::{Format, Inventory};
 pub use report::{Finding, Span};
-pub use variants::import::{Draft, Importer, Layout};
 pub use variants::{
     Access, Callers, EtcdAccess, Job, Need, Operation, Playbook, Port, Profile, Requirements, Toolchain, Variant,
     Workspace,

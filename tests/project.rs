@@ -128,11 +128,12 @@ fn a_program_with_its_own_variant_gets_the_whole_command_line() {
 
 #[test]
 fn imports_point_one_way() {
-    let layers: [&[&str]; 8] = [
+    let layers: [&[&str]; 9] = [
         &["commands"],
         &["prompts", "plan", "checks", "remote"],
         &["observed"],
         &["variants"],
+        &["import"],
         &["inventory"],
         &["config"],
         &["ui"],

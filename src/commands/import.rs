@@ -10,11 +10,11 @@ use super::App;
 use super::app::fail_on_errors;
 use super::project::is_same_file;
 use crate::config::{Cluster, Config, ConfigFile, MAX_BYTES, Role, save, yaml};
+use crate::import::{Draft, Importer, Listing, Reading};
 use crate::inventory;
 use crate::remote::listing::{Staged, VARIABLE_FOLDERS, is_yaml};
 use crate::report::{Finding, Source, count, list};
 use crate::variants::Variant;
-use crate::variants::import::{Draft, Importer, Listing, Reading};
 
 /// Where the inventory goes when the config's folder holds the user's own.
 const APART: &str = "generated/hosts";

@@ -140,11 +140,15 @@ impl ConfigFile {
     /// The inventory's place, if the config names one.
     pub fn named_inventory_path(&self) -> Option<PathBuf> {
         self.path_option("ansible_inventory_path")
-            .or_else(|| Some(self.path_option("ansible_inventory_directory")?.join("hosts")))
+            .or_else(|| Some(self.path_option("ansible_inventory_directory")?.join(self.inventory_name())))
     }
 
     pub fn inventory_path(&self) -> PathBuf {
-        self.named_inventory_path().unwrap_or_else(|| self.resolve("hosts"))
+        self.named_inventory_path().unwrap_or_else(|| self.resolve(&self.inventory_name()))
+    }
+
+    fn inventory_name(&self) -> String {
+        self.config.name().map_or("hosts".into(), |name| format!("{name}.hosts"))
     }
 
     /// The private folder for this config's logs and run state. It may not exist yet.

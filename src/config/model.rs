@@ -34,6 +34,11 @@ impl Config {
         self.top.get(key)?.as_str()
     }
 
+    /// The cluster's name. One that is not fit for a file and a kubeconfig context has no effect.
+    pub fn name(&self) -> Option<&str> {
+        self.option("name").filter(|name| is_cluster_name(name))
+    }
+
     /// The config as a new file in the current format.
     pub fn to_yaml(&self) -> String {
         let mut deployment = self.vars.clone();
@@ -104,6 +109,11 @@ impl Config {
     pub(super) fn roles_value(&self) -> Value {
         Value::map(self.roles.iter().map(|(role, vars)| (role.name(), vars.to_value())))
     }
+}
+
+fn is_cluster_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    name.len() <= 63 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_allowed)
 }
 
 pub(super) fn host_keys(host: &Host) -> Vars {

@@ -11,9 +11,9 @@ use tempfile::TempDir;
 
 use super::process::{self, Output, Stopped};
 use crate::config::{Value, emit};
+use crate::import::Listing;
 use crate::report::{Finding, excerpt};
 use crate::ui::Ui;
-use crate::variants::import::Listing;
 
 /// Ansible reads variables from folders of these names beside an inventory.
 pub(crate) const VARIABLE_FOLDERS: [&str; 2] = ["group_vars", "host_vars"];

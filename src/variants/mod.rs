@@ -3,7 +3,6 @@
 mod access;
 mod checkout;
 mod firewall;
-pub(crate) mod import;
 mod job;
 mod k3s;
 mod kubernetes;
@@ -18,6 +17,7 @@ mod toolchain;
 use anyhow::Result;
 
 use crate::config::{Cluster, Host, Rules, Vars};
+use crate::import::Importer;
 use crate::inventory::{Format, Inventory};
 use crate::report::Finding;
 
@@ -66,7 +66,7 @@ pub trait Variant: Sync {
     }
 
     /// How `ooinstall import` reads this variant's inventories.
-    fn importer(&self) -> Option<&dyn import::Importer> {
+    fn importer(&self) -> Option<&dyn Importer> {
         None
     }
 }

@@ -13,8 +13,14 @@ pub(crate) use hosts::KEYS as HOST_KEYS;
 pub(crate) use variables::suspicious_value;
 
 /// Top-level keys that hold one text.
-pub(crate) const OPTIONS: [&str; 5] =
-    ["variant_subtype", "ansible_inventory_path", "ansible_inventory_directory", "ansible_log_path", "ansible_config"];
+pub(crate) const OPTIONS: [&str; 6] = [
+    "name",
+    "variant_subtype",
+    "ansible_inventory_path",
+    "ansible_inventory_directory",
+    "ansible_log_path",
+    "ansible_config",
+];
 const STRUCTURE: [&str; 8] =
     ["version", "variant", "variant_version", "deployment", "hosts", "masters", "nodes", "validated_facts"];
 /// The original installer wrote these; they are kept and have no effect.

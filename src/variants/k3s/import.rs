@@ -3,8 +3,8 @@
 use super::options::{self, Options};
 use super::{AGENTS, K3s, PARENT, RANGES, SERVER_TAINT, SERVERS, VERSION};
 use crate::config::{Role, Value};
+use crate::import::{Draft, Importer, Layout};
 use crate::report::{Finding, list};
-use crate::variants::import::{Draft, Importer, Layout};
 
 /// From upstream's sample inventory and its README, past and present.
 const SAMPLE_TOKENS: [&str; 2] = ["changeme!", "mytoken"];

@@ -9,9 +9,9 @@ mod validate;
 
 use anyhow::{Context, Result, ensure};
 
-use super::import::Importer;
 use super::{Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
 use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
+use crate::import::Importer;
 use crate::inventory::Inventory;
 use crate::report::Finding;
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::{ETCD, KUBELETS, Kubespray, MASTERS, NODES, REFLECTORS, VERSION};
 use crate::config::{Fact, Role, Value, names};
+use crate::import::{Draft, DraftHost, Importer, Layout};
 use crate::report::Finding;
-use crate::variants::import::{Draft, DraftHost, Importer, Layout};
 
 const BASTION: &str = "bastion";
 const ADDRESS: &str = "ansible_host";

@@ -4,8 +4,8 @@ use super::inventory::{DEPLOYMENT_TYPES, LABELS, SCHEDULABLE};
 use super::node_groups::GROUP_NAME;
 use super::{NEWEST, OpenShift};
 use crate::config::{Fact, Role, Value, Version, settings};
+use crate::import::{Draft, DraftHost, Importer, Layout};
 use crate::report::{Finding, list};
-use crate::variants::import::{Draft, DraftHost, Importer, Layout};
 
 const PARENT: &str = "OSEv3";
 const RELEASE: &str = "openshift_release";

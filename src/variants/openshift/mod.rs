@@ -9,9 +9,9 @@ mod validate;
 
 use anyhow::{Result, bail};
 
-use super::import::Importer;
 use super::{Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
 use crate::config::{Cluster, Host, Rules, Vars, Version, settings};
+use crate::import::Importer;
 use crate::inventory::{Format, Inventory};
 use crate::report::Finding;
 
