@@ -6,12 +6,21 @@
 #![warn(missing_docs)]
 
 // Each module imports only from those listed after it.
+#[cfg(test)]
+mod simulation;
+
 mod commands;
+
+mod run;
+
+mod app;
 
 mod checks;
 mod plan;
 mod prompts;
 mod remote;
+
+mod record;
 
 mod observed;
 

@@ -1,7 +1,7 @@
 //! Will each host's own firewall let the cluster in?
 
 use super::{Check, FINE, Site, Subject, Verdict, warning};
-use crate::observed::opens_api_to_all;
+use crate::observed::Openings;
 use crate::report::Finding;
 use crate::variants::MANAGE_FIREWALL;
 
@@ -31,15 +31,9 @@ fn firewall(site: &Site, subject: &Subject) -> Verdict {
             is_news.then(|| finding.fix(format!("`{MANAGE_FIREWALL}: false` leaves that to you"))),
         ));
     }
-    let preamble = firewall.preamble(subject.interface().map(|interface| interface.name.as_str()));
-    let mut rules = firewall.rules(&subject.needs, &site.peers);
-    if opens_api_to_all(site.cluster, subject.host, subject.facts, site.profile.family) {
-        rules.extend(firewall.public_rules(&subject.needs));
-    }
-    let commands = preamble.into_iter().chain(rules.into_iter().map(|rule| rule.open));
-    let message = format!(
-        "{name} is on and left to you; the cluster needs these, as root:\n{}",
-        Vec::from_iter(commands).join("\n")
-    );
+    let openings =
+        Openings::of(site.cluster, site.survey, site.profile.family, subject.host, &subject.needs, &site.peers)?;
+    let commands = Vec::from_iter(openings.commands()).join("\n");
+    let message = format!("{name} is on and left to you; the cluster needs these, as root:\n{commands}");
     Some(vec![warning(message, format!("run those that you have not yet, or remove `{MANAGE_FIREWALL}: false`"))])
 }

@@ -8,9 +8,9 @@ mod capacity;
 mod clock;
 mod firewall;
 mod identity;
+mod inquiry;
 mod network;
 mod occupants;
-mod questions;
 mod site;
 mod system;
 #[cfg(test)]
@@ -22,8 +22,8 @@ use crate::observed::FailureKind;
 use crate::report::{Finding, Severity, excerpt, merge_hosts, suggest};
 use crate::variants::Need;
 
+pub(crate) use inquiry::proxy_of;
 pub(crate) use network::tunnel_obstacle;
-pub(crate) use questions::proxy_of;
 pub(crate) use site::Site;
 use site::Subject;
 
@@ -40,7 +40,15 @@ const AREAS: [(&str, &[Check]); 9] = [
 ];
 
 /// These guard against harm, so `--skip-check all` does not cover them.
-pub(crate) const GUARDS: [&str; 2] = ["haproxy-in-use", "containerd-config"];
+pub(crate) const GUARDS: [&str; 7] = [
+    "haproxy-in-use",
+    "containerd-config",
+    "outside-config",
+    "foreign-balancer",
+    "other-name",
+    "damaged-record",
+    "no-record",
+];
 
 /// What a new release may ask of a host that already runs an older one.
 const BEFORE_AN_UPGRADE: [&str; 7] =
@@ -55,8 +63,13 @@ const CONTROL: [(&str, &str); 5] = [
     ("playbooks-release", "the playbooks are those of the release"),
 ];
 
-/// Made while a plan runs.
-const DURING_A_RUN: [(&str, &str); 2] = [
+/// Made while a change is planned or run.
+const DURING_A_RUN: [(&str, &str); 7] = [
+    ("outside-config", "the change harms no node or etcd member that the config lacks"),
+    ("foreign-balancer", "the balancer serves no other cluster"),
+    ("other-name", "the config's `name` is the cluster's"),
+    ("damaged-record", "the cluster's record is whole"),
+    ("no-record", "the cluster's record can be read and written"),
     ("no-lock", "the masters can be locked against a second run"),
     ("snapshot", "etcd's snapshot is taken before a master changes"),
 ];

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::net::IpAddr;
 
-use crate::config::{Cluster, Fact, Host, Version, settings};
-use crate::observed::{Facts, Failure, Inspection, Inspections, Interface, Survey, peers};
+use crate::config::{Cluster, Fact, Front, Host, Version, settings};
+use crate::observed::{Facts, Failure, Inspection, Inspections, Interface, Survey, managed_firewall, peers};
 use crate::variants::{Firewall, Peers, Profile, Requirements, Variant};
 
 pub(crate) struct Site<'a> {
     pub(super) cluster: &'a Cluster,
+    pub(super) survey: &'a Survey,
     pub(super) profile: Profile,
     /// The hosts that answered the survey.
     pub(super) subjects: Vec<Subject<'a>>,
@@ -50,6 +51,7 @@ impl<'a> Site<'a> {
         let joining: HashSet<&str> = joining.iter().map(|host| host.connect_to()).collect();
         let mut site = Self {
             cluster,
+            survey,
             profile: variant.profile(),
             subjects: Vec::new(),
             failures: Vec::new(),
@@ -109,7 +111,11 @@ impl<'a> Site<'a> {
     fn subject(&self, host: &'a Host, facts: &'a Facts, needs: Requirements, is_joining: bool) -> Subject<'a> {
         let own_name = if self.profile.names_nodes_by_fqdn { &facts.fqdn } else { &facts.hostname }.as_deref();
         let is_renamed = self.profile.renames_machines && !self.will_find(Fact::Hostname);
-        let given = host.hostname().or(is_renamed.then(|| self.cluster.name_of(host)));
+        let given = if needs.ignores_hostname {
+            None
+        } else {
+            host.hostname().or(is_renamed.then(|| self.cluster.name_of(host)))
+        };
         Subject {
             host,
             facts,
@@ -119,7 +125,7 @@ impl<'a> Site<'a> {
             is_installed: facts.installed(self.profile.family).is_some(),
             is_repeat: false,
             own_name: own_name.map(str::to_ascii_lowercase),
-            name: given.filter(|_| !needs.ignores_hostname).or(own_name).map(str::to_ascii_lowercase),
+            name: given.or(own_name).map(str::to_ascii_lowercase),
             address: host.ip().and(host.address()).or(facts.address_for(host)),
             needs,
         }
@@ -131,17 +137,21 @@ impl<'a> Site<'a> {
     }
 
     fn find_api_name(&self) -> Option<String> {
-        let (cluster, front) = (self.cluster, self.cluster.api_front()?);
-        if let Some(name) =
-            cluster.rules().variable_for(settings::CLUSTER_NAME).and(cluster.setting(settings::CLUSTER_NAME))
+        let (cluster, endpoint) = (self.cluster, self.cluster.endpoint()?);
+        if cluster.rules().variable_for(settings::CLUSTER_NAME).is_some()
+            && let Some(name) = cluster.setting(settings::CLUSTER_NAME)
         {
             return name.as_str().map(str::to_owned);
         }
-        if front.is_managed() && self.profile.names_nodes_by_fqdn {
-            return self.subjects.iter().find(|subject| subject.host.index == front.index)?.name.clone();
+        if endpoint.front != Front::External && endpoint.own_host().is_none() {
+            if self.profile.names_nodes_by_fqdn {
+                return self.subjects.iter().find(|subject| subject.host.index == endpoint.machine.index)?.name.clone();
+            }
+            if self.will_find(Fact::Ip) {
+                return None;
+            }
         }
-        let will_have_ip = front.is_managed() && self.will_find(Fact::Ip);
-        cluster.api_host().filter(|_| !will_have_ip).map(str::to_owned)
+        endpoint.resolvable_host().map(str::to_owned)
     }
 }
 
@@ -164,7 +174,7 @@ impl Subject<'_> {
 
     /// Its firewall, if ooinstall is going to open that.
     pub fn managed_firewall(&self) -> Option<Firewall> {
-        self.facts.firewall.filter(|_| self.needs.manages_firewall == Some(true))
+        managed_firewall(self.facts, &self.needs)
     }
 
     /// Whether it is certain that nothing on it is the variant's own; only root can tell.

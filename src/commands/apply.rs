@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 
-use super::App;
-use super::change::{ChangeArgs, SafetyArgs, Session};
-use super::project::Strictness;
+use super::change_args::{ChangeArgs, SafetyArgs};
+use crate::app::App;
 use crate::plan::{Adding, Request, Upgrading};
+use crate::run::{self, Errand, Run};
+
+const ERRAND: Errand =
+    Errand { command: "apply", question: "Apply these changes?", name_to_type: None, done: "Applied" };
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -19,14 +22,14 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    let project = app.load(Strictness::Running)?;
+    let project = app.load_to_change(args.change.dry_run)?;
     // The default moves on with each release of ooinstall, and is no wish to upgrade.
     let upgrading =
         if project.file.config.variant_version.is_some() { Upgrading::Outdated } else { Upgrading::Nothing };
     let request =
-        Request { adding: Adding::Missing, upgrading, configures: true, prunes: args.prune, ..Request::default() };
+        Request { adding: Adding::Missing, upgrading, configures: true, prunes: args.prune, ..args.safety.request() };
 
-    let mut session = Session::open(app, project, &args.change, &[])?;
-    let plan = session.plan(request, &args.safety)?;
-    session.see_through(&plan, "Apply these changes?", "Applied")
+    let mut run = Run::new(app, project, args.change.mode())?;
+    let (plan, live) = run::plan_change(&mut run, request)?;
+    run::see_through(&mut run, &plan, &live, &ERRAND)
 }

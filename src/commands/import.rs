@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::App;
-use super::app::fail_on_errors;
-use super::project::is_same_file;
+use crate::app::{App, fail_on_errors, is_same_file};
 use crate::config::{Cluster, Config, ConfigFile, MAX_BYTES, Role, save, yaml};
 use crate::import::{Draft, Importer, Listing, Reading};
 use crate::inventory;
@@ -239,10 +237,15 @@ fn read_back(app: &App, variant: &dyn Variant, cluster: &Cluster) -> Result<List
 }
 
 fn write(app: &App, path: &Path, text: &str, is_forced: bool) -> Result<()> {
+    app.lock_config()?;
     match fs::read(path) {
         Ok(present) if present == text.as_bytes() => return Ok(()),
         Ok(present) if !present.is_empty() => {
-            app.may_overwrite(&format!("{} already exists", path.display()), is_forced)?;
+            app.may_overwrite(
+                &format!("{} already exists", path.display()),
+                is_forced,
+                "move it away, or pass --force to replace it and keep a backup",
+            )?;
             app.ui.say(&format!("The old config is now {}", save::back_up(path)?.display()));
         }
         Err(error) if error.kind() != std::io::ErrorKind::NotFound => bail!("cannot read {}: {error}", path.display()),

@@ -2,8 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::App;
-use super::project::{Project, Strictness};
+use crate::app::{App, Project, Strictness};
 use crate::config::{Cluster, Config, ConfigFile, save};
 use crate::inventory::summary;
 use crate::observed::Survey;
@@ -62,6 +61,9 @@ pub(super) struct Args {
     /// Start afresh, keeping a backup of the config and of a foreign inventory
     #[arg(short, long)]
     force: bool,
+    /// Replace an inventory that ooinstall did not write, keeping a backup
+    #[arg(long)]
+    overwrite_inventory: bool,
 
     /// `registry` installs only an image registry
     #[arg(long, value_name = "KIND", help_heading = OPENSHIFT)]
@@ -129,9 +131,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut file = if is_replaced { ConfigFile::from_text(&present.path, String::new()) } else { present };
     let wanted = if app.ui.is_unattended { from_flags(app, &file, args)? } else { interview(app, &file, args)? };
 
+    app.lock_config()?;
     // A script must not be left with half of the files; a person must not lose the answers.
     if app.ui.is_unattended {
-        project(app, file.edited(&wanted)?)?.save_inventory(app, &[], args.force)?;
+        project(app, file.edited(&wanted)?)?.generate_inventory(app, &[], args.force || args.overwrite_inventory)?;
     }
     if is_replaced {
         app.ui.say(&format!("The old config is now {}", save::back_up(&file.path)?.display()));
@@ -143,7 +146,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     }
     prompts::forget_draft(&file);
     if !app.ui.is_unattended {
-        project(app, file)?.save_inventory(app, &[], args.force)?;
+        project(app, file)?.generate_inventory(app, &[], args.force || args.overwrite_inventory)?;
     }
     say_next_command(app);
     Ok(())

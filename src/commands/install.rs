@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 
-use super::change::{ChangeArgs, Outcome, Session};
-use super::preflight::Occasion;
-use super::project::Strictness;
-use super::{App, init};
-use crate::plan;
+use super::change_args::ChangeArgs;
+use super::init;
+use crate::app::{App, Strictness};
+use crate::run::{self, Conclusion, Errand, Run};
+
+const ERRAND: Errand =
+    Errand { command: "install", question: "Start the install?", name_to_type: None, done: "Installed" };
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -18,38 +20,28 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
+    if !args.change.dry_run && app.config_path()?.is_file() {
+        app.lock_config()?;
+    }
     let file = if args.change.dry_run { Some(app.open_config()?) } else { init::complete(app)? };
     let Some(file) = file else { return Ok(()) };
     let project = app.project(file, Strictness::Strict)?;
     if args.gen_inventory {
-        return project.save_inventory(app, &[], args.change.force);
+        return project.generate_inventory(app, &[], args.change.mode().overwrites_inventory);
     }
 
-    let mut session = Session::open(app, project, &args.change, &[])?;
-    let plan = |session: &Session| {
-        let Session { cluster, profile, survey, state, .. } = session;
-        plan::install(cluster, profile, survey, &state.journal, args.change.force, &session.firewalled())
-            .map_err(|refusal| *refusal)
+    let mut run = Run::new(app, project, args.change.mode())?;
+    run.ready_ansible()?;
+    let plan = run::plan_install(&mut run, args.change.force)?;
+    let conclusion = run::carry_out(&mut run, &plan, &ERRAND);
+    let next = match conclusion {
+        Ok(Conclusion::Done { is_verified: true, .. }) => Some("kubeconfig --merge"),
+        Ok(Conclusion::Done { is_verified: false, .. }) => Some("status --wait"),
+        _ => None,
     };
-    let hosts: Vec<String> = session.survey.keys().cloned().collect();
-    session.fill_facts(&hosts);
-    session.refuse_other_networks()?;
-    plan(&session)?;
-    session.pin_release()?;
-    let chosen_network = session.check(&hosts, Occasion::Install)?;
-    if !args.change.force {
-        plan::refuse_unknown(&session.survey).map_err(|refusal| *refusal)?;
+    run::conclude(&run, &plan, &ERRAND, conclusion)?;
+    if let Some(next) = next {
+        app.ui.say(&format!("Next: {}", app.command_line(next)));
     }
-    session.save_config()?;
-
-    let mut plan = plan(&session)?;
-    plan.notes.extend(chosen_network);
-    if session.carry_out(&plan, "Start the install?")? == Outcome::OnlyShown {
-        return Ok(());
-    }
-    let is_verified = session.verify(&plan)?;
-    session.conclude(&plan, "Installed", is_verified)?;
-    app.ui
-        .say(&format!("Next: {}", app.command_line(if is_verified { "kubeconfig --merge" } else { "status --wait" })));
     Ok(())
 }

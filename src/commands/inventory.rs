@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::App;
-use super::project::{Strictness, format_for};
+use crate::app::{App, Strictness, format_for};
 use crate::inventory::{Format, Template};
 use crate::report::Finding;
 
@@ -22,7 +21,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "format")]
     template: Option<PathBuf>,
     /// Replace a file that ooinstall did not write, keeping a backup
-    #[arg(short, long)]
+    #[arg(short, long, visible_alias = "overwrite-inventory")]
     force: bool,
 }
 

@@ -1,47 +1,49 @@
-//! One file a command, and what they share.
+//! One file a command: its arguments, and a short list of calls.
 
-mod app;
 mod apply;
-mod change;
+mod change_args;
 mod cli;
 mod import;
 mod init;
 mod install;
 mod inventory;
 mod kubeconfig;
-mod passwords;
 mod preflight;
-mod project;
-mod releases;
 mod remove;
-mod runner;
 mod scaleup;
+mod shell_support;
 mod status;
 mod summary;
-mod support;
-mod traffic;
 mod uninstall;
 mod upgrade;
 mod validate;
-mod watch;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
+use crate::app::{App, Connector};
+use crate::remote::Ssh;
 use crate::report::Finding;
+use crate::ui::Ui;
 use crate::ui::interrupt::{self, Interrupted};
 use crate::variants::Variant;
-use app::App;
-use cli::{Cli, Command};
+pub(crate) use cli::Cli;
+use cli::Command;
 
 /// Runs the whole command line, with `variants` on offer beside the built-in ones.
 pub fn run(variants: Vec<Box<dyn Variant>>) -> ExitCode {
-    let Cli { options, command } = Cli::parse();
+    let cli = Cli::parse();
     interrupt::install_handler();
-    let app = App::new(options, variants);
-    let Err(error) = dispatch(&app, command) else { return ExitCode::SUCCESS };
+    let ui = Ui::new(cli.options.unattended, cli.options.debug);
+    run_with(cli, ui, variants, Box::new(|ui, settings| Ssh::boxed(ui, settings)))
+}
+
+/// Like [`run`], with the outside world passed in.
+pub(crate) fn run_with(cli: Cli, ui: Ui, variants: Vec<Box<dyn Variant>>, connector: Connector) -> ExitCode {
+    let app = App::new(cli.options, ui, variants, connector);
+    let Err(error) = dispatch(&app, cli.command) else { return ExitCode::SUCCESS };
     if error.is::<Interrupted>() || interrupt::check().is_err() {
         interrupt::restore_terminal();
         app.ui.say("\nInterrupted.");
@@ -69,8 +71,8 @@ fn dispatch(app: &App, command: Option<Command>) -> Result<()> {
         Command::Upgrade(args) => upgrade::run(app, &args),
         Command::Apply(args) => apply::run(app, &args),
         Command::Uninstall(args) => uninstall::run(app, &args),
-        Command::Completions { shell } => support::completions(app, shell),
-        Command::Man => support::man(app),
-        Command::Schema => support::schema(app),
+        Command::Completions { shell } => shell_support::completions(app, Cli::command(), shell),
+        Command::Man => shell_support::man(app, &Cli::command()),
+        Command::Schema => shell_support::schema(app),
     }
 }

@@ -4,12 +4,15 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::App;
-use super::change::{ChangeArgs, SafetyArgs, Session};
-use super::project::{Project, Strictness};
+use super::change_args::{ChangeArgs, SafetyArgs};
+use crate::app::{App, Project, Strictness};
 use crate::config::{Host, names, range};
 use crate::plan::Request;
 use crate::report::{Finding, suggest};
+use crate::run::{self, Errand, Run};
+
+const ERRAND: Errand =
+    Errand { command: "remove", question: "Remove these hosts?", name_to_type: None, done: "Removed" };
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -26,14 +29,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    let project = app.load(Strictness::Running)?;
+    let project = app.load_to_change(args.change.dry_run)?;
     let leaving = known_hosts(&project, &args.hosts)?;
     check_what_remains(app, &project, &leaving)?;
 
-    let dead: Vec<String> = leaving.iter().filter(|_| args.dead).cloned().collect();
-    let mut session = Session::open(app, project, &args.change, &dead)?;
-    let plan = session.plan(Request { leaving, are_dead: args.dead, ..Request::default() }, &args.safety)?;
-    session.see_through(&plan, "Remove these hosts?", "Removed")
+    let mut run = Run::new(app, project, args.change.mode())?;
+    let (plan, live) = run::plan_change(&mut run, Request { leaving, are_dead: args.dead, ..args.safety.request() })?;
+    run::see_through(&mut run, &plan, &live, &ERRAND)
 }
 
 fn known_hosts(project: &Project, typed: &[String]) -> Result<HashSet<String>> {

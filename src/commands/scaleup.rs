@@ -4,13 +4,15 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
-use super::App;
-use super::change::{ChangeArgs, SafetyArgs, Session};
-use super::project::{Project, Strictness};
+use super::change_args::{ChangeArgs, SafetyArgs};
+use crate::app::{App, Project, Strictness};
 use crate::config::{Host, Role, names, range};
-use crate::plan::{Adding, Request};
+use crate::plan::{Adding, ChangeKind, Plan, Request};
 use crate::prompts;
 use crate::report::Finding;
+use crate::run::{self, Errand, Run};
+
+const ERRAND: Errand = Errand { command: "scaleup", question: "Add these hosts?", name_to_type: None, done: "Added" };
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -36,16 +38,16 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    let mut project = app.load(Strictness::Running)?;
+    let mut project = app.load_to_change(args.change.dry_run)?;
     let mut entries = typed_entries(args)?;
     if entries.is_empty() && !args.gen_inventory {
-        let mut session = Session::open(app, project, &args.change, &[])?;
-        let plan = session.plan(Request { adding: Adding::Missing, ..Request::default() }, &args.safety)?;
+        let mut run = Run::new(app, project, args.change.mode())?;
+        let (plan, live) = run::plan_change(&mut run, Request { adding: Adding::Missing, ..args.safety.request() })?;
         if !plan.steps.is_empty() || !plan.holds.is_empty() || !app.ui.is_interactive() {
-            return session.see_through(&plan, "Add these hosts?", "Added");
+            return run::see_through(&mut run, &plan, &live, &errand_for(&plan));
         }
         app.ui.say("Every host of the config is in the cluster.");
-        project = session.project;
+        project = run.project;
     }
     if entries.is_empty() {
         if !app.ui.is_interactive() {
@@ -62,12 +64,20 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         let wanted = project.file.config.clone();
         let hosts: Vec<&Host> =
             project.cluster.hosts().iter().filter(|host| joining.contains(host.connect_to())).collect();
-        project.save_inventory(app, &hosts, args.change.force)?;
+        project.generate_inventory(app, &hosts, args.change.mode().overwrites_inventory)?;
         return app.save_config(&mut project.file, &wanted);
     }
-    let mut session = Session::open(app, project, &args.change, &[])?;
-    let plan = session.plan(Request { adding: Adding::Only(joining), ..Request::default() }, &args.safety)?;
-    session.see_through(&plan, "Add these hosts?", "Added")
+    let mut run = Run::new(app, project, args.change.mode())?;
+    let (plan, live) = run::plan_change(&mut run, Request { adding: Adding::Only(joining), ..args.safety.request() })?;
+    run::see_through(&mut run, &plan, &live, &errand_for(&plan))
+}
+
+/// What is left to mend need not be a host to add.
+fn errand_for(plan: &Plan) -> Errand<'static> {
+    if plan.hosts(ChangeKind::Added).next().is_some() {
+        return ERRAND;
+    }
+    Errand { question: "Apply these changes?", done: "Applied", ..ERRAND }
 }
 
 fn typed_entries(args: &Args) -> Result<Vec<Host>> {
@@ -81,7 +91,9 @@ fn typed_entries(args: &Args) -> Result<Vec<Host>> {
         let (name, port) = names::destination(text.trim()).map_err(|finding| *finding)?;
         let mut host = Host::new(name, roles);
         host.preconfigured = preconfigured;
-        port.into_iter().for_each(|port| host.vars.set("ansible_port", i64::from(port)));
+        if let Some(port) = port {
+            host.vars.set("ansible_port", i64::from(port));
+        }
         Ok(host)
     };
     typed.map(entry).collect()
@@ -108,7 +120,9 @@ fn extended<'a>(app: &'a App, project: Project<'a>, entries: Vec<Host>) -> Resul
                     );
                     bail!(finding.fix(format!("name it as the config does, or run `ooinstall remove {name}` first")));
                 }
-                Some(host) => drop(joining.insert(host.connect_to().to_owned())),
+                Some(host) => {
+                    joining.insert(host.connect_to().to_owned());
+                }
                 None => new_names.push(name),
             }
         }

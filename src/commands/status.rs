@@ -7,23 +7,20 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
 
-use super::App;
-use super::change::State;
-use super::cli::OutputFormat;
-use super::project::Strictness;
-use super::releases::Settled;
-use super::watch::{POLL, Reading, Watch, access};
+use crate::app::{App, OutputFormat, Strictness};
 use crate::config::{Host, Role};
-use crate::observed::verdict;
-use crate::plan::health::{COULD_NOT_ASK, Demand, Problem, Verdict};
-use crate::plan::{self, Journal, NodeSettings, Roster};
-use crate::remote::{Api, probe};
-use crate::report::{Finding, count, list, merge_hosts};
+use crate::observed::{Live, verdict};
+use crate::plan::health::{COULD_NOT_ASK, Demand, Verdict, judge_certificate};
+use crate::plan::{self, Roster, guards, running};
+use crate::remote::Api;
+use crate::report::{Finding, Severity, Source, Span, count, list, merge_hosts};
+use crate::run::releases::Settled;
+use crate::run::watch::{POLL, Reading, Watch};
+use crate::run::{self, Mode, Run};
 use crate::ui::{interrupt, table};
 use crate::variants::END_OF_LIFE;
 
 const DAY: i64 = 24 * 60 * 60;
-const EXPIRY_WARNING_DAYS: i64 = 30;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -36,7 +33,7 @@ pub(super) struct Args {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct HostStatus<'a> {
     #[serde(skip)]
     host: &'a Host,
     connect_to: &'a str,
@@ -53,34 +50,53 @@ struct Row<'a> {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    let project = app.load(Strictness::Running)?;
-    let (variant, profile, remote) = (project.variant, project.variant.profile(), app.remote()?);
-    access(variant, &project.cluster)?;
-    let survey = probe::survey(&remote, &project.cluster, &app.variants)?;
+    let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
+    run.access()?;
+    run::survey(&mut run)?;
+    let family = run.profile.family;
+    run::unless_refused(running::refuse_foreign(run.cluster.masters(), &run.survey, family))?;
     if !args.wait {
-        plan::is_installed(&project.cluster, &survey, profile.family).map_err(|refusal| *refusal)?;
+        run::unless_refused(running::require_installed(&run.cluster, &run.survey, family))?;
     }
-    let running = Settled::as_running(&project.cluster, &profile, &survey);
-    let cluster = &app.amended(&project.cluster, |config| running.write_into(config));
-    let mut watch = Watch { app, remote: &remote, variant, access: &access(variant, cluster)?, cluster, survey };
-    let patience = Duration::from_secs(if args.wait { app.options.timeout.into() } else { 0 });
-    let Reading { live, mut verdict, .. } = look(&mut watch, patience)?;
+    run.assume(&Settled::as_running(&run.cluster, &run.profile, &run.survey));
+    let mut about_record = run::recall(&mut run);
 
-    let (api, roster) = (watch.api(), watch.roster(&live));
-    let rows = remote.in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| row(&roster, &api, host));
-    let mut drift = drift(&roster, &State::open(&project.file, false)?.journal);
-    drift.extend(variant.validate(cluster).into_iter().filter(|finding| finding.id == END_OF_LIFE));
-    judge_certificates(&rows, &mut verdict.problems, &mut drift);
+    let (access, cluster) = (run.access()?, run.cluster.clone());
+    let mut watch = Watch::of(&run, &access, &cluster);
+    let patience = if args.wait { run.timeout() } else { Duration::ZERO };
+    let Reading { mut live, mut verdict, .. } = look(&mut watch, patience)?;
+    run.survey = watch.survey;
+    if live.nodes.is_ok() && !run.memory.was_asked() {
+        about_record = run::recall(&mut run);
+    }
+    about_record.extend(run.memory.absence());
+    let mut drift = drift(&mut run, &mut live, &mut about_record)?;
+
+    let (api, roster) = (run.api(&access, &cluster), run.roster(&cluster, &live));
+    let rows = run.remote.in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| row(&roster, &api, host));
+    for row in &rows {
+        if let Some(days) = row.certificate_days_left {
+            judge_certificate(row.connect_to, days, &mut verdict.problems, &mut drift);
+        }
+    }
+    // Nothing about the record or the config stops a look at the cluster.
+    for finding in about_record.iter_mut().chain(&mut drift).filter(|finding| finding.is_error()) {
+        finding.severity = Severity::Warning;
+    }
+
     let Verdict { problems, untested } = &verdict;
+    let record = &run.memory.record;
     if args.format == OutputFormat::Json {
-        let drift = app.ui.findings_as_json(&drift, &Default::default());
+        let as_json = |findings| app.ui.findings_as_json(findings, &Source::default());
         app.ui.out_json(&json!({
-            "healthy": problems.is_empty(), "hosts": rows, "problems": problems, "untested": untested, "drift": drift,
+            "healthy": problems.is_empty(), "hosts": rows, "problems": problems, "untested": untested,
+            "drift": as_json(&drift), "name": record.name, "endpoints": endpoints(&run),
+            "last_change": record.last_change, "record": as_json(&about_record),
         }))?;
     } else {
         app.ui.out(&app.ui.clean(&render(&roster, &rows)))?;
-        app.ui.say("");
-        app.ui.findings(&[verdict.findings(), merge_hosts(drift)].concat(), &Default::default());
+        app.ui.say(&format!("\n{}\n", overview(&run)));
+        app.ui.findings(&[verdict.findings(), merge_hosts(drift), about_record].concat(), &Source::default());
     }
     if !problems.is_empty() {
         let is_unknown = problems.iter().all(|problem| problem.id == COULD_NOT_ASK);
@@ -110,17 +126,16 @@ fn look(watch: &mut Watch, patience: Duration) -> Result<Reading> {
     }
 }
 
-fn row<'a>(roster: &Roster<'a>, api: &Api, host: &'a Host) -> Row<'a> {
+fn row<'a>(roster: &Roster<'a>, api: &Api, host: &'a Host) -> HostStatus<'a> {
     let (node, topology, live) = (roster.node(host), roster.cluster.topology(), roster.live);
     let api_health =
         if host.has(&Role::Balancer) { live.balancer.as_ref() } else { live.masters.get(host.connect_to()) };
     let etcd_healthy = match roster.member(host) {
-        Some(member) => verdict(&member.health),
-        None if host.is_etcd_member(topology) && roster.facts(host).is_some() => Some(false),
-        None => None,
+        Some(_) => verdict(&roster.etcd_health(host)),
+        None => (host.is_etcd_member(topology) && roster.facts(host).is_some()).then_some(false),
     };
     let expiry = host.is_master().then(|| api.certificate_expiry(host)).flatten();
-    Row {
+    HostStatus {
         host,
         connect_to: host.connect_to(),
         reachable: host.is_managed().then(|| roster.facts(host).is_some()),
@@ -134,50 +149,41 @@ fn row<'a>(roster: &Roster<'a>, api: &Api, host: &'a Host) -> Row<'a> {
     }
 }
 
-fn drift(roster: &Roster, journal: &Journal) -> Vec<Finding> {
-    let differs = |host: &Host| {
-        let changes = NodeSettings::to_change(host, roster.cluster.topology(), roster.node(host)?, journal).describe();
-        (!changes.is_empty()).then(|| {
-            Finding::warning("drift", format!("the node differs from the config: {}", changes.join(", ")))
-                .on(host.connect_to())
-                .fix("run `ooinstall apply`")
-        })
-    };
-    let mut drift: Vec<Finding> = roster.cluster.hosts().iter().filter_map(differs).collect();
-    if !roster.unclaimed.is_empty() {
-        let finding = Finding::warning(
-            "stray-node",
-            format!("in the cluster but not in the config: {}", list(roster.unclaimed.iter().map(|node| &node.name))),
-        );
-        drift.push(finding.fix("add them to the config, or run `ooinstall apply --prune`"));
-    }
-    drift.extend(journal.upgrading_to.iter().map(|version| {
-        Finding::warning("unfinished-upgrade", format!("the upgrade to {version} is not finished"))
-            .fix("run `ooinstall upgrade`")
-    }));
-    drift
+/// Where the cluster differs from the config, and what a change would refuse.
+fn drift(run: &mut Run, live: &mut Live, about_record: &mut Vec<Finding>) -> Result<Vec<Finding>> {
+    let roster = run.roster(&run.cluster, live);
+    let mut drift = Vec::from_iter(guards::refuse_mistaken_identities(&roster).err().map(|refusal| *refusal));
+    drift.extend(guards::foreign_balancer(&roster));
+    drift.extend(running::other_name(&run.cluster, &run.memory.record).map(|finding| finding.at(Span::NOWHERE)));
+    drift.extend(run.project.variant.validate(&run.cluster).into_iter().filter(|finding| finding.id == END_OF_LIFE));
+    about_record.extend(run::take_in(run, live));
+    run::add_strays(run, live, false)?;
+    drift.extend(plan::drift(&run.roster(&run.cluster, live), &run.profile, &run.access()?));
+    Ok(drift)
 }
 
-fn judge_certificates(rows: &[Row], problems: &mut Vec<Problem>, warnings: &mut Vec<Finding>) {
-    for (host, days) in rows.iter().filter_map(|row| Some((row.connect_to, row.certificate_days_left?))) {
-        if days < 0 {
-            problems.push(Problem::unhealthy(Some(host), "a certificate has expired"));
-        } else if days < EXPIRY_WARNING_DAYS {
-            warnings.push(
-                Finding::warning("certificate-expiry", format!("a certificate expires in {days} days"))
-                    .on(host)
-                    .fix("an upgrade renews the certificates"),
-            );
-        }
+/// As the masters say, or else the config.
+fn endpoints(run: &Run) -> Vec<String> {
+    let running = running::endpoints(&run.survey, run.profile.family);
+    if running.is_empty() {
+        return Vec::from_iter(run.cluster.api_url());
     }
+    running.into_iter().map(str::to_owned).collect()
 }
 
-fn render(roster: &Roster, rows: &[Row]) -> String {
+fn overview(run: &Run) -> String {
+    let record = &run.memory.record;
+    let subject = record.name.as_ref().map_or("The API".into(), |name| format!("The API of {name}"));
+    let last_change = record.last_change.as_ref().map(|change| format!("\n{}.", change.describe())).unwrap_or_default();
+    format!("{subject} is at {}{last_change}", list(endpoints(run)))
+}
+
+fn render(roster: &Roster, rows: &[HostStatus]) -> String {
     let word = |applies: bool, flag: Option<bool>, yes: &str, no: &str| match flag {
         Some(flag) => if flag { yes } else { no }.to_owned(),
         None => if applies { "unknown" } else { "-" }.to_owned(),
     };
-    let cells = |row: &Row| {
+    let cells = |row: &HostStatus| {
         let (host, topology) = (row.host, roster.cluster.topology());
         vec![
             row.connect_to.to_owned(),

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::App;
-use super::cli::OutputFormat;
 use super::inventory::with_template;
-use super::project::Strictness;
+use crate::app::{App, OutputFormat, Strictness};
 use crate::inventory::summary::{self, Summary};
 
 #[derive(clap::Args)]

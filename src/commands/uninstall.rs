@@ -1,23 +1,39 @@
 //! `ooinstall uninstall`
 
+use std::time::Instant;
+
 use anyhow::Result;
 
-use super::App;
-use super::change::{ChangeArgs, Outcome, Session};
-use super::project::Strictness;
-use crate::plan;
+use super::change_args::ChangeArgs;
+use crate::app::App;
+use crate::plan::{Plan, running};
+use crate::run::{self, Conclusion, Errand, Run, remember};
 
 pub(super) fn run(app: &App, args: &ChangeArgs) -> Result<()> {
-    let mut session = Session::open(app, app.load(Strictness::Running)?, args, &[])?;
-    session.require_all_hosts()?;
-    session.refuse_other_variant()?;
-    let hosts: Vec<String> = session.survey.keys().cloned().collect();
-    session.fill_facts(&hosts);
+    let mut run = Run::new(app, app.load_to_change(args.dry_run)?, args.mode())?;
+    run.ready_ansible()?;
+    let plan = run::plan_uninstall(&mut run)?;
+    let name = run.memory.record.name.clone().or(run.cluster.config().name().map(str::to_owned));
+    let errand = Errand {
+        command: "uninstall",
+        question: "Destroy this cluster and all that runs on it?",
+        name_to_type: name.as_deref(),
+        done: "Uninstalled",
+    };
+    let conclusion = carry_out(&mut run, &plan, &errand);
+    run::conclude(&run, &plan, &errand, conclusion)
+}
 
-    let plan = plan::uninstall(&session.cluster).map_err(|refusal| *refusal)?;
-    if session.carry_out(&plan, "Destroy this cluster and all that runs on it?")? == Outcome::OnlyShown {
-        return Ok(());
+fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> {
+    if !run::agree(run, plan, errand)? {
+        return Ok(Conclusion::OnlyShown);
     }
-    let is_verified = session.verify_gone()?;
-    session.conclude(&plan, "Uninstalled", is_verified)
+    if plan.steps.is_empty() {
+        return Ok(Conclusion::NothingToDo);
+    }
+    let (started, cluster_id) = (Instant::now(), running::cluster_id(&run.cluster, &run.survey, run.profile.family));
+    run::execute(run, plan, errand)?;
+    let is_verified = run::verify_gone(run, plan)?;
+    remember::erase(run, plan, cluster_id.as_deref())?;
+    Ok(Conclusion::Done { is_verified, took: started.elapsed() })
 }

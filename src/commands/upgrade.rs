@@ -1,15 +1,17 @@
 //! `ooinstall upgrade`
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, bail};
 
-use super::App;
-use super::change::{ChangeArgs, Outcome, SafetyArgs, Session, State};
-use super::project::{Project, Strictness};
-use super::releases::{ReleaseSite, Settled};
+use super::change_args::{ChangeArgs, SafetyArgs};
+use crate::app::{App, Project, Strictness};
 use crate::config::{Host, Version};
-use crate::plan::{Request, Upgrading};
-use crate::remote::probe;
+use crate::observed::Live;
+use crate::plan::{Plan, Request, Upgrading};
 use crate::report::Finding;
+use crate::run::releases::{ReleaseSite, Settled};
+use crate::run::{self, Conclusion, Errand, Mode, Run, remember};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -29,7 +31,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    let mut project = app.load(Strictness::Running)?;
+    let mut project = app.load_to_change(args.change.dry_run)?;
     let target = match choose_target(app, &mut project, args)? {
         Ok(target) => target,
         Err(no_target) => return app.ui.out(&format!("{no_target}; name one with --to.\n")),
@@ -43,22 +45,41 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         refuse_by_config(&project, &upgraded, version)?;
     }
 
-    let mut session = Session::open(app, Project { file: project.file, ..upgraded }, &args.change, &[])?;
+    let mut run = Run::new(app, Project { file: project.file, ..upgraded }, args.change.mode())?;
+    run.ready_ansible()?;
     let upgrading = if version.patch.is_some() { Upgrading::Outdated } else { Upgrading::All };
-    let mut plan = session.plan(Request { upgrading, ..Request::default() }, &args.safety)?;
-    if session.carry_out(&plan, "Start the upgrade?")? == Outcome::OnlyShown {
-        return Ok(());
+    let (plan, _) =
+        run::plan_change(&mut run, Request { upgrading, demands_all_hosts: true, ..args.safety.request() })?;
+    let has_work = !plan.steps.is_empty() || run.memory.record.upgrading_to.is_some();
+    let done = format!("{} {}", if has_work { "Upgraded to" } else { "Already at" }, run.cluster.version());
+    let errand = Errand { command: "upgrade", question: "Start the upgrade?", name_to_type: None, done: &done };
+    let conclusion = carry_out(&mut run, &plan, &errand);
+    run::conclude(&run, &plan, &errand, conclusion)
+}
+
+/// Even a plan with no steps is verified: an earlier run may have been cut short just before that.
+fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> {
+    if !run::agree(run, plan, errand)? {
+        return Ok(Conclusion::OnlyShown);
     }
-    plan.down.clear();
-    let is_verified = session.verify(&plan)?;
-    if is_verified {
-        let mut wanted = session.project.file.config.clone();
-        wanted.variant_version = Some(session.cluster.version().to_owned());
-        app.save_config(&mut session.project.file, &wanted)?;
+    let started = Instant::now();
+    if !plan.steps.is_empty() {
+        run::execute(run, plan, errand)?;
+    }
+    let reading = run::verify(run, plan)?;
+    // Before the record forgets the upgrade, so that a config which cannot be saved leaves it to be resumed.
+    if reading.is_some() {
+        let mut wanted = run.project.file.config.clone();
+        wanted.variant_version = Some(run.cluster.version().to_owned());
+        run.app.save_config(&mut run.project.file, &wanted)?;
+        if !plan.steps.is_empty() || run.memory.record.upgrading_to.is_some() {
+            run::save_inventory(run)?;
+        }
     } else {
-        app.ui.say("The config keeps its version until `ooinstall upgrade` has verified every node.");
+        run.app.ui.say("The config keeps its version until `ooinstall upgrade` has verified every node.");
     }
-    session.conclude(&plan, &format!("Upgraded to {}", session.cluster.version()), is_verified)
+    remember::finish(run, plan, reading.as_ref(), errand)?;
+    Ok(Conclusion::Done { is_verified: reading.is_some(), took: started.elapsed() })
 }
 
 /// What an upgrade can reach.
@@ -72,9 +93,9 @@ struct Targets {
 }
 
 /// The version, or a sentence on why there is none.
-fn choose_target(app: &App, project: &mut Project, args: &Args) -> Result<Result<String, String>> {
+fn choose_target<'a>(app: &'a App, project: &mut Project<'a>, args: &Args) -> Result<Result<String, String>> {
     let is_by_flag = args.latest_minor || args.next_major;
-    let interrupted = State::open(&project.file, false)?.journal.upgrading_to.filter(|_| !is_by_flag);
+    let interrupted = if is_by_flag || args.to.is_some() { None } else { interrupted_upgrade(app, project)? };
     let can_look_up = project.variant.profile().releases.is_some();
     if let Some(named) = args.to.clone().or(interrupted) {
         return Ok(Ok(match Version::parse(&named) {
@@ -105,13 +126,33 @@ fn choose_target(app: &App, project: &mut Project, args: &Args) -> Result<Result
     Ok(Ok(versions.swap_remove(app.ui.choose("Upgrade to", &labels)?)))
 }
 
+/// The version of an upgrade that did not finish, from whichever machine it was started.
+fn interrupted_upgrade<'a>(app: &'a App, project: &Project<'a>) -> Result<Option<String>> {
+    let mut run = look_at_masters(app, project)?;
+    // The run proper says what is wrong with the record.
+    run::recall(&mut run);
+    run::take_in(&mut run, &Live::unasked());
+    Ok(run.memory.record.upgrading_to)
+}
+
 /// Asks through the masters, which also tell what a config without a whole version stands for.
-fn at_site<T>(app: &App, project: &mut Project, ask: impl FnOnce(&ReleaseSite) -> Result<T>) -> Result<T> {
-    let (remote, profile) = (app.remote()?, project.variant.profile());
-    let survey = probe::survey(&remote, &project.cluster.only(Host::is_master), &app.variants)?;
-    let running = Settled::as_running(&project.cluster, &profile, &survey);
+fn at_site<'a, T>(app: &'a App, project: &mut Project<'a>, ask: impl FnOnce(&ReleaseSite) -> Result<T>) -> Result<T> {
+    let mut run = look_at_masters(app, project)?;
+    let running = Settled::as_running(&project.cluster, &run.profile, &run.survey);
     project.amend(app, |config| running.write_into(config))?;
-    ask(&ReleaseSite { app, remote: &remote, cluster: &project.cluster, profile: &profile, survey: &survey })
+    run.cluster = project.cluster.clone();
+    ask(&ReleaseSite::of(&run))
+}
+
+fn look_at_masters<'a>(app: &'a App, project: &Project<'a>) -> Result<Run<'a>> {
+    let masters = Project {
+        file: project.file.clone(),
+        variant: project.variant,
+        cluster: project.cluster.only(Host::is_master),
+    };
+    let mut run = Run::new(app, masters, Mode::LOOKING)?;
+    run::survey(&mut run)?;
+    Ok(run)
 }
 
 fn published_targets(site: &ReleaseSite) -> Result<Targets> {
@@ -123,9 +164,9 @@ fn published_targets(site: &ReleaseSite) -> Result<Targets> {
     Ok(Targets {
         patch: newest(present)?,
         release: newest(Version { minor: present.minor.saturating_add(1), ..present })?,
-        nothing_newer: match site.url().filter(|_| site.can_be_asked()) {
-            Some(url) => format!("No newer version than {present} is listed at {url}"),
-            None => format!("No newer version than {present} is known, and only Ansible can reach the release site"),
+        nothing_newer: match site.url() {
+            Some(url) if site.can_be_asked() => format!("No newer version than {present} is listed at {url}"),
+            _ => format!("No newer version than {present} is known, and only Ansible can reach the release site"),
         },
     })
 }
@@ -150,8 +191,10 @@ fn known_targets(project: &Project) -> Targets {
 
 /// Old OpenShift nodes show no version, which leaves only the config to judge by.
 fn refuse_by_config(present: &Project, target: &Project, version: Version) -> Result<()> {
-    let present = Version::parse(present.cluster.version()).filter(|_| present.file.config.variant_version.is_some());
-    Ok(present
-        .map_or(Ok(()), |present| crate::plan::check_upgrade_path(present, version, target.cluster.rules()))
-        .map_err(|refusal| *refusal)?)
+    if present.file.config.variant_version.is_some()
+        && let Some(present) = Version::parse(present.cluster.version())
+    {
+        return run::unless_refused(crate::plan::check_upgrade_path(present, version, target.cluster.rules()));
+    }
+    Ok(())
 }

@@ -3,9 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::App;
-use super::app::fail_on_errors;
-use super::cli::OutputFormat;
+use crate::app::{App, OutputFormat, fail_on_errors};
 use crate::report::{Finding, Severity, count};
 
 #[derive(clap::Args)]

@@ -1,10 +1,10 @@
 //! A config made whole: ranges expanded, and the variant's rules at hand.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use ipnet::IpNet;
 
-use super::{Config, Host, Role, Rules, Topology, Value, Vars, range, settings};
+use super::{Config, Endpoint, Host, Role, Rules, Topology, Value, Vars, range, settings};
 
 /// Ansible reads either spelling of these.
 pub(crate) const USER: [&str; 2] = [settings::SSH_USER, "ansible_user"];
@@ -96,17 +96,30 @@ impl Cluster {
 
     /// The host that clients reach the API at: the balancer, or else the first master.
     pub fn api_front(&self) -> Option<&Host> {
-        self.balancer().or(self.masters().next())
+        Some(self.endpoint()?.machine)
     }
 
-    /// The name or address that nodes reach the API by. An address needs no DNS, so a host of ours
-    /// goes by that; the addresses behind a preconfigured balancer's name may change.
+    /// The name or address that nodes reach the API by.
     pub fn api_host(&self) -> Option<&str> {
-        if let Some(own) = self.rules.variable_for("api_host").and(self.setting("api_host")) {
-            return own.as_str();
+        self.endpoint()?.host()
+    }
+
+    pub(crate) fn endpoint(&self) -> Option<Endpoint<'_>> {
+        Endpoint::of(self)
+    }
+
+    /// The balancer, if the playbooks install it.
+    pub(crate) fn managed_balancer(&self) -> Option<&Host> {
+        self.balancer().filter(|balancer| balancer.is_managed())
+    }
+
+    /// Every variable that the user set for this host.
+    pub(crate) fn variables_of<'a>(&'a self, host: &'a Host) -> BTreeMap<&'a str, &'a Value> {
+        let mut variables = BTreeMap::new();
+        for (name, value) in levels(&self.config, host).flat_map(Vars::iter) {
+            variables.entry(name).or_insert(value);
         }
-        let front = self.api_front()?;
-        Some(if front.preconfigured { front.internal_name() } else { front.ip().unwrap_or(front.connect_to()) })
+        variables
     }
 
     /// The variable that the user set for this host: on it, on one of its roles, or for all.
@@ -199,7 +212,20 @@ impl Cluster {
     }
 
     pub(crate) fn api_url(&self) -> Option<String> {
-        Some(format!("https://{}:{}", super::names::in_url(self.api_host()?), self.api_port()))
+        self.endpoint()?.url()
+    }
+
+    /// What a host reaches without the proxy: the user's exclusions, and all that is inside the cluster.
+    pub(crate) fn unproxied(&self) -> String {
+        let mut direct = indexmap::IndexSet::from(["localhost", "127.0.0.1", ".svc", ".cluster.local"]);
+        direct.extend(self.setting(settings::PROXY_EXCLUDE).and_then(Value::as_str));
+        direct.extend(self.api_host());
+        for host in self.hosts().iter().filter(|host| !host.is_dedicated_node()) {
+            direct.extend(host.ip().into_iter().chain([host.internal_name()]));
+        }
+        direct.extend(self.hosts().iter().filter_map(Host::ip));
+        let ranges = self.pod_cidr().into_iter().chain(self.service_cidr()).map(|range| range.to_string());
+        direct.into_iter().map(str::to_owned).chain(ranges).collect::<Vec<_>>().join(",")
     }
 
     /// The login, if the user named one.

@@ -91,6 +91,8 @@ pub struct Host {
     pub(crate) entry: Option<usize>,
     /// Its place in the `Cluster`.
     pub(crate) index: usize,
+    /// It stands for a node or an etcd member that the cluster has and the config lacks.
+    pub(crate) is_stray: bool,
     pub(super) facts: [Option<String>; 4],
     pub(super) spans: Vec<(&'static str, Span)>,
 }
@@ -192,11 +194,6 @@ impl Host {
     /// Its address inside the cluster, as far as the config tells.
     pub fn address(&self) -> Option<IpAddr> {
         self.ip().unwrap_or(&self.connect_to).parse().ok()
-    }
-
-    /// Whether a user who types `name` means this host.
-    pub(crate) fn answers_to(&self, name: &str) -> bool {
-        self.own_names().any(|own| own.eq_ignore_ascii_case(name))
     }
 
     /// The names that no other host may have.

@@ -6,6 +6,7 @@
 mod cluster;
 mod edit;
 pub(crate) mod emit;
+mod endpoint;
 mod file;
 mod host;
 mod model;
@@ -24,6 +25,7 @@ pub(crate) mod yaml;
 
 pub use cluster::Cluster;
 pub(crate) use cluster::USER as USER_SPELLINGS;
+pub(crate) use endpoint::{Endpoint, Front};
 pub(crate) use file::{ConfigFile, MAX_BYTES, Saved};
 pub(crate) use host::Fact;
 pub use host::{Host, Role};

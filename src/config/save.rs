@@ -61,6 +61,13 @@ pub(crate) fn create_private_dir(path: &Path) -> std::io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// Makes a config's state folder.
+pub(crate) fn create_state_dir(folder: &Path) -> std::io::Result<()> {
+    create_private_dir(folder)?;
+    // Configs are often kept in git, and logs and tokens must not follow them there.
+    fs::write(folder.with_file_name(".gitignore"), "*\n")
+}
+
 /// The folder that holds `path`, also when that is a bare file name.
 pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))

@@ -6,10 +6,10 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::Reach;
-use crate::config::{Cluster, Host, Role};
+use super::{Mark, Reach, Stage};
+use crate::config::Host;
 use crate::report::Finding;
-use crate::variants::{Firewall, Peers};
+use crate::variants::Firewall;
 
 /// Each managed host's answer, by `connect_to`, in the config's order.
 pub(crate) type Survey = indexmap::IndexMap<String, Reach<Facts>>;
@@ -58,6 +58,21 @@ pub(crate) struct Facts {
     /// The other nodes' pod ranges and addresses, as ooinstall last told them to this host.
     #[serde(skip)]
     pub pod_peers: Vec<(IpNet, IpAddr)>,
+    #[serde(skip)]
+    pub mark: Option<Mark>,
+}
+
+/// How much of a product a host has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Installed,
+    /// It is in a cluster that was made without these playbooks.
+    Foreign,
+    /// It is a balancer, or a run did not finish on it.
+    Traces,
+    Blank,
+    /// It did not answer, or gave no root. Nothing is ever planned as if that were blank.
+    Unknown,
 }
 
 /// From os-release.
@@ -109,6 +124,20 @@ pub(crate) struct Product {
     /// The playbooks installed the container runtime, and so may replace it.
     #[serde(skip)]
     pub owns_runtime: bool,
+    /// It runs there, but was not installed by the variant's playbooks.
+    #[serde(skip)]
+    pub is_foreign: bool,
+    /// The name of the host's node, in its own words.
+    #[serde(skip)]
+    pub node: Option<String>,
+    /// The name and the peer URL of its etcd member, likewise.
+    #[serde(skip)]
+    pub member_name: Option<String>,
+    #[serde(skip)]
+    pub member_url: Option<String>,
+    /// The masters that a balancer sends to, without their ports.
+    #[serde(skip)]
+    pub backends: BTreeSet<String>,
 }
 
 impl Facts {
@@ -140,6 +169,19 @@ impl Facts {
     /// Whether that family's playbooks have worked on the host, to the end or not.
     pub fn has_traces_of(&self, family: &str) -> bool {
         self.products.get(family).is_some_and(|product| product.installed || product.traces)
+    }
+
+    /// The id of the cluster that the host belongs to: by the certificate authority that it trusts, or
+    /// else by its mark. A mark on a host that has since been wiped means nothing.
+    pub fn cluster_id(&self, family: &str) -> Option<String> {
+        if let Some(own) = self.installed(family).and_then(|product| product.cluster.as_ref()) {
+            return Some(own.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+        }
+        if self.has_traces_of(family) { self.mark.as_ref()?.cluster.clone() } else { None }
+    }
+
+    pub fn stage(&self) -> Option<Stage> {
+        Some(self.mark.as_ref()?.stage)
     }
 
     /// The address that the host would use in the cluster: the one that SSH reaches, if that is its
@@ -187,20 +229,42 @@ impl Facts {
 
 impl Product {
     pub fn set(&mut self, field: &str, value: &str) {
-        let slot = match field {
-            "installed" => return self.installed = value == "yes",
-            "traces" => return self.traces = value == "yes",
-            "owns_runtime" => return self.owns_runtime = value == "yes",
-            "network" => &mut self.network,
-            "network_tuning" => &mut self.network_tuning,
-            "version" => &mut self.version,
-            "cluster" => &mut self.cluster,
-            "pod_cidr" => &mut self.pod_cidr,
-            "service_cidr" => &mut self.service_cidr,
-            "endpoint" => &mut self.endpoint,
-            _ => return,
-        };
-        *slot = Some(value.trim().to_owned()).filter(|value| !value.is_empty());
+        let value = value.trim();
+        let text = (!value.is_empty()).then(|| value.to_owned());
+        match field {
+            "installed" => self.installed = value == "yes",
+            "traces" => self.traces = value == "yes",
+            "foreign" => self.is_foreign = value == "yes",
+            "owns_runtime" => self.owns_runtime = value == "yes",
+            "network" => self.network = text,
+            "network_tuning" => self.network_tuning = text,
+            "version" => self.version = text,
+            "cluster" => self.cluster = text,
+            "pod_cidr" => self.pod_cidr = text,
+            "service_cidr" => self.service_cidr = text,
+            "endpoint" => self.endpoint = text,
+            "node" => self.node = text,
+            "member_name" => self.member_name = text,
+            "member_url" => self.member_url = text,
+            "backend" => self.backends.extend(host_in(value).map(str::to_owned)),
+            _ => {}
+        }
+    }
+}
+
+/// The host of `HOST:PORT`, or of a URL with a port.
+pub(crate) fn host_in(place: &str) -> Option<&str> {
+    let authority = place.split_once("://").map_or(place, |(_, authority)| authority);
+    Some(authority.rsplit_once(':')?.0.trim_matches(['[', ']']))
+}
+
+pub(crate) fn presence(survey: &Survey, host: &str, family: &str) -> Presence {
+    let Ok(facts) = usable_facts(survey, host) else { return Presence::Unknown };
+    match facts.products.get(family) {
+        Some(product) if product.installed => Presence::Installed,
+        Some(product) if product.is_foreign => Presence::Foreign,
+        Some(product) if product.traces => Presence::Traces,
+        _ => Presence::Blank,
     }
 }
 
@@ -217,29 +281,4 @@ pub(crate) fn usable_facts<'a>(survey: &'a Survey, host: &str) -> Result<&'a Fac
 pub(crate) fn address_of(survey: &Survey, host: &Host) -> Option<IpAddr> {
     let found = || survey.get(host.connect_to())?.as_ref().ok()?.address_for(host);
     host.ip().and(host.address()).or_else(found).or(host.address())
-}
-
-/// Those that a firewall must let in, if `hosts` make up the cluster.
-pub(crate) fn peers<'a>(cluster: &Cluster, survey: &Survey, hosts: impl Iterator<Item = &'a Host>) -> Peers {
-    let (mut masters, mut nodes, mut balancer) = (BTreeSet::new(), BTreeSet::new(), None);
-    for (host, address) in hosts.filter_map(|host| Some((host, address_of(survey, host)?))) {
-        if host.is_master() {
-            masters.insert(address);
-        }
-        if host.has_kubelet(cluster.topology()) {
-            nodes.insert(address);
-        } else if host.has(&Role::Balancer) {
-            balancer = Some(address);
-        }
-    }
-    Peers::new(masters, nodes, balancer, cluster.pod_cidr())
-}
-
-/// Whether a host's firewall is to let anyone reach the API. On a host that serves already, who may is
-/// the user's decision; and behind a balancer of ours, only that need be reached.
-pub(crate) fn opens_api_to_all(cluster: &Cluster, host: &Host, facts: &Facts, family: &str) -> bool {
-    if host.has(&Role::Balancer) {
-        return !facts.has_traces_of(family);
-    }
-    facts.installed(family).is_none() && !cluster.balancer().is_some_and(Host::is_managed)
 }

@@ -57,6 +57,18 @@ pub(crate) struct Live {
     pub default_account: Answer<()>,
     pub nodes: Answer<Vec<Node>>,
     pub etcd: Answer<Vec<Member>>,
+    /// By `connect_to`: what the etcd on that host says of its health. Only a `Roster` tells which member it is.
+    pub etcd_health: IndexMap<String, Answer<()>>,
+    /// The disruption budgets that allow no eviction. They are read only before a plan that may drain.
+    pub spent_budgets: Vec<Budget>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Budget {
+    /// As `NAMESPACE/NAME`.
+    pub name: String,
+    /// The nodes that its pods run on.
+    pub nodes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,14 +90,36 @@ pub(crate) struct Node {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
+    /// In hexadecimal, as etcdctl takes it.
+    pub id: String,
+    /// Not unique. One that was added and never started goes by its address.
     pub name: String,
-    /// The host in its peer URL.
-    pub address: String,
+    pub peer_url: String,
     pub is_learner: bool,
-    /// The `connect_to` of the host that it runs on, if that is known.
-    pub host: Option<String>,
-    /// A member that could not be asked counts as unhealthy.
-    pub health: Answer<()>,
+}
+
+impl Live {
+    /// A start for a reading that asks only some things.
+    pub fn unasked() -> Self {
+        fn unasked<T>() -> Answer<T> {
+            Err(NoAnswer::CouldNotAsk("it was not needed".into()))
+        }
+        Self {
+            masters: IndexMap::new(),
+            balancer: None,
+            default_account: unasked(),
+            nodes: unasked(),
+            etcd: unasked(),
+            etcd_health: IndexMap::new(),
+            spent_budgets: Vec::new(),
+        }
+    }
+}
+
+impl Member {
+    pub fn address(&self) -> &str {
+        super::host_in(&self.peer_url).unwrap_or_default()
+    }
 }
 
 impl Node {

@@ -5,6 +5,8 @@ mod facts;
 mod failure;
 mod inspection;
 mod live;
+mod mark;
+mod openings;
 mod services;
 mod traffic;
 
@@ -13,6 +15,8 @@ pub(crate) use failure::{Failure, FailureKind, Reach};
 pub(crate) use inspection::{
     Call, Clock, Download, Haproxy, Inspection, Inspections, Outcome, Program, Questions, Socket,
 };
-pub(crate) use live::{Answer, Live, Member, NoAnswer, Node, verdict};
+pub(crate) use live::{Answer, Budget, Live, Member, NoAnswer, Node, verdict};
+pub(crate) use mark::{Mark, Stage};
+pub(crate) use openings::{Openings, managed_firewall, peers};
 pub(crate) use services::{Pod, Purpose, Services, Workload};
 pub(crate) use traffic::{Hop, Passage, Sender, ServiceAddresses, TestPod};

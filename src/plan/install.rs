@@ -1,151 +1,196 @@
-//! The plans that cover every host.
+//! The plans that cover every host: `install` and `uninstall`.
 
-use super::{Action, ChangeKind, Journal, Plan, Refusable};
-use crate::config::{Cluster, Host, Value, Version};
-use crate::observed::{Product, Survey};
+use super::course::{Course, no_master};
+use super::guards::{OUTSIDE_CONFIG, outside_config};
+use super::health::{self, Demand};
+use super::{Action, ChangeKind, Plan, Refusable, Roster, Waivers, refuse, running};
+use crate::config::{Host, Version};
+use crate::observed::{Presence, Stage};
 use crate::report::Finding;
-use crate::variants::{Operation, Profile};
+use crate::variants::{Operation, Variant};
 
-/// `is_forced` lets the playbooks run over hosts that are installed. `firewalled` are
-/// the hosts whose firewall is to be opened.
-pub(crate) fn install(
-    cluster: &Cluster,
-    profile: &Profile,
-    survey: &Survey,
-    journal: &Journal,
-    is_forced: bool,
-    firewalled: &[&Host],
-) -> Refusable<Plan> {
-    let product = |host: &Host| survey.get(host.connect_to())?.as_ref().ok()?.installed(profile.family);
-    let installed: Vec<&Host> = cluster
-        .hosts()
-        .iter()
-        .filter(|host| product(host).is_some() && !journal.unfinished.contains(host.connect_to()))
-        .collect();
-    if !installed.is_empty() && !is_forced {
-        let finding = Finding::error("already-installed", format!("{} is already installed", profile.name));
-        let fix = "`ooinstall scaleup` adds the other hosts, `ooinstall apply` makes an edit take effect, and --force \
-                   runs the playbooks again";
-        return Err(Box::new(installed.iter().fold(finding, |finding, host| finding.on(host.connect_to())).fix(fix)));
-    }
-    cluster
-        .hosts()
-        .iter()
-        .filter_map(|host| Some((host, product(host)?)))
-        .try_for_each(|(host, product)| refuse_change(cluster, host, product))?;
-
-    // A blank first master must join the cluster, not found a second one.
-    let lead = cluster
-        .masters()
-        .find(|master| product(master).is_some())
-        .or(cluster.masters().next())
-        .ok_or_else(no_master)?;
-    let mut plan = Plan::default();
-    for host in cluster.managed_hosts() {
-        plan.record_parts(
-            host,
-            if product(host).is_some() { ChangeKind::Reinstalled } else { ChangeKind::Added },
-            cluster,
-        );
-    }
-    if !installed.is_empty() {
-        let finding = Finding::warning(
-            "forced",
-            "the playbooks run over a live cluster, with no snapshot and no check of its quorum",
-        );
-        plan.notes.push(finding.fix("to add hosts or make an edit take effect, `ooinstall apply` is safer"));
-    }
-    plan.note_renames(cluster, profile, survey, cluster.managed_hosts());
-    if !firewalled.is_empty() {
-        plan.push(Action::Firewall, firewalled.iter().copied(), lead);
-    }
-    plan.push(Action::Playbooks(Operation::Install), cluster.managed_hosts(), lead);
-    plan.push(Action::Configure, cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())), lead);
-    Ok(plan)
+pub(crate) struct InstallRequest<'a> {
+    /// The playbooks may run over hosts that are installed, or whose state is unknown.
+    pub is_forced: bool,
+    /// Labels and schedulability are left to the playbooks, which spares a look through the API.
+    pub skips_labels: bool,
+    /// The config is the one that the playbooks last ran with.
+    pub is_config_unchanged: bool,
+    pub waives: Waivers<'a>,
 }
 
-/// Only root can see what a host has, so one that gives no root may be a live cluster's.
-pub(crate) fn refuse_unknown(survey: &Survey) -> Refusable<()> {
-    let unknown = survey.iter().filter(|(_, facts)| facts.as_ref().is_ok_and(|facts| !facts.can_become_root));
-    let hosts: Vec<String> = unknown.map(|(host, _)| host.clone()).collect();
+/// What can be refused before preflight has run.
+pub(crate) fn refuse_install(roster: &Roster, variant: &dyn Variant, request: &InstallRequest) -> Refusable<()> {
+    let cluster = roster.cluster;
+    running::refuse_foreign(cluster.hosts(), roster.survey, roster.family)?;
+    let finished = finished_hosts(roster);
+    if !finished.is_empty() && !request.is_forced {
+        let finding = Finding::error("already-installed", format!("{} is already installed", variant.profile().name));
+        let fix = "`ooinstall scaleup` adds the other hosts, `ooinstall apply` makes an edit take effect, and --force \
+                   runs the playbooks again";
+        return refuse(Finding { hosts: finished, ..finding }.fix(fix));
+    }
+    refuse_harm_outside(roster, "running the playbooks again", request.waives)?;
+    cluster.hosts().iter().try_for_each(|host| refuse_change(roster, host))
+}
+
+pub(crate) fn install(roster: &Roster, variant: &dyn Variant, request: &InstallRequest) -> Refusable<Plan> {
+    let cluster = roster.cluster;
+    refuse_install(roster, variant, request)?;
+    let hosts: Vec<&Host> = cluster.managed_hosts().collect();
+    if !request.is_forced {
+        refuse_unknown(roster, &hosts)?;
+    }
+    // A blank first master must join the cluster, not found a second one.
+    let lead = cluster.masters().find(|master| roster.is_installed(master)).or(cluster.masters().next());
+    let mut course = Course::new(roster, variant, lead.ok_or_else(no_master)?, |_| true);
+
+    if !request.is_forced && has_only_verification_left(roster, variant, request) {
+        let finding = Finding::note(
+            "unverified-install",
+            "the playbooks have finished and the cluster is up, so they do not run again",
+        );
+        course.notes.push(finding.fix("--force runs them"));
+        for host in &hosts {
+            course.note_change(host, ChangeKind::Changed, "its install is verified");
+        }
+    } else {
+        if !finished_hosts(roster).is_empty() {
+            let message = "the playbooks run over a live cluster, with no snapshot and no check of its quorum";
+            course.notes.push(
+                Finding::warning("forced", message)
+                    .fix("to add hosts or make an edit take effect, `ooinstall apply` is safer"),
+            );
+        }
+        for host in &hosts {
+            match roster.presence(host) {
+                Presence::Installed => course.note_parts(host, ChangeKind::Reinstalled, cluster),
+                Presence::Unknown => course.note_change(host, ChangeKind::Reinstalled, "over whatever it has"),
+                _ => course.note_parts(host, ChangeKind::Added, cluster),
+            }
+        }
+        course.note_renames(&hosts);
+        course.open_firewalls(course.openings(&hosts));
+        course.play(Operation::Install, &hosts, None)?;
+    }
+    if !request.skips_labels && variant.access(cluster).is_some() {
+        course.push(Action::Configure(cluster.topology().clone()), &course.nodes_inside());
+    }
+    Ok(course.finish())
+}
+
+/// Hosts that do not answer are left out; the user has agreed to that.
+pub(crate) fn uninstall(roster: &Roster, variant: &dyn Variant, waives: Waivers) -> Refusable<Plan> {
+    let cluster = roster.cluster;
+    running::refuse_foreign(cluster.hosts(), roster.survey, roster.family)?;
+    if !is_uninstall_under_way(roster) {
+        refuse_harm_outside(roster, "uninstalling", waives)?;
+    }
+    let answers = |host: &Host| roster.survey.get(host.connect_to()).is_none_or(Result::is_ok);
+    let hosts: Vec<&Host> = cluster.managed_hosts().filter(|host| answers(host)).collect();
+    let lead = hosts.iter().find(|host| host.is_master()).or(hosts.first());
+    let mut course =
+        Course::new(roster, variant, lead.ok_or_else(|| Finding::error("no-master", "no host answers"))?, answers);
+
+    // Only playbooks that leave nothing behind are known to have nothing to do on a blank host.
+    let is_clean = |host: &&Host| roster.presence(host) == Presence::Blank && roster.stage(host).is_none();
+    if course.profile.uninstalls_cleanly && hosts.iter().all(is_clean) {
+        return Ok(course.finish());
+    }
+    if roster.live.nodes.is_err()
+        && cluster.masters().any(|master| roster.is_installed(master))
+        && !is_uninstall_under_way(roster)
+    {
+        let finding =
+            Finding::warning("no-api", "the API does not answer, so the cluster may have nodes that the config lacks");
+        course.notes.push(finding);
+    }
+    for host in &hosts {
+        course.note_parts(host, ChangeKind::Removed, cluster);
+    }
+    course.play(Operation::Uninstall, &hosts, None)?;
+    Ok(course.finish())
+}
+
+fn finished_hosts(roster: &Roster) -> Vec<String> {
+    let finished =
+        roster.cluster.hosts().iter().filter(|host| roster.is_installed(host) && !roster.is_unfinished(host));
+    finished.map(|host| host.connect_to().to_owned()).collect()
+}
+
+/// As when verification ran out of time, and the cluster has come up since.
+fn has_only_verification_left(roster: &Roster, variant: &dyn Variant, request: &InstallRequest) -> bool {
+    let Some(access) = variant.access(roster.cluster) else { return false };
+    let mut hosts = roster.cluster.managed_hosts().filter(|host| roster.is_joining_kind(host));
+    hosts.all(|host| roster.stage(host) == Some(Stage::Unverified))
+        && request.is_config_unchanged
+        && health::judge(roster, &access, &Demand::default(), None).problems.is_empty()
+}
+
+/// An earlier uninstall passed the guard while the cluster could still be asked.
+fn is_uninstall_under_way(roster: &Roster) -> bool {
+    let mut installed = roster.cluster.hosts().iter().filter(|host| roster.is_installed(host));
+    roster.live.nodes.is_err() && installed.all(|host| roster.stage(host) == Some(Stage::Uninstalling))
+}
+
+fn refuse_harm_outside(roster: &Roster, what: &str, waives: Waivers) -> Refusable<()> {
+    let hosts = roster.cluster.hosts();
+    let installed: Vec<&Host> = hosts.iter().filter(|host| roster.is_installed(host)).collect();
+    if installed.is_empty() || waives(OUTSIDE_CONFIG) {
+        return Ok(());
+    }
+    let outsiders = roster.outsiders();
+    if !outsiders.is_empty() {
+        return refuse(outside_config(what, &outsiders));
+    }
+    // Some playbooks install etcd before the masters.
+    let finished = finished_hosts(roster);
+    if !finished.is_empty() && roster.cluster.masters().all(|master| roster.presence(master) == Presence::Blank) {
+        let finding =
+            Finding::error(OUTSIDE_CONFIG, "these hosts are in a cluster whose masters are not in the config");
+        let fix = format!(
+            "take them out with that cluster's own config; if it is gone for good, pass --skip-check {OUTSIDE_CONFIG}"
+        );
+        return refuse(Finding { hosts: finished, ..finding }.fix(fix));
+    }
+    Ok(())
+}
+
+/// A host that could not be looked at may be a live cluster's.
+fn refuse_unknown(roster: &Roster, hosts: &[&Host]) -> Refusable<()> {
+    let unknown = hosts.iter().filter(|host| roster.presence(host) == Presence::Unknown);
+    let hosts: Vec<String> = unknown.map(|host| host.connect_to().to_owned()).collect();
     if hosts.is_empty() {
         return Ok(());
     }
-    let finding =
-        Finding::error("unknown-state", "without root, there is no telling whether a cluster runs here already");
-    Err(Box::new(
+    let finding = Finding::error(
+        "unknown-state",
+        "without SSH and root, there is no telling whether a cluster runs here already",
+    );
+    refuse(
         Finding { hosts, ..finding }
             .fix("give ooinstall a way to root, or pass --force to run the playbooks whatever is there"),
-    ))
-}
-
-pub(crate) fn uninstall(cluster: &Cluster) -> Refusable<Plan> {
-    let mut plan = Plan::default();
-    cluster.managed_hosts().for_each(|host| plan.record_parts(host, ChangeKind::Removed, cluster));
-    plan.push(
-        Action::Playbooks(Operation::Uninstall),
-        cluster.managed_hosts(),
-        cluster.masters().next().or(cluster.hosts().first()).ok_or_else(no_master)?,
-    );
-    Ok(plan)
+    )
 }
 
 /// Installing over a cluster takes none of the care that these changes need.
-fn refuse_change(cluster: &Cluster, host: &Host, product: &Product) -> Refusable<()> {
-    let versions = Version::parse(cluster.version()).zip(product.version.as_deref().and_then(Version::parse));
-    let (message, command) = match versions.filter(|(wanted, running)| !wanted.covers(*running)) {
-        Some((wanted, running)) => {
-            (format!("version {running} is installed, and an install cannot change it to {wanted}"), "upgrade")
-        }
-        None if product.endpoint.is_some() && product.endpoint != cluster.api_url() => {
-            ("an install cannot move a cluster's API to another address".into(), "apply")
-        }
-        None => return Ok(()),
+fn refuse_change(roster: &Roster, host: &Host) -> Refusable<()> {
+    let Some(product) = roster.product(host) else { return Ok(()) };
+    let refusal = |message: String, command: &str| {
+        let finding = Finding::error("cannot-change", message).on(host.connect_to());
+        refuse(finding.fix(format!("use `ooinstall {command}`, or uninstall first")))
     };
-    Err(Box::new(
-        Finding::error("cannot-change", message)
-            .on(host.connect_to())
-            .fix(format!("use `ooinstall {command}`, or uninstall first")),
-    ))
-}
-
-fn no_master() -> Box<Finding> {
-    Box::new(Finding::error("no-master", "the cluster has no master"))
-}
-
-impl Plan {
-    pub(super) fn note_renames<'a>(
-        &mut self,
-        cluster: &Cluster,
-        profile: &Profile,
-        survey: &Survey,
-        hosts: impl Iterator<Item = &'a Host>,
-    ) {
-        let is_declined = cluster.setting("renames_machines").and_then(Value::as_bool) == Some(false);
-        for host in hosts.filter(|_| profile.renames_machines && !is_declined) {
-            let present = survey.get(host.connect_to()).and_then(|facts| facts.as_ref().ok()?.hostname.as_ref());
-            if let Some(present) = present.filter(|present| *present != cluster.name_of(host)) {
-                self.record(
-                    host,
-                    ChangeKind::Changed,
-                    format!("the machine is renamed from {present} to {}", cluster.name_of(host)),
-                );
-            }
-        }
+    if let Some(wanted) = Version::parse(roster.cluster.version())
+        && let Some(running) = product.version.as_deref().and_then(Version::parse)
+        && !wanted.covers(running)
+    {
+        return refusal(
+            format!("version {running} is installed, and an install cannot change it to {wanted}"),
+            "upgrade",
+        );
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::observed::Facts;
-
-    #[test]
-    fn a_host_that_gives_no_root_is_not_taken_for_blank() {
-        let host = |(name, can_become_root): (&str, bool)| {
-            (name.to_owned(), Ok(Facts { can_become_root, ..Facts::default() }))
-        };
-        assert!(refuse_unknown(&[("a", true)].map(host).into()).is_ok());
-        assert_eq!(refuse_unknown(&[("a", true), ("b", false)].map(host).into()).unwrap_err().hosts, ["b"]);
+    if product.endpoint.is_some() && product.endpoint != roster.cluster.api_url() {
+        return refusal("an install cannot move a cluster's API to another address".into(), "apply");
     }
+    Ok(())
 }

@@ -1,48 +1,59 @@
-//! Pure planning: the config and what was observed go in, ordered steps come out.
+//! Pure planning: the config, the record and what was observed go in; the steps that will run come out.
 
-mod admit;
 mod change;
+mod course;
+mod drift;
+pub(crate) mod guards;
 pub(crate) mod health;
 mod install;
+mod learn;
 mod node_settings;
 mod quorum;
+mod rolling;
 mod roster;
 mod routes;
-#[cfg(test)]
-mod tests;
+pub(crate) mod running;
+mod step;
+mod strays;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::config::{Cluster, Host, Topology};
 use crate::report::Finding;
-use crate::variants::Operation;
 
-pub(crate) use admit::{is_installed, one_cluster, other_networks, other_variant, running_network, running_version};
-pub(crate) use change::{Adding, Request, Upgrading, change, check_upgrade_path};
-pub(crate) use install::{install, refuse_unknown, uninstall};
+pub(crate) use change::{Adding, Request, Upgrading, change, check_upgrade_path, examined};
+pub(crate) use drift::drift;
+pub(crate) use install::{InstallRequest, install, refuse_install, uninstall};
+pub(crate) use learn::{learn, take_over};
 pub(crate) use node_settings::NodeSettings;
-pub(crate) use quorum::Guard;
-pub(crate) use roster::{Roster, Stray};
+pub(crate) use quorum::{Guard, Seat};
+pub(crate) use roster::Roster;
+pub(crate) use step::{Action, Drain, Playbooks, Step, View};
 
 pub(crate) type Refusable<T> = Result<T, Box<Finding>>;
 
+/// The ids that the user has waived with `--skip-check`.
+pub(crate) type Waivers<'a> = &'a dyn Fn(&str) -> bool;
+
 /// Hosts are named by `connect_to` throughout.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Plan {
     /// What happens to each host that is touched.
     pub changes: Vec<Change>,
+    /// Each runs as it stands here.
     pub steps: Vec<Step>,
     /// What was asked for and is left undone, each with its cause.
     pub holds: Vec<Finding>,
     pub notes: Vec<Finding>,
-    /// Hosts that are not in the cluster when the first step starts.
-    pub outside: HashSet<String>,
-    /// Hosts that were down before the plan, and that it does not mend.
-    pub down: HashSet<String>,
-    /// What decides who is schedulable, if hosts come or go on the way.
-    pub final_topology: Option<Topology>,
+    /// Hosts that were down before the plan, or are strays, and that verification therefore excuses.
+    pub excused: HashSet<String>,
+    /// Verification demands the config's version of every node. A host can be removed or labelled in the
+    /// middle of an upgrade, so not every plan does.
+    pub demands_version: bool,
+    /// The cluster after the last step.
+    pub end: Rc<View>,
 }
 
 #[derive(Debug, Serialize)]
@@ -63,91 +74,16 @@ pub(crate) enum ChangeKind {
     Changed,
 }
 
-#[derive(Debug)]
-pub(crate) struct Step {
-    pub action: Action,
-    pub hosts: Vec<String>,
-    /// The healthy master that the step works through.
-    pub lead: String,
-    /// What etcd must be able to afford, read afresh just before the step.
-    pub guard: Option<Guard>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Action {
-    Playbooks(Operation),
-    /// Make the hosts' own firewalls let in the cluster as it is from here on.
-    Firewall,
-    Snapshot,
-    Drain,
-    Uncordon,
-    DeleteNode,
-    /// Make labels and schedulability match the config.
-    Configure,
-    /// Wait for the masters, etcd and the step's hosts.
-    AwaitHealth,
-    /// From here on the hosts are in no inventory, and are never asked anything.
-    Drop,
-    /// Take the hosts out of the config.
-    Forget,
-}
-
-/// What earlier runs left for later ones to know.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Journal {
-    /// The variant that the cluster was installed with.
-    pub variant: Option<String>,
-    /// Hosts whose install was started and not verified.
-    pub unfinished: BTreeSet<String>,
-    /// The version of an upgrade that was started and not verified.
-    pub upgrading_to: Option<String>,
-    /// Hosts that we cordoned, and have yet to uncordon.
-    pub cordoned: BTreeSet<String>,
-    /// The labels that we set on each host, so that we never remove anyone else's.
-    pub labels: BTreeMap<String, Vec<String>>,
-    /// Strays whose removal was started. Once its node is deleted, nothing else knows of one.
-    pub pruning: BTreeMap<String, Stray>,
-}
-
-impl Journal {
-    pub fn forget(&mut self, host: &str) {
-        self.unfinished.remove(host);
-        self.cordoned.remove(host);
-        self.labels.remove(host);
-        self.pruning.remove(host);
-    }
-}
-
-impl Step {
-    /// Whether its hosts are in the cluster from this step on.
-    pub fn joins(&self) -> bool {
-        matches!(self.action, Action::Playbooks(Operation::AddMaster | Operation::AddEtcd | Operation::AddNodes))
-    }
-}
-
 impl Plan {
     pub fn hosts(&self, kind: ChangeKind) -> impl Iterator<Item = &str> {
         self.changes.iter().filter(move |change| change.kind == kind).map(|change| change.host.as_str())
     }
 
-    fn push<'a>(
-        &mut self,
-        action: Action,
-        hosts: impl IntoIterator<Item = &'a Host>,
-        lead: &Host,
-    ) -> &mut Option<Guard> {
-        let hosts = hosts.into_iter().map(|host| host.connect_to().to_owned()).collect();
-        self.steps.push(Step { action, hosts, lead: lead.connect_to().to_owned(), guard: None });
-        let last = self.steps.len() - 1;
-        &mut self.steps[last].guard
+    pub fn has_playbooks(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.action, Action::Playbooks(_)))
     }
+}
 
-    fn record(&mut self, host: &Host, kind: ChangeKind, detail: String) {
-        self.changes.push(Change { host: host.connect_to().to_owned(), kind, detail });
-    }
-
-    fn record_parts(&mut self, host: &Host, kind: ChangeKind, cluster: &Cluster) {
-        self.record(host, kind, crate::inventory::summary::parts(host, cluster.topology()).join(", "));
-    }
+fn refuse<T>(finding: Finding) -> Refusable<T> {
+    Err(Box::new(finding))
 }

@@ -1,31 +1,46 @@
 //! How a node's labels and schedulability differ from the config.
 
-use super::Journal;
 use crate::config::{Host, Topology};
 use crate::observed::Node;
+use crate::record::Record;
+use crate::variants::Access;
 
 #[derive(Debug, Default)]
 pub(crate) struct NodeSettings {
     /// `key=value` to set a label, `key-` to remove one.
     pub labels: Vec<String>,
-    pub schedulable: Option<bool>,
+    /// Whether to put the master's taint on, or take it off.
+    pub taint: Option<bool>,
+    /// Whether to cordon the node, or uncordon it.
+    pub cordon: Option<bool>,
 }
 
 impl NodeSettings {
-    pub fn to_change(host: &Host, topology: &Topology, node: &Node, journal: &Journal) -> Self {
-        let differing = host.labels().filter(|(key, value)| node.labels.get(*key).map(String::as_str) != Some(value));
-        let ours = journal.labels.get(host.connect_to()).into_iter().flatten();
-        let dropped =
-            ours.filter(|key| node.labels.contains_key(*key) && host.labels().all(|(wanted, _)| wanted != *key));
-        let wanted = host.is_schedulable_node(topology);
-
-        Self {
-            labels: differing
-                .map(|(key, value)| format!("{key}={value}"))
-                .chain(dropped.map(|key| format!("{key}-")))
-                .collect(),
-            schedulable: (wanted != node.is_schedulable()).then_some(wanted),
+    pub fn to_change(host: &Host, topology: &Topology, node: &Node, record: &Record, access: &Access) -> Self {
+        let mut settings = Self::default();
+        for (key, value) in host.labels() {
+            if node.labels.get(key).map(String::as_str) != Some(value) {
+                settings.labels.push(format!("{key}={value}"));
+            }
         }
+        for key in record.owned.get(&node.name).into_iter().flat_map(|owned| &owned.labels) {
+            if node.labels.contains_key(key) && host.labels().all(|(wanted, _)| wanted != key) {
+                settings.labels.push(format!("{key}-"));
+            }
+        }
+
+        let is_schedulable = host.is_schedulable_node(topology);
+        if is_tainted_kind(host, access) && node.has_master_taint == is_schedulable {
+            settings.taint = Some(!is_schedulable);
+        }
+        // Someone who cordons a node for maintenance has a reason that the config does not know.
+        let may_uncordon = record.cordon_of(&node.name).is_some() || host.schedulable == Some(true);
+        if wants_cordon(host, topology, access) {
+            settings.cordon = (!node.is_cordoned).then_some(true);
+        } else if node.is_cordoned && may_uncordon {
+            settings.cordon = Some(false);
+        }
+        settings
     }
 
     /// In words; empty if nothing differs.
@@ -37,8 +52,22 @@ impl NodeSettings {
                 format!("remove label {}", change.trim_end_matches('-'))
             }
         };
-        let schedulable =
-            self.schedulable.map(|wanted| if wanted { "make schedulable" } else { "make unschedulable" }.to_owned());
-        self.labels.iter().map(label).chain(schedulable).collect()
+        let mut words: Vec<String> = self.labels.iter().map(label).collect();
+        match (self.taint, self.cordon) {
+            (Some(true), _) | (_, Some(true)) => words.push("make unschedulable".into()),
+            (Some(false), _) => words.push("make schedulable".into()),
+            (None, Some(false)) => words.push("uncordon".into()),
+            (None, None) => {}
+        }
+        words
     }
+}
+
+/// Pods are kept off a master by a taint, where the variant has one, and off any other node by a cordon.
+fn is_tainted_kind(host: &Host, access: &Access) -> bool {
+    host.is_master() && access.master_taint.is_some()
+}
+
+pub(super) fn wants_cordon(host: &Host, topology: &Topology, access: &Access) -> bool {
+    !host.is_schedulable_node(topology) && !is_tainted_kind(host, access)
 }

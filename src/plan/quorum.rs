@@ -1,9 +1,20 @@
 //! The one statement of what etcd can afford.
 
-use super::Refusable;
+use super::{Refusable, refuse};
 use crate::config::Topology;
-use crate::observed::Member;
 use crate::report::{Finding, list};
+
+/// An etcd member, as far as quorum goes.
+#[derive(Clone, Debug)]
+pub(crate) struct Seat {
+    /// The `connect_to` of its host, if that is known.
+    pub host: Option<String>,
+    pub name: String,
+    /// A learner has no vote.
+    pub is_learner: bool,
+    /// One that could not be asked is not.
+    pub is_healthy: bool,
+}
 
 /// A step's demand on etcd. The hosts are named by `connect_to`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,59 +27,77 @@ pub(crate) enum Guard {
     Add(String),
 }
 
+impl Seat {
+    pub fn is_on(&self, host: &str) -> bool {
+        self.host.as_deref() == Some(host)
+    }
+
+    fn has_working_vote(&self) -> bool {
+        self.is_healthy && !self.is_learner
+    }
+}
+
 impl Guard {
-    pub fn check(&self, members: &[Member]) -> Refusable<()> {
-        let voters = || members.iter().filter(|member| !member.is_learner);
-        let is_on = |member: &Member, host: &String| member.host.as_ref() == Some(host);
-        let healthy_without =
-            |host: &String| voters().filter(|member| member.health.is_ok() && !is_on(member, host)).count();
-        let (size, healthy) = (voters().count(), voters().filter(|member| member.health.is_ok()).count());
-        let (what, size_after, healthy_after) = match self {
-            // The only member cannot be spared, and has no quorum to lose: it just restarts.
-            Self::Stop(_) | Self::StopEach if size == 1 => return Ok(()),
-            Self::Stop(host) => (format!("stopping {host}"), size, healthy_without(host)),
-            Self::StopEach => ("restarting the masters".into(), size, healthy.saturating_sub(1)),
-            Self::Remove(host) => (
-                format!("removing {host}"),
-                voters().filter(|member| !is_on(member, host)).count(),
-                healthy_without(host),
-            ),
-            Self::Add(host)
-                if members.iter().all(|member| member.health.is_ok() && !member.is_learner || is_on(member, host)) =>
-            {
-                return Ok(());
-            }
-            Self::Add(host) => {
-                return Err(refusal(format!("{host} cannot join while an etcd member is down"), members));
-            }
+    pub fn check(&self, seats: &[Seat]) -> Refusable<()> {
+        let all = Votes::of(seats.iter());
+        let without = |host: &str| Votes::of(seats.iter().filter(|seat| !seat.is_on(host)));
+        let (what, after) = match self {
+            Self::Add(host) => return check_join(host, seats),
+            Self::Stop(host) => (format!("stopping {host}"), Votes { cast: without(host).cast, ..all }),
+            Self::StopEach => ("restarting the masters".into(), Votes { cast: all.cast.saturating_sub(1), ..all }),
+            Self::Remove(host) => (format!("removing {host}"), without(host)),
         };
-        let needed = Topology::quorum(size_after);
-        if healthy < Topology::quorum(size) {
-            return Err(refusal(format!("etcd has no quorum: {healthy} of {size} members are healthy"), members));
+        // The only member cannot be spared, and has no quorum to lose: it just restarts.
+        if all.size == 1 && matches!(self, Self::Stop(_) | Self::StopEach) {
+            return Ok(());
         }
-        if healthy_after < needed {
-            return Err(refusal(
-                format!(
-                    "{what} would lose etcd's quorum: {healthy_after} of {size_after} members would be healthy, and \
-                     it takes {needed}"
-                ),
-                members,
-            ));
+        if !all.has_quorum() {
+            return refusal(format!("etcd has no quorum: {} of {} members are healthy", all.cast, all.size), seats);
+        }
+        if !after.has_quorum() {
+            let (Votes { size, cast }, needed) = (after, Topology::quorum(after.size));
+            let message = format!(
+                "{what} would lose etcd's quorum: {cast} of {size} members would be healthy, and it takes {needed}"
+            );
+            return refusal(message, seats);
         }
         Ok(())
     }
 }
 
-fn refusal(message: String, members: &[Member]) -> Box<Finding> {
-    let down: Vec<_> = members
-        .iter()
-        .filter(|member| member.health.is_err() || member.is_learner)
-        .map(|member| member.host.as_ref().unwrap_or(&member.name))
-        .collect();
+/// How many members vote, and how many of those can.
+#[derive(Clone, Copy)]
+struct Votes {
+    size: usize,
+    cast: usize,
+}
+
+impl Votes {
+    fn of<'a>(seats: impl Iterator<Item = &'a Seat> + Clone) -> Self {
+        let size = seats.clone().filter(|seat| !seat.is_learner).count();
+        Self { size, cast: seats.filter(|seat| seat.has_working_vote()).count() }
+    }
+
+    fn has_quorum(self) -> bool {
+        self.cast >= Topology::quorum(self.size)
+    }
+}
+
+/// The host's own member, from a join that was cut short, may be down.
+fn check_join(host: &str, seats: &[Seat]) -> Refusable<()> {
+    if seats.iter().all(|seat| seat.has_working_vote() || seat.is_on(host)) {
+        return Ok(());
+    }
+    refusal(format!("{host} cannot join while an etcd member is down"), seats)
+}
+
+fn refusal(message: String, seats: &[Seat]) -> Refusable<()> {
+    let down = seats.iter().filter(|seat| !seat.has_working_vote());
+    let down: Vec<&String> = down.map(|seat| seat.host.as_ref().unwrap_or(&seat.name)).collect();
     let fix = if down.is_empty() {
         "add masters first, to make three".into()
     } else {
         format!("first bring back {}, or take it out with `ooinstall remove --dead`", list(down))
     };
-    Box::new(Finding::error("quorum", message).fix(fix))
+    refuse(Finding::error("quorum", message).fix(fix))
 }

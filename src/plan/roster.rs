@@ -1,58 +1,49 @@
-//! Which of the cluster's nodes is which host of the config.
+//! The one matcher: which node and which etcd member is which host.
+//!
+//! Each is given to at most one host, by the most trusted clue first: the host's own word, then the record,
+//! then a guess from names and addresses. A clue that fits two hosts, or two nodes, decides nothing.
 
 use std::collections::{HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::Journal;
-use crate::config::{Cluster, Fact, Host, Role, names};
-use crate::observed::{Facts, Live, Member, Node, Survey, usable_facts};
+use super::Seat;
+use crate::config::{Cluster, Host};
+use crate::observed::{
+    Answer, Facts, Live, Member, NoAnswer, Node, Presence, Product, Stage, Survey, address_of, host_in, presence,
+    usable_facts,
+};
+use crate::record::Record;
 
 pub(crate) struct Roster<'a> {
     pub cluster: &'a Cluster,
-    pub live: &'a Live,
     pub survey: &'a Survey,
-    family: &'a str,
+    pub live: &'a Live,
+    pub record: &'a Record,
+    pub family: &'a str,
     /// By `Host::index`.
     nodes: Vec<Option<&'a Node>>,
-    /// Nodes that are no host's.
-    pub unclaimed: Vec<&'a Node>,
+    members: Vec<Option<&'a Member>>,
+    /// Those that are no host's.
+    pub unclaimed_nodes: Vec<&'a Node>,
+    pub unclaimed_members: Vec<&'a Member>,
 }
 
 impl<'a> Roster<'a> {
-    pub fn new(cluster: &'a Cluster, survey: &'a Survey, live: &'a Live, family: &'a str) -> Self {
-        let listed = live.nodes.as_deref().unwrap_or_default();
-        let mut roster =
-            Self { cluster, live, survey, family, nodes: vec![None; cluster.hosts().len()], unclaimed: Vec::new() };
-        let by_name = listed.iter().enumerate().map(|(at, node)| (node.name.clone(), at));
-        // Of two nodes at one address, the live one is the machine that is there now.
-        let by_address = |is_ready| {
-            listed
-                .iter()
-                .enumerate()
-                .filter(move |(_, node)| node.is_ready == is_ready)
-                .filter_map(|(at, node)| Some((node.address?.to_string(), at)))
+    pub fn new(cluster: &'a Cluster, survey: &'a Survey, live: &'a Live, record: &'a Record, family: &'a str) -> Self {
+        let mut roster = Self {
+            cluster,
+            survey,
+            live,
+            record,
+            family,
+            nodes: Vec::new(),
+            members: Vec::new(),
+            unclaimed_nodes: Vec::new(),
+            unclaimed_members: Vec::new(),
         };
-        let known: HashMap<String, usize> = by_address(false).chain(by_address(true)).chain(by_name).collect();
-
-        // An installed host has first claim on a name that a blank one shares.
-        let mut hosts: Vec<&Host> =
-            cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())).collect();
-        hosts.sort_by_key(|host| !roster.is_installed(host));
-        let mut is_claimed = vec![false; listed.len()];
-        for clue in CLUES {
-            for host in &hosts {
-                if roster.nodes[host.index].is_none()
-                    && let Some(at) =
-                        clue(host, roster.facts(host)).and_then(|clue| known.get(&clue.to_ascii_lowercase()))
-                    && !std::mem::replace(&mut is_claimed[*at], true)
-                {
-                    roster.nodes[host.index] = Some(&listed[*at]);
-                }
-            }
-        }
-        roster.unclaimed =
-            listed.iter().zip(is_claimed).filter(|(_, is_claimed)| !is_claimed).map(|(node, _)| node).collect();
+        let nodes = roster.match_nodes();
+        (roster.nodes, roster.unclaimed_nodes) = (nodes.matched, nodes.unclaimed);
+        let members = roster.match_members();
+        (roster.members, roster.unclaimed_members) = (members.matched, members.unclaimed);
         roster
     }
 
@@ -60,17 +51,39 @@ impl<'a> Roster<'a> {
         self.nodes[host.index]
     }
 
-    pub fn members(&self) -> &'a [Member] {
-        self.live.etcd.as_deref().unwrap_or_default()
+    pub fn member(&self, host: &Host) -> Option<&'a Member> {
+        self.members[host.index]
     }
 
-    pub fn member(&self, host: &Host) -> Option<&'a Member> {
-        self.members().iter().find(|member| member.host.as_deref() == Some(host.connect_to()))
+    /// What the etcd on the host says of itself.
+    pub fn etcd_health(&self, host: &Host) -> Answer<()> {
+        let unasked = || Err(NoAnswer::CouldNotAsk("the config does not make it an etcd member".into()));
+        self.live.etcd_health.get(host.connect_to()).cloned().unwrap_or_else(unasked)
+    }
+
+    /// Every member of etcd. One is healthy only by the word of its own host.
+    pub fn seats(&self) -> Vec<Seat> {
+        let mut seats = Vec::new();
+        for host in self.cluster.hosts() {
+            if let Some(member) = self.member(host) {
+                let (host, is_healthy) = (Some(host.connect_to().to_owned()), self.etcd_health(host).is_ok());
+                seats.push(Seat { host, name: member.name.clone(), is_learner: member.is_learner, is_healthy });
+            }
+        }
+        for member in &self.unclaimed_members {
+            seats.push(Seat {
+                host: None,
+                name: member.name.clone(),
+                is_learner: member.is_learner,
+                is_healthy: false,
+            });
+        }
+        seats
     }
 
     /// What the host said, if it answered and let us be root.
     pub fn facts(&self, host: &Host) -> Option<&'a Facts> {
-        usable_facts(self.survey, host.connect_to()).ok()
+        self.survey.get(host.connect_to())?.as_ref().ok().filter(|facts| facts.can_become_root)
     }
 
     /// Why there are no facts.
@@ -78,112 +91,160 @@ impl<'a> Roster<'a> {
         usable_facts(self.survey, host.connect_to()).err()
     }
 
-    pub fn product(&self, host: &Host) -> Option<&'a crate::observed::Product> {
+    pub fn presence(&self, host: &Host) -> Presence {
+        presence(self.survey, host.connect_to(), self.family)
+    }
+
+    pub fn product(&self, host: &Host) -> Option<&'a Product> {
         self.facts(host)?.installed(self.family)
     }
 
     pub fn is_installed(&self, host: &Host) -> bool {
-        self.product(host).is_some()
+        self.presence(host) == Presence::Installed
+    }
+
+    /// Whether it answers, and the playbooks have worked on it. Only then may they change it.
+    pub fn is_ours(&self, host: &Host) -> bool {
+        matches!(self.presence(host), Presence::Installed | Presence::Traces)
+    }
+
+    pub fn stage(&self, host: &Host) -> Option<Stage> {
+        self.facts(host)?.stage()
+    }
+
+    /// Whether an install or a join began on the host and did not end.
+    pub fn is_unfinished(&self, host: &Host) -> bool {
+        self.presence(host) == Presence::Traces || self.stage(host).is_some_and(Stage::is_unfinished)
     }
 
     pub fn is_serving(&self, master: &Host) -> bool {
         self.live.masters.get(master.connect_to()).is_some_and(Result::is_ok)
     }
 
-    /// Whether the cluster has any record of the host.
+    /// Whether the cluster has a node, an etcd member or an API server that is this host's.
     pub fn is_inside(&self, host: &Host) -> bool {
         self.node(host).is_some() || self.member(host).is_some() || host.is_master() && self.is_serving(host)
     }
 
-    /// Whether the host is one that the cluster keeps a record of.
-    pub fn is_recorded_kind(&self, host: &Host) -> bool {
+    /// Whether the host is of a kind that joins the cluster, unlike a balancer or a storage host.
+    pub fn is_joining_kind(&self, host: &Host) -> bool {
         host.is_node() || host.is_master() || host.is_etcd_member(self.cluster.topology())
     }
 
-    /// Why we cannot tell whether the host is in the cluster, and under which name. `has_strays`
-    /// says that there is a node which it might be.
-    pub fn doubt(&self, host: &Host, has_strays: bool) -> Option<String> {
-        if !self.is_recorded_kind(host) || self.is_inside(host) {
-            return None;
-        }
-        let might_be_unclaimed = self.is_installed(host) && has_strays;
-        self.silence(host)
-            .or_else(|| might_be_unclaimed.then(|| "it is installed, but no node has its name or address".into()))
-    }
+    fn match_nodes(&self) -> Matching<'a, Node> {
+        let mut matching = Matching::new(self.cluster, self.live.nodes.as_deref().unwrap_or_default());
+        let name = |node: &Node| Some(node.name.clone());
+        let own_word = |host: &Host| self.product(host)?.node.clone();
 
-    /// Hosts to stand for the nodes and etcd members that the config does not have, and for
-    /// those that a `journal` shows to be half removed.
-    pub fn strays(&self, journal: Option<&Journal>) -> Vec<Host> {
-        let has_etcd_role = self.cluster.hosts().iter().any(|host| host.has(&Role::Etcd));
-        let mut members: Vec<&Member> = self.members().iter().filter(|member| member.host.is_none()).collect();
-        let mut strays = Vec::new();
-        for node in self.unclaimed.iter().filter(|node| node.is_readable()) {
-            let address = node.address.map(|address| address.to_string());
-            let member = members
-                .iter()
-                .position(|member| member.name == node.name || Some(&member.address) == address.as_ref())
-                .map(|at| members.remove(at));
-            let is_master = node.is_master() || member.is_some() && !has_etcd_role;
-            let roles =
-                [(is_master, Role::Master), (member.is_some() && has_etcd_role, Role::Etcd), (true, Role::Node)];
-            strays.push(stray(&node.name, address, roles.into_iter().filter(|(has, _)| *has).map(|(_, role)| role)));
-        }
-        let role = if has_etcd_role && self.cluster.rules().allows_separate_etcd {
-            vec![Role::Etcd]
-        } else {
-            [Role::Master].into_iter().chain(has_etcd_role.then_some(Role::Etcd)).collect()
+        let mut hosts: Vec<&Host> = self.cluster.hosts().iter().collect();
+        matching.pair(&hosts, own_word, name);
+        // A host that knows its node's name has no other.
+        hosts.retain(|host| own_word(host).is_none() && host.has_kubelet(self.cluster.topology()));
+        matching.pair(&hosts, |host| self.record.identity(host)?.node.clone(), name);
+
+        // The machine's own name says nothing of a node that the config names otherwise.
+        let own_name = |host: &Host, name: fn(&Facts) -> &Option<String>| match host.hostname() {
+            Some(_) => None,
+            None => name(self.facts(host)?).clone(),
         };
-        strays.extend(members.iter().map(|member| {
-            stray(&member.name, names::address(&member.address).ok().map(|address| address.to_string()), role.clone())
-        }));
-        let listed: HashSet<String> = strays.iter().map(|stray| stray.connect_to().to_owned()).collect();
-        for (name, left) in
-            journal.into_iter().flat_map(|journal| &journal.pruning).filter(|(name, _)| !listed.contains(*name))
-        {
-            strays.push(stray(
-                name,
-                left.address.clone(),
-                [Role::Node].into_iter().chain(left.is_master.then_some(Role::Master)),
-            ));
+        let guesses: [&dyn Fn(&Host) -> Option<String>; 6] = [
+            &|host| host.hostname().map(str::to_owned),
+            &|host| host.ip().map(str::to_owned),
+            &|host| Some(host.connect_to().to_owned()),
+            &|host| Some(self.facts(host)?.address_for(host)?.to_string()),
+            &|host| own_name(host, |facts| &facts.hostname),
+            &|host| own_name(host, |facts| &facts.fqdn),
+        ];
+        let address = |node: &Node| Some(node.address?.to_string());
+        for guess in guesses {
+            matching.pair(&hosts, guess, name);
+            // Of two nodes at one address, the live one is the machine that is there now.
+            matching.pair(&hosts, guess, |node| if node.is_ready { address(node) } else { None });
+            matching.pair(&hosts, guess, address);
         }
-        // A name from the cluster goes into an inventory, and must not shadow a configured host.
-        let taken = self.cluster.by_name();
-        strays.retain(|stray| names::host_name(stray.connect_to()).is_ok() && !taken.contains_key(stray.connect_to()));
-        strays
+
+        // A host that died before the cluster had a record: `ctl2.example.com`, and the dead node `ctl2`.
+        let recorded: HashSet<&String> = self.record.hosts.values().filter_map(|host| host.node.as_ref()).collect();
+        hosts.retain(|host| self.facts(host).is_none() && host.hostname().is_none() && host.address().is_none());
+        matching.pair(
+            &hosts,
+            |host| Some(host.connect_to().split_once('.')?.0.to_owned()),
+            |node| if node.is_ready || recorded.contains(&node.name) { None } else { name(node) },
+        );
+        matching
+    }
+
+    fn match_members(&self) -> Matching<'a, Member> {
+        let mut matching = Matching::new(self.cluster, self.live.etcd.as_deref().unwrap_or_default());
+        let name = |member: &Member| Some(member.name.clone());
+        let address = |member: &Member| Some(member.address().to_owned());
+        let own_address = |host: &Host| Some(host_in(self.product(host)?.member_url.as_ref()?)?.to_owned());
+        let own_name = |host: &Host| self.product(host)?.member_name.clone();
+
+        let mut hosts: Vec<&Host> = self.cluster.hosts().iter().collect();
+        matching.pair(&hosts, own_address, address);
+        // A stale member may have the name of one at another address, so then the host must prove to be in etcd.
+        let trusted_name = |host: &Host| {
+            if own_address(host).is_none() || self.etcd_health(host).is_ok() { own_name(host) } else { None }
+        };
+        matching.pair(&hosts, trusted_name, name);
+        hosts.retain(|host| own_address(host).is_none() && own_name(host).is_none());
+        matching.pair(&hosts, |host| self.record.identity(host)?.member.clone(), |member| Some(member.id.clone()));
+
+        hosts.retain(|host| host.is_etcd_member(self.cluster.topology()));
+        matching.pair(&hosts, |host| Some(address_of(self.survey, host)?.to_string()), address);
+        matching.pair(&hosts, |host| Some(self.node(host)?.address?.to_string()), address);
+        matching.pair(&hosts, |host| Some(host.connect_to().to_owned()), address);
+        matching.pair(&hosts, |host| Some(self.node(host)?.name.clone()), name);
+        matching.pair(&hosts, |host| Some(host.internal_name().to_owned()), name);
+        matching.pair(&hosts, |host| Some(host.internal_name().to_owned()), address);
+        matching
     }
 }
 
-/// What the journal keeps of a stray.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Stray {
-    address: Option<String>,
-    is_master: bool,
+/// Nodes or members, as they are being given to hosts.
+struct Matching<'a, T> {
+    /// By `Host::index`.
+    matched: Vec<Option<&'a T>>,
+    unclaimed: Vec<&'a T>,
 }
 
-impl Stray {
-    pub fn of(host: &Host) -> Self {
-        Self { address: host.ip().map(str::to_owned), is_master: host.is_master() }
+impl<'a, T> Matching<'a, T> {
+    fn new(cluster: &Cluster, all: &'a [T]) -> Self {
+        Self { matched: vec![None; cluster.hosts().len()], unclaimed: all.iter().collect() }
+    }
+
+    /// Pairs a host that has nothing yet with something unclaimed, where just these two have the same key.
+    fn pair(
+        &mut self,
+        hosts: &[&Host],
+        key_of_host: impl Fn(&Host) -> Option<String>,
+        key_of_thing: impl Fn(&T) -> Option<String>,
+    ) {
+        if self.unclaimed.is_empty() {
+            return;
+        }
+        let seekers = hosts.iter().filter(|host| self.matched[host.index].is_none());
+        let seekers = by_key(seekers.map(|host| (key_of_host(host), host.index)));
+        let things = by_key(self.unclaimed.iter().enumerate().map(|(place, thing)| (key_of_thing(thing), place)));
+        let mut claimed = HashSet::new();
+        for (key, seekers) in &seekers {
+            if let ([host], Some([place])) = (seekers.as_slice(), things.get(key).map(Vec::as_slice)) {
+                self.matched[*host] = Some(self.unclaimed[*place]);
+                claimed.insert(*place);
+            }
+        }
+        let rest = self.unclaimed.iter().enumerate().filter(|(place, _)| !claimed.contains(place));
+        self.unclaimed = rest.map(|(_, thing)| *thing).collect();
     }
 }
 
-type Clue = fn(&Host, Option<&Facts>) -> Option<String>;
-
-/// What ties a host to a node's name or address, most trusted first.
-const CLUES: [Clue; 6] = [
-    |host, _| host.hostname().map(str::to_owned),
-    |host, _| host.ip().map(str::to_owned),
-    |host, _| Some(host.connect_to().to_owned()),
-    |host, facts| Some(facts?.address_for(host)?.to_string()),
-    |_, facts| facts?.hostname.clone(),
-    |_, facts| facts?.fqdn.clone(),
-];
-
-fn stray(name: &str, address: Option<String>, roles: impl IntoIterator<Item = Role>) -> Host {
-    let mut host = Host::new(name, roles);
-    // Never this machine, whatever the node is called.
-    host.vars.set("ansible_connection", "ssh");
-    address.iter().for_each(|address| host.vars.set("ansible_host", address.as_str()));
-    host.set_fact(Fact::Hostname, Some(name.to_owned()));
-    host.set_fact(Fact::Ip, address);
-    host
+fn by_key(items: impl Iterator<Item = (Option<String>, usize)>) -> HashMap<String, Vec<usize>> {
+    let mut groups = HashMap::<String, Vec<usize>>::new();
+    for (key, item) in items {
+        if let Some(key) = key {
+            groups.entry(key.to_ascii_lowercase()).or_default().push(item);
+        }
+    }
+    groups
 }

@@ -15,8 +15,10 @@ pub(crate) struct PodRoutes<'a> {
 impl<'a> Roster<'a> {
     /// `None` unless the network is one of ours, and the host is a node that answered.
     pub fn pod_routes(&self, host: &Host) -> Option<PodRoutes<'a>> {
-        let pods = self.cluster.pod_cidr().filter(|_| self.cluster.rules().routes_pods)?;
-        let (facts, own) = (self.facts(host)?, self.node(host)?);
+        if !self.cluster.rules().routes_pods {
+            return None;
+        }
+        let (pods, facts, own) = (self.cluster.pod_cidr()?, self.facts(host)?, self.node(host)?);
         let in_kernel = facts.routes.iter().filter(|route| route.via.is_some() && pods.contains(&route.destination));
         let mut in_kernel: HashSet<_> = in_kernel.map(|route| route.destination).collect();
         // A range may since have gone to a node at another address.

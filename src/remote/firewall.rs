@@ -2,19 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Privilege, Remote, Target, quote};
-use crate::report::excerpt;
-use crate::variants::{Firewall, Rule};
-
-/// Everything about one host's rules.
-pub(crate) struct Openings {
-    pub firewall: Firewall,
-    pub preamble: Option<String>,
-    pub rules: Vec<Rule>,
-    /// Not to be added, and not to be taken back if an earlier run added them.
-    pub kept: Vec<Rule>,
-    pub digest: String,
-}
+use super::{Remote, Target, quote};
+use crate::observed::Openings;
 
 impl Remote<'_> {
     /// Adds the rules that are missing, and takes back those of an earlier run that are no longer wanted.
@@ -28,7 +17,6 @@ impl Remote<'_> {
             script += &format!("keep {} {} {}\n", quote(&rule.test), quote(&rule.open), quote(&rule.close));
         }
         script += &format!("finish {} {}", openings.firewall.name(), openings.digest);
-        let reply = self.run(target, &script, Privilege::Root, deadline).map_err(|failure| failure.to_string())?;
-        if reply.is_success { Ok(()) } else { Err(excerpt(reply.errors.trim(), 600)) }
+        self.run_to_success(target, &script, deadline)
     }
 }

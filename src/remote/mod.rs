@@ -2,34 +2,35 @@
 
 pub(crate) mod ansible;
 mod api;
-mod dialogue;
-mod failure;
 mod firewall;
-mod host_keys;
 pub(crate) mod listing;
 mod lock;
+mod mark;
+mod parallel;
 pub(crate) mod probe;
 pub(crate) mod process;
 mod root;
+mod script;
 mod ssh;
 mod target;
+mod transport;
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use tempfile::TempDir;
+use anyhow::Result;
 
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::ui::{Ui, interrupt};
 
-pub(crate) use api::{Api, TestPods};
-pub(crate) use firewall::Openings;
-pub(crate) use lock::ClusterLock;
-pub(crate) use root::{Attempts, Passwords};
-pub(crate) use ssh::{Privilege, quote};
+pub(crate) use api::{Api, StoredRecord, TestPods};
+pub(crate) use lock::{ClusterLock, this_machine};
+pub(crate) use root::{Attempts, Passwords, Shell};
+pub(crate) use script::{Privilege, Reply, quote};
+pub(crate) use ssh::Ssh;
 pub(crate) use target::Target;
+#[cfg(test)]
+pub(crate) use target::Way;
+pub(crate) use transport::{Answers, Dialogue, HostLock, LockAnswer, Transport};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
@@ -40,28 +41,38 @@ pub(crate) struct Settings {
     pub accepts_new_host_keys: bool,
 }
 
-/// The way to the hosts. It keeps one connection to each, and closes them all when dropped.
+/// The way to the hosts.
 pub(crate) struct Remote<'a> {
     pub ui: &'a Ui,
     pub settings: Settings,
+    pub transport: Box<dyn Transport + 'a>,
     passwords: &'a dyn Passwords,
-    /// Holds the connections' sockets.
-    sockets: TempDir,
-    /// The user is asked about new host keys once.
-    has_declined_keys: Mutex<bool>,
     _deferral: interrupt::Deferral,
 }
 
 impl<'a> Remote<'a> {
-    pub fn new(ui: &'a Ui, settings: Settings, passwords: &'a dyn Passwords) -> Result<Self> {
-        Ok(Self {
-            ui,
-            settings,
-            passwords,
-            sockets: socket_folder()?,
-            has_declined_keys: Mutex::new(false),
-            _deferral: interrupt::defer(),
-        })
+    pub fn new(
+        ui: &'a Ui,
+        settings: Settings,
+        transport: Box<dyn Transport + 'a>,
+        passwords: &'a dyn Passwords,
+    ) -> Self {
+        Self { ui, settings, transport, passwords, _deferral: interrupt::defer() }
+    }
+
+    /// Runs a `sh` script, which has `deadline` on top of the time to connect.
+    pub fn run(&self, target: &Target, script: &str, privilege: Privilege, deadline: Duration) -> Reach<Reply> {
+        self.transport.run(target, &self.shell(target, privilege), script, deadline)
+    }
+
+    /// Runs a script as root for its effect. A failure is in the script's own words.
+    fn run_to_success(&self, target: &Target, script: &str, deadline: Duration) -> Result<(), String> {
+        let reply = self.run(target, script, Privilege::Root, deadline).map_err(|failure| failure.to_string())?;
+        if reply.is_success { Ok(()) } else { Err(crate::report::excerpt(reply.errors.trim(), 600)) }
+    }
+
+    fn converse(&self, target: &Target, privilege: Privilege) -> Reach<Box<dyn Dialogue>> {
+        self.transport.converse(target, &self.shell(target, privilege))
     }
 
     /// Does `work` on every target, a bounded number at a time and with a progress bar. New host
@@ -74,15 +85,21 @@ impl<'a> Remote<'a> {
     ) -> Result<Vec<Reach<T>>> {
         let run = |targets: &[&Target]| {
             let progress = self.ui.progress(label, Some(targets.len()));
-            self.in_parallel(targets, |target| (work(target), progress.advance()).0)
+            self.in_parallel(targets, |target| {
+                let result = work(target);
+                progress.advance();
+                result
+            })
         };
         let mut results = run(&targets.iter().collect::<Vec<_>>());
         interrupt::check()?;
         let is_unknown = |at: &usize| matches!(&results[*at], Err(Failure { kind: FailureKind::UnknownHostKey, .. }));
         let strangers: Vec<usize> = (0..targets.len()).filter(is_unknown).collect();
         let again: Vec<&Target> = strangers.iter().map(|at| &targets[*at]).collect();
-        if !again.is_empty() && self.trust_new_keys(&again)? {
-            strangers.iter().zip(run(&again)).for_each(|(at, result)| results[*at] = result);
+        if !again.is_empty() && self.transport.trust_new_keys(&again)? {
+            for (at, result) in strangers.iter().zip(run(&again)) {
+                results[*at] = result;
+            }
         }
         interrupt::check()?;
         Ok(results)
@@ -90,38 +107,8 @@ impl<'a> Remote<'a> {
 
     /// Maps `items` on a pool of threads, in order. One slow item delays no other.
     pub fn in_parallel<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
-        let next = AtomicUsize::new(0);
-        let worker = || {
-            let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            taken.map_while(|at| Some((at, work(items.get(at)?)))).collect::<Vec<_>>()
-        };
-        let mut done: Vec<_> = std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..self.settings.parallel.min(items.len())).map(|_| scope.spawn(worker)).collect();
-            workers
-                .into_iter()
-                .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect()
-        });
-        done.sort_by_key(|(at, _)| *at);
-        done.into_iter().map(|(_, result)| result).collect()
+        parallel::map(self.settings.parallel, items, work)
     }
-}
-
-impl Drop for Remote<'_> {
-    fn drop(&mut self) {
-        self.close_connections(self.sockets.path());
-    }
-}
-
-/// Not under `TMPDIR`: a socket's path may be only about a hundred bytes long.
-fn socket_folder() -> Result<TempDir> {
-    use std::os::unix::fs::PermissionsExt;
-    let private = std::fs::Permissions::from_mode(0o700);
-    tempfile::Builder::new()
-        .prefix("ooinstall-")
-        .permissions(private)
-        .tempdir_in("/tmp")
-        .context("cannot make a folder in /tmp")
 }
 
 /// Random hexadecimal text, for markers and secrets.

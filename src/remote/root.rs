@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::ssh::PATH;
+use super::script::PATH;
 use super::{Privilege, Remote, Target, quote};
 use crate::config::{Cluster, Host};
 
@@ -40,7 +40,7 @@ impl Attempts {
 }
 
 /// A `sh` on a host. It runs what follows `opening` on its input.
-pub(super) struct Shell {
+pub(crate) struct Shell {
     /// For the login's own shell to run, whichever that is.
     pub program: String,
     pub opening: String,

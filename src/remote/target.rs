@@ -17,18 +17,18 @@ const ARGUMENTS: [(&[&str], &str); 3] = [
 pub(crate) struct Target {
     /// The host's `connect_to`.
     pub name: String,
-    pub(super) route: Reach<Route>,
+    pub way: Reach<Way>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Route {
+pub(crate) enum Way {
     Local,
     Ssh { address: String, options: Vec<String> },
 }
 
 impl Target {
     pub fn of(cluster: &Cluster, host: &Host) -> Self {
-        Self { name: host.connect_to().to_owned(), route: route(cluster, host) }
+        Self { name: host.connect_to().to_owned(), way: way(cluster, host) }
     }
 
     pub fn all<'a>(cluster: &Cluster, hosts: impl IntoIterator<Item = &'a Host>) -> Vec<Self> {
@@ -36,9 +36,9 @@ impl Target {
     }
 }
 
-fn route(cluster: &Cluster, host: &Host) -> Reach<Route> {
+fn way(cluster: &Cluster, host: &Host) -> Reach<Way> {
     if cluster.is_local(host) {
-        return Ok(Route::Local);
+        return Ok(Way::Local);
     }
     let unusable =
         |what: &str| Failure::new(FailureKind::Settings, format!("ooinstall cannot use the value of {what}"));
@@ -58,5 +58,5 @@ fn route(cluster: &Cluster, host: &Host) -> Reach<Route> {
         options.extend(shlex::split(&option(source)?.unwrap_or_default()).ok_or_else(|| unusable(source.0[0]))?);
     }
     let address = text(cluster.ssh_address_of(host), "ansible_host")?.unwrap_or(host.connect_to().into());
-    Ok(Route::Ssh { address, options })
+    Ok(Way::Ssh { address, options })
 }

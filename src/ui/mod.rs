@@ -17,18 +17,31 @@ use crate::report::{self, Finding, Screen, Secrets, Source, printable};
 
 pub(crate) use progress::Progress;
 
-#[derive(Default)]
+type Stream = Mutex<Box<dyn Write + Send>>;
+
 pub(crate) struct Ui {
     pub is_unattended: bool,
     is_debugging: bool,
     secrets: RwLock<Secrets>,
     /// The bar that is being drawn, which other output must step around.
     bar: Mutex<Option<ProgressBar>>,
+    stdout: Stream,
+    stderr: Stream,
 }
 
 impl Ui {
     pub fn new(is_unattended: bool, is_debugging: bool) -> Self {
-        Self { is_unattended, is_debugging, ..Self::default() }
+        Self::on(std::io::stdout(), std::io::stderr(), is_unattended, is_debugging)
+    }
+
+    pub fn on(
+        stdout: impl Write + Send + 'static,
+        stderr: impl Write + Send + 'static,
+        is_unattended: bool,
+        is_debugging: bool,
+    ) -> Self {
+        let (stdout, stderr): (Stream, Stream) = (Mutex::new(Box::new(stdout)), Mutex::new(Box::new(stderr)));
+        Self { is_unattended, is_debugging, secrets: RwLock::default(), bar: Mutex::default(), stdout, stderr }
     }
 
     /// From now on, these are masked in all that is said or logged.
@@ -43,7 +56,7 @@ impl Ui {
 
     /// Writes a result exactly as given. A reader that has gone away is no failure.
     pub fn out(&self, text: &str) -> Result<()> {
-        let mut stdout = std::io::stdout().lock();
+        let mut stdout = self.stdout.lock().unwrap_or_else(PoisonError::into_inner);
         match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             result => result.context("cannot write the output"),
@@ -111,7 +124,11 @@ impl Ui {
     }
 
     fn write_line(&self, line: &str) {
-        let write = || drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+        let write = || {
+            // With no terminal left to complain to, a run goes on.
+            let _ =
+                self.stderr.lock().unwrap_or_else(PoisonError::into_inner).write_all(format!("{line}\n").as_bytes());
+        };
         match &*self.bar.lock().unwrap_or_else(PoisonError::into_inner) {
             Some(bar) => bar.suspend(write),
             None => write(),

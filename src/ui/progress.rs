@@ -26,7 +26,9 @@ impl Ui {
         }
         let progress = Progress { ui: self, bar };
         progress.set_label(label);
-        progress.bar.enable_steady_tick(Duration::from_millis(150));
+        if Self::can_redraw() {
+            progress.bar.enable_steady_tick(Duration::from_millis(150));
+        }
         *self.bar.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress.bar.clone());
         progress
     }

@@ -96,10 +96,15 @@ impl Access {
         }
     }
 
+    /// The client's words for `cordon`, `uncordon` or a drain.
+    pub(crate) fn admin_words(&self, verb: &str) -> String {
+        format!("{} {verb}", self.admin).trim().to_owned()
+    }
+
     /// `evicts_bare_pods` also deletes pods that nothing would start again.
     pub(crate) fn drain_words(&self, timeout: std::time::Duration, evicts_bare_pods: bool) -> String {
         let force = if evicts_bare_pods { " --force" } else { "" };
-        format!("{} {}{force} --timeout={}s", self.admin, self.drain, timeout.as_secs())
+        format!("{}{force} --timeout={}s", self.admin_words(self.drain), timeout.as_secs())
     }
 }
 

@@ -49,6 +49,16 @@ pub struct Job<'a> {
     pub lead: &'a Host,
     /// The oldest version that a node reports, if the cluster is running.
     pub running_version: Option<String>,
+    /// The etcd member of the one host that leaves.
+    pub(crate) member: Option<LeavingMember>,
+}
+
+/// As etcd itself lists it.
+#[derive(Clone, Debug)]
+pub(crate) struct LeavingMember {
+    /// In hexadecimal.
+    pub id: String,
+    pub peer_url: String,
 }
 
 impl Job<'_> {

@@ -24,6 +24,7 @@ use crate::report::Finding;
 pub use access::{Access, EtcdAccess};
 pub(crate) use access::{Component, UNSCHEDULABLE_TAINT};
 pub(crate) use firewall::{Firewall, MANAGE_FIREWALL, Peers, PodTraffic, Rule};
+pub(crate) use job::LeavingMember;
 pub use job::{Job, Operation, Playbook};
 pub(crate) use kubernetes::END_OF_LIFE;
 pub(crate) use registry::{Registry, Resolved};
@@ -106,11 +107,24 @@ pub struct Profile {
     /// `service_cidr` and `endpoint` (the API's URL, if it should be at `Cluster::api_host`).
     /// `traces=yes` marks a balancer or a half-installed
     /// host, which preflight then does not blame for the product's own ports, routes and files.
+    /// `node` (its node's name), `member_name` and `member_url` (its etcd member's name and peer URL) say
+    /// who the host is; without them that is guessed from its names and addresses.
     pub detect: &'static str,
     /// Where releases are published, if patch releases can be looked up there.
     pub(crate) releases: Option<Releases>,
     /// Set if an install chooses the pod network when the config names none.
     pub(crate) network_choice: Option<NetworkChoice>,
+    /// Without it, every variable but Ansible's own is taken for one of each host.
+    pub(crate) setup_variables: Option<SetupVariables>,
+}
+
+/// The variables that only a playbook which sets something up passes on, so that `apply` does not.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SetupVariables {
+    /// Read once, when the cluster is created.
+    pub of_the_cluster: &'static [&'static str],
+    /// Read when a host is installed, joined or upgraded.
+    pub of_each_host: &'static [&'static str],
 }
 
 /// A site that has each release's newest patch in a file such as `stable-1.36.txt`.
@@ -152,6 +166,7 @@ impl Profile {
             detect: "",
             releases: None,
             network_choice: None,
+            setup_variables: None,
         }
     }
 

@@ -41,13 +41,20 @@ impl Case {
     /// The playbooks, joined by ` && `; or `refused`.
     fn run(&self, operation: Operation, names: &str) -> String {
         let is_named = |name| names.is_empty() || names.split(' ').any(|named| named == name);
-        let job = Job {
+        let mut job = Job {
             operation,
             cluster: &self.cluster,
             hosts: self.cluster.hosts().iter().filter(|host| is_named(host.connect_to())).collect(),
             lead: &self.cluster.hosts()[self.lead],
             running_version: self.running.map(str::to_owned),
+            member: None,
         };
+        if let [host] = job.hosts[..]
+            && host.is_etcd_member(self.cluster.topology())
+        {
+            let peer_url = format!("https://{}:2380", host.ip().unwrap_or(host.connect_to()));
+            job.member = Some(super::LeavingMember { id: "a1".into(), peer_url });
+        }
         match self.variant().playbooks(&job) {
             Ok(playbooks) => playbooks.iter().map(spelled).collect::<Vec<_>>().join(" && "),
             Err(error) => {
@@ -106,8 +113,8 @@ fn kubernetes_playbooks() {
         (Balance, "n2", "balancer.yml -l n2 kube_lead=m1"),
         (MoveEndpoint, "m1 n1", "endpoint.yml -l m1,n1 kube_lead=m1"),
         (Route, "m1 n1", "network.yml -l m1,n1 kube_lead=m1"),
-        (Leave, "m2", r#"leave-etcd.yml -l m1 kube_lead=m1 kube_leaving_name=m2 kube_leaving_ip="""#),
-        (LeaveDead, "m2", r#"leave-etcd.yml -l m1 kube_lead=m1 kube_leaving_name=m2 kube_leaving_ip="""#),
+        (Leave, "m2", "leave-etcd.yml -l m1 kube_lead=m1 kube_leaving_member=a1"),
+        (LeaveDead, "m2", "leave-etcd.yml -l m1 kube_lead=m1 kube_leaving_member=a1"),
         (Leave, "n1", ""),
         (Clean, "n1", "uninstall.yml -l n1 kube_lead=m1"),
         (PrepareUpgrade, "m1 n1", "upgrade-prepare.yml -l m1,n1 kube_lead=m1"),

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::project::Strictness;
-use super::{App, watch};
-use crate::config::{Cluster, Fact, Value, emit, names, save};
-use crate::observed::Survey;
-use crate::plan;
-use crate::remote::{Api, probe};
+use crate::app::{App, Strictness};
+use crate::config::{Value, emit, save};
+use crate::plan::running;
+use crate::remote::probe;
 use crate::report::Finding;
+use crate::run::{Mode, Run, unless_refused};
 use crate::variants::Access;
 use file::{Map, SECTIONS, first_of, merged, parse, set};
 
@@ -24,7 +23,7 @@ pub(super) struct Args {
     /// Add a context to your kubeconfig, or to the file of -o
     #[arg(long)]
     merge: bool,
-    /// The context's name [default: ooinstall-HOST]
+    /// The context's name [default: the config's `name`, or ooinstall-HOST]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
     /// Replace the file of -o, keeping a backup
@@ -33,69 +32,64 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    let project = app.load(Strictness::Running)?;
-    let cluster = &project.cluster;
-    let access = watch::access(project.variant, cluster)?;
-    let admin = parse(&fetch(app, cluster, &access, project.variant.profile().family)?)
-        .context("the master's kubeconfig cannot be read")?;
+    let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
+    let access = run.access()?;
+    let admin = parse(&fetch(&mut run, &access)?).context("the master's kubeconfig cannot be read")?;
 
-    let host = public_host(cluster)?;
-    let name = args.context.clone().unwrap_or_else(|| format!("ooinstall-{host}"));
+    let endpoint = run.cluster.endpoint().context("the cluster has no master")?;
+    let host = endpoint.public_host();
+    let name = args
+        .context
+        .as_deref()
+        .or(run.cluster.config().name())
+        .map_or_else(|| format!("ooinstall-{host}"), str::to_owned);
     let [mut server, user] = [SECTIONS[0], SECTIONS[1]].map(|section| first_of(&admin, section));
-    set(&mut server, "server", format!("https://{}:{}", names::in_url(host), cluster.api_port()).into());
-    if Some(host) != cluster.api_host() && !access.any_address_flags.is_empty() {
+    set(&mut server, "server", endpoint.public_url().into());
+    if Some(host) != endpoint.host() && !access.any_address_flags.is_empty() {
         set(&mut server, "tls-server-name", "kubernetes".into());
     }
     let entries =
         [Value::Map(server), Value::Map(user), Value::map([("cluster", name.as_str()), ("user", name.as_str())])];
 
+    if args.merge {
+        let path = args.output.clone().or_else(default_path).context("there is no home folder; name a file with -o")?;
+        return merge_into(app, &path, &name, entries);
+    }
     match &args.output {
-        _ if args.merge => merge_into(
-            app,
-            &args.output.clone().or_else(default_path).context("there is no home folder; name a file with -o")?,
-            &name,
-            entries,
-        ),
         Some(path) => write(app, path, &emit::document(&merged(Map::new(), &name, entries)?), args.force),
         None => app.ui.out(&emit::document(&merged(Map::new(), &name, entries)?)),
     }
 }
 
 /// Asks one master at a time, so that a dead one further down the list costs no wait.
-fn fetch(app: &App, cluster: &Cluster, access: &Access, family: &str) -> Result<String> {
-    let remote = app.remote()?;
-    let (mut survey, mut reasons) = (Survey::new(), Vec::new());
+fn fetch(run: &mut Run, access: &Access) -> Result<String> {
+    let (cluster, family, mut reasons) = (&run.cluster, run.profile.family, Vec::new());
     for master in cluster.masters() {
-        survey.extend(probe::survey(&remote, &cluster.only(|host| host.index == master.index), &app.variants)?);
-        match (Api { remote: &remote, access, cluster, survey: &survey }).admin_kubeconfig(master) {
+        run.survey.extend(probe::survey(
+            &run.remote,
+            &cluster.only(|host| host.index == master.index),
+            &run.app.variants,
+        )?);
+        unless_refused(running::refuse_foreign([master], &run.survey, family))?;
+        match run.api(access, cluster).admin_kubeconfig(master) {
             Ok(text) => return Ok(text),
             Err(why) => reasons.push(format!("{}: {why}", master.connect_to())),
         }
     }
-    plan::is_installed(cluster, &survey, family).map_err(|refusal| *refusal)?;
+    unless_refused(running::require_installed(cluster, &run.survey, family))?;
     bail!(
         Finding::error("no-kubeconfig", format!("no master gave its kubeconfig\n{}", reasons.join("\n")))
             .fix("see `ooinstall status`")
     )
 }
 
-fn public_host(cluster: &Cluster) -> Result<&str> {
-    let front = cluster.api_front().context("the cluster has no master")?;
-    let named = cluster.setting(crate::config::settings::PUBLIC_CLUSTER_NAME).and_then(Value::as_str);
-    // `connect_to` serves unless it is only an alias, for SSH or for this machine.
-    let direct =
-        Some(front.connect_to()).filter(|name| name.contains(['.', ':']) && cluster.ssh_address_of(front).is_none());
-    named
-        .or(front.fact(Fact::PublicHostname))
-        .or(front.fact(Fact::PublicIp))
-        .or(direct)
-        .or(cluster.api_host())
-        .context("the cluster has no address")
-}
-
 fn write(app: &App, path: &Path, text: &str, is_forced: bool) -> Result<()> {
     if path.is_file() && std::fs::read(path).is_ok_and(|present| !present.is_empty() && present != text.as_bytes()) {
-        app.may_overwrite(&format!("{} exists; --merge would add to it", path.display()), is_forced)?;
+        app.may_overwrite(
+            &format!("{} exists; --merge would add to it", path.display()),
+            is_forced,
+            "move it away, or pass --force to replace it and keep a backup",
+        )?;
         save::back_up(path)?;
     }
     save::write_private(path, text.as_bytes())?;

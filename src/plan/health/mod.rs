@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::Roster;
 use crate::config::{Host, Version};
-use crate::observed::{Answer, NoAnswer, Services};
+use crate::observed::{Answer, NoAnswer, Presence, Services};
 use crate::report::{Finding, Severity, list, merge_hosts};
 use crate::variants::Access;
 
@@ -106,9 +106,9 @@ impl Roster<'_> {
     /// not to be taken for dead, nor excused from verification.
     pub fn is_up(&self, host: &Host) -> bool {
         self.is_inside(host)
-            && self.facts(host).is_some()
+            && !matches!(self.presence(host), Presence::Unknown | Presence::Blank)
             && self.node(host).is_none_or(|node| node.is_ready || node.lacks_only_network)
-            && self.member(host).is_none_or(|member| member.health.is_ok() && !member.is_learner)
+            && self.member(host).is_none_or(|member| !member.is_learner && self.etcd_health(host).is_ok())
             && (!host.is_master() || self.is_serving(host))
     }
 }
@@ -131,6 +131,17 @@ pub(crate) fn judge(roster: &Roster, access: &Access, demand: &Demand, services:
     verdict.problems.splice(0..0, silent);
     verdict.problems.retain(|problem| !problem.host.as_ref().is_some_and(|host| demand.excuses(host)));
     verdict
+}
+
+/// A master's first certificate to expire has `days` left.
+pub(crate) fn judge_certificate(host: &str, days: i64, problems: &mut Vec<Problem>, warnings: &mut Vec<Finding>) {
+    const WARNING_DAYS: i64 = 30;
+    if days < 0 {
+        problems.push(Problem::unhealthy(Some(host), "a certificate has expired"));
+    } else if days < WARNING_DAYS {
+        let finding = Finding::warning("certificate-expiry", format!("a certificate expires in {days} days"));
+        warnings.push(finding.on(host).fix("an upgrade renews the certificates"));
+    }
 }
 
 fn silent_hosts(roster: &Roster, demand: &Demand) -> Vec<Problem> {
@@ -204,6 +215,9 @@ fn node_problems(roster: &Roster, access: &Access, demand: &Demand) -> Vec<Probl
 fn node_problem(roster: &Roster, host: &Host, demand: &Demand, has_no_network: bool) -> Option<Problem> {
     let problem = |message: String| Some(Problem::unhealthy(Some(host.connect_to()), message));
     let Some(node) = roster.node(host) else { return problem("it has not joined the cluster".into()) };
+    if roster.presence(host) == Presence::Blank {
+        return problem("the cluster has a node for it, but the machine is blank".into());
+    }
     let is_excused = has_no_network && node.lacks_only_network;
     if !node.is_ready && !is_excused {
         let complaint = node.complaint.as_ref().map(|said| format!(": {said}")).unwrap_or_default();
@@ -217,8 +231,10 @@ fn node_problem(roster: &Roster, host: &Host, demand: &Demand, has_no_network: b
         return problem(format!("it runs {running}, not {wanted}"));
     }
     // In the middle of a plan, the routes are yet to be set.
-    let unrouted =
-        roster.pod_routes(host).filter(|routes| !routes.missing.is_empty() && demand.only_nodes.is_none())?;
+    if demand.only_nodes.is_some() {
+        return None;
+    }
+    let unrouted = roster.pod_routes(host).filter(|routes| !routes.missing.is_empty())?;
     let message = format!("it has no route to the pods of {}", list(unrouted.missing));
     let fix = "run `ooinstall apply`; if that changes nothing, see `journalctl -u ooinstall-network` there";
     Some(Problem::new(POD_ROUTES, Some(host.connect_to()), message).fix(fix))
@@ -230,15 +246,16 @@ fn etcd_problems(roster: &Roster) -> Vec<Problem> {
     }
     let of_host = |host: &Host| {
         let name = Some(host.connect_to());
-        match roster.member(host) {
+        let Some(member) = roster.member(host) else {
             // A silent host cannot show which member is its own.
-            None if roster.silence(host).is_some() => None,
-            None => Some(Problem::unhealthy(name, "it is not an etcd member")),
-            Some(member) if member.is_learner => Some(Problem::unhealthy(name, "its etcd member is still catching up")),
-            Some(member) => Problem::of(&member.health, name, "its etcd member", "is not healthy"),
+            return roster.facts(host).map(|_| Problem::unhealthy(name, "it is not an etcd member"));
+        };
+        if member.is_learner {
+            return Some(Problem::unhealthy(name, "its etcd member is still catching up"));
         }
+        Problem::of(&roster.etcd_health(host), name, "its etcd member", "is not healthy")
     };
-    let strangers = roster.members().iter().filter(|member| member.host.is_none());
+    let strangers = roster.unclaimed_members.iter();
     let strangers = strangers
         .map(|member| Problem::unhealthy(None, format!("etcd has a member that the config does not: {}", member.name)));
     roster.cluster.etcd_members().filter_map(of_host).chain(strangers).collect()

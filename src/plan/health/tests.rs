@@ -9,8 +9,8 @@ use super::traffic::{Network, between_pods};
 use super::*;
 use crate::config::{Cluster, ConfigFile};
 use crate::observed::{
-    Facts, Failure, FailureKind, Hop, Live, Member, Node, Passage, Pod, Purpose, Route, ServiceAddresses, Survey,
-    TestPod, Workload,
+    Facts, Failure, FailureKind, Hop, Live, Member, Node, Passage, Pod, Product, Purpose, Route, ServiceAddresses,
+    Survey, TestPod, Workload,
 };
 use crate::variants::{Firewall, Registry};
 
@@ -47,7 +47,8 @@ impl World {
                 .iter()
                 .map(|(range, via)| Route { destination: *range, via: Some(*via), interface: None })
                 .collect();
-            Facts { can_become_root: true, routes, pod_peers, ..Facts::default() }
+            let products = [("kubernetes".into(), Product { installed: true, ..Product::default() })].into();
+            Facts { can_become_root: true, products, routes, pod_peers, ..Facts::default() }
         };
         let node = |at: usize| {
             let (range, address) = peer(at);
@@ -59,13 +60,8 @@ impl World {
                 ..Node::default()
             }
         };
-        let member = Member {
-            name: "m1".into(),
-            address: "m1".into(),
-            is_learner: false,
-            host: Some("m1".into()),
-            health: Ok(()),
-        };
+        let member =
+            Member { id: "1".into(), name: "m1".into(), peer_url: "https://m1:2380".into(), is_learner: false };
         let pod = Pod { node: "w1".into(), is_ready: true, ..Pod::default() };
         let dns = Workload {
             purpose: Purpose::Dns,
@@ -83,6 +79,8 @@ impl World {
                 default_account: Ok(()),
                 nodes: Ok((0..3).map(node).collect()),
                 etcd: Ok(vec![member]),
+                etcd_health: [("m1".to_owned(), Ok(()))].into(),
+                spent_budgets: Vec::new(),
             },
             services: Services {
                 components: vec![("m1".into(), "scheduler", Ok(()))],
@@ -121,7 +119,7 @@ impl World {
         let cluster =
             cluster(self.network, "[{connect_to: m1, roles: [master, node]}, {connect_to: 'w[1:2]', roles: node}]");
         at(
-            &Roster::new(&cluster, &self.survey, &self.live, "kubernetes"),
+            &Roster::new(&cluster, &self.survey, &self.live, &Default::default(), "kubernetes"),
             Registry::new(Vec::new()).find("kubernetes").unwrap(),
         )
     }

@@ -10,7 +10,8 @@ use anyhow::{Result, ensure};
 
 use super::LOCALE;
 use crate::config::{Value, emit};
-use crate::remote::{process, socket_folder};
+use crate::remote::process;
+use crate::remote::ssh::private_folder;
 use crate::report::excerpt;
 
 /// The folders beside an inventory that Ansible takes more variables from.
@@ -32,7 +33,7 @@ impl Evaluator<'_> {
     /// The first of `variables` that each host has, by its name in the inventory. No host is
     /// contacted, and the values pass only through a pipe.
     pub fn first_of(&self, variables: &[&str]) -> Result<HashMap<String, String>> {
-        let scratch = socket_folder()?;
+        let scratch = private_folder()?;
         let write = |name: &str, text: &str| {
             let path = scratch.path().join(name);
             fs::write(&path, text).map(|()| path)

@@ -16,7 +16,7 @@ use super::LOCALE;
 use super::events::Follower;
 use crate::config::{Value, Vars, emit, save};
 use crate::remote::process::{self, Session};
-use crate::remote::{Remote, quote, socket_folder};
+use crate::remote::quote;
 use crate::report::{Finding, Source};
 use crate::ui::{Ui, interrupt};
 use crate::variants::{Playbook, Toolchain};
@@ -24,13 +24,14 @@ use crate::variants::{Playbook, Toolchain};
 const TICK: Duration = Duration::from_millis(50);
 /// How long Ansible has to stop its tasks after Ctrl-C, before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
+/// Linux refuses one of 128 KiB.
+const LONGEST_ARGUMENT: usize = 64 << 10;
 
 /// Everything about a run but the playbook. Its paths are absolute.
 pub(crate) struct Ansible {
     pub program: PathBuf,
     pub toolchain: Toolchain,
     pub config: Option<PathBuf>,
-    pub inventory: PathBuf,
     pub log: PathBuf,
     pub verbosity: u8,
     pub forks: usize,
@@ -43,16 +44,20 @@ pub(crate) struct Ansible {
     pub sudo_password: Option<String>,
 }
 
-/// A playbook, and the hosts of which it must touch at least one.
-pub(crate) struct Invocation {
-    pub playbook: Playbook,
+/// One run of a playbook.
+pub(crate) struct Invocation<'a> {
+    pub playbook: &'a Playbook,
+    pub inventory: &'a Path,
+    /// It must touch at least one of these hosts.
     pub expected: Vec<String>,
+    /// Asked all through the run, which is stopped when this fails.
+    pub may_go_on: &'a dyn Fn() -> Result<()>,
 }
 
 impl Ansible {
     /// The command as a user could type it.
-    pub fn spelled(&self, playbook: &Playbook) -> String {
-        process::spelled(&self.command(playbook))
+    pub fn spelled(&self, playbook: &Playbook, inventory: &Path) -> String {
+        process::spelled(&self.command(playbook, inventory, &Lists::of(playbook)))
     }
 
     /// Each setting as `NAME=value`.
@@ -60,22 +65,21 @@ impl Ansible {
         self.environment().iter().map(|(name, value)| format!("{name}={}", quote(&value.to_string_lossy()))).collect()
     }
 
-    /// Returns how many tasks changed something.
-    pub fn run(&self, remote: &Remote, invocation: &Invocation) -> Result<usize> {
-        let (ui, playbook) = (remote.ui, &invocation.playbook);
+    /// Returns how many tasks changed something. `scratch` and `sockets` are private folders for this run.
+    pub fn run(&self, ui: &Ui, invocation: &Invocation, scratch: &Path, sockets: &Path) -> Result<usize> {
+        let Invocation { playbook, inventory, .. } = *invocation;
         self.unpack_playbooks()?;
         let mut log = open_log(&self.log).with_context(|| format!("cannot write the log {}", self.log.display()))?;
-        let spelled = ui.clean(&format!("{} {}", self.spelled_environment().join(" "), self.spelled(playbook)));
+        let spelled =
+            ui.clean(&format!("{} {}", self.spelled_environment().join(" "), self.spelled(playbook, inventory)));
         writeln!(log, "\n# {}\n# {spelled}", jiff::Timestamp::now().strftime("%F %T UTC"))?;
         ui.debug(|| spelled);
 
-        let (scratch, sockets) = (socket_folder()?, socket_folder()?);
-        let mut command = self.command(playbook);
-        command.envs(self.environment()).env("ANSIBLE_SSH_CONTROL_PATH_DIR", sockets.path());
-        let events = self.add_private_files(&mut command, scratch.path())?;
+        let mut command = self.command(playbook, inventory, &Lists::of(playbook).fitted(scratch)?);
+        command.envs(self.environment()).env("ANSIBLE_SSH_CONTROL_PATH_DIR", sockets);
+        let events = self.add_private_files(&mut command, scratch)?;
         let mut follower = Follower::new(ui, self.verbosity == 0);
-        let status = self.follow(ui, command, events, &mut log, &mut follower);
-        remote.close_connections(sockets.path());
+        let status = self.follow(ui, command, events, &mut log, &mut follower, invocation.may_go_on);
 
         follower.verdict(status?, &playbook.file, &invocation.expected).or_else(|findings| {
             ui.say("");
@@ -85,14 +89,14 @@ impl Ansible {
         })
     }
 
-    fn command(&self, playbook: &Playbook) -> Command {
+    fn command(&self, playbook: &Playbook, inventory: &Path, lists: &Lists) -> Command {
         let mut command = Command::new(&self.program);
-        command.arg("-i").arg(&self.inventory).arg(self.toolchain.folder.join(&playbook.file));
+        command.arg("-i").arg(inventory).arg(self.toolchain.folder.join(&playbook.file));
         if !playbook.limit.is_empty() {
-            command.arg("--limit").arg(playbook.limit.join(","));
+            command.arg("--limit").arg(&lists.limit);
         }
         if !playbook.vars.is_empty() {
-            command.arg("--extra-vars").arg(emit::inline(&playbook.vars.to_value()));
+            command.arg("--extra-vars").arg(&lists.vars);
         }
         command
             .args((self.verbosity > 0).then(|| format!("-{}", "v".repeat(self.verbosity.into()))))
@@ -179,11 +183,12 @@ impl Ansible {
         events: File,
         log: &mut File,
         follower: &mut Follower,
+        may_go_on: &dyn Fn() -> Result<()>,
     ) -> Result<ExitStatus> {
         let (mut session, output) = start(command, self.sudo_password.as_deref())
             .with_context(|| format!("cannot run {}", self.program.display()))?;
         let (mut events, mut event) = (BufReader::new(events), String::new());
-        let mut interrupted_at = None;
+        let mut stopped_at = None;
         loop {
             let status = session.0.try_wait()?;
             // After its end, one more tick collects what it wrote last.
@@ -205,20 +210,49 @@ impl Ansible {
             while events.read_line(&mut event)? > 0 && event.ends_with('\n') {
                 follower.on_event(&std::mem::take(&mut event));
             }
-            match (interrupt::check(), interrupted_at, status) {
-                (Ok(()), _, Some(status)) => return Ok(status),
-                (Ok(()), _, None) => {}
-                (Err(_), None, _) => {
+            let Err(why) = interrupt::check().map_err(anyhow::Error::from).and_then(|()| may_go_on()) else {
+                match status {
+                    Some(status) => return Ok(status),
+                    None => continue,
+                }
+            };
+            match stopped_at {
+                None => {
                     session.signal(Signal::INT);
-                    interrupted_at = Some(Instant::now());
+                    stopped_at = Some(Instant::now());
                 }
-                (Err(interrupted), Some(since), _) if status.is_some() || since.elapsed() > GRACE => {
+                Some(since) if status.is_some() || since.elapsed() > GRACE => {
                     session.signal(Signal::KILL);
-                    return Err(interrupted.into());
+                    return Err(why);
                 }
-                (Err(_), Some(_), _) => {}
+                Some(_) => {}
             }
         }
+    }
+}
+
+/// The two arguments that grow with the number of hosts.
+struct Lists {
+    limit: String,
+    vars: String,
+}
+
+impl Lists {
+    fn of(playbook: &Playbook) -> Self {
+        Self { limit: playbook.limit.join(","), vars: emit::inline(&playbook.vars.to_value()) }
+    }
+
+    /// Puts one that is too long for an argument into a file in `folder`.
+    fn fitted(self, folder: &Path) -> std::io::Result<Self> {
+        let fit = |argument: String, file: &str, as_contents: fn(&str) -> String| {
+            if argument.len() <= LONGEST_ARGUMENT {
+                return Ok(argument);
+            }
+            let path = folder.join(file);
+            fs::write(&path, as_contents(&argument)).map(|()| format!("@{}", path.display()))
+        };
+        let limit = fit(self.limit, "limit", |hosts| hosts.replace(',', "\n"))?;
+        Ok(Self { limit, vars: fit(self.vars, "vars.yml", str::to_owned)? })
     }
 }
 
@@ -258,4 +292,25 @@ fn open_log(path: &Path) -> std::io::Result<File> {
         log.set_permissions(fs::Permissions::from_mode(0o600))?;
     }
     Ok(log)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ansible_runs_on_a_limit_that_is_too_long_for_an_argument() {
+        let folder = tempfile::tempdir().unwrap();
+        let names: Vec<String> = (0..600).map(|number| format!("{number:0250}.test")).collect();
+        let playbook =
+            Playbook::new("list.yml").limit(names[1..].iter().map(String::as_str)).var("node", names.join(","));
+        fs::write(folder.path().join("hosts"), names.join("\n")).unwrap();
+        fs::write(folder.path().join("list.yml"), "[{hosts: '{{ node }}'}]").unwrap();
+        let Lists { limit, vars } = Lists::of(&playbook).fitted(folder.path()).unwrap();
+        let mut command = Command::new("ansible-playbook");
+        command.args(["-i", "hosts", "list.yml", "--list-hosts", "--limit", &limit, "--extra-vars", &vars]);
+        let listed =
+            command.current_dir(&folder).env(LOCALE.0, LOCALE.1).output().expect("scripts/test installs Ansible");
+        assert!(String::from_utf8_lossy(&listed.stdout).contains("hosts (599):"), "{listed:?}");
+    }
 }

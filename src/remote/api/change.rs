@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Api, DEADLINE};
+use super::{Api, DEADLINE, parse};
 use crate::config::Host;
 use crate::observed::Answer;
 use crate::remote::quote;
-use crate::variants::UNSCHEDULABLE_TAINT;
 
 impl Api<'_> {
     pub fn drain(&self, lead: &Host, node: &str, timeout: Duration, evicts_bare_pods: bool) -> Answer<()> {
@@ -14,8 +13,12 @@ impl Api<'_> {
         self.ask_within(lead, &format!("$client {words} -- {}", quote(node)), timeout + DEADLINE).map(drop)
     }
 
+    pub fn cordon(&self, lead: &Host, node: &str) -> Answer<()> {
+        self.client(lead, &self.access.admin_words("cordon"), [node])
+    }
+
     pub fn uncordon(&self, lead: &Host, node: &str) -> Answer<()> {
-        self.client(lead, &format!("{} uncordon", self.access.admin), [node])
+        self.client(lead, &self.access.admin_words("uncordon"), [node])
     }
 
     pub fn delete_node(&self, lead: &Host, node: &str) -> Answer<()> {
@@ -27,18 +30,18 @@ impl Api<'_> {
         self.client(lead, "label --overwrite node", [node].into_iter().chain(changes.iter().map(String::as_str)))
     }
 
-    /// Masters are tainted, where the variant has a taint for that; other nodes are cordoned.
-    pub fn set_schedulable(&self, lead: &Host, node: &str, is_master: bool, is_schedulable: bool) -> Answer<()> {
-        let taint = self.access.master_taint.map(|taint| if is_master { taint } else { UNSCHEDULABLE_TAINT });
-        match taint {
-            Some(taint) if is_master && !is_schedulable => self.client(lead, "taint --overwrite node", [node, taint]),
-            _ if !is_schedulable => self.client(lead, &format!("{} cordon", self.access.admin), [node]),
-            None => self.uncordon(lead, node),
-            Some(taint) => match self.client(lead, "taint node", [node, &format!("{taint}-")]) {
-                Err(why) if !why.to_string().contains("not found") => Err(why),
-                _ => self.uncordon(lead, node),
-            },
+    pub fn taint(&self, lead: &Host, node: &str, taint: &str) -> Answer<()> {
+        self.client(lead, "taint --overwrite node", [node, taint])
+    }
+
+    /// Removing a taint that is not there is an error to the client, so it is looked for first.
+    pub fn untaint(&self, lead: &Host, node: &str, taint: &str) -> Answer<()> {
+        let keys =
+            self.ask(lead, &format!("$client get node -o 'jsonpath={{.spec.taints[*].key}}' -- {}", quote(node)))?;
+        if keys.split_whitespace().all(|key| key != parse::taint_key(taint)) {
+            return Ok(());
         }
+        self.client(lead, "taint node", [node, &format!("{taint}-")])
     }
 
     pub fn snapshot(&self, member: &Host, path: &str, timeout: Duration) -> Answer<()> {

@@ -1,8 +1,10 @@
 //! The cluster's API and etcd, asked by the client on a master. Only SSH needs to reach the hosts,
 //! and the administrator's credentials stay where they are.
 
+mod budgets;
 mod change;
 mod parse;
+mod record;
 mod services;
 mod test_pods;
 
@@ -13,10 +15,11 @@ use indexmap::IndexMap;
 
 use super::{Privilege, Remote, Target, quote};
 use crate::config::{Cluster, Host, names};
-use crate::observed::{Answer, Live, Member, NoAnswer, Node, Survey, address_of, usable_facts};
+use crate::observed::{Answer, Live, NoAnswer, Node, Survey, address_of, usable_facts};
 use crate::ui::interrupt;
 use crate::variants::{Access, EtcdAccess};
 
+pub(crate) use record::StoredRecord;
 pub(crate) use test_pods::TestPods;
 
 const DEADLINE: Duration = Duration::from_secs(25);
@@ -42,44 +45,34 @@ impl Api<'_> {
                 .clone()
                 .and_then(|lead| self.ask(lead, "$client -n default get serviceaccount default").map(drop)),
             nodes: lead.and_then(|lead| self.nodes(lead)),
-            etcd: self.etcd(),
             masters,
+            ..self.read_etcd()
         };
         interrupt::check()?;
         Ok(live)
     }
 
     /// Only the nodes, as one master lists them.
-    pub fn read_nodes(&self, lead: &str) -> Live {
-        fn unasked<T>() -> Answer<T> {
-            Err(NoAnswer::CouldNotAsk("it was not needed".into()))
-        }
-        let nodes = self
-            .cluster
-            .masters()
-            .find(|master| master.connect_to() == lead)
-            .map_or(unasked(), |lead| self.nodes(lead));
-        Live { masters: IndexMap::new(), balancer: None, default_account: unasked(), nodes, etcd: unasked() }
+    pub fn read_nodes(&self, lead: &Host) -> Live {
+        Live { nodes: self.nodes(lead), ..Live::unasked() }
     }
 
-    /// The members as a healthy one lists them. Each is asked for its health on its own host, so
-    /// one that has left the cluster is never asked again.
-    pub fn etcd(&self) -> Answer<Vec<Member>> {
-        let etcd = self.etcd_access()?;
+    /// Only etcd. Each host is asked for the health of its own member, so one that has left the cluster
+    /// is never asked again.
+    pub fn read_etcd(&self) -> Live {
+        let etcd = match self.etcd_access() {
+            Ok(etcd) => etcd,
+            Err(why) => return Live { etcd: Err(why), ..Live::unasked() },
+        };
         let hosts: Vec<&Host> = self.cluster.etcd_members().collect();
         let health = self.remote.in_parallel(&hosts, |host| parse::etcd_health(&self.ask(host, &etcd.health)?));
-        let mut asked: Vec<_> = hosts.into_iter().zip(health).collect();
-        asked.sort_by_key(|(_, health)| health.is_err());
-        let mut listings = asked.iter().map(|(host, _)| parse::members(&self.ask(host, &etcd.members)?));
-        let first = listings.next().ok_or(NoAnswer::from("the config has no etcd member"))?;
-        let mut members = first.or_else(|why| listings.find_map(Result::ok).ok_or(why))?;
-        for member in &mut members {
-            if let Some((host, health)) = asked.iter().find(|(host, _)| self.runs_on(member, host)) {
-                member.host = Some(host.connect_to().to_owned());
-                member.health.clone_from(health);
-            }
-        }
-        Ok(members)
+        let etcd_health: IndexMap<_, _> = hosts.iter().map(|host| host.connect_to().to_owned()).zip(health).collect();
+        // The list of one that is cut off may be out of date.
+        let (healthy, others): (Vec<&Host>, Vec<&Host>) =
+            hosts.iter().partition(|host| etcd_health[host.connect_to()].is_ok());
+        let members =
+            first_answer(healthy.into_iter().chain(others), |host| parse::members(&self.ask(host, &etcd.members)?));
+        Live { etcd: members.unwrap_or(Err("the config has no etcd member".into())), etcd_health, ..Live::unasked() }
     }
 
     /// When the first of a master's certificates expires, in seconds since 1970.
@@ -110,7 +103,9 @@ impl Api<'_> {
                 &format!("$client get nodes -l node-role.kubernetes.io/control-plane --no-headers {columns}"),
             )?;
             let tainted = parse::tainted(&taints, taint);
-            nodes.iter_mut().for_each(|node| node.has_master_taint = tainted.contains(&node.name.as_str()));
+            for node in &mut nodes {
+                node.has_master_taint = tainted.contains(&node.name.as_str());
+            }
         }
         let routes_pods = self.cluster.rules().routes_pods;
         if self.access.shows_workloads && (routes_pods || nodes.iter().any(|node| !node.is_ready)) {
@@ -123,19 +118,6 @@ impl Api<'_> {
         self.ask(master, &format!("server={}\n{}", quote(server), self.access.health)).map(drop)
     }
 
-    fn runs_on(&self, member: &Member, host: &Host) -> bool {
-        let facts = self.survey.get(host.connect_to()).and_then(|facts| facts.as_ref().ok());
-        let is_own_name = || {
-            facts.is_some_and(|facts| {
-                [&facts.hostname, &facts.fqdn].into_iter().flatten().any(|name| name.eq_ignore_ascii_case(&member.name))
-            })
-        };
-        self.address_of(host) == member.address
-            || host.answers_to(&member.address)
-            || host.answers_to(&member.name)
-            || is_own_name()
-    }
-
     fn address_of(&self, host: &Host) -> String {
         address_of(self.survey, host).map_or(host.connect_to().to_owned(), |address| address.to_string())
     }
@@ -145,7 +127,7 @@ impl Api<'_> {
     }
 
     fn balancer_server(&self) -> Option<String> {
-        self.cluster.balancer().and(self.cluster.api_url())
+        self.cluster.endpoint().filter(|endpoint| endpoint.is_balanced())?.url()
     }
 
     fn etcd_access(&self) -> Answer<&EtcdAccess> {
@@ -187,6 +169,14 @@ impl Api<'_> {
 fn listing(objects: &str, fields: &[&str]) -> String {
     let fields: Vec<String> = fields.iter().map(|field| format!("{{{field}}}")).collect();
     format!(r#"$client get {objects} -o 'jsonpath={{range .items[*]}}{}{{"\n"}}{{end}}'"#, fields.join(r#"{"\t"}"#))
+}
+
+/// The first good answer, or else the first bad one. `None` without hosts.
+fn first_answer<'h, T>(
+    mut hosts: impl Iterator<Item = &'h Host>,
+    ask: impl Fn(&Host) -> Answer<T>,
+) -> Option<Answer<T>> {
+    Some(ask(hosts.next()?).or_else(|why| hosts.find_map(|host| ask(host).ok()).ok_or(why)))
 }
 
 fn no_lead() -> NoAnswer {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use crate::config::Version;
-use crate::observed::{Answer, Member, Node};
+use crate::observed::{Answer, Member, Node, host_in};
 use crate::report::excerpt;
 
 /// Reads `kubectl get nodes`. The columns that matter hold no spaces, and come first or last.
@@ -75,14 +75,19 @@ pub(super) fn certificate_end(line: &str) -> Option<i64> {
 
 /// From `NAME KEY,KEY` rows, the nodes that have the key of `taint`.
 pub(super) fn tainted<'a>(rows: &'a str, taint: &str) -> Vec<&'a str> {
-    let key = taint.split(['=', ':']).next();
+    let key = taint_key(taint);
     let rows = rows.lines().filter_map(|row| row.split_once(' '));
-    rows.filter(|(_, keys)| keys.trim().split(',').any(|found| Some(found) == key)).map(|(name, _)| name).collect()
+    rows.filter(|(_, keys)| keys.trim().split(',').any(|found| found == key)).map(|(name, _)| name).collect()
+}
+
+pub(super) fn taint_key(taint: &str) -> &str {
+    taint.split(['=', ':']).next().unwrap_or(taint)
 }
 
 pub(super) fn members(json: &str) -> Answer<Vec<Member>> {
     #[derive(Deserialize)]
     struct Listed {
+        id: u64,
         #[serde(default)]
         name: String,
         #[serde(rename = "peerURLs")]
@@ -92,17 +97,9 @@ pub(super) fn members(json: &str) -> Answer<Vec<Member>> {
     }
     let listed: Vec<Listed> = serde_json::from_str(json).map_err(|_| complaint(json))?;
     let member = |listed: Listed| {
-        let authority = listed.peer_urls.first().and_then(|url| url.split_once("://")?.1.rsplit_once(':'));
-        let address = authority.map(|(host, _)| host.trim_matches(['[', ']']).to_owned()).unwrap_or_default();
-        // One that was added and never started has no name.
-        let name = if listed.name.is_empty() { address.clone() } else { listed.name };
-        Member {
-            name,
-            address,
-            is_learner: listed.is_learner,
-            host: None,
-            health: Err("it is on no configured host".into()),
-        }
+        let peer_url = listed.peer_urls.into_iter().next().unwrap_or_default();
+        let name = if listed.name.is_empty() { host_in(&peer_url).unwrap_or_default().to_owned() } else { listed.name };
+        Member { id: format!("{:x}", listed.id), name, peer_url, is_learner: listed.is_learner }
     };
     Ok(listed.into_iter().map(member).collect())
 }
@@ -183,6 +180,7 @@ ghost   Unknown                    <none>          1s            <none>       <n
             members(r#"[{"id":18446744073709551615,"peerURLs":["https://[2001:db8::1]:2380"],"isLearner":true}]"#)
                 .unwrap();
         assert_eq!((listed[0].name.as_str(), listed[0].is_learner), ("2001:db8::1", true));
+        assert_eq!(listed[0].id, "ffffffffffffffff");
     }
 
     proptest! {

@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 use super::{Api, DEADLINE};
 use crate::config::Host;
 use crate::observed::{Answer, NoAnswer, Pod};
-use crate::remote::dialogue::Dialogue;
-use crate::remote::ssh::PATH;
-use crate::remote::{Privilege, Target, quote, random_hex};
+use crate::remote::script::PATH;
+use crate::remote::{Dialogue, Privilege, Target, quote, random_hex};
 
 const LABEL: &str = "ooinstall.io/test";
 /// Lists the images of whichever runtime is there, and picks the one that holds each pod's namespaces.
@@ -25,7 +24,7 @@ pub(crate) struct TestPods<'a> {
     lead: &'a Host,
     namespace: &'static str,
     run: String,
-    sweeper: Dialogue,
+    sweeper: Box<dyn Dialogue>,
 }
 
 impl<'a> Api<'a> {
@@ -73,8 +72,8 @@ impl<'a> TestPods<'a> {
     fn begin(api: &'a Api<'a>, lead: &'a Host, namespace: &'static str) -> Answer<Self> {
         let could_not_ask = |why: &dyn std::fmt::Display| NoAnswer::CouldNotAsk(why.to_string());
         let run = random_hex(4).map_err(|why| could_not_ask(&why))?;
-        let mut sweeper = Dialogue::open(api.remote, &Target::of(api.cluster, lead), Privilege::Root)
-            .map_err(|why| could_not_ask(&why))?;
+        let mut sweeper =
+            api.remote.converse(&Target::of(api.cluster, lead), Privilege::Root).map_err(|why| could_not_ask(&why))?;
         let script = |lines: &[String]| {
             let (setup, ready) = (api.setup(lead), lines.concat());
             format!(
@@ -82,7 +81,7 @@ impl<'a> TestPods<'a> {
                  $client -n {namespace} delete pods,jobs -l {LABEL}={run} >/dev/null && echo \"$tag deleted\"\nexit\n}}\n"
             )
         };
-        if sweeper.ask(&["ready".into()], script, api.remote.settings.connect_timeout + DEADLINE).is_empty() {
+        if sweeper.ask(&["ready".into()], &script, api.remote.settings.connect_timeout + DEADLINE).is_empty() {
             return Err(could_not_ask(&sweeper.failure()));
         }
         Ok(Self { api, lead, namespace, run, sweeper })
@@ -99,7 +98,7 @@ impl<'a> TestPods<'a> {
 
     /// Waits until they are gone, and returns whether they are.
     pub fn delete(mut self, deadline: Duration) -> bool {
-        !self.sweeper.ask(&["delete".into()], <[String]>::concat, deadline).is_empty()
+        !self.sweeper.ask(&["delete".into()], &<[String]>::concat, deadline).is_empty()
     }
 
     fn metadata(&self, suffix: &str) -> Value {

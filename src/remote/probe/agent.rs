@@ -6,9 +6,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::config::{Cluster, Host, Value};
 use crate::observed::Reach;
-use crate::remote::dialogue::{Answers, Dialogue};
-use crate::remote::ssh::PATH;
-use crate::remote::{Privilege, Remote, Target, quote};
+use crate::remote::script::PATH;
+use crate::remote::{Answers, Dialogue, Privilege, Remote, Target, quote};
 
 /// Longer than a resolver's usual patience, or the agent's with a call or a download.
 pub(super) const DEADLINE: Duration = Duration::from_secs(25);
@@ -20,7 +19,7 @@ pub(super) struct Agent {
 }
 
 pub(super) struct Started {
-    pub dialogue: Dialogue,
+    pub dialogue: Box<dyn Dialogue>,
     pub answers: Answers,
     pub has_python: bool,
 }
@@ -34,7 +33,7 @@ impl Agent {
         privilege: Privilege,
         questions: &[String],
     ) -> Reach<Started> {
-        let mut dialogue = Dialogue::open(remote, &Target::of(cluster, host), privilege)?;
+        let mut dialogue = remote.converse(&Target::of(cluster, host), privilege)?;
         // One block, which the shell reads whole before it answers; what we send later is the program's.
         let script = |lines: &[String]| {
             let asks: String = lines.iter().map(|line| format!("ask {line}")).collect();
@@ -45,7 +44,7 @@ impl Agent {
         let named = named.filter(|path| !path.starts_with("auto") && !path.contains(char::is_whitespace));
         let python = named.map_or("python".into(), |interpreter| format!("python {}", quote(interpreter)));
         let questions = [questions, std::slice::from_ref(&python)].concat();
-        let answers = dialogue.ask(&questions, script, remote.settings.connect_timeout + DEADLINE);
+        let answers = dialogue.ask(&questions, &script, remote.settings.connect_timeout + DEADLINE);
         let has_python = answers.get(&python).ok_or_else(|| dialogue.failure())? == "yes";
         Ok(Started { dialogue, answers, has_python })
     }

@@ -8,7 +8,7 @@ use ipnet::IpNet;
 
 use super::{plain, word};
 use crate::config::names;
-use crate::observed::{Facts, Interface, Product, Route, System};
+use crate::observed::{Facts, Interface, Mark, Product, Route, System};
 use crate::variants::Firewall;
 
 /// Lines under their names: those of a section, or of a file.
@@ -16,7 +16,7 @@ use crate::variants::Firewall;
 struct Lines<'a>(HashMap<&'a str, Vec<&'a str>>);
 
 impl<'a> Lines<'a> {
-    fn all(&self, name: &str) -> impl Iterator<Item = &'a str> + use<'a, '_> {
+    fn all(&self, name: &str) -> impl Iterator<Item = &'a str> + Clone + use<'a, '_> {
         self.0.get(name).into_iter().flatten().copied()
     }
 
@@ -70,6 +70,7 @@ pub(super) fn parse(text: &str) -> Facts {
         interfaces,
         routes: routes.into_iter().map(|(route, _)| route).collect(),
         pod_peers: sections.all("pod_peers").filter_map(pod_peer).collect(),
+        mark: Mark::parse(sections.all("mark")),
     }
 }
 

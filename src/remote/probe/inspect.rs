@@ -13,8 +13,7 @@ use crate::config::{Cluster, Host};
 use crate::observed::{
     Call, Clock, Download, Facts, Haproxy, Inspection, Inspections, Outcome, Program, Questions, Reach, Socket,
 };
-use crate::remote::dialogue::{Answers, Dialogue};
-use crate::remote::{Privilege, Remote, quote};
+use crate::remote::{Answers, Dialogue, Privilege, Remote, quote};
 use crate::ui::interrupt;
 
 const AGENT: Agent = Agent {
@@ -29,7 +28,7 @@ const AT_ONCE: usize = 200;
 
 struct Visit {
     /// Only if the host has a working Python.
-    agent: Option<Dialogue>,
+    agent: Option<Box<dyn Dialogue>>,
     answers: Answers,
     clock: Option<Clock>,
 }
@@ -66,7 +65,7 @@ pub(crate) fn read_url(
 ) -> Option<Result<Option<String>, String>> {
     let Started { mut dialogue, .. } = AGENT.start(remote, cluster, host, Privilege::Login, &[]).ok()?;
     let question = download(file)?;
-    let answer = dialogue.ask(std::slice::from_ref(&question), <[String]>::concat, DEADLINE).remove(&question)?;
+    let answer = dialogue.ask(std::slice::from_ref(&question), &<[String]>::concat, DEADLINE).remove(&question)?;
     // Object stores answer 403 for a file that is not there.
     let is_absent = ["HTTP status 404", "HTTP status 403"].contains(&answer.as_str());
     Some(if is_absent { Ok(None) } else { fetched(&answer).map(Some) })
@@ -79,7 +78,7 @@ fn begin(remote: &Remote, cluster: &Cluster, host: &Host, facts: &Facts, questio
         AGENT.start(remote, cluster, host, privilege, &for_shell(questions))?;
     if has_python {
         let first: Vec<_> = questions.listen.iter().map(listen).chain(["version".into()]).collect();
-        answers.extend(dialogue.ask(&first, <[String]>::concat, DEADLINE));
+        answers.extend(dialogue.ask(&first, &<[String]>::concat, DEADLINE));
     }
     let agent = answers.contains_key("version").then_some(dialogue);
     if !has_python {
@@ -93,14 +92,14 @@ impl Visit {
         let Some(agent) = &mut self.agent else { return };
         self.clock = (0..3).map_while(|_| read_clock(agent)).min_by_key(|clock| clock.doubt_millis);
         for some in for_agent(questions).chunks(AT_ONCE) {
-            self.answers.extend(agent.ask(some, <[String]>::concat, DEADLINE));
+            self.answers.extend(agent.ask(some, &<[String]>::concat, DEADLINE));
         }
     }
 }
 
-fn read_clock(agent: &mut Dialogue) -> Option<Clock> {
+fn read_clock(agent: &mut Box<dyn Dialogue>) -> Option<Clock> {
     let (ours, started) = (SystemTime::now().duration_since(UNIX_EPOCH).ok()?, Instant::now());
-    let theirs: i64 = agent.ask(&["clock".into()], <[String]>::concat, DEADLINE).get("clock")?.parse().ok()?;
+    let theirs: i64 = agent.ask(&["clock".into()], &<[String]>::concat, DEADLINE).get("clock")?.parse().ok()?;
     let half = started.elapsed() / 2;
     let ahead_millis = theirs.checked_sub((ours + half).as_millis().try_into().ok()?)?;
     Some(Clock { ahead_millis, doubt_millis: u64::try_from(half.as_millis()).ok()? + 1 })

@@ -9,8 +9,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
-use super::ssh::Frame;
+use super::script::Frame;
 use super::{Privilege, Remote, Target};
 use crate::config::{Cluster, Host};
 use crate::observed::{Facts, Reach, Survey};
@@ -18,6 +19,25 @@ use crate::variants::Registry;
 
 pub(crate) use inspect::{inspect, read_url};
 pub(crate) use traffic::send;
+
+const DEADLINE: Duration = Duration::from_secs(20);
+
+/// Opens the connections and finds the way to root, and looks at nothing yet. By `connect_to`: whether the
+/// host gives root.
+pub(crate) fn connect(remote: &Remote, cluster: &Cluster) -> Result<IndexMap<String, Reach<bool>>> {
+    let targets = Target::all(cluster, cluster.managed_hosts());
+    let gives_root = |target: &Target| {
+        Ok(remote.run(target, &remote.as_root(target, "exit 0"), Privilege::Login, DEADLINE)?.is_success)
+    };
+    let answers = remote.on_each("Connecting", &targets, gives_root)?;
+    let mut answers: IndexMap<_, _> = targets.into_iter().map(|target| target.name).zip(answers).collect();
+    let refused: Vec<&Host> =
+        cluster.managed_hosts().filter(|host| matches!(answers[host.connect_to()], Ok(false))).collect();
+    for target in remote.try_passwords(cluster, &refused)? {
+        answers.insert(target.name, Ok(true));
+    }
+    Ok(answers)
+}
 
 /// Who each managed host is, and which products it has. Quick, and enough to plan by.
 pub(crate) fn survey(remote: &Remote, cluster: &Cluster, variants: &Registry) -> Result<Survey> {
@@ -51,7 +71,7 @@ pub(crate) fn survey(remote: &Remote, cluster: &Cluster, variants: &Registry) ->
 fn ask(remote: &Remote, target: &Target, root_script: &str) -> Reach<Facts> {
     let frame = Frame::new()?;
     let script = include_str!("survey.sh").to_owned() + &remote.as_root(target, &frame.around(root_script));
-    let reply = remote.run(target, &script, Privilege::Login, Duration::from_secs(20))?;
+    let reply = remote.run(target, &script, Privilege::Login, DEADLINE)?;
     // Between the two parts stands whatever sudo printed.
     let as_login = reply.text.split("\n@end\n").next().unwrap_or_default();
     Ok(match frame.reply(&reply.text, "") {

@@ -15,3 +15,19 @@ echo @openings
 cat /var/lib/ooinstall/firewall/digest
 echo @pod_peers
 cat /var/lib/ooinstall/routes
+echo @mark
+cat /etc/ooinstall/cluster
+
+# For the variants' scripts, which follow.
+say_node() { # KUBELET-CERTIFICATE
+  [ ! -f "$1" ] || openssl x509 -noout -subject -in "$1" | sed -n 's|.*system:node:\([^,/ ]*\).*|node=\1|p'
+}
+say_member_of_pod() { # MANIFEST
+  [ ! -f "$1" ] || sed -n -e 's/.*- --name=/member_name=/p' -e 's/.*--initial-advertise-peer-urls=/member_url=/p' "$1"
+}
+say_member_of_unit() { # ENVIRONMENT-FILE
+  [ ! -f "$1" ] || sed -n -e 's/"//g' -e 's/^ETCD_NAME=/member_name=/p' -e 's/^ETCD_INITIAL_ADVERTISE_PEER_URLS=/member_url=/p' "$1"
+}
+say_backends() { # PATTERN; of an HAProxy whose config has it
+  ! grep -qs "$1" /etc/haproxy/haproxy.cfg || awk '$1 == "server" {print "backend=" $3}' /etc/haproxy/haproxy.cfg
+}

@@ -8,8 +8,7 @@ use super::agent::{Agent, DEADLINE, Started, allow_many_sessions};
 use super::plain;
 use crate::config::{Cluster, Host};
 use crate::observed::{Hop, Passage, Sender};
-use crate::remote::dialogue::Dialogue;
-use crate::remote::{Privilege, Remote, quote};
+use crate::remote::{Dialogue, Privilege, Remote, quote};
 use crate::ui::interrupt;
 
 const AGENT: Agent = Agent { functions: include_str!("traffic.sh"), program: include_str!("traffic.py") };
@@ -43,7 +42,7 @@ pub(crate) fn send(remote: &Remote, cluster: &Cluster, senders: &[Sender]) -> Re
     Ok(passages)
 }
 
-fn start(remote: &Remote, cluster: &Cluster, host: &Host, sender: &Sender) -> Result<Dialogue, String> {
+fn start(remote: &Remote, cluster: &Cluster, host: &Host, sender: &Sender) -> Result<Box<dyn Dialogue>, String> {
     let find_pod = Vec::from_iter(sender.pod.as_ref().map(|pod| format!("pod {}", quote(&pod.uid))));
     let Started { mut dialogue, answers, has_python } =
         AGENT.start(remote, cluster, host, Privilege::Root, &find_pod).map_err(|failure| failure.to_string())?;
@@ -72,8 +71,8 @@ fn question(hop: &Hop) -> String {
     }
 }
 
-fn ask(dialogue: &mut Dialogue, question: String) -> Passage {
-    let answer = dialogue.ask(&[question], <[String]>::concat, DEADLINE).into_values().next();
+fn ask(dialogue: &mut Box<dyn Dialogue>, question: String) -> Passage {
+    let answer = dialogue.ask(&[question], &<[String]>::concat, DEADLINE).into_values().next();
     let Some(answer) = answer else { return Passage::CouldNotSend(dialogue.failure().to_string()) };
     let numbers: Vec<u32> = answer.split(' ').filter_map(|word| word.parse().ok()).collect();
     match (answer.split(' ').next(), &numbers[..]) {

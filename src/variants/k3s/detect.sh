@@ -5,7 +5,10 @@ data=/var/lib/rancher/k3s
 echo installed=yes
 PATH=$PATH:/usr/local/bin:/opt/bin k3s --version 2>/dev/null | sed -n 's/^k3s version v\([0-9.]*\).*/version=\1/p'
 [ ! -f $data/agent/server-ca.crt ] || echo "cluster=$(cksum <$data/agent/server-ca.crt)"
+say_node $data/agent/client-kubelet.crt
 [ -f $data/server/token ] || exit 0
+[ ! -f $data/server/db/etcd/name ] || echo "member_name=$(cat $data/server/db/etcd/name)"
+sed -n 's/^initial-advertise-peer-urls: */member_url=/p' $data/server/db/etcd/config 2>/dev/null
 
 # An option is in a config file or in the service's command line, where each word has a line of its own.
 range() {

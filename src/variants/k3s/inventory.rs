@@ -1,11 +1,10 @@
 //! The config in k3s-ansible's groups and variables.
 
 use super::options::{self, SERVER_CONFIG};
-use super::{AGENTS, PARENT, RANGES, SERVER_TAINT, SERVERS, VERSION};
-use crate::config::{Cluster, Host, Role, Value, settings};
+use super::{AGENTS, API_ENDPOINT, PARENT, RANGES, SERVER_TAINT, SERVERS, VERSION};
+use crate::config::{Cluster, Endpoint, Host, Role, Value, settings};
 use crate::inventory::Inventory;
 use crate::variants::UNSCHEDULABLE_TAINT;
-use crate::variants::kubernetes::unproxied;
 
 /// The user's value of a variable with ours merged in. `None` if theirs cannot take it.
 type Merge<'a> = Box<dyn Fn(Option<&Value>) -> Option<Value> + 'a>;
@@ -19,20 +18,28 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
         inventory.role_group("etcd", &Role::Etcd, |host| host.is_etcd_member(cluster.topology()));
     }
     inventory.derive(VERSION, cluster.version());
-    endpoint(cluster).into_iter().for_each(|endpoint| inventory.derive("api_endpoint", endpoint));
+    if let Some(host) = cluster.endpoint().and_then(Endpoint::resolvable_host) {
+        inventory.derive(API_ENDPOINT, host);
+    }
     // Left at its default, this makes the playbooks rewrite the operator's ~/.kube/config.
     inventory.derive("kubeconfig", Value::Text("{{ inventory_dir }}/k3s.kubeconfig".into()));
 
     for (name, merge) in shared_merges(cluster) {
         let shared = cluster.vars().get(name);
-        merge(shared).into_iter().for_each(|value| inventory.set(name, value));
+        if let Some(value) = merge(shared) {
+            inventory.set(name, value);
+        }
         for host in cluster.managed_hosts().filter(|host| cluster.var(host, name) != shared) {
-            merge(cluster.var(host, name)).into_iter().for_each(|value| inventory.set_for(host, name, value));
+            if let Some(value) = merge(cluster.var(host, name)) {
+                inventory.set_for(host, name, value);
+            }
         }
     }
     for host in cluster.managed_hosts() {
         let (name, flags) = (options::variables(host.is_master()).0, flags(cluster, host));
-        if let Some(all) = options::extended(cluster.var(host, name), " ", &flags).filter(|_| !flags.is_empty()) {
+        if !flags.is_empty()
+            && let Some(all) = options::extended(cluster.var(host, name), " ", &flags)
+        {
             inventory.set_for(host, name, all);
         }
         if host.is_master() && cluster.is_local(host) {
@@ -40,13 +47,6 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
         }
     }
     inventory
-}
-
-/// Like `Cluster::api_host`, but a `connect_to` that is only a label for `ansible_host` will not do.
-fn endpoint(cluster: &Cluster) -> Option<Value> {
-    let front = cluster.api_front()?;
-    let own = cluster.ssh_address_of(front).filter(|_| front.is_managed() && front.ip().is_none());
-    own.and_then(Value::as_str).or(cluster.api_host()).map(Value::from)
 }
 
 /// The variables that ours cannot be merged into, because of how the user wrote them.
@@ -85,7 +85,7 @@ fn proxy_environment(cluster: &Cluster) -> Vec<(&'static str, String)> {
         .filter_map(|(name, key)| Some((name, cluster.setting(key)?.as_str()?.to_owned())))
         .collect();
     if !environment.is_empty() {
-        environment.push(("NO_PROXY", unproxied(cluster)));
+        environment.push(("NO_PROXY", cluster.unproxied()));
     }
     environment
 }

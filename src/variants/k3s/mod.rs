@@ -20,6 +20,7 @@ const VERSIONS: [&str; 3] = ["v1.34.3+k3s1", "v1.33.4+k3s1", "v1.32.8+k3s1"];
 const PARENT: &str = "k3s_cluster";
 const SERVERS: &str = "server";
 const AGENTS: &str = "agent";
+const API_ENDPOINT: &str = "api_endpoint";
 const VERSION: &str = "k3s_version";
 /// k3s has no taint of its own for servers; its packaged components tolerate this one.
 const SERVER_TAINT: &str = "CriticalAddonsOnly=true:NoExecute";
@@ -67,6 +68,7 @@ impl Variant for K3s {
         rules.allows_storage = false;
         rules.names_hosts_by_hostname = true;
         rules.groups = &[PARENT, SERVERS, AGENTS];
+        rules.variables = vec![("api_host", API_ENDPOINT)];
         rules.set_default_networks("10.42.0.0/16", "10.43.0.0/16");
         rules.has_outside_store = vars.get("use_external_database").and_then(Value::as_bool) == Some(true);
         Ok(rules)

@@ -1,7 +1,12 @@
 # shellcheck shell=sh
 state=/var/lib/ooinstall
+if [ -f /etc/kubernetes/kubelet.conf ] && ! grep -qsx 'ran kubeadm' $state/journal; then
+  echo foreign=yes
+  exit 0
+fi
 [ -d $state ] || exit 0
 echo traces=yes
+say_backends '^listen kubernetes-api'
 if [ -f $state/network ]; then
   sed -n -e '/^network=/p' -e 's/^tuning=/network_tuning=/p' $state/network
 elif [ -f $state/routes ]; then
@@ -12,6 +17,8 @@ fi
 ! grep -qsxE 'package containerd|runtime archive' $state/journal || echo owns_runtime=yes
 [ -f /etc/kubernetes/kubelet.conf ] && [ ! -f $state/unfinished ] || exit 0
 echo installed=yes
+say_node /var/lib/kubelet/pki/kubelet-client-current.pem
+say_member_of_pod /etc/kubernetes/manifests/etcd.yaml
 echo "cluster=$(cksum </etc/kubernetes/pki/ca.crt)"
 sed -n -e 's/.*--cluster-cidr=/pod_cidr=/p' -e 's/.*--service-cluster-ip-range=/service_cidr=/p' \
   /etc/kubernetes/manifests/kube-controller-manager.yaml 2>/dev/null

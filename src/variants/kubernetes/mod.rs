@@ -11,10 +11,10 @@ use include_dir::{Dir, DirEntry, include_dir};
 use indexmap::IndexSet;
 
 use super::{
-    Access, Component, EtcdAccess, Job, NetworkChoice, Operation, Playbook, Profile, Releases, Requirements, Toolchain,
-    Variant, Workspace,
+    Access, Component, EtcdAccess, Job, NetworkChoice, Operation, Playbook, Profile, Releases, Requirements,
+    SetupVariables, Toolchain, Variant, Workspace,
 };
-use crate::config::{Cluster, Fact, Host, Role, Rules, Value, Vars, Version, settings};
+use crate::config::{Cluster, Endpoint, Host, Role, Rules, Value, Vars, Version, settings};
 use crate::inventory::Inventory;
 use crate::report::Finding;
 
@@ -46,6 +46,18 @@ impl Variant for Kubernetes {
         });
         profile.network_choice =
             Some(NetworkChoice { key: NETWORK, tunnelled: "vxlan", routed: "bridge", mtu_key: MTU });
+        profile.setup_variables = Some(SetupVariables {
+            of_the_cluster: &["kubeadm_cluster_config", "kubelet_config", "kube_proxy_config"],
+            of_each_host: &[
+                "containerd_config",
+                "containerd_registries",
+                "kube_http_proxy",
+                "kube_https_proxy",
+                settings::PROXY_HTTP,
+                settings::PROXY_HTTPS,
+                settings::PROXY_EXCLUDE,
+            ],
+        });
         profile
     }
 
@@ -90,20 +102,26 @@ impl Variant for Kubernetes {
         inventory.derive("kube_version", cluster.version());
         let (major, minor) = releases::containerd_for(cluster).wanted;
         inventory.derive("kube_oldest_containerd", format!("{major}.{minor}"));
-        for (variable, range) in [("kube_pod_cidr", cluster.pod_cidr()), ("kube_service_cidr", cluster.service_cidr())]
-        {
-            range.iter().for_each(|range| inventory.derive(variable, range.to_string()));
+        if let Some(range) = cluster.pod_cidr() {
+            inventory.derive("kube_pod_cidr", range.to_string());
         }
-        cluster.api_host().iter().for_each(|host| inventory.derive("kube_api_host", *host));
+        if let Some(range) = cluster.service_cidr() {
+            inventory.derive("kube_service_cidr", range.to_string());
+        }
+        if let Some(host) = cluster.api_host() {
+            inventory.derive("kube_api_host", host);
+        }
         inventory.derive("kube_cert_sans", Value::list(certificate_names(cluster)));
         if cluster.setting(settings::PROXY_HTTP).or(cluster.setting(settings::PROXY_HTTPS)).is_some() {
-            inventory.derive("kube_no_proxy", unproxied(cluster));
+            inventory.derive("kube_no_proxy", cluster.unproxied());
         }
         for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
-            host.hostname()
-                .iter()
-                .for_each(|name| inventory.derive_for(host, "kube_node_name", name.to_ascii_lowercase()));
-            host.address().iter().for_each(|address| inventory.derive_for(host, "kube_node_ip", address.to_string()));
+            if let Some(name) = host.hostname() {
+                inventory.derive_for(host, "kube_node_name", name.to_ascii_lowercase());
+            }
+            if let Some(address) = host.address() {
+                inventory.derive_for(host, "kube_node_ip", address.to_string());
+            }
         }
         inventory
     }
@@ -130,15 +148,12 @@ impl Variant for Kubernetes {
             Operation::MoveEndpoint => on_hosts("endpoint"),
             Operation::Route if job.cluster.rules().routes_pods => on_hosts("network"),
             Operation::Route => Vec::new(),
-            Operation::Leave | Operation::LeaveDead => {
-                let leave = |master: &&Host| {
-                    let playbook = playbook("leave-etcd")
-                        .limit([lead])
-                        .var("kube_leaving_name", master.internal_name().to_ascii_lowercase());
-                    playbook.var("kube_leaving_ip", master.ip().unwrap_or_default())
-                };
-                job.hosts.iter().filter(|host| host.is_master()).map(leave).collect()
-            }
+            Operation::Leave | Operation::LeaveDead => match &job.member {
+                Some(member) => {
+                    vec![playbook("leave-etcd").limit([lead]).var("kube_leaving_member", member.id.as_str())]
+                }
+                None => Vec::new(),
+            },
             Operation::Clean => on_hosts("uninstall"),
             Operation::PrepareUpgrade => on_hosts("upgrade-prepare"),
             Operation::Upgrade => on_hosts("upgrade"),
@@ -179,26 +194,8 @@ fn default_of(variable: &str) -> &'static str {
 
 /// Every name that a client may reach the API by.
 fn certificate_names(cluster: &Cluster) -> IndexSet<String> {
-    let host = cluster.api_front();
-    let facts = Fact::ALL.into_iter().filter_map(|fact| host?.fact(fact));
-    facts.chain(host.map(Host::connect_to)).filter(|name| !name.contains('_')).map(str::to_ascii_lowercase).collect()
-}
-
-/// The user's exclusions, and all that is inside the cluster.
-pub(super) fn unproxied(cluster: &Cluster) -> String {
-    let fixed = ["localhost", "127.0.0.1", ".svc", ".cluster.local"]
-        .into_iter()
-        .chain(cluster.setting(settings::PROXY_EXCLUDE).and_then(Value::as_str));
-    let hosts = cluster
-        .hosts()
-        .iter()
-        .filter(|host| !host.is_dedicated_node())
-        .flat_map(|host| host.ip().into_iter().chain([host.internal_name()]));
-    let nodes = cluster.hosts().iter().filter_map(Host::ip);
-    let ranges = cluster.pod_cidr().into_iter().chain(cluster.service_cidr()).map(|range| range.to_string());
-    let all: IndexSet<String> =
-        fixed.chain(cluster.api_host()).chain(hosts).chain(nodes).map(str::to_owned).chain(ranges).collect();
-    Vec::from_iter(all).join(",")
+    let names = cluster.endpoint().into_iter().flat_map(Endpoint::machine_names);
+    names.filter(|name| !name.contains('_')).map(str::to_ascii_lowercase).collect()
 }
 
 fn files_in(folder: &'static Dir) -> Vec<(&'static Path, &'static [u8])> {

@@ -3,6 +3,9 @@
 [ ! -f /etc/kubernetes/kubelet.env ] || echo traces=yes
 [ -f /etc/kubernetes/kubelet.env ] && [ -f /etc/kubernetes/kubelet.conf ] || [ -f /etc/etcd.env ] || exit 0
 echo installed=yes
+say_node /var/lib/kubelet/pki/kubelet-client-current.pem
+say_member_of_unit /etc/etcd.env
+say_member_of_pod /etc/kubernetes/manifests/etcd.yaml
 PATH=$PATH:/usr/local/bin:/opt/bin kubelet --version 2>/dev/null | sed -n 's/^Kubernetes v/version=/p'
 [ ! -f /etc/kubernetes/ssl/ca.crt ] || echo "cluster=$(cksum </etc/kubernetes/ssl/ca.crt)"
 sed -n -e 's/^ *podSubnet: *"\{0,1\}\([^",]*\).*/pod_cidr=\1/p' \

@@ -23,17 +23,21 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
         inventory.derive("ipv4_stack", false);
         inventory.derive("ipv6_stack", true);
     }
-    if let Some(balancer) = cluster.balancer().filter(|_| cluster.vars().get(BALANCER).is_none()) {
-        let address = balancer.ip().unwrap_or(balancer.connect_to());
+    if let Some(endpoint) = cluster.endpoint()
+        && endpoint.is_balanced()
+        && cluster.vars().get(BALANCER).is_none()
+    {
         let port = i64::from(cluster.api_port());
-        inventory.derive(BALANCER, Value::map([("address", Value::from(address)), ("port", port.into())]));
-        inventory.derive("apiserver_loadbalancer_domain_name", balancer.internal_name());
+        inventory.derive(BALANCER, Value::map([("address", Value::from(endpoint.address())), ("port", port.into())]));
+        inventory.derive("apiserver_loadbalancer_domain_name", endpoint.machine.internal_name());
     }
     let ours = cluster.vars().get(settings::PROXY_EXCLUDE).and_then(Value::as_str);
     if let (Some(Value::Text(own)), Some(ours)) = (cluster.vars().get(NO_PROXY), ours) {
         inventory.set(NO_PROXY, Value::Text(format!("{own},{ours}")));
     }
-    cluster.managed_hosts().for_each(|host| describe_host(&mut inventory, cluster, host));
+    for host in cluster.managed_hosts() {
+        describe_host(&mut inventory, cluster, host);
+    }
     inventory
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::{ETCD, LAST_WITH_V, MASTERS, text};
-use crate::config::{Cluster, Host, Value, Version, names};
+use crate::config::{Cluster, Version};
 use crate::report::Finding;
 use crate::variants::checkout::{Upstream, concerns_first, refuse_blank_founder};
 use crate::variants::{Job, Operation, Playbook, Toolchain, Workspace};
@@ -57,10 +57,12 @@ pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Tool
 fn branch(cluster: &Cluster) -> String {
     let release = Version::parse(cluster.version()).map_or(NEWEST_RELEASE, |version| version.minor.saturating_sub(4));
     let first_without_v = LAST_WITH_V.1 - 3;
-    match release {
-        _ if release > NEWEST_RELEASE => "master".into(),
-        _ if cluster.version().starts_with('v') => format!("release-2.{release}"),
-        _ => format!("release-2.{}", release.max(first_without_v)),
+    if release > NEWEST_RELEASE {
+        "master".into()
+    } else if cluster.version().starts_with('v') {
+        format!("release-2.{release}")
+    } else {
+        format!("release-2.{}", release.max(first_without_v))
     }
 }
 
@@ -78,8 +80,10 @@ fn check_version(version: &str, folder: &Path, upstream: &Upstream) -> Result<()
     let (Some(oldest), Some(newest)) = (known.iter().min_by_key(parsed), known.iter().max_by_key(parsed)) else {
         return Ok(());
     };
+    if known.contains(&version) {
+        return Ok(());
+    }
     let fix = match known.iter().find(|key| Version::parse(key) == Version::parse(version)) {
-        _ if known.contains(&version) => return Ok(()),
         Some(respelled) => format!("this checkout spells it otherwise: set `variant_version: {respelled}`"),
         None => format!(
             "it knows releases from {oldest} to {newest}; set `variant_version` to one, or get another:\n{}",
@@ -136,22 +140,14 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         Operation::LeaveDead => {
             let removal = removal().var("reset_nodes", false).var("allow_ungraceful_removal", true);
             // Kubespray finds the member by an address that it would otherwise ask the dead host for.
-            match member.and_then(|host| peer_url(cluster, host)) {
-                Some(url) => vec![removal.var(PEER_URL, url)],
-                None => vec![removal],
+            let is_named = job.hosts.iter().any(|host| cluster.var(host, PEER_URL).is_some());
+            match &job.member {
+                Some(member) if !is_named => vec![removal.var(PEER_URL, member.peer_url.as_str())],
+                _ => vec![removal],
             }
         }
         Operation::Upgrade => vec![playbook("upgrade-cluster.yml")],
         Operation::Uninstall => vec![playbook("reset.yml").var("reset_confirmation", "yes")],
         Operation::Balance | Operation::Route | Operation::PrepareUpgrade => Vec::new(),
     })
-}
-
-/// `None` if the user set it, or if the config does not tell.
-fn peer_url(cluster: &Cluster, host: &Host) -> Option<String> {
-    if cluster.var(host, PEER_URL).is_some() {
-        return None;
-    }
-    let address = cluster.any_var(host, &["etcd_access_address", "access_ip"]).map_or(host.ip(), Value::as_str)?;
-    Some(format!("https://{}:2380", names::in_url(address)))
 }

@@ -68,12 +68,12 @@ fn add_product(inventory: &mut Inventory, product: OpenShift, cluster: &Cluster)
 }
 
 fn add_balancer(inventory: &mut Inventory, cluster: &Cluster) {
-    let Some(balancer) = cluster.balancer() else { return };
+    let Some(endpoint) = cluster.endpoint().filter(|endpoint| endpoint.is_balanced()) else { return };
     if release(cluster) <= 7 {
         inventory.derive("openshift_master_cluster_method", "native");
     }
-    inventory.derive(settings::CLUSTER_NAME, balancer.internal_name());
-    inventory.derive(settings::PUBLIC_CLUSTER_NAME, balancer.public_name());
+    inventory.derive(settings::CLUSTER_NAME, endpoint.machine.internal_name());
+    inventory.derive(settings::PUBLIC_CLUSTER_NAME, endpoint.machine.public_name());
 }
 
 /// The original installer's variables for pre-release repositories.

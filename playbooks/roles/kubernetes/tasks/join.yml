@@ -52,3 +52,11 @@
       delegate_to: "{{ kube_lead }}"
       run_once: true
       changed_when: true
+
+- name: Register the node, if it was deleted
+  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  vars:
+    script: register.sh
+  when: kube_found.stdout == 'member'
+  register: kube_step
+  changed_when: "'changed: ' in kube_step.stdout"

@@ -4,7 +4,6 @@
   vars:
     script: leave-etcd.sh
     inputs:
-      LEAVING_NAME: "{{ kube_leaving_name | default('') }}"
-      LEAVING_IP: "{{ kube_leaving_ip | default('') }}"
+      LEAVING_MEMBER: "{{ kube_leaving_member }}"
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"

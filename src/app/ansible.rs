@@ -1,0 +1,129 @@
+//! Gets the control machine ready to run a project's playbooks.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf, absolute};
+
+use anyhow::{Context, Result};
+
+use super::{App, Project, base_folder};
+use crate::config::{Cluster, ConfigFile, Vars};
+use crate::remote::ansible::{Ansible, locate};
+use crate::report::{Finding, Secrets, Severity, Source};
+use crate::variants::{Toolchain, Variant, Workspace};
+
+/// What is wrong with the playbooks or the Ansible on this machine.
+pub(crate) fn control_findings(app: &App, project: &Project) -> Vec<Finding> {
+    let examine = || Ok(find_ansible(app, &toolchain(app, project.variant, &project.cluster, &project.file)?)?.1);
+    let as_finding = |error: anyhow::Error| {
+        error.downcast().unwrap_or_else(|error| Finding::error("playbooks-missing", format!("{error:#}")))
+    };
+    examine().unwrap_or_else(|error| Some(as_finding(error))).into_iter().collect()
+}
+
+/// Finds the playbooks and a suitable Ansible, and offers to install one. A dry run needs neither
+/// Ansible nor a vault password.
+pub(crate) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<Ansible> {
+    let options = &app.options;
+    let toolchain = toolchain(app, project.variant, &project.cluster, &project.file)?;
+    let (mut program, shortcoming) = find_ansible(app, &toolchain)?;
+    match shortcoming {
+        Some(finding) if is_dry_run || app.waives(finding.id) && !options.install_ansible => {
+            app.ui.finding(Finding { severity: Severity::Warning, ..finding })
+        }
+        Some(finding) => program = offer_install(app, &toolchain, finding)?,
+        None => {}
+    }
+    let mut args: Vec<_> = options.ansible_arg.iter().map(Into::into).collect();
+    args.extend(vault_args(app));
+    let mut secrets = Secrets::default();
+    for arg in &options.ansible_arg {
+        secrets.add_within(arg);
+    }
+    app.ui.hide(secrets);
+
+    let log = options.ansible_log_path.clone().or(project.file.path_option("ansible_log_path"));
+    Ok(Ansible {
+        program,
+        config: ansible_config(app, &project.file)?,
+        log: absolute(log.unwrap_or_else(|| project.file.state_dir().join("ansible.log")))?,
+        verbosity: options.verbose,
+        forks: options.parallel.into(),
+        args,
+        vault_password: if is_dry_run { None } else { app.vault_password()? },
+        sudo_password: app.sudo_password()?,
+        secret_vars: Vars::default(),
+        toolchain,
+    })
+}
+
+/// The variant's own `ansible-playbook` if it can be told, which takes its checkout; else the one on PATH.
+pub(crate) fn any_ansible(app: &App, variant: &dyn Variant, cluster: &Cluster, file: &ConfigFile) -> PathBuf {
+    let own = toolchain(app, variant, cluster, file).and_then(|toolchain| find_ansible(app, &toolchain));
+    let fallback = || app.options.ansible_playbook.clone().unwrap_or(locate::PROGRAM.into());
+    own.map_or_else(|_| fallback(), |(program, _)| program)
+}
+
+pub(crate) fn vault_args(app: &App) -> Vec<OsString> {
+    app.options.vault_password_file.iter().flat_map(|file| ["--vault-password-file".into(), file.into()]).collect()
+}
+
+fn toolchain(app: &App, variant: &dyn Variant, cluster: &Cluster, file: &ConfigFile) -> Result<Toolchain> {
+    let checkout = app
+        .options
+        .ansible_playbook_directory
+        .as_deref()
+        .filter(|folder| *folder != Path::new(""))
+        .map(absolute)
+        .transpose()?;
+    let state = absolute(file.state_dir())?;
+    variant.toolchain(cluster, &Workspace { checkout: checkout.as_deref(), state: &state })
+}
+
+fn find_ansible(app: &App, toolchain: &Toolchain) -> Result<(PathBuf, Option<Finding>)> {
+    Ok(match &app.options.ansible_playbook {
+        Some(program) => (program.clone(), None),
+        None => locate::find(toolchain, &data_folder()?),
+    })
+}
+
+fn offer_install(app: &App, toolchain: &Toolchain, shortcoming: Finding) -> Result<PathBuf> {
+    let folder = data_folder()?;
+    if !app.options.install_ansible && !app.ui.is_interactive() {
+        return Err(shortcoming.into());
+    }
+    app.ui.findings(&[Finding { severity: Severity::Warning, fix: None, ..shortcoming.clone() }], &Source::default());
+    if !app.options.install_ansible {
+        app.ui.say(&format!(
+            "ooinstall can download a suitable one into {}",
+            locate::environment(toolchain, &folder).display()
+        ));
+        if !app.ui.confirm("Make that private virtual environment?", true)? {
+            return Err(shortcoming.into());
+        }
+    }
+    locate::install(&app.ui, toolchain, &folder)
+}
+
+fn data_folder() -> Result<PathBuf> {
+    Ok(base_folder("XDG_DATA_HOME", ".local/share")
+        .context("there is no home folder; set XDG_DATA_HOME")?
+        .join("ooinstall"))
+}
+
+pub(crate) fn ansible_config(app: &App, file: &ConfigFile) -> Result<Option<PathBuf>> {
+    if let Some(path) = &app.options.ansible_config {
+        anyhow::ensure!(path.is_file(), "--ansible-config names {}, and there is no such file", path.display());
+        return Ok(Some(absolute(path)?));
+    }
+    match file.path_option("ansible_config") {
+        // The original installer saved the path of a file in its own temporary folder.
+        Some(path) if !path.is_file() => {
+            app.ui.finding(Finding::warning(
+                "no-ansible-config",
+                format!("ignoring `ansible_config`: there is no {}", path.display()),
+            ));
+            Ok(None)
+        }
+        path => Ok(path.map(absolute).transpose()?),
+    }
+}

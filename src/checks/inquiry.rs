@@ -1,0 +1,153 @@
+//! What the checks need to know beyond the survey, and who calls whom.
+
+use indexmap::IndexMap;
+
+use super::{Site, Subject};
+use crate::config::{Cluster, Host, Role, settings};
+use crate::observed::{Call, Download, Facts, Questions, Socket};
+use crate::variants::{Callers, Port};
+
+/// With no more servers or callers than this, every pair is tested. It is also how many hosts fetch
+/// from the mirror; the rest only connect to it.
+const FEW: usize = 8;
+
+impl<'a> Site<'a> {
+    /// For each joining host, and each peer that takes part in a call.
+    pub fn questions(&self) -> Vec<(&'a Host, &'a Facts, Questions)> {
+        let proxy = proxy_of(self.cluster);
+        let mut downloads = 0;
+        let mut asked = Vec::new();
+        for (subject, calls) in self.subjects.iter().zip(self.calls()) {
+            let mut questions = if subject.is_joining { self.about(subject) } else { Questions::default() };
+            questions.calls = calls;
+            if let Some(environment) = &proxy {
+                let download = |url| Download { url, is_thorough: downloads < FEW, environment: environment.clone() };
+                questions.download = self.download_url(subject).map(download);
+                questions.runtime_download = self.runtime_url(subject).map(download);
+                downloads += usize::from(questions.download.is_some());
+            }
+            if subject.is_joining || subject.host.is_master() || !questions.calls.is_empty() {
+                asked.push((subject.host, subject.facts, questions));
+            }
+        }
+        asked
+    }
+
+    fn about(&self, subject: &Subject) -> Questions {
+        let needs = &subject.needs;
+        let api_name = if self.is_node(subject) { self.api_name.as_ref() } else { None };
+        Questions {
+            folders: needs.disk.iter().map(|need| need.value.0).collect(),
+            modules: needs.kernel_modules.to_vec(),
+            programs: needs.programs_elsewhere.to_vec(),
+            leftovers: needs.leftovers.iter().map(|need| need.value).collect(),
+            runtime: needs.runtime.map(|need| need.value.0),
+            names: subject.name.iter().chain(api_name).cloned().collect(),
+            times_fsync: self.has_store(subject),
+            about_selinux: needs.refuses_selinux,
+            about_resolver: needs.needs_resolver,
+            about_haproxy: needs.takes_over_haproxy,
+            about_containerd: needs.takes_over_containerd.is_some(),
+            // A service that is restarting must not find its port taken by us.
+            listen: if subject.is_ours || subject.is_repeat {
+                Vec::new()
+            } else {
+                needs.ports.iter().map(Port::socket).collect()
+            },
+            ..Questions::default()
+        }
+    }
+
+    /// What the host has yet to download.
+    pub(super) fn download_url(&self, subject: &Subject) -> Option<String> {
+        self.url_for(subject, &subject.needs.download.as_ref()?.value)
+    }
+
+    pub(super) fn runtime_url(&self, subject: &Subject) -> Option<String> {
+        self.url_for(subject, subject.needs.runtime_download.as_ref()?)
+    }
+
+    fn url_for(&self, subject: &Subject, pattern: &str) -> Option<String> {
+        let is_arm = subject.facts.architecture.as_deref() == Some("aarch64");
+        let will_download = subject.is_joining && (self.is_upgrade || !subject.is_installed);
+        will_download.then(|| pattern.replace("{arch}", if is_arm { "arm64" } else { "amd64" }))
+    }
+
+    /// The calls that each subject makes.
+    fn calls(&self) -> Vec<Vec<Call>> {
+        let mut servers = IndexMap::<Port, Vec<usize>>::new();
+        for (at, subject) in
+            self.subjects.iter().enumerate().filter(|(_, subject)| subject.can_be_called() && !self.is_upgrade)
+        {
+            for port in &subject.needs.ports {
+                servers.entry(*port).or_default().push(at);
+            }
+        }
+        let mut calls = vec![Vec::new(); self.subjects.len()];
+        for (port, servers) in servers {
+            let callers: Vec<_> =
+                (0..self.subjects.len()).filter(|at| self.is_among(port.callers, &self.subjects[*at])).collect();
+            for (from, to) in pairs(&callers, &servers) {
+                let (caller, server) = (&self.subjects[from], &self.subjects[to]);
+                // Only our own listener answers a datagram.
+                let can_answer = !port.is_udp || server.is_joining && !server.is_ours;
+                if can_answer
+                    && (caller.is_joining || server.is_joining)
+                    && let Some(address) = server.address
+                {
+                    calls[from].push(Call { to: server.label().to_owned(), address, socket: port.socket() });
+                }
+            }
+        }
+        calls
+    }
+
+    fn is_among(&self, callers: Callers, subject: &Subject) -> bool {
+        match callers {
+            Callers::Nobody => false,
+            Callers::Masters => subject.host.is_master(),
+            Callers::Etcd => subject.host.is_etcd_member(self.cluster.topology()),
+            Callers::Nodes => self.is_node(subject),
+            Callers::Everyone => self.is_node(subject) || subject.host.is_master() || subject.host.has(&Role::Balancer),
+        }
+    }
+}
+
+/// The proxy's variables for a host's downloads; `None` if only Ansible can read one.
+pub(crate) fn proxy_of(cluster: &Cluster) -> Option<Vec<(&'static str, String)>> {
+    let text = |key| cluster.setting(key).map_or(Some(None), |value| value.as_str().map(Some));
+    let mut variables = Vec::new();
+    for (name, key) in [("http_proxy", settings::PROXY_HTTP), ("https_proxy", settings::PROXY_HTTPS)] {
+        variables.extend(text(key)?.map(|url| (name, url.to_owned())));
+    }
+    if !variables.is_empty() {
+        text(settings::PROXY_EXCLUDE)?;
+        variables.push(("no_proxy", cluster.unproxied()));
+    }
+    Some(variables)
+}
+
+/// Every pair if one side is few, and otherwise a ring: either way, linear in the hosts.
+fn pairs(callers: &[usize], servers: &[usize]) -> Vec<(usize, usize)> {
+    let mut pairs: Vec<_> = if callers.len().min(servers.len()) <= FEW {
+        callers.iter().flat_map(|from| servers.iter().map(|to| (*from, *to))).collect()
+    } else {
+        let ring = callers.iter().copied().cycle().zip(servers.iter().copied().cycle().skip(1));
+        ring.take(callers.len().max(servers.len())).collect()
+    };
+    pairs.retain(|(from, to)| from != to);
+    pairs
+}
+
+impl Subject<'_> {
+    /// An address that is not the host's own may be a stranger's, so it is never called.
+    pub(super) fn can_be_called(&self) -> bool {
+        self.interface().is_some()
+    }
+}
+
+impl Port {
+    pub(super) fn socket(&self) -> Socket {
+        Socket { port: self.number, is_udp: self.is_udp }
+    }
+}

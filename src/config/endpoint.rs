@@ -1,0 +1,97 @@
+//! The one answer to "where is the API?".
+
+use super::{Cluster, Fact, Host, Value, names, settings};
+
+/// Where the nodes and the users of a cluster reach its API.
+#[derive(Clone, Copy)]
+pub(crate) struct Endpoint<'a> {
+    cluster: &'a Cluster,
+    pub front: Front,
+    /// The machine that answers there.
+    pub machine: &'a Host,
+}
+
+/// What stands in front of the API servers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Front {
+    FirstMaster,
+    /// A balancer that the playbooks install.
+    Managed,
+    /// A balancer of the user's, which is never contacted.
+    External,
+}
+
+impl<'a> Endpoint<'a> {
+    /// `None` if there is neither a master nor a balancer.
+    pub fn of(cluster: &'a Cluster) -> Option<Self> {
+        let (front, machine) = match cluster.balancer() {
+            Some(balancer) if balancer.is_managed() => (Front::Managed, balancer),
+            Some(balancer) => (Front::External, balancer),
+            None => (Front::FirstMaster, cluster.masters().next()?),
+        };
+        Some(Self { cluster, front, machine })
+    }
+
+    pub fn is_balanced(self) -> bool {
+        self.front != Front::FirstMaster
+    }
+
+    /// The name or address that nodes use; `None` if only Ansible can read the user's own. An address
+    /// needs no DNS, so a machine of ours goes by that. Those behind an external balancer's name may change.
+    pub fn host(self) -> Option<&'a str> {
+        match self.own_host() {
+            Some(own) => own.as_str(),
+            None if self.front == Front::External => Some(self.machine.internal_name()),
+            None => Some(self.address()),
+        }
+    }
+
+    /// Like `host`, but not a `connect_to` that is only a label for `ansible_host`.
+    pub fn resolvable_host(self) -> Option<&'a str> {
+        let is_label = self.own_host().is_none() && self.front != Front::External && self.machine.ip().is_none();
+        match self.cluster.ssh_address_of(self.machine).and_then(Value::as_str) {
+            Some(address) if is_label => Some(address),
+            _ => self.host(),
+        }
+    }
+
+    /// The machine's address, as far as the config tells.
+    pub fn address(self) -> &'a str {
+        self.machine.ip().unwrap_or(self.machine.connect_to())
+    }
+
+    pub fn url(self) -> Option<String> {
+        Some(self.url_at(self.host()?))
+    }
+
+    /// The name or address for the kubeconfig of a user outside the cluster.
+    pub fn public_host(self) -> &'a str {
+        let stated = self.cluster.setting(settings::PUBLIC_CLUSTER_NAME).and_then(Value::as_str);
+        let public = self.machine.fact(Fact::PublicHostname).or(self.machine.fact(Fact::PublicIp));
+        // Without a balancer in the config, the user's own name stands for one that it does not list.
+        let unlisted = if self.is_balanced() { None } else { self.own_host().and_then(Value::as_str) };
+        // `connect_to` serves unless it is only an alias, for SSH or for this machine.
+        let connect_to = self.machine.connect_to();
+        let is_direct = connect_to.contains(['.', ':']) && self.cluster.ssh_address_of(self.machine).is_none();
+        stated.or(unlisted).or(public).or(is_direct.then_some(connect_to)).or(self.host()).unwrap_or(self.address())
+    }
+
+    pub fn public_url(self) -> String {
+        self.url_at(self.public_host())
+    }
+
+    /// Every name of the machine that a client may use, for the API's certificate.
+    pub fn machine_names(self) -> impl Iterator<Item = &'a str> {
+        Fact::ALL.into_iter().filter_map(|fact| self.machine.fact(fact)).chain([self.machine.connect_to()])
+    }
+
+    /// The variable that the user set for it, where the variant has one.
+    pub fn own_host(self) -> Option<&'a Value> {
+        self.cluster.rules().variable_for("api_host")?;
+        self.cluster.setting("api_host")
+    }
+
+    fn url_at(self, host: &str) -> String {
+        format!("https://{}:{}", names::in_url(host), self.cluster.api_port())
+    }
+}

@@ -1,0 +1,289 @@
+//! A plan in the making. It follows who is in the cluster and in etcd after each step, so that every step
+//! is made with its own view, its playbooks and its guard.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::{Action, Change, ChangeKind, Guard, Plan, Playbooks, Refusable, Roster, Seat, Step, View, refuse};
+use crate::config::{Cluster, Host, Value, Version};
+use crate::inventory::summary;
+use crate::observed::{Openings, managed_firewall, peers};
+use crate::report::Finding;
+use crate::variants::{Job, LeavingMember, Operation, Profile, Variant};
+
+pub(super) struct Course<'a> {
+    pub roster: &'a Roster<'a>,
+    pub variant: &'a dyn Variant,
+    pub profile: Profile,
+    /// The master that the next step works through.
+    pub lead: &'a Host,
+    pub changes: Vec<Change>,
+    pub holds: Vec<Finding>,
+    pub notes: Vec<Finding>,
+    pub excused: HashSet<String>,
+    pub demands_version: bool,
+    /// etcd after the steps so far.
+    pub seats: Vec<Seat>,
+    steps: Vec<Step>,
+    /// By `Host::index`.
+    places: Vec<Place>,
+    is_leaving: Vec<bool>,
+    /// Kept until a host comes or goes.
+    view: Option<Rc<View>>,
+    /// The oldest version that a node reports.
+    running_version: Option<String>,
+    has_snapshot: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Outside,
+    Inside,
+    /// Inside since a step of this plan.
+    Joined,
+    /// Taken out by this plan, and never asked anything again.
+    Gone,
+}
+
+impl<'a> Course<'a> {
+    pub fn new(
+        roster: &'a Roster<'a>,
+        variant: &'a dyn Variant,
+        lead: &'a Host,
+        is_inside: impl Fn(&Host) -> bool,
+    ) -> Self {
+        let hosts = roster.cluster.hosts();
+        let versions = roster.live.nodes.iter().flatten().filter_map(|node| Version::parse(node.version.as_deref()?));
+        Self {
+            roster,
+            variant,
+            profile: variant.profile(),
+            lead,
+            changes: Vec::new(),
+            holds: Vec::new(),
+            notes: Vec::new(),
+            excused: HashSet::new(),
+            demands_version: true,
+            seats: roster.seats(),
+            steps: Vec::new(),
+            places: hosts.iter().map(|host| if is_inside(host) { Place::Inside } else { Place::Outside }).collect(),
+            is_leaving: vec![false; hosts.len()],
+            view: None,
+            running_version: versions.min().map(|version| version.to_string()),
+            has_snapshot: false,
+        }
+    }
+
+    pub fn finish(mut self) -> Plan {
+        let end = self.view();
+        let Self { changes, steps, holds, notes, excused, demands_version, .. } = self;
+        Plan { changes, steps, holds, notes, excused, demands_version, end }
+    }
+
+    pub fn is_inside(&self, host: &Host) -> bool {
+        matches!(self.places[host.index], Place::Inside | Place::Joined)
+    }
+
+    pub fn has_joined(&self, host: &Host) -> bool {
+        self.places[host.index] == Place::Joined
+    }
+
+    pub fn is_leaving(&self, host: &Host) -> bool {
+        self.is_leaving[host.index]
+    }
+
+    /// The hosts that are in the cluster at this point, and have a kubelet.
+    pub fn nodes_inside(&self) -> Vec<&'a Host> {
+        let cluster = self.roster.cluster;
+        cluster.hosts().iter().filter(|host| self.is_inside(host) && host.has_kubelet(cluster.topology())).collect()
+    }
+
+    pub fn will_leave(&mut self, host: &Host) {
+        self.is_leaving[host.index] = true;
+        self.view = None;
+    }
+
+    pub fn enter(&mut self, host: &Host) {
+        if !self.is_inside(host) {
+            self.places[host.index] = Place::Joined;
+            self.view = None;
+        }
+    }
+
+    pub fn leave(&mut self, host: &Host) {
+        self.places[host.index] = Place::Gone;
+        self.seats.retain(|seat| !seat.is_on(host.connect_to()));
+        self.view = None;
+    }
+
+    /// Adds a step, unless it has no host to work on.
+    pub fn push(&mut self, action: Action, hosts: &[&Host]) {
+        if !hosts.is_empty() {
+            self.add(action, hosts, None);
+        }
+    }
+
+    /// Likewise, for a step that stops, adds or removes a master or an etcd member if it has a guard.
+    pub fn push_guarded(&mut self, action: Action, hosts: &[&Host], guard: Option<Guard>) -> Refusable<()> {
+        if hosts.is_empty() {
+            return Ok(());
+        }
+        let guard = if guard.is_some() && self.has_etcd()? { guard } else { None };
+        if let Some(guard) = &guard {
+            guard.check(&self.seats)?;
+        }
+        self.add(action, hosts, guard);
+        Ok(())
+    }
+
+    /// Adds a step for the variant's playbooks, and returns whether it has any for this.
+    pub fn play(&mut self, operation: Operation, hosts: &[&Host], guard: Option<Guard>) -> Refusable<bool> {
+        let view = self.view();
+        let listed: Vec<&Host> = hosts.iter().filter_map(|host| view.listed_host(host.connect_to())).collect();
+        if listed.is_empty() {
+            return Ok(false);
+        }
+        let Some(lead) = view.listed_host(self.lead.connect_to()) else { return refuse(no_master()) };
+        let member = match hosts {
+            [host] => self.roster.member(host),
+            _ => None,
+        };
+        let job = Job {
+            operation,
+            cluster: &view.listed,
+            hosts: listed,
+            lead,
+            running_version: self.running_version.clone(),
+            member: member.map(|member| LeavingMember { id: member.id.clone(), peer_url: member.peer_url.clone() }),
+        };
+        let as_finding =
+            |error: anyhow::Error| error.downcast().unwrap_or_else(|error| Finding::error("", format!("{error:#}")));
+        let playbooks = self.variant.playbooks(&job).map_err(as_finding)?;
+        if playbooks.is_empty() {
+            return Ok(false);
+        }
+        self.push_guarded(Action::Playbooks(Playbooks { operation, playbooks }), hosts, guard)?;
+        Ok(true)
+    }
+
+    /// Waits for the masters and etcd. A new master's node turns Ready only later, with its pod routes.
+    pub fn await_control_plane(&mut self) {
+        self.add(Action::AwaitHealth(self.excused.clone()), &[], None);
+    }
+
+    /// Whether the running cluster has an etcd. If it has, it must have answered.
+    pub fn has_etcd(&self) -> Refusable<bool> {
+        let (roster, cluster) = (self.roster, self.roster.cluster);
+        let Err(why) = &roster.live.etcd else { return Ok(true) };
+        let is_embedded =
+            cluster.rules().embeds_store && cluster.masters().filter(|master| roster.is_inside(master)).count() == 1;
+        if is_embedded || cluster.topology().etcd_members == 0 {
+            return Ok(false);
+        }
+        let message = format!("etcd's members cannot be read, so no master can safely be touched: {why}");
+        refuse(Finding::error("quorum", message).fix("see `ooinstall status`"))
+    }
+
+    /// Once a plan, before the first step that could cost data.
+    pub fn snapshot(&mut self) {
+        if self.has_snapshot {
+            return;
+        }
+        self.has_snapshot = true;
+        let roster = self.roster;
+        let is_source = |host: &&Host| {
+            roster.member(host).is_some_and(|member| !member.is_learner) && roster.etcd_health(host).is_ok()
+        };
+        match roster.cluster.hosts().iter().filter(is_source).min_by_key(|host| self.is_leaving(host)) {
+            Some(source) => self.push(Action::Snapshot, &[source]),
+            None => {
+                let finding =
+                    Finding::warning("no-snapshot", "this cluster has no etcd member to take a snapshot from");
+                self.notes.push(finding.fix("back up its data yourself before you go on"));
+            }
+        }
+    }
+
+    /// The rules of each host whose firewall is ours to open, for the cluster as it is now, and `joining`.
+    pub fn openings(&self, joining: &[&Host]) -> Vec<(&'a Host, Openings)> {
+        let Roster { cluster, survey, family, .. } = *self.roster;
+        let is_joining: HashSet<usize> = joining.iter().map(|host| host.index).collect();
+        let members = || cluster.hosts().iter().filter(|host| self.is_inside(host) || is_joining.contains(&host.index));
+        let peers = peers(cluster, survey, members());
+        let of = |host: &'a Host| {
+            let facts = self.roster.facts(host).filter(|facts| facts.firewall.is_some())?;
+            let needs = self.variant.requirements(cluster, host);
+            managed_firewall(facts, &needs)?;
+            Some((host, Openings::of(cluster, survey, family, host, &needs, &peers)?))
+        };
+        // A node whose machine was wiped, or is another tool's, is not ours to change.
+        let may_change = |host: &&Host| {
+            self.roster.is_ours(host) || !self.roster.is_inside(host) || is_joining.contains(&host.index)
+        };
+        members().filter(may_change).filter_map(of).collect()
+    }
+
+    pub fn open_firewalls(&mut self, openings: Vec<(&Host, Openings)>) {
+        let (hosts, openings): (Vec<&Host>, Vec<Openings>) = openings.into_iter().unzip();
+        self.push(Action::Firewall(openings), &hosts);
+    }
+
+    pub fn note_change(&mut self, host: &Host, kind: ChangeKind, detail: impl Into<String>) {
+        self.changes.push(Change { host: host.connect_to().to_owned(), kind, detail: detail.into() });
+    }
+
+    /// With the host's parts in `cluster` as the detail.
+    pub fn note_parts(&mut self, host: &Host, kind: ChangeKind, cluster: &Cluster) {
+        self.note_change(host, kind, summary::parts(host, cluster.topology()).join(", "));
+    }
+
+    pub fn note_renames(&mut self, hosts: &[&Host]) {
+        let cluster = self.roster.cluster;
+        let is_declined = cluster.setting("renames_machines").and_then(Value::as_bool) == Some(false);
+        if !self.profile.renames_machines || is_declined {
+            return;
+        }
+        for host in hosts {
+            let wanted = cluster.name_of(host);
+            if let Some(Ok(facts)) = self.roster.survey.get(host.connect_to())
+                && let Some(present) = &facts.hostname
+                && present != wanted
+            {
+                self.note_change(
+                    host,
+                    ChangeKind::Changed,
+                    format!("the machine is renamed from {present} to {wanted}"),
+                );
+            }
+        }
+    }
+
+    pub fn view(&mut self) -> Rc<View> {
+        if let Some(view) = &self.view {
+            return Rc::clone(view);
+        }
+        // A host that is out of the cluster already may have yet to be cleaned.
+        let is_present =
+            |host: &Host| self.is_inside(host) || self.is_leaving(host) && self.places[host.index] != Place::Gone;
+        let of = |test: &dyn Fn(&Host) -> bool| {
+            self.roster.cluster.with_hosts(|hosts| {
+                hosts.retain(|host| is_present(host) && test(host));
+                // Playbooks treat the first master as the founder, so new ones come last.
+                hosts.sort_by_key(|host| self.places[host.index] != Place::Inside);
+            })
+        };
+        let view = Rc::new(View::new(of(&|_| true), of(&|host| !host.is_stray || self.is_leaving(host))));
+        self.view = Some(Rc::clone(&view));
+        view
+    }
+
+    fn add(&mut self, action: Action, hosts: &[&Host], guard: Option<Guard>) {
+        let hosts = hosts.iter().map(|host| host.connect_to().to_owned()).collect();
+        let (lead, view) = (self.lead.connect_to().to_owned(), self.view());
+        self.steps.push(Step { action, hosts, lead, guard, view });
+    }
+}
+
+pub(super) fn no_master() -> Finding {
+    Finding::error("no-master", "no healthy master would remain").fix("add or repair a master first")
+}

@@ -1,0 +1,140 @@
+//! Finds what a change would harm outside its config. The config may be old, partial or a copy.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use indexmap::IndexSet;
+
+use super::{Refusable, Roster, refuse, running};
+use crate::config::Host;
+use crate::observed::{Stage, address_of};
+use crate::report::{Finding, list};
+
+pub(super) const OUTSIDE_CONFIG: &str = "outside-config";
+
+/// The refusal of `what`, which would harm these hosts of the cluster.
+pub(super) fn outside_config(what: &str, outsiders: &[String]) -> Finding {
+    let message = format!("{what} would harm what is in the cluster but not in the config: {}", list(outsiders));
+    Finding::error(OUTSIDE_CONFIG, message).fix(format!(
+        "this config may be old or partial; use the cluster's present one, or add those hosts to this. `ooinstall apply \
+         --prune` removes them, and `--skip-check {OUTSIDE_CONFIG}` goes on regardless"
+    ))
+}
+
+/// Refuses a host that answers as another node than the config or the record has for it, as when an address
+/// has gone to another machine; and two hosts that answer as one node. A change would hit the wrong machine.
+pub(crate) fn refuse_mistaken_identities(roster: &Roster) -> Refusable<()> {
+    let nodes: HashSet<&str> = roster.live.nodes.iter().flatten().map(|node| node.name.as_str()).collect();
+    let mut seen = HashMap::new();
+    for host in roster.cluster.hosts() {
+        let Some(node) = roster.product(host).and_then(|product| product.node.as_ref()) else { continue };
+        if let Some(expected) = roster.contradicted_name(host)
+            && nodes.contains(expected)
+        {
+            let finding = Finding::error(
+                "other-machine",
+                format!("this host should be the node {expected}, but answers as {node}"),
+            );
+            let fix = format!("correct its `connect_to`; if it is meant to be that node, set its `hostname` to {node}");
+            return refuse(finding.on(host.connect_to()).fix(fix));
+        }
+        if let Some(first) = seen.insert(node, host) {
+            let finding = Finding::error("same-machine", format!("these hosts both say that they are the node {node}"));
+            return refuse(
+                finding
+                    .on(first.connect_to())
+                    .on(host.connect_to())
+                    .fix("keep one entry for each machine; wipe a clone before it is listed"),
+            );
+        }
+    }
+    Ok(())
+}
+
+impl Roster<'_> {
+    /// The name that the config or the record has for the host's node, if the host itself says another.
+    pub fn contradicted_name<'s>(&'s self, host: &'s Host) -> Option<&'s str> {
+        let own_word = self.product(host)?.node.as_ref()?;
+        let expected = host.hostname().or_else(|| self.record.identity(host)?.node.as_deref())?;
+        (!expected.eq_ignore_ascii_case(own_word)).then_some(expected)
+    }
+
+    /// The names of the cluster's nodes and members that the config lacks. Where the API does not answer,
+    /// they come from the record's copy and from the hosts' own routes.
+    pub(super) fn outsiders(&self) -> Vec<String> {
+        let mut names = IndexSet::new();
+        names.extend(self.cluster.hosts().iter().filter(|host| host.is_stray).map(|host| host.connect_to().to_owned()));
+        names.extend(self.unclaimed_nodes.iter().filter(|node| node.is_readable()).map(|node| node.name.clone()));
+        names.extend(self.unclaimed_members.iter().map(|member| member.name.clone()));
+        if self.live.nodes.is_ok() {
+            return names.into_iter().collect();
+        }
+
+        let hosts = self.cluster.hosts();
+        let recorded_address = |host: &Host| self.record.identity(host)?.address;
+        let mut known: HashSet<_> = hosts.iter().filter_map(|host| address_of(self.survey, host)).collect();
+        known.extend(hosts.iter().filter_map(recorded_address));
+        known.extend(
+            self.unclaimed_members.iter().filter_map(|member| member.address().parse::<std::net::IpAddr>().ok()),
+        );
+        for identity in self.record.hosts.values().filter(|identity| !identity.is_leaving) {
+            if let (Some(node), Some(address)) = (&identity.node, identity.address)
+                && known.insert(address)
+            {
+                names.insert(node.clone());
+            }
+        }
+        for (_, address) in hosts.iter().filter_map(|host| self.facts(host)).flat_map(|facts| &facts.pod_peers) {
+            if !known.contains(address) {
+                names.insert(address.to_string());
+            }
+        }
+        names.into_iter().collect()
+    }
+
+    /// The masters that the balancer sends to, if it is one of ours and says.
+    pub(super) fn backends(&self) -> Option<&BTreeSet<String>> {
+        let product = self.facts(self.cluster.managed_balancer()?)?.products.get(self.family)?;
+        Some(&product.backends).filter(|backends| !backends.is_empty())
+    }
+
+    /// What a balancer may call this master.
+    pub(super) fn addresses_of(&self, master: &Host) -> Vec<String> {
+        let addresses = [address_of(self.survey, master), self.node(master).and_then(|node| node.address)];
+        master
+            .own_names()
+            .map(str::to_owned)
+            .chain(addresses.into_iter().flatten().map(|address| address.to_string()))
+            .collect()
+    }
+}
+
+/// The refusal of a balancer that serves another cluster.
+pub(crate) fn foreign_balancer(roster: &Roster) -> Option<Finding> {
+    let balancer = roster.cluster.managed_balancer().filter(|balancer| roster.is_ours(balancer))?;
+    let own_id = running::cluster_id(roster.cluster, roster.survey, roster.family);
+    let its_id = roster.facts(balancer)?.cluster_id(roster.family);
+    let backends = roster.backends().cloned().unwrap_or_default();
+    let masters: HashSet<String> = roster.cluster.masters().flat_map(|master| roster.addresses_of(master)).collect();
+    let strangers: Vec<&String> = backends.iter().filter(|backend| !masters.contains(*backend)).collect();
+
+    let is_foreign = if roster.stage(balancer) == Some(Stage::Uninstalling) && own_id.is_none() {
+        false
+    } else if its_id.is_some() && own_id.is_some() {
+        // The record has the id from before a change of the certificate authority.
+        its_id != own_id && its_id != roster.record.cluster_id
+    } else {
+        // One of the two has no id, so only the balancer's own list can tell.
+        let serves = |master: &Host| roster.addresses_of(master).iter().any(|address| backends.contains(address));
+        let serves_us = roster.cluster.masters().any(|master| roster.is_installed(master) && serves(master));
+        !strangers.is_empty() && !serves_us
+    };
+    if !is_foreign {
+        return None;
+    }
+    let name = roster.facts(balancer)?.mark.as_ref().and_then(|mark| mark.name.as_ref());
+    let called = name.map(|name| format!(", `{name}`")).unwrap_or_default();
+    let message = format!("this balancer serves another cluster{called}; it sends to {}", list(&backends));
+    Some(Finding::error("foreign-balancer", message).on(balancer.connect_to()).fix(
+        "give this cluster a balancer of its own; if the other is gone for good, pass --skip-check foreign-balancer",
+    ))
+}

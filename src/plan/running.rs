@@ -1,0 +1,140 @@
+//! What the hosts say that the cluster runs, and the configs that do not fit it.
+
+use indexmap::IndexMap;
+use ipnet::IpNet;
+
+use super::{Refusable, refuse};
+use crate::config::{Cluster, Host, Role, Version, settings};
+use crate::observed::{Presence, Product, Survey, presence};
+use crate::record::Record;
+use crate::report::{Finding, list};
+use crate::variants::Profile;
+
+fn products<'a>(survey: &'a Survey, family: &'a str) -> impl Iterator<Item = &'a Product> {
+    survey.values().filter_map(move |facts| facts.as_ref().ok()?.installed(family))
+}
+
+/// The hosts by the id of their cluster, the masters' first. The balancer has a guard of its own.
+fn by_cluster<'a>(cluster: &'a Cluster, survey: &Survey, family: &str) -> IndexMap<String, Vec<&'a str>> {
+    let others = cluster.hosts().iter().filter(|host| !host.is_master() && !host.has(&Role::Balancer));
+    let mut clusters = IndexMap::<String, Vec<&str>>::new();
+    for host in cluster.masters().chain(others) {
+        if let Some(Ok(facts)) = survey.get(host.connect_to())
+            && let Some(id) = facts.cluster_id(family)
+        {
+            clusters.entry(id).or_default().push(host.connect_to());
+        }
+    }
+    clusters
+}
+
+pub(crate) fn cluster_id(cluster: &Cluster, survey: &Survey, family: &str) -> Option<String> {
+    by_cluster(cluster, survey, family).into_keys().next()
+}
+
+/// Refuses hosts that belong to different clusters.
+pub(crate) fn require_one_cluster(cluster: &Cluster, survey: &Survey, family: &str) -> Refusable<()> {
+    let clusters = by_cluster(cluster, survey, family);
+    if clusters.len() < 2 {
+        return Ok(());
+    }
+    let groups: Vec<String> =
+        clusters.values().enumerate().map(|(at, hosts)| format!("cluster {}: {}", at + 1, list(hosts))).collect();
+    let message = format!("these hosts belong to different clusters\n{}", groups.join("\n"));
+    refuse(Finding::error("different-clusters", message).fix("a config describes one cluster; check each `connect_to`"))
+}
+
+/// Refuses these hosts if they are in a cluster that was made without ooinstall.
+pub(crate) fn refuse_foreign<'a>(
+    hosts: impl IntoIterator<Item = &'a Host>,
+    survey: &Survey,
+    family: &str,
+) -> Refusable<()> {
+    let is_foreign = |host: &&Host| presence(survey, host.connect_to(), family) == Presence::Foreign;
+    let hosts: Vec<String> = hosts.into_iter().filter(is_foreign).map(|host| host.connect_to().to_owned()).collect();
+    if hosts.is_empty() {
+        return Ok(());
+    }
+    let finding = Finding::error("foreign-cluster", "these hosts are in a cluster that ooinstall did not install");
+    refuse(
+        Finding { hosts, ..finding }
+            .fix("it is left alone; look after it with the tool that made it, or check each `connect_to`"),
+    )
+}
+
+/// Refuses a cluster whose masters all answer, and do not have the product.
+pub(crate) fn require_installed(cluster: &Cluster, survey: &Survey, family: &str) -> Refusable<()> {
+    refuse_foreign(cluster.masters(), survey, family)?;
+    let has_none =
+        |master: &Host| matches!(presence(survey, master.connect_to(), family), Presence::Blank | Presence::Traces);
+    if cluster.masters().all(has_none) {
+        return refuse(
+            Finding::error("not-installed", "no master has a cluster on it").fix("run `ooinstall install` first"),
+        );
+    }
+    Ok(())
+}
+
+/// Refuses a config whose variant is not the one that the hosts run.
+pub(crate) fn other_variant(cluster: &Cluster, profile: &Profile, survey: &Survey, record: &Record) -> Option<Finding> {
+    let running = if products(survey, profile.family).next().is_some() {
+        record.variant.as_ref().filter(|variant| *variant != profile.name)?
+    } else {
+        survey.values().flatten().flat_map(|facts| &facts.products).find(|(_, product)| product.installed)?.0
+    };
+    Some(cannot_change(cluster, "variant", running, profile.name, "each variant lays a host out in its own way"))
+}
+
+/// Refuses a config that has another cluster's name, as when it was copied and its hosts were not changed.
+pub(crate) fn other_name(cluster: &Cluster, record: &Record) -> Option<Finding> {
+    let (wanted, running) = (cluster.config().name()?, record.name.as_deref()?);
+    if wanted == running {
+        return None;
+    }
+    let finding = Finding::error("other-name", format!("these hosts are the cluster `{running}`, not `{wanted}`"));
+    Some(
+        finding
+            .at(cluster.span("name"))
+            .fix("check each `connect_to`; to rename the cluster, run `ooinstall apply --skip-check other-name`"),
+    )
+}
+
+/// Refuses address ranges, and a kind of pod network, that are not those of the running cluster.
+pub(crate) fn other_networks(cluster: &Cluster, profile: &Profile, survey: &Survey) -> Vec<Finding> {
+    let differs = |key, wanted: Option<IpNet>, running: fn(&Product) -> Option<&str>| {
+        let (wanted, running) = (wanted?.to_string(), products(survey, profile.family).find_map(running)?);
+        // A dual-stack cluster lists two ranges.
+        let is_same = running.split(',').any(|range| range == wanted);
+        (!is_same).then(|| cannot_change(cluster, key, running, &wanted, "addresses from it are in use"))
+    };
+    let pods = differs(settings::POD_CIDR, cluster.pod_cidr(), |product| product.pod_cidr.as_deref());
+    let services = differs(settings::SERVICE_CIDR, cluster.service_cidr(), |product| product.service_cidr.as_deref());
+    let kind = || {
+        let key = profile.network_choice?.key;
+        let (wanted, running) = (cluster.vars().get(key)?.as_str()?, network(survey, profile)?);
+        // One who applied a manifest may go on to look after that add-on themselves.
+        let is_same = wanted == running || !cluster.rules().routes_pods && running == "manifest";
+        (!is_same).then(|| cannot_change(cluster, key, running, wanted, "pods on the two could not reach each other"))
+    };
+    pods.into_iter().chain(services).chain(kind()).collect()
+}
+
+pub(crate) fn network<'a>(survey: &'a Survey, profile: &Profile) -> Option<&'a str> {
+    products(survey, profile.family).find_map(|product| product.network.as_deref())
+}
+
+/// The oldest that an installed host has.
+pub(crate) fn version(survey: &Survey, profile: &Profile) -> Option<Version> {
+    products(survey, profile.family).filter_map(|product| Version::parse(product.version.as_deref()?)).min()
+}
+
+/// The API's address on the masters that name one. There are several while it is being moved.
+pub(crate) fn endpoints<'a>(survey: &'a Survey, family: &'a str) -> indexmap::IndexSet<&'a str> {
+    products(survey, family).filter_map(|product| product.endpoint.as_deref()).collect()
+}
+
+fn cannot_change(cluster: &Cluster, key: &str, running: &str, wanted: &str, why: &str) -> Finding {
+    let message = format!("the cluster's `{key}` is {running}, and cannot become {wanted}: {why}");
+    let finding = Finding::error("cannot-change", message).at(cluster.span(key));
+    finding.fix(format!("set it back to {running}; to change it, uninstall and install again"))
+}

@@ -1,0 +1,94 @@
+//! One step of a plan, with all that it needs to run.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::Guard;
+use crate::config::{Cluster, Host, Topology};
+use crate::observed::Openings;
+use crate::variants::{Operation, Playbook};
+
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub action: Action,
+    /// By `connect_to`.
+    pub hosts: Vec<String>,
+    /// The healthy master that the step works through.
+    pub lead: String,
+    /// What etcd must be able to afford, read afresh just before the step.
+    pub guard: Option<Guard>,
+    pub view: Rc<View>,
+}
+
+/// The kinds of step. Each has its file in `run/steps`.
+#[derive(Debug)]
+pub(crate) enum Action {
+    Playbooks(Playbooks),
+    /// Make the hosts' own firewalls let in the cluster as it is from here on.
+    Firewall(Vec<Openings>),
+    Snapshot,
+    Drain(Drain),
+    Uncordon,
+    DeleteNode,
+    /// Make labels and schedulability match the config, for a cluster of this shape.
+    Configure(Topology),
+    /// Wait for the masters, etcd and the step's hosts, except for these, which are still down.
+    AwaitHealth(HashSet<String>),
+    /// Take the hosts out of the config.
+    Forget,
+}
+
+#[derive(Debug)]
+pub(crate) struct Playbooks {
+    pub operation: Operation,
+    /// Never empty.
+    pub playbooks: Vec<Playbook>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Drain {
+    pub evicts_bare_pods: bool,
+    /// The masters were made schedulable to take these nodes' pods, which a failure must undo.
+    pub has_opened_masters: bool,
+}
+
+/// The cluster at some point of a plan.
+#[derive(Debug)]
+pub(crate) struct View {
+    /// The hosts that are in it, strays included.
+    pub inside: Cluster,
+    /// Those that Ansible is told of: all but the strays that stay.
+    pub listed: Cluster,
+    places_inside: HashMap<String, usize>,
+    places_listed: HashMap<String, usize>,
+}
+
+impl View {
+    pub(super) fn new(inside: Cluster, listed: Cluster) -> Self {
+        let places =
+            |cluster: &Cluster| cluster.hosts().iter().map(|host| (host.connect_to().to_owned(), host.index)).collect();
+        Self { places_inside: places(&inside), places_listed: places(&listed), inside, listed }
+    }
+
+    pub fn host(&self, name: &str) -> Option<&Host> {
+        self.inside.hosts().get(*self.places_inside.get(name)?)
+    }
+
+    pub fn listed_host(&self, name: &str) -> Option<&Host> {
+        self.listed.hosts().get(*self.places_listed.get(name)?)
+    }
+}
+
+impl Step {
+    /// Its hosts, as those of `view.inside`.
+    pub fn targets(&self) -> Vec<&Host> {
+        self.hosts.iter().filter_map(|name| self.view.host(name)).collect()
+    }
+
+    pub fn operation(&self) -> Option<Operation> {
+        match &self.action {
+            Action::Playbooks(playbooks) => Some(playbooks.operation),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Strays: hosts that stand for the nodes and etcd members which the cluster has and the config lacks.
+
+use std::collections::HashSet;
+use std::net::IpAddr;
+
+use super::Roster;
+use crate::config::{Fact, Host, Role, names};
+use crate::observed::{Member, Node};
+
+impl Roster<'_> {
+    /// One for each unclaimed node and member. With `also_half_removed`, also for those that only the
+    /// record still knows of.
+    pub fn strays(&self, also_half_removed: bool) -> Vec<Host> {
+        let has_etcd_role = self.cluster.hosts().iter().any(|host| host.has(&Role::Etcd));
+        let mut members = self.unclaimed_members.clone();
+        let mut found = Vec::new();
+        for node in self.unclaimed_nodes.iter().filter(|node| node.is_readable()) {
+            let has_member = take_member_of(node, &mut members);
+            let mut roles = Vec::new();
+            if node.is_master() || has_member && !has_etcd_role {
+                roles.push(Role::Master);
+            }
+            if has_member && has_etcd_role {
+                roles.push(Role::Etcd);
+            }
+            roles.push(Role::Node);
+            found.push((node.name.clone(), node.address, roles));
+        }
+        for member in members {
+            let roles = match (has_etcd_role, self.cluster.rules().allows_separate_etcd) {
+                (true, true) => vec![Role::Etcd],
+                (true, false) => vec![Role::Master, Role::Etcd],
+                (false, _) => vec![Role::Master],
+            };
+            found.push((member.name.clone(), member.address().parse().ok(), roles));
+        }
+        if also_half_removed {
+            let listed: HashSet<String> = found.iter().map(|(name, _, _)| name.clone()).collect();
+            found.extend(self.half_removed().into_iter().filter(|(name, _, _)| !listed.contains(name)));
+        }
+
+        // A name from the cluster goes into an inventory, and must shadow no other host.
+        let mut taken: HashSet<String> = self.cluster.by_name().into_keys().collect();
+        taken.extend(self.cluster.hosts().iter().filter_map(|host| Some(self.node(host)?.name.clone())));
+        let mut strays = Vec::new();
+        for (name, address, roles) in found {
+            let is_free = |name: &String| names::host_name(name).is_ok() && !taken.contains(name);
+            let mut host = if is_free(&name) {
+                let mut host = Host::new(name.as_str(), roles);
+                host.set_fact(Fact::Hostname, Some(name));
+                host
+            } else if let Some(address) = address.map(|address| address.to_string()).filter(is_free) {
+                Host::new(address, roles)
+            } else {
+                continue;
+            };
+            reach_as_stray(&mut host, address);
+            taken.insert(host.connect_to().to_owned());
+            strays.push(host);
+        }
+        strays
+    }
+
+    /// Whether the cluster has any node or member that the config lacks.
+    pub fn has_outsiders(&self) -> bool {
+        !self.unclaimed_nodes.is_empty()
+            || !self.unclaimed_members.is_empty()
+            || self.cluster.hosts().iter().any(|host| host.is_stray)
+    }
+
+    fn half_removed(&self) -> Vec<(String, Option<IpAddr>, Vec<Role>)> {
+        let hosts = self.cluster.hosts();
+        let mut configured: HashSet<&str> = hosts.iter().map(Host::connect_to).collect();
+        configured.extend(hosts.iter().filter_map(|host| Some(self.node(host)?.name.as_str())));
+        configured.extend(hosts.iter().filter_map(|host| self.product(host)?.node.as_deref()));
+        let mut left = Vec::new();
+        for (connect_to, identity) in self.record.hosts.iter().filter(|(_, identity)| identity.is_leaving) {
+            let name = identity.node.as_ref().unwrap_or(connect_to);
+            if !configured.contains(connect_to.as_str()) && !configured.contains(name.as_str()) {
+                let roles = if identity.is_master { vec![Role::Master, Role::Node] } else { vec![Role::Node] };
+                left.push((name.clone(), identity.address, roles));
+            }
+        }
+        left
+    }
+}
+
+/// Takes the node's member out of `members`, and returns whether it had one.
+fn take_member_of(node: &Node, members: &mut Vec<&Member>) -> bool {
+    let by_address =
+        members.iter().position(|member| node.address.is_some() && member.address().parse().ok() == node.address);
+    let Some(place) = by_address.or_else(|| members.iter().position(|member| member.name == node.name)) else {
+        return false;
+    };
+    members.remove(place);
+    true
+}
+
+fn reach_as_stray(host: &mut Host, address: Option<IpAddr>) {
+    host.is_stray = true;
+    // Never this machine, whatever the node is called.
+    host.vars.set("ansible_connection", "ssh");
+    if let Some(address) = address {
+        host.vars.set("ansible_host", address.to_string());
+        host.set_fact(Fact::Ip, Some(address.to_string()));
+    }
+}

@@ -1,0 +1,136 @@
+//! Shows a plan and asks about it, and at the end says what came of it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+use super::{Run, remember, show};
+use crate::app::OutputFormat;
+use crate::config::range;
+use crate::observed::Live;
+use crate::plan::Plan;
+use crate::plan::health::{self, Demand};
+use crate::report::{Finding, Source, list};
+use crate::ui;
+
+/// A command's words for its plan.
+pub(crate) struct Errand<'a> {
+    pub command: &'a str,
+    pub question: &'a str,
+    /// What must be typed to go on, where a yes is too easy.
+    pub name_to_type: Option<&'a str>,
+    /// As in "Removed".
+    pub done: &'a str,
+}
+
+/// What came of a plan.
+#[derive(Clone, Copy)]
+pub(crate) enum Conclusion {
+    OnlyShown,
+    NothingToDo,
+    Done { is_verified: bool, took: Duration },
+}
+
+/// Takes a plan for a running cluster from its showing to its record. `live` is the reading that it rests on.
+pub(crate) fn see_through(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> Result<()> {
+    let conclusion =
+        if plan.steps.is_empty() { leave_unchanged(run, plan, live, errand) } else { carry_out(run, plan, errand) };
+    conclude(run, plan, errand, conclusion)
+}
+
+pub(crate) fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> {
+    if !agree(run, plan, errand)? {
+        return Ok(Conclusion::OnlyShown);
+    }
+    let started = Instant::now();
+    super::execute(run, plan, errand)?;
+    let reading = super::verify(run, plan)?;
+    remember::finish(run, plan, reading.as_ref(), errand)?;
+    Ok(Conclusion::Done { is_verified: reading.is_some(), took: started.elapsed() })
+}
+
+fn leave_unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> Result<Conclusion> {
+    if !agree(run, plan, errand)? {
+        return Ok(Conclusion::OnlyShown);
+    }
+    // The config may have gained a host that the cluster already has.
+    if plan.holds.is_empty() {
+        run.save_config()?;
+    }
+    remember::unchanged(run, plan, live, errand)?;
+    require_health(run, plan, live)?;
+    Ok(Conclusion::NothingToDo)
+}
+
+/// Shows the plan, and asks if it has steps. Returns false for a dry run, and fails if the user says no.
+pub(crate) fn agree(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<bool> {
+    if plan.has_playbooks() {
+        run.ready_ansible()?;
+    }
+    show::plan(run, plan)?;
+    if run.mode.is_dry_run {
+        return Ok(false);
+    }
+    if run.app.ui.is_interactive() && !plan.steps.is_empty() && !ask(run, errand)? {
+        bail!("cancelled; no host was changed");
+    }
+    Ok(true)
+}
+
+/// Says what was done, or fails if it was not, or not in full.
+pub(crate) fn conclude(run: &Run, plan: &Plan, errand: &Errand, conclusion: Result<Conclusion>) -> Result<()> {
+    let ui = &run.app.ui;
+    if run.mode.format == OutputFormat::Json {
+        ui.out_json(&show::json(run, plan, conclusion.as_ref().ok()))?;
+    }
+    match conclusion? {
+        Conclusion::OnlyShown => return Ok(()),
+        Conclusion::NothingToDo => {}
+        Conclusion::Done { is_verified, took } => {
+            let down = plan
+                .end
+                .listed
+                .hosts()
+                .iter()
+                .map(|host| host.connect_to())
+                .filter(|host| plan.excused.contains(*host));
+            let down = range::compress(down);
+            let proof = match (is_verified, down.is_empty()) {
+                (true, true) => "and verified".into(),
+                (true, false) => format!("and verified, except for {}", list(down)),
+                (false, _) => "but NOT verified".into(),
+            };
+            let extent = if plan.holds.is_empty() { "" } else { " in part" };
+            ui.success(&format!("\n{}{extent} {proof}, in {}.", errand.done, ui::duration(took)));
+        }
+    }
+    if !plan.holds.is_empty() {
+        bail!("part of the change is held back, as shown above");
+    }
+    Ok(())
+}
+
+fn ask(run: &Run, errand: &Errand) -> Result<bool> {
+    let ui = &run.app.ui;
+    let Some(wanted) = errand.name_to_type else { return ui.confirm(errand.question, false) };
+    let question = format!("{} Type its name, {wanted}, to go on:", errand.question);
+    ui.input(ui::ask::Prompt::new(&question), "", |typed| Ok(typed == wanted))
+}
+
+/// Having nothing to do is no success on a cluster that is down.
+fn require_health(run: &Run, plan: &Plan, live: &Live) -> Result<()> {
+    if run.app.options.no_verify {
+        return Ok(());
+    }
+    let unjudged =
+        run.cluster.hosts().iter().filter(|host| host.is_stray || plan.end.host(host.connect_to()).is_none());
+    let unjudged = unjudged.map(|host| host.connect_to().to_owned()).collect();
+    let demand = Demand { down: Some(&unjudged), accepts_any_version: true, ..Demand::default() };
+    let verdict = health::judge(&run.roster(&run.cluster, live), &run.access()?, &demand, None);
+    if verdict.problems.is_empty() {
+        return Ok(());
+    }
+    run.app.ui.findings(&verdict.findings(), &Source::default());
+    let finding = Finding::error("unhealthy", "there is nothing to change, but the cluster is not healthy");
+    bail!(finding.fix(format!("see `{}`", run.app.command_line("status"))))
+}

@@ -1,0 +1,181 @@
+//! The stages of a command that works on a cluster: connect and lock, observe, plan, agree, execute, verify,
+//! remember. Each is a function of a [`Run`], and a command calls those that it needs.
+
+mod agree;
+mod cluster_secret;
+mod connect;
+mod execute;
+mod facts;
+mod inventory;
+mod memory;
+mod observe;
+mod planning;
+pub(crate) mod preflight;
+pub(crate) mod releases;
+pub(crate) mod remember;
+mod show;
+mod steps;
+mod traffic;
+mod verify;
+pub(crate) mod watch;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use crate::app::{self, App, OutputFormat, Project};
+use crate::config::Cluster;
+use crate::observed::{Live, Survey};
+use crate::plan::{Refusable, Roster};
+use crate::remote::ansible::Ansible;
+use crate::remote::{Api, ClusterLock, Remote};
+use crate::report::{Finding, Source};
+use crate::ui::interrupt;
+use crate::variants::{Access, Profile};
+use memory::Memory;
+use releases::Settled;
+
+pub(crate) use agree::{Conclusion, Errand, agree, carry_out, conclude, see_through};
+pub(crate) use connect::{connect, require_all_hosts, survey};
+pub(crate) use execute::execute;
+pub(crate) use inventory::save as save_inventory;
+pub(crate) use observe::{add_strays, observe, recall, take_in};
+pub(crate) use planning::{plan_change, plan_install, plan_uninstall};
+pub(crate) use verify::{verify, verify_gone};
+
+/// How long a call is tried again while API servers restart, and etcd is given to settle.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// One command's work on one cluster, and what it knows so far.
+pub(crate) struct Run<'a> {
+    pub app: &'a App,
+    pub mode: Mode,
+    pub project: Project<'a>,
+    pub profile: Profile,
+    /// The project's cluster with the facts that were found, and then with its strays.
+    pub cluster: Cluster,
+    pub survey: Survey,
+    pub memory: Memory,
+    /// Only once a playbook is to run.
+    ansible: Option<Ansible>,
+    // Declared before `remote`, so that it is released while the connections still stand.
+    lock: ClusterLock,
+    pub remote: Remote<'a>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mode {
+    /// Nothing is locked or written, here or on a host.
+    pub is_dry_run: bool,
+    pub format: OutputFormat,
+    pub overwrites_inventory: bool,
+}
+
+impl Mode {
+    pub const LOOKING: Self = Self { is_dry_run: true, format: OutputFormat::Text, overwrites_inventory: false };
+}
+
+impl<'a> Run<'a> {
+    /// No host is contacted yet.
+    pub fn new(app: &'a App, project: Project<'a>, mode: Mode) -> Result<Self> {
+        if !mode.is_dry_run {
+            app.ui.require_terminal_or_unattended()?;
+            app.lock_config()?;
+        }
+        Ok(Self {
+            app,
+            mode,
+            profile: project.variant.profile(),
+            cluster: project.cluster.clone(),
+            survey: Survey::new(),
+            memory: Memory::empty(project.file.state_dir()),
+            project,
+            ansible: None,
+            lock: ClusterLock::new()?,
+            remote: app.remote()?,
+        })
+    }
+
+    /// Finds the playbooks and an Ansible for them. A command that is sure to need those does it first.
+    pub fn ready_ansible(&mut self) -> Result<()> {
+        if self.ansible.is_none() {
+            self.ansible = Some(app::ansible::prepare(self.app, &self.project, self.mode.is_dry_run)?);
+        }
+        Ok(())
+    }
+
+    pub fn save_config(&mut self) -> Result<()> {
+        let wanted = self.project.file.config.clone();
+        if self.mode.is_dry_run { Ok(()) } else { self.app.save_config(&mut self.project.file, &wanted) }
+    }
+
+    /// Puts the values into the config, which is not yet saved.
+    pub fn settle(&mut self, settled: &Settled) -> Result<()> {
+        if settled.is_empty() {
+            return Ok(());
+        }
+        self.project.amend(self.app, |config| settled.write_into(config))?;
+        self.assume(settled);
+        Ok(())
+    }
+
+    /// Puts the values only into the run's cluster.
+    pub fn assume(&mut self, settled: &Settled) {
+        if !settled.is_empty() {
+            self.cluster = self.app.amended(&self.cluster, |config| settled.write_into(config));
+        }
+    }
+
+    pub fn access(&self) -> Result<Access> {
+        let finding =
+            || Finding::error("unsupported", format!("{} gives no way to ask a running cluster", self.profile.name));
+        Ok(self.project.variant.access(&self.cluster).ok_or_else(finding)?)
+    }
+
+    pub fn api<'s>(&'s self, access: &'s Access, cluster: &'s Cluster) -> Api<'s> {
+        Api { remote: &self.remote, access, cluster, survey: &self.survey }
+    }
+
+    pub fn roster<'s>(&'s self, cluster: &'s Cluster, live: &'s Live) -> Roster<'s> {
+        Roster::new(cluster, &self.survey, live, &self.memory.record, self.profile.family)
+    }
+
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.app.options.timeout.into())
+    }
+
+    fn ansible(&self) -> Result<&Ansible> {
+        self.ansible.as_ref().context("Ansible was not readied")
+    }
+
+    /// Fails with the finding, unless the user has waived it; then it is shown as a warning.
+    fn refuse_unless_waived(&self, finding: Option<Finding>) -> Result<()> {
+        let Some(finding) = finding.map(|finding| self.app.waived(finding)) else { return Ok(()) };
+        if finding.span != crate::report::Span::NOWHERE {
+            let source = &self.project.file.source;
+            return self.app.report(&[finding], source, &source.name);
+        }
+        if finding.is_error() {
+            return Err(finding.into());
+        }
+        self.app.ui.findings(&[finding], &Source::default());
+        Ok(())
+    }
+
+    /// The first success, or the last failure within [`PATIENCE`]. The outer error is an interruption.
+    fn patiently<T, E>(&self, mut attempt: impl FnMut() -> Result<T, E>) -> Result<Result<T, E>> {
+        let (started, patience) = (Instant::now(), PATIENCE.min(self.timeout()));
+        loop {
+            let result = attempt();
+            if result.is_ok() || started.elapsed() >= patience {
+                return Ok(result);
+            }
+            interrupt::pause(Duration::from_secs(1))?;
+        }
+    }
+}
+
+/// A refusal as the command's error.
+pub(crate) fn unless_refused<T>(result: Refusable<T>) -> Result<T> {
+    result.map_err(|refusal| (*refusal).into())
+}

@@ -1,0 +1,181 @@
+//! Reads the record and the running cluster, and works out who is who.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::memory::SecretState;
+use super::{Run, facts, unless_refused};
+use crate::config::{Cluster, Fact, Host};
+use crate::observed::{Facts, Live, Mark, NoAnswer, Presence, Stage, presence};
+use crate::plan::{self, guards, running};
+use crate::record::ReleasedState;
+use crate::remote::{Target, probe};
+use crate::report::{Finding, Severity, Source};
+
+/// For a command that changes the cluster: refuses whatever shows that this config is not this cluster's.
+pub(crate) fn observe(run: &mut Run, dead: &[String]) -> Result<Live> {
+    let findings: Vec<Finding> = recall(run).into_iter().map(|finding| run.app.waived(finding)).collect();
+    run.app.report(&findings, &Source::default(), "the cluster's record; no host was changed")?;
+    ignore_successors(run, dead);
+    let live = read(run)?;
+    if live.nodes.is_ok() && !run.memory.was_asked() {
+        require_record(run)?;
+    }
+
+    if let Some(finding) = run.memory.absence()
+        && finding.severity == Severity::Warning
+    {
+        run.app.ui.finding(finding);
+    }
+
+    let roster = run.roster(&run.cluster, &live);
+    unless_refused(guards::refuse_mistaken_identities(&roster))?;
+    run.refuse_unless_waived(guards::foreign_balancer(&roster))?;
+    if let Some(finding) = take_in(run, &live) {
+        run.app.ui.finding(finding);
+    }
+    run.refuse_unless_waived(running::other_name(&run.cluster, &run.memory.record))?;
+    Ok(live)
+}
+
+/// Loads the record, and returns what is wrong with it.
+pub(crate) fn recall(run: &mut Run) -> Vec<Finding> {
+    let stored = match run.project.variant.access(&run.cluster) {
+        Some(access) => run.api(&access, &installed_masters(run, &run.cluster)).read_record(),
+        None => Err(NoAnswer::CouldNotAsk("this variant has no API".into())),
+    };
+    let id = running::cluster_id(&run.cluster, &run.survey, run.profile.family);
+    run.memory.load(stored, id.as_deref())
+}
+
+/// Gives the hosts the names that their nodes have, and brings the record, unsaved, up to date.
+pub(crate) fn take_in(run: &mut Run, live: &Live) -> Option<Finding> {
+    let warning = take_in_released_state(run, live).err();
+    let roster = run.roster(&run.cluster, live);
+    let known = |host: &Host, fact| match (fact, roster.node(host)) {
+        (Fact::Hostname, Some(node)) => Some(node.name.clone()),
+        (Fact::Ip, Some(node)) => Some(node.address?.to_string()),
+        (Fact::Ip, None) if roster.facts(host).is_none() => Some(roster.record.identity(host)?.address?.to_string()),
+        _ => None,
+    };
+    let named = facts::filled(&run.cluster, &facts::wanted(&run.profile), known);
+    // The facts of a blank host wait for preflight, and for the user to see them.
+    let settled = run.cluster.hosts().iter().filter(|host| roster.is_inside(host) || roster.is_ours(host));
+    let settled: Vec<String> = settled.map(|host| host.connect_to().to_owned()).collect();
+    if let Some(access) = run.project.variant.access(&run.cluster) {
+        run.memory.record = plan::learn(&roster, &run.profile, &access);
+    }
+    run.cluster = named;
+    facts::fill(run, &settled);
+    warning.map(|warning| *warning)
+}
+
+/// Adds the strays to the run's cluster. Only those that are to be pruned are contacted, and then the
+/// cluster is read again, since they may be its masters.
+pub(crate) fn add_strays(run: &mut Run, live: &mut Live, prunes: bool) -> Result<()> {
+    let strays = run.roster(&run.cluster, live).strays(prunes);
+    if strays.is_empty() {
+        return Ok(());
+    }
+    if prunes {
+        survey_strays(run, &strays)?;
+    }
+    run.cluster = run.cluster.with_hosts(|hosts| hosts.extend(strays));
+    if prunes {
+        let masters =
+            run.cluster.masters().filter(|master| master.is_stray && run.survey.contains_key(master.connect_to()));
+        if !run.mode.is_dry_run {
+            run.lock.take(&run.remote, Target::all(&run.cluster, masters))?;
+        }
+        *live = read(run)?;
+    }
+    Ok(())
+}
+
+/// The masters that can be asked for the record. One that is half installed may serve an API of its own.
+pub(super) fn installed_masters(run: &Run, cluster: &Cluster) -> Cluster {
+    cluster.only(|host| {
+        host.is_master() && presence(&run.survey, host.connect_to(), run.profile.family) == Presence::Installed
+    })
+}
+
+fn read(run: &Run) -> Result<Live> {
+    let has_no_cluster = |master: &Host| {
+        matches!(presence(&run.survey, master.connect_to(), run.profile.family), Presence::Blank | Presence::Foreign)
+    };
+    match run.project.variant.access(&run.cluster) {
+        Some(access) if !run.cluster.masters().all(has_no_cluster) => run.api(&access, &run.cluster).read(),
+        _ => Ok(Live::unasked()),
+    }
+}
+
+/// The API serves, so a copy that may be out of date will not do.
+fn require_record(run: &mut Run) -> Result<()> {
+    let mut findings = recall(run);
+    if let SecretState::OutOfReach(why) = &run.memory.secret {
+        let finding = Finding::error("no-record", format!("the cluster's record cannot be read: {why}"));
+        findings.push(
+            finding
+                .fix("try again; `--skip-check no-record` goes on with the copy beside this config, if there is one"),
+        );
+        run.memory.secret = SecretState::Waived;
+    }
+    let findings: Vec<Finding> = findings.into_iter().map(|finding| run.app.waived(finding)).collect();
+    run.app.report(&findings, &Source::default(), "the cluster's record; no host was changed")
+}
+
+/// The address of a dead host may have gone to another node of the cluster, whose answers are not the dead one's.
+fn ignore_successors(run: &mut Run, dead: &[String]) {
+    let unasked = Live::unasked();
+    let roster = run.roster(&run.cluster, &unasked);
+    let successors = run.cluster.hosts().iter().filter(|host| roster.contradicted_name(host).is_some());
+    let successors: HashSet<&str> = successors.map(Host::connect_to).collect();
+    for host in dead.iter().filter(|host| successors.contains(host.as_str())) {
+        run.survey.shift_remove(host);
+    }
+}
+
+fn take_in_released_state(run: &mut Run, live: &Live) -> Result<(), Box<Finding>> {
+    // That file went by the config's name, which may since have been given to another cluster.
+    let is_ours = |state: &ReleasedState| {
+        let variant = state.variant.as_deref().map(|name| run.app.variants.find(name));
+        variant.is_none_or(|variant| variant.is_ok_and(|variant| variant.profile().family == run.profile.family))
+    };
+    let Some(state) = run.memory.released_state(is_ours)? else { return Ok(()) };
+    run.memory.record = plan::take_over(&run.roster(&run.cluster, live), &state);
+    run.memory.record.variant.clone_from(&state.variant);
+    for host in &state.unfinished {
+        if let Some(Ok(facts)) = run.survey.get_mut(host) {
+            facts.mark.get_or_insert(Mark { cluster: None, name: None, stage: Stage::Joining });
+        }
+    }
+    Ok(())
+}
+
+/// A stray's address may since have gone to another machine, which must not be cleaned.
+fn survey_strays(run: &mut Run, strays: &[Host]) -> Result<()> {
+    let family = run.profile.family;
+    let ours = running::cluster_id(&run.cluster, &run.survey, family);
+    let machine = |facts: &Facts| (facts.machine_id.clone(), facts.hostname.clone(), facts.default_address);
+    let configured: HashSet<_> = run.survey.values().flatten().map(machine).collect();
+    let is_that_node = |name: &String, facts: &Facts| {
+        if configured.contains(&machine(facts)) || !facts.has_traces_of(family) {
+            return false;
+        }
+        let own_word = facts.installed(family).and_then(|product| product.node.as_ref());
+        if own_word.is_some_and(|node| node != name) {
+            return false;
+        }
+        match facts.cluster_id(family) {
+            Some(id) => Some(id) == ours,
+            None => [&facts.hostname, &facts.fqdn].into_iter().flatten().any(|own| own.eq_ignore_ascii_case(name)),
+        }
+    };
+    let reachable =
+        run.cluster.with_hosts(|hosts| *hosts = strays.iter().filter(|stray| stray.ip().is_some()).cloned().collect());
+    let mut answers = probe::survey(&run.remote, &reachable, &run.app.variants)?;
+    answers.retain(|name, facts| facts.as_ref().is_ok_and(|facts| is_that_node(name, facts)));
+    run.survey.extend(answers);
+    Ok(())
+}

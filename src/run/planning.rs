@@ -1,0 +1,119 @@
+//! Gathers what a plan needs, preflight included, and has the planner make it.
+
+use anyhow::Result;
+
+use super::preflight::{Examiner, Occasion};
+use super::releases::{ReleaseSite, Settled};
+use super::{Run, facts, observe, unless_refused};
+use crate::app::ansible::any_ansible;
+use crate::config::Host;
+use crate::observed::Live;
+use crate::plan::{self, InstallRequest, Plan, Request, running};
+use crate::report::Finding;
+
+/// For a running cluster. Also returns the reading that the plan rests on.
+pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, Live)> {
+    let dead: Vec<String> = if request.are_dead { request.leaving.iter().cloned().collect() } else { Vec::new() };
+    super::connect(run, &dead)?;
+    let access = run.access()?;
+    let mut live = super::observe(run, &dead)?;
+    refuse_other_variant(run)?;
+    refuse_other_networks(run)?;
+    unless_refused(running::require_installed(&run.cluster, &run.survey, run.profile.family))?;
+    if request.leaving.is_empty() {
+        pin_release(run)?;
+    }
+    observe::add_strays(run, &mut live, request.prunes)?;
+    request.skips_labels = skips_labels(run);
+
+    let app = run.app;
+    let waives = |id: &str| app.waives(id);
+    let examined = unless_refused(plan::examined(&run.roster(&run.cluster, &live), &request, &waives))?;
+    if !examined.upgrading.is_empty() {
+        examine(run, &examined.upgrading, Occasion::Upgrade)?;
+    }
+    if !examined.joining.is_empty() {
+        examine_newcomers(run, &examined.joining, Occasion::Join)?;
+    }
+    let may_drain = !request.leaving.is_empty() || request.prunes || !examined.upgrading.is_empty();
+    let api = run.api(&access, &run.cluster);
+    if may_drain && let Ok(lead) = api.lead(&live) {
+        // An old API has no budgets, and a drain that one blocks names it anyway.
+        live.spent_budgets = api.spent_budgets(lead).unwrap_or_default();
+    }
+    let plan = plan::change(&run.roster(&run.cluster, &live), run.project.variant, &access, &request, &waives);
+    Ok((unless_refused(plan)?, live))
+}
+
+pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
+    super::connect(run, &[])?;
+    let live = super::observe(run, &[])?;
+    let hosts: Vec<String> = run.survey.keys().cloned().collect();
+    facts::fill(run, &hosts);
+    refuse_other_networks(run)?;
+
+    let (app, variant) = (run.app, run.project.variant);
+    let request = InstallRequest {
+        is_forced,
+        skips_labels: skips_labels(run),
+        is_config_unchanged: run.memory.record.config.as_ref() == Some(&run.project.file.source.text),
+        waives: &|id| app.waives(id),
+    };
+    unless_refused(plan::refuse_install(&run.roster(&run.cluster, &live), variant, &request))?;
+    pin_release(run)?;
+    let chosen_network = examine_newcomers(run, &hosts, Occasion::Install)?;
+    let mut plan = unless_refused(plan::install(&run.roster(&run.cluster, &live), variant, &request))?;
+    plan.notes.extend(chosen_network);
+    run.save_config()?;
+    Ok(plan)
+}
+
+pub(crate) fn plan_uninstall(run: &mut Run) -> Result<Plan> {
+    super::connect(run, &[])?;
+    super::require_all_hosts(run)?;
+    let live = super::observe(run, &[])?;
+    refuse_other_variant(run)?;
+    let hosts: Vec<String> = run.survey.keys().cloned().collect();
+    facts::fill(run, &hosts);
+    unless_refused(plan::uninstall(&run.roster(&run.cluster, &live), run.project.variant, &|id| run.app.waives(id)))
+}
+
+/// `--no-verify` spares new nodes a look through the API, where the playbooks have labelled them.
+fn skips_labels(run: &Run) -> bool {
+    run.app.options.no_verify && run.profile.playbooks_label
+}
+
+/// Looks up the patch release, if the config names none.
+fn pin_release(run: &mut Run) -> Result<()> {
+    let settled = ReleaseSite::of(run).settle()?;
+    run.settle(&settled)
+}
+
+fn refuse_other_networks(run: &Run) -> Result<()> {
+    let source = &run.project.file.source;
+    run.app.report(&running::other_networks(&run.cluster, &run.profile, &run.survey), source, &source.name)
+}
+
+fn refuse_other_variant(run: &Run) -> Result<()> {
+    run.refuse_unless_waived(running::other_variant(&run.cluster, &run.profile, &run.survey, &run.memory.record))
+}
+
+/// Finds the missing facts of the hosts that are about to be installed, and runs preflight on them. Their
+/// facts go into the project's config, which is not yet saved. So does the pod network that a new cluster
+/// gets, which the returned note tells of.
+fn examine_newcomers(run: &mut Run, hosts: &[String], occasion: Occasion) -> Result<Option<Finding>> {
+    facts::fill(run, hosts);
+    let choice = examine(run, hosts, occasion)?;
+    facts::keep(run, hosts)?;
+    let Some((network, note)) = choice else { return Ok(None) };
+    run.settle(&network)?;
+    Ok(Some(note))
+}
+
+fn examine(run: &Run, hosts: &[String], occasion: Occasion) -> Result<Option<(Settled, Finding)>> {
+    let (app, variant) = (run.app, run.project.variant);
+    let ansible = || any_ansible(app, variant, &run.cluster, &run.project.file);
+    let examiner = Examiner { app, remote: &run.remote, variant, survey: &run.survey, ansible: &ansible };
+    let hosts: Vec<&Host> = facts::named(&run.cluster, hosts);
+    Ok(examiner.examine(&run.cluster, &hosts, occasion)?.choice)
+}

@@ -1,0 +1,296 @@
+//! Keeps the record, and the hosts' marks, up to date through a run. What a later run must know if this one
+//! is cut short is written before the step that makes it true.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+
+use super::memory::{NotSaved, SecretState};
+use super::observe::{installed_masters, recall};
+use super::{Errand, Run};
+use crate::config::{Cluster, Host};
+use crate::observed::{Live, Mark, Presence, Stage, address_of, presence, usable_facts};
+use crate::plan::{self, ChangeKind, Plan, Step, running};
+use crate::record::{self, Identity, LastChange};
+use crate::remote::{Target, probe, this_machine};
+use crate::report::{Finding, Source, merge_hosts};
+use crate::variants::Operation;
+
+/// Before the first step.
+pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
+    let cluster = run.cluster.clone();
+    if is_uninstall(plan) {
+        return mark(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), Some(Stage::Uninstalling));
+    }
+    let (added, removed): (HashSet<&str>, HashSet<&str>) =
+        (plan.hosts(ChangeKind::Added).collect(), plan.hosts(ChangeKind::Removed).collect());
+    let record = &mut run.memory.record;
+    for host in cluster.hosts() {
+        let is_leaving = removed.contains(host.connect_to());
+        if !is_leaving && !added.contains(host.connect_to()) {
+            continue;
+        }
+        let identity = record.hosts.entry(host.connect_to().to_owned()).or_default();
+        let node =
+            if host.has_kubelet(cluster.topology()) { host.hostname().map(str::to_ascii_lowercase) } else { None };
+        let address = address_of(&run.survey, host);
+        if is_leaving {
+            let (node, address) = (identity.node.clone().or(node), identity.address.or(address));
+            *identity = Identity { node, address, is_master: host.is_master(), is_leaving, ..identity.clone() };
+        } else {
+            *identity = Identity {
+                node,
+                address,
+                is_master: host.is_master(),
+                member: identity.member.clone(),
+                ..Identity::default()
+            };
+        }
+    }
+    if plan.hosts(ChangeKind::Upgraded).next().is_some() {
+        record.upgrading_to = Some(cluster.version().to_owned());
+    }
+    note_author(run, errand);
+    save(run, &cluster)?;
+
+    // An install that is only verified must not make its hosts look as if its playbooks had not ended.
+    let is_joining =
+        |host: &&Host| added.contains(host.connect_to()) || plan.has_playbooks() && is_unfinished(run, host);
+    let joining: Vec<&Host> = cluster.managed_hosts().filter(is_joining).collect();
+    mark(run, &joining, Some(Stage::Joining))
+}
+
+/// After a step's playbooks have installed, joined or upgraded its hosts.
+pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
+    let (cluster, hosts) = (&step.view.inside, step.targets());
+    run.memory.record.variables.note(cluster, &run.profile, hosts.iter().copied());
+    if step.operation() == Some(Operation::Upgrade) {
+        return Ok(());
+    }
+    // They can now say who they are.
+    let answering = hosts.iter().filter(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
+    let answering = cluster.with_hosts(|all| *all = answering.map(|host| (*host).clone()).collect());
+    let answers = probe::survey(&run.remote, &answering, &run.app.variants)?;
+    run.survey.extend(answers.into_iter().filter(|(_, facts)| facts.is_ok()));
+    if step.operation() == Some(Operation::Install) {
+        open_record(run)?;
+        run.memory.record.config = Some(run.project.file.source.text.clone());
+        let unfinished: Vec<&Host> = hosts.iter().copied().filter(|host| is_unfinished(run, host)).collect();
+        mark(run, &unfinished, Some(Stage::Unverified))?;
+    }
+    learn(run, cluster, &Live::unasked());
+    save(run, cluster)
+}
+
+/// After the last step. The strays are now gone for good.
+pub(super) fn steps_done(run: &mut Run, plan: &Plan) -> Result<()> {
+    let removed: Vec<String> = plan.hosts(ChangeKind::Removed).map(str::to_owned).collect();
+    if is_uninstall(plan) || removed.is_empty() {
+        return Ok(());
+    }
+    forget(run, &plan.end.inside, &removed)
+}
+
+pub(super) fn forget(run: &mut Run, cluster: &Cluster, hosts: &[String]) -> Result<()> {
+    for host in hosts {
+        run.memory.record.hosts.remove(host);
+    }
+    save(run, cluster)
+}
+
+/// After verification. `reading` is what that saw, unless the user wanted none.
+pub(crate) fn finish(run: &mut Run, plan: &Plan, reading: Option<&Live>, errand: &Errand) -> Result<()> {
+    let cluster = &plan.end.inside;
+    open_record(run)?;
+    learn(run, cluster, reading.unwrap_or(&Live::unasked()));
+    note_end(run, errand);
+    let record = &mut run.memory.record;
+    let is_version_verified = reading.is_some()
+        && plan.demands_version
+        && plan.excused.iter().all(|host| plan.end.listed_host(host).is_none());
+    if is_version_verified && record.upgrading_to.as_deref() == Some(cluster.version()) {
+        record.upgrading_to = None;
+    }
+    if reading.is_some()
+        && let SecretState::OutOfReach(why) = &run.memory.secret
+    {
+        run.refuse_unless_waived(Some(not_saved(why)))?;
+    }
+    // A command that does not add hosts has not finished their join either.
+    let finished: HashSet<&str> = plan
+        .changes
+        .iter()
+        .filter(|change| change.kind != ChangeKind::Upgraded)
+        .map(|change| change.host.as_str())
+        .collect();
+    settle(run, plan, |host| finished.contains(host.connect_to()))
+}
+
+/// For a plan with no steps: records a cluster that has no record yet, and what has been learnt since.
+pub(crate) fn unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> Result<()> {
+    let is_first = !run.memory.is_from_the_cluster();
+    learn(run, &plan.end.inside, live);
+    if run.memory.record.last_change.is_none() {
+        note_end(run, errand);
+    }
+    settle(run, plan, |_| false)?;
+    if is_first && run.memory.is_from_the_cluster() {
+        run.app.ui.say("The cluster now has a record of itself; nothing was restarted.");
+    }
+    Ok(())
+}
+
+/// After an uninstall.
+pub(crate) fn erase(run: &mut Run, plan: &Plan, cluster_id: Option<&str>) -> Result<()> {
+    mark(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), None)?;
+    run.memory.erase(cluster_id);
+    Ok(())
+}
+
+/// Writes the record through one of the masters of `cluster`, and then its copy.
+pub(super) fn save(run: &mut Run, cluster: &Cluster) -> Result<()> {
+    let Some(access) = run.project.variant.access(cluster) else { return Ok(()) };
+    if let Some(id) = running::cluster_id(cluster, &run.survey, run.profile.family) {
+        run.memory.record.cluster_id = Some(id);
+    }
+    if run.memory.is_saved() {
+        return Ok(());
+    }
+    run.lock.check()?;
+    let bytes = match record::encode(&run.memory.record) {
+        Ok(bytes) => bytes,
+        Err(why) => return run.refuse_unless_waived(Some(not_saved(&why.to_string()))),
+    };
+    let masters = installed_masters(run, cluster);
+    let write = || match run.memory.write_secret(&run.api(&access, &masters), &bytes) {
+        Ok(state) => Ok(Some(state)),
+        Err(NotSaved::Overtaken) => Ok(None),
+        Err(NotSaved::Failed(why)) => Err(why),
+    };
+    run.memory.secret = match run.patiently(write)? {
+        Ok(Some(state)) => state,
+        Ok(None) => {
+            let finding =
+                Finding::error("locked", "someone else has changed the cluster's record during this run, so it stops");
+            bail!(finding.fix("once they have finished, run the same command again"));
+        }
+        Err(why) => {
+            run.refuse_unless_waived(Some(not_saved(&why)))?;
+            SecretState::Waived
+        }
+    };
+    run.memory.write_copy(&bytes)
+}
+
+/// Sets the marks of the hosts that answer, or with `None`, deletes them.
+pub(super) fn mark(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Result<()> {
+    let wanted = stage.map(|stage| mark_for(run, stage));
+    let hosts = hosts.iter().copied().filter(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
+    let (targets, remote) = (Target::all(&run.cluster, hosts), &run.remote);
+    let results = remote.in_parallel(&targets, |target| remote.set_mark(target, wanted.as_ref()));
+    let mut failures = Vec::new();
+    for (target, result) in targets.iter().zip(results) {
+        if let Err(why) = result {
+            let finding =
+                Finding::error("mark", format!("cannot change the host's mark, /etc/ooinstall/cluster: {why}"));
+            failures.push(finding.on(&target.name).fix("mend that, and run the same command again"));
+        } else if let Some(Ok(facts)) = run.survey.get_mut(&target.name) {
+            facts.mark.clone_from(&wanted);
+        }
+    }
+    crate::ui::interrupt::check()?;
+    run.app.report(&merge_hosts(failures), &Source::default(), "marking the hosts")
+}
+
+/// Saves the config as the one last applied, and marks each host that is ours as a member.
+fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> Result<()> {
+    let cluster = &plan.end.inside;
+    let record = &mut run.memory.record;
+    if plan.holds.is_empty() {
+        record.config = Some(run.project.file.source.text.clone());
+    }
+    note_cluster(run);
+    save(run, cluster)?;
+
+    let member = Some(mark_for(run, Stage::Member));
+    let needs_mark = |host: &&Host| {
+        let is_ours = matches!(
+            presence(&run.survey, host.connect_to(), run.profile.family),
+            Presence::Installed | Presence::Traces
+        );
+        let is_joining_kind = host.has_kubelet(cluster.topology()) || host.is_etcd_member(cluster.topology());
+        if is_unfinished(run, host) {
+            return has_finished(host) && !plan.excused.contains(host.connect_to()) || !is_joining_kind && is_ours;
+        }
+        is_ours && usable_facts(&run.survey, host.connect_to()).is_ok_and(|facts| facts.mark != member)
+    };
+    let hosts: Vec<&Host> = plan.end.listed.managed_hosts().filter(needs_mark).collect();
+    mark(run, &hosts, Some(Stage::Member))?;
+    run.memory.retire_released_state();
+    Ok(())
+}
+
+/// A cluster that has just come up can be asked for the first time.
+fn open_record(run: &mut Run) -> Result<()> {
+    if run.memory.was_asked() {
+        return Ok(());
+    }
+    let ours = run.memory.record.last_change.clone();
+    let findings: Vec<Finding> = recall(run).into_iter().map(|finding| run.app.waived(finding)).collect();
+    run.memory.record.last_change = ours;
+    run.app.report(&findings, &Source::default(), "the cluster's record")
+}
+
+fn learn(run: &mut Run, cluster: &Cluster, live: &Live) {
+    if let Some(access) = run.project.variant.access(cluster) {
+        run.memory.record = plan::learn(&run.roster(cluster, live), &run.profile, &access);
+    }
+}
+
+fn note_author(run: &mut Run, errand: &Errand) {
+    let login = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+    let login = login.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()));
+    run.memory.record.last_change = Some(LastChange {
+        by: format!("{login}@{}", this_machine()),
+        at: jiff::Timestamp::now().strftime("%F %T UTC").to_string(),
+        command: errand.command.to_owned(),
+        is_finished: false,
+    });
+    note_cluster(run);
+}
+
+fn note_end(run: &mut Run, errand: &Errand) {
+    if run.memory.record.last_change.is_none() {
+        note_author(run, errand);
+    }
+    if let Some(change) = &mut run.memory.record.last_change {
+        change.is_finished = true;
+    }
+}
+
+/// A config with no name leaves the cluster the one that it has.
+fn note_cluster(run: &mut Run) {
+    let record = &mut run.memory.record;
+    record.variant = Some(run.profile.name.to_owned());
+    if let Some(name) = run.cluster.config().name() {
+        record.name = Some(name.to_owned());
+    }
+}
+
+fn mark_for(run: &Run, stage: Stage) -> Mark {
+    let cluster = running::cluster_id(&run.cluster, &run.survey, run.profile.family);
+    Mark { cluster, name: run.memory.record.name.clone(), stage }
+}
+
+fn is_unfinished(run: &Run, host: &Host) -> bool {
+    usable_facts(&run.survey, host.connect_to()).is_ok_and(|facts| facts.stage().is_some_and(Stage::is_unfinished))
+}
+
+fn is_uninstall(plan: &Plan) -> bool {
+    plan.steps.iter().any(|step| step.operation() == Some(Operation::Uninstall))
+}
+
+fn not_saved(why: &str) -> Finding {
+    let finding = Finding::error("no-record", format!("the cluster's record cannot be written: {why}"));
+    finding.fix("run the same command again; `--skip-check no-record` goes on with only the copy beside this config")
+}

@@ -1,0 +1,63 @@
+//! Makes the nodes' labels and schedulability match the config.
+
+use anyhow::Result;
+
+use super::{Work, nodes};
+use crate::config::{Host, Topology};
+use crate::observed::{Answer, Node};
+use crate::plan::{NodeSettings, Step};
+use crate::record::Cordon;
+use crate::remote::Api;
+use crate::run::{Run, remember};
+use crate::variants::UNSCHEDULABLE_TAINT;
+
+/// With the shape of the cluster that decides who is schedulable.
+pub(super) struct Configure<'a>(pub &'a Topology);
+
+impl Work for Configure<'_> {
+    fn title(&self, _step: &Step, hosts: &str) -> String {
+        format!("Set the labels and schedulability of {hosts}")
+    }
+
+    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+        let access = run.access()?;
+        let mut work = Vec::new();
+        for (host, node) in nodes::all(run, step, &step.targets())? {
+            let settings = NodeSettings::to_change(host, self.0, &node, &run.memory.record, &access);
+            // What is about to be ours is recorded first. What was taken away drops out at the next reading.
+            let owned = run.memory.record.owned_mut(&node.name);
+            owned.labels.extend(host.labels().map(|(key, _)| key.to_owned()));
+            if settings.cordon == Some(true) {
+                owned.cordon = Some(Cordon::ByConfig);
+            }
+            work.push((host, node, settings));
+        }
+        remember::save(run, &step.view.inside)?;
+        for (host, node, settings) in &work {
+            nodes::call(run, step, "configure", node, |api, lead| apply(api, lead, host, node, settings))?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn apply(api: &Api, lead: &Host, host: &Host, node: &Node, settings: &NodeSettings) -> Answer<()> {
+    if !settings.labels.is_empty() {
+        api.label(lead, &node.name, &settings.labels)?;
+    }
+    match (settings.taint, api.access.master_taint) {
+        (Some(true), Some(taint)) => api.taint(lead, &node.name, taint)?,
+        (Some(false), Some(taint)) => api.untaint(lead, &node.name, taint)?,
+        _ => {}
+    }
+    match settings.cordon {
+        Some(true) => api.cordon(lead, &node.name),
+        Some(false) => {
+            // Playbooks that cannot cordon have tainted it as well.
+            if !host.is_master() && api.access.master_taint.is_some() {
+                api.untaint(lead, &node.name, UNSCHEDULABLE_TAINT)?;
+            }
+            api.uncordon(lead, &node.name)
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,57 @@
+//! What each kind of step does. A kind is one file here, and its line in [`work_of`].
+
+mod await_health;
+mod configure;
+mod delete_node;
+mod drain;
+mod firewall;
+mod forget;
+mod nodes;
+mod playbooks;
+mod snapshot;
+mod uncordon;
+
+use anyhow::Result;
+
+use super::Run;
+use crate::config::range;
+use crate::plan::{Action, Step};
+use crate::report::count;
+
+pub(super) trait Work {
+    /// Its line in the plan; `hosts` are the step's, in words.
+    fn title(&self, step: &Step, hosts: &str) -> String;
+
+    /// What the plan says below that line.
+    fn details(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What a dry run shows of it, as a user could type it.
+    fn commands(&self, _run: &Run, _step: &Step) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Must be safe to run again after an interruption.
+    fn run(&self, run: &mut Run, step: &Step) -> Result<()>;
+}
+
+pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
+    match &step.action {
+        Action::Playbooks(playbooks) => Box::new(playbooks::RunPlaybooks(playbooks)),
+        Action::Firewall(openings) => Box::new(firewall::OpenFirewalls(openings)),
+        Action::Snapshot => Box::new(snapshot::TakeSnapshot),
+        Action::Drain(drain) => Box::new(drain::DrainNodes(*drain)),
+        Action::Uncordon => Box::new(uncordon::Uncordon),
+        Action::DeleteNode => Box::new(delete_node::DeleteNode),
+        Action::Configure(topology) => Box::new(configure::Configure(topology)),
+        Action::AwaitHealth(excused) => Box::new(await_health::AwaitHealth(excused)),
+        Action::Forget => Box::new(forget::Forget),
+    }
+}
+
+pub(super) fn title(step: &Step) -> String {
+    let names = range::compress(step.hosts.iter().map(String::as_str));
+    let hosts = if names.len() > 3 { count(step.hosts.len(), "host") } else { names.join(", ") };
+    work_of(step).title(step, &hosts)
+}

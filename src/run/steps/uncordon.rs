@@ -1,0 +1,30 @@
+//! Gives drained nodes back.
+
+use anyhow::Result;
+
+use super::{Work, nodes};
+use crate::plan::Step;
+use crate::run::{Run, remember};
+
+pub(super) struct Uncordon;
+
+impl Work for Uncordon {
+    fn title(&self, _step: &Step, hosts: &str) -> String {
+        format!("Uncordon {hosts}")
+    }
+
+    fn commands(&self, run: &Run, step: &Step) -> Vec<String> {
+        nodes::spelled(run, step, |access| access.admin_words("uncordon"))
+    }
+
+    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+        for (_, node) in nodes::all(run, step, &step.targets())? {
+            // Someone may have cordoned it between the plan and the drain.
+            if run.memory.record.cordon_of(&node.name).is_some() {
+                nodes::call(run, step, "uncordon", &node, |api, lead| api.uncordon(lead, &node.name))?;
+                run.memory.record.owned_mut(&node.name).cordon = None;
+            }
+        }
+        remember::save(run, &step.view.inside)
+    }
+}
