@@ -44,5 +44,8 @@ fn standard(site: &Site) -> Option<Clock> {
         middle.iter().copied().min_by_key(|clock| clock.ahead_millis.unsigned_abs())
     };
     let read = site.subjects.iter().filter(|subject| subject.inspection.clock.is_some()).count();
-    median(false).or_else(|| median(true)).filter(|_| read > 1)
+    if read < 2 {
+        return None;
+    }
+    median(false).or_else(|| median(true))
 }

@@ -131,10 +131,8 @@ fn invalid_name(site: &Site, subject: &Subject) -> Verdict {
 }
 
 fn differing_name(site: &Site, subject: &Subject) -> Verdict {
-    let Some(given) = subject.host.hostname().or(subject.name.as_deref().filter(|_| site.profile.renames_machines))
-    else {
-        return FINE;
-    };
+    let new_name = if site.profile.renames_machines { subject.name.as_deref() } else { None };
+    let Some(given) = subject.host.hostname().or(new_name) else { return FINE };
     let facts = subject.facts;
     let own = facts.hostname.as_ref().or(facts.invalid_hostname.as_ref())?;
     let is_own =

@@ -56,7 +56,9 @@ fn port_blocked(site: &Site) -> Vec<Finding> {
         let Some(server) = servers.get(to).filter(|server| !server.inspection.taken_sockets.contains(&socket)) else {
             continue;
         };
-        if let Some(firewall) = server.managed_firewall().filter(|_| outcome.is_some()) {
+        if outcome.is_some()
+            && let Some(firewall) = server.managed_firewall()
+        {
             let message = format!("ports behind {} can be tested only once it is opened", firewall.name());
             if behind_firewall.insert(to) {
                 findings.push(Finding { message, ..unknown() }.on(to));
@@ -127,7 +129,10 @@ fn blockage(server: &Subject, socket: Socket, outcome: Outcome, callers: &[&str]
 }
 
 fn api_name(site: &Site, subject: &Subject) -> Verdict {
-    let Some(name) = site.api_name.as_ref().filter(|_| site.is_node(subject)) else { return FINE };
+    if !site.is_node(subject) {
+        return FINE;
+    }
+    let Some(name) = &site.api_name else { return FINE };
     let addresses = subject.inspection.resolved.get(name)?;
     let is_front = site.cluster.api_front().is_some_and(|front| front.index == subject.host.index);
     when(addresses.iter().all(|address| address.is_loopback() && !is_front), || {

@@ -201,7 +201,9 @@ fn what_is_harmless_is_not_reported() {
         |host| host.facts.system.as_mut().unwrap().ids = vec!["raspbian".into(), "debian".into()],
         |host| host.facts.system.as_mut().unwrap().ids = vec!["fedora".into()],
     ];
-    cases.into_iter().for_each(|change| Lab::new().with("m1", change).gives(&[]));
+    for change in cases {
+        Lab::new().with("m1", change).gives(&[]);
+    }
 }
 
 #[test]
@@ -344,7 +346,9 @@ fn a_host_is_not_blamed_for_what_the_playbooks_did() {
         let lab = Lab::new().with("m1", |host| {
             host.product("kubernetes", field);
             host.route("10.244.1.0/24");
-            host.inspection.leftovers.values_mut().for_each(|is_there| *is_there = true);
+            for is_there in host.inspection.leftovers.values_mut() {
+                *is_there = true;
+            }
             host.inspection.free_sockets.clear();
         });
         lab.gives(&[]);

@@ -10,7 +10,7 @@ use super::App;
 use super::app::fail_on_errors;
 use super::project::is_same_file;
 use crate::config::{Cluster, Config, ConfigFile, MAX_BYTES, Role, save, yaml};
-use crate::import::{Draft, Importer, Listing, Reading};
+use crate::import::{Draft, Importer, Listing, TwoListings};
 use crate::inventory;
 use crate::remote::listing::{Staged, VARIABLE_FOLDERS, is_yaml};
 use crate::report::{Finding, Source, count, list};
@@ -111,7 +111,7 @@ fn read_draft<'a>(app: &'a App, args: &Args, source: &Source) -> Result<(&'a dyn
     let (written, warnings) = staged.list(true, &[]).inspect_err(locate)?;
     app.ui.findings(&warnings, source);
     ensure!(!written.hosts().is_empty(), Finding::error("no-hosts", format!("{} lists no hosts", source.name)));
-    let mut reading = Reading { effective: staged.list(false, &[])?.0, written };
+    let mut reading = TwoListings { effective: staged.list(false, &[])?.0, written };
     let (variant, importer) = choose_variant(app, args, &reading, &source.name)?;
     let layout = importer.layout();
 
@@ -124,7 +124,7 @@ fn read_draft<'a>(app: &'a App, args: &Args, source: &Source) -> Result<(&'a dyn
     let order_is_lost = ordered[0].len() > 1 && saved.as_ref().is_some_and(Listing::is_sorted);
     let missing = layout.missing_members(&reading.written);
     if !missing.is_empty() {
-        reading = Reading { effective: staged.list(false, &missing)?.0, written: staged.list(true, &missing)?.0 };
+        reading = TwoListings { effective: staged.list(false, &missing)?.0, written: staged.list(true, &missing)?.0 };
     }
     let mut draft = Draft::new(&reading, layout, ordered, &source.text);
     draft.find_slips(&reading.written);
@@ -141,7 +141,7 @@ fn read_draft<'a>(app: &'a App, args: &Args, source: &Source) -> Result<(&'a dyn
 fn choose_variant<'a>(
     app: &'a App,
     args: &Args,
-    reading: &Reading,
+    reading: &TwoListings,
     name: &str,
 ) -> Result<(&'a dyn Variant, &'a dyn Importer)> {
     let importers = || app.variants.all().filter_map(|variant| Some((variant, variant.importer()?)));

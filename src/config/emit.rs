@@ -105,7 +105,7 @@ fn quoted(text: &str) -> String {
             '\n' => write!(out, "\\n"),
             ' '..='~' => write!(out, "{c}"),
             '\u{10000}'.. => write!(out, "\\U{:08x}", u32::from(c)),
-            _ if c.is_alphanumeric() => write!(out, "{c}"),
+            c if c.is_alphanumeric() => write!(out, "{c}"),
             _ => write!(out, "\\u{:04x}", u32::from(c)),
         };
     }

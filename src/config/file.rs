@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::read::{self, Format};
+use super::read::{self, ConfigFormat};
 use super::{Config, edit, save};
 use crate::report::{Finding, Source, Span};
 
@@ -21,12 +21,12 @@ pub(crate) struct ConfigFile {
     pub findings: Vec<Finding>,
     /// False when the file could not be taken apart, so `config` says nothing about it.
     pub is_whole: bool,
-    format: Format,
+    format: ConfigFormat,
     /// As last read or written, to notice a change by someone else. `None` if there is no file.
     checksum: Option<u32>,
     has_bom: bool,
     /// The format on disk, if this holds edits that are not saved yet.
-    unsaved_over: Option<Format>,
+    unsaved_over: Option<ConfigFormat>,
 }
 
 pub(crate) enum Saved {
@@ -68,7 +68,7 @@ impl ConfigFile {
     }
 
     pub fn from_text(path: &Path, text: String) -> Self {
-        let read::Reading { config, format, findings, is_whole } = read::read(&text);
+        let read::ConfigReading { config, format, findings, is_whole } = read::read(&text);
         let source = Source::new(path.display().to_string(), text);
         Self {
             path: path.to_owned(),
@@ -93,7 +93,7 @@ impl ConfigFile {
         if edit::is_same(&self.config, wanted) && self.exists() {
             return Ok(self.clone());
         }
-        let text = if self.format == Format::V2 {
+        let text = if self.format == ConfigFormat::V2 {
             edit::apply(&self.source.text, &self.config, wanted)
         } else {
             Ok(wanted.to_yaml())
@@ -117,7 +117,7 @@ impl ConfigFile {
             );
             bail!(finding.fix("it was left as they saved it; run the command again"));
         }
-        let backup = (format != Format::V2).then(|| save::back_up(&self.path)).transpose()?;
+        let backup = (format != ConfigFormat::V2).then(|| save::back_up(&self.path)).transpose()?;
         let bytes = format!("{}{}", if self.has_bom { "\u{feff}" } else { "" }, edited.source.text).into_bytes();
         save::rewrite(&self.path, &bytes)?;
         edited.checksum = Some(crc32fast::hash(&bytes));

@@ -80,7 +80,11 @@ impl Config {
             if staying.len() == names.len() {
                 return vec![entry];
             }
-            let part = |(at, connect_to)| Host { connect_to, entry: entry.entry.filter(|_| at == 0), ..entry.clone() };
+            let part = |(at, connect_to)| Host {
+                connect_to,
+                entry: if at == 0 { entry.entry } else { None },
+                ..entry.clone()
+            };
             range::compress(staying).into_iter().enumerate().map(part).collect()
         };
         self.hosts = std::mem::take(&mut self.hosts).into_iter().flat_map(remainder).collect();
@@ -92,7 +96,9 @@ impl Config {
             .into_iter()
             .chain(self.roles.values())
             .chain(self.hosts.iter().map(|host| &host.vars));
-        levels.for_each(|vars| vars.collect_secrets(&mut secrets));
+        for vars in levels {
+            vars.collect_secrets(&mut secrets);
+        }
         secrets
     }
 
@@ -100,9 +106,13 @@ impl Config {
         let mut keys = Vars::default();
         keys.set("version", FORMAT);
         for (key, value) in [("variant", &self.variant), ("variant_version", &self.variant_version)] {
-            value.iter().for_each(|value| keys.set(key, value.as_str()));
+            if let Some(value) = value {
+                keys.set(key, value.as_str());
+            }
         }
-        self.top.iter().for_each(|(key, value)| keys.set(key, value.clone()));
+        for (key, value) in self.top.iter() {
+            keys.set(key, value.clone());
+        }
         keys
     }
 
@@ -120,16 +130,22 @@ pub(super) fn host_keys(host: &Host) -> Vars {
     let mut keys = Vars::default();
     keys.set("connect_to", host.connect_to());
     for fact in Fact::ALL {
-        host.fact(fact).iter().for_each(|value| keys.set(fact.key(), *value));
+        if let Some(value) = host.fact(fact) {
+            keys.set(fact.key(), value);
+        }
     }
     keys.set("roles", Value::list(host.roles.iter().map(Role::name)));
     if host.preconfigured {
         keys.set("preconfigured", true);
     }
-    host.schedulable.iter().for_each(|flag| keys.set("schedulable", *flag));
+    if let Some(flag) = host.schedulable {
+        keys.set("schedulable", flag);
+    }
     if !host.labels.is_empty() {
         keys.set("node_labels", Value::map(host.labels()));
     }
-    host.vars.iter().for_each(|(name, value)| keys.set(name, value.clone()));
+    for (name, value) in host.vars.iter() {
+        keys.set(name, value.clone());
+    }
     keys
 }

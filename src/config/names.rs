@@ -32,7 +32,9 @@ pub(crate) fn destination(text: &str) -> Checked<(String, Option<u16>)> {
     }
     if is_range(name) {
         let pattern = Pattern::parse(name)?;
-        pattern.names().take(1).chain(pattern.names().next_back()).try_for_each(|name| host_name(&name).map(drop))?;
+        for name in pattern.names().take(1).chain(pattern.names().next_back()) {
+            host_name(&name)?;
+        }
     } else {
         host_name(name)?;
     }

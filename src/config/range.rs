@@ -77,12 +77,14 @@ impl Range {
             _ => return Err("its two ends must be joined by a colon"),
         };
         let step = number(step).filter(|step| *step > 0).ok_or("its step must be a positive number")?;
-        let letter = |end: &str| LETTERS.find(end).filter(|_| end.len() == 1);
+        let letter = |end: &str| if end.len() == 1 { LETTERS.find(end) } else { None };
         let is_padded = first.len() > 1 && first.starts_with('0');
         let (first, last, width) = match (letter(first), letter(last)) {
             (Some(first), Some(last)) => (first, last, None),
-            _ if is_padded && first.len() != last.len() => return Err("padded ends must have the same length"),
             _ => {
+                if is_padded && first.len() != last.len() {
+                    return Err("padded ends must have the same length");
+                }
                 let ends = number(if first.is_empty() { "0" } else { first }).zip(number(last));
                 let (from, to) = ends.ok_or("its ends must be two numbers or two letters")?;
                 (from, to, Some(if is_padded { first.len() } else { 0 }))

@@ -44,6 +44,11 @@ impl Topology {
         if self.has_outside_store { spare_masters } else { spare_members.min(spare_masters) }
     }
 
+    /// Whether the config spells out `etcd` on its masters, so that a new master needs it too.
+    pub(crate) fn masters_are_the_etcd_hosts(hosts: &[Host]) -> bool {
+        hosts.iter().any(Host::is_master) && hosts.iter().all(|host| host.is_master() == host.has(&Role::Etcd))
+    }
+
     /// The healthy members that an etcd cluster of this size needs.
     pub(crate) fn quorum(members: usize) -> usize {
         members / 2 + 1

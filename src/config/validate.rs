@@ -12,9 +12,9 @@ pub(crate) const TWO_MASTERS: &str = "two-masters";
 
 pub(crate) const EVEN_ETCD: &str = "even-etcd";
 
-type Rule = fn(&Cluster, &mut Vec<Finding>);
+type Validator = fn(&Cluster, &mut Vec<Finding>);
 
-const RULES: [Rule; 8] = [roles, custom_roles, unique_names, masters, etcd, balancer, scheduling, networks];
+const VALIDATORS: [Validator; 8] = [roles, custom_roles, unique_names, masters, etcd, balancer, scheduling, networks];
 
 pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
     if cluster.hosts().is_empty() {
@@ -22,7 +22,9 @@ pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
         return vec![finding.fix("list them under `deployment:` `hosts:`, or run `ooinstall init`")];
     }
     let mut findings = Vec::new();
-    RULES.iter().for_each(|rule| rule(cluster, &mut findings));
+    for validator in VALIDATORS {
+        validator(cluster, &mut findings);
+    }
     findings
 }
 
@@ -137,22 +139,18 @@ fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
 fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
     let topology = cluster.topology();
 
-    match cluster.masters().nth(1) {
-        _ if topology.masters == 0 => {
-            findings.push(
-                Finding::error("no-master", "the cluster has no master")
-                    .at(cluster.span("hosts"))
-                    .fix("give one host, or three, the `master` role"),
-            );
-        }
-        Some(second) if cluster.has_fragile_pair() => {
-            let finding = Finding::error(
-                TWO_MASTERS,
-                "two masters are less safe than one: losing either stops etcd and the cluster",
-            );
-            findings.push(finding.at(second.span("roles")).fix("use one master, or three"));
-        }
-        _ => {}
+    if topology.masters == 0 {
+        findings.push(
+            Finding::error("no-master", "the cluster has no master")
+                .at(cluster.span("hosts"))
+                .fix("give one host, or three, the `master` role"),
+        );
+    } else if cluster.has_fragile_pair()
+        && let Some(second) = cluster.masters().nth(1)
+    {
+        let finding =
+            Finding::error(TWO_MASTERS, "two masters are less safe than one: losing either stops etcd and the cluster");
+        findings.push(finding.at(second.span("roles")).fix("use one master, or three"));
     }
     for host in entries(cluster).filter(|host| host.is_master() && !host.is_node()) {
         let effect = if host.has_kubelet(topology) {
@@ -174,13 +172,16 @@ fn etcd(cluster: &Cluster, findings: &mut Vec<Finding>) {
                 || host.has_embedded_store(topology)
                 || host.is_master() && topology.has_outside_store)
     };
-    if let Some(host) = cluster.hosts().iter().find(is_apart).filter(|_| !cluster.rules().allows_separate_etcd) {
+    if !cluster.rules().allows_separate_etcd
+        && let Some(host) = cluster.hosts().iter().find(is_apart)
+    {
         let finding = Finding::error("unsupported-role", "in this variant etcd runs on every master, and nowhere else");
         findings.push(finding.at(host.span("roles")).fix("remove the `etcd` role from all hosts"));
     }
     let is_reported = findings.iter().any(|finding| finding.id == TWO_MASTERS);
-    if let Some(last) =
-        cluster.etcd_members().last().filter(|_| topology.etcd_members.is_multiple_of(2) && !is_reported)
+    if topology.etcd_members.is_multiple_of(2)
+        && !is_reported
+        && let Some(last) = cluster.etcd_members().last()
     {
         let members = topology.etcd_members;
         let finding = Finding::warning(
@@ -194,7 +195,9 @@ fn etcd(cluster: &Cluster, findings: &mut Vec<Finding>) {
 fn balancer(cluster: &Cluster, findings: &mut Vec<Finding>) {
     let mut balancers = cluster.hosts().iter().filter(|host| host.has(&Role::Balancer));
     let Some(first) = balancers.next() else {
-        if let Some(second) = cluster.masters().nth(1).filter(|_| cluster.rules().needs_balancer) {
+        if cluster.rules().needs_balancer
+            && let Some(second) = cluster.masters().nth(1)
+        {
             let finding = Finding::error(
                 "no-balancer",
                 format!("{} need a load balancer", count(cluster.topology().masters, "master")),

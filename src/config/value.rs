@@ -35,7 +35,7 @@ impl Value {
             "" | "~" | "null" | "Null" | "NULL" => Self::Null,
             "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Self::Bool(true),
             "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Self::Bool(false),
-            _ if prints_back(text) => Self::Number(text.to_owned()),
+            text if prints_back(text) => Self::Number(text.to_owned()),
             _ => Self::Text(text.to_owned()),
         }
     }
@@ -99,7 +99,11 @@ impl Value {
                 secrets.add(text)
             }
             Self::Text(text) | Self::Literal(text) => secrets.add_within(text),
-            Self::List(items) => items.iter().for_each(|item| item.collect_secrets(is_secret, secrets)),
+            Self::List(items) => {
+                for item in items {
+                    item.collect_secrets(is_secret, secrets);
+                }
+            }
             Self::Map(pairs) => {
                 for (key, value) in pairs {
                     value.collect_secrets(is_secret || key.as_str().is_some_and(Secrets::is_secret_name), secrets);
@@ -201,11 +205,11 @@ impl Vars {
         for (name, value) in self.iter() {
             value.collect_secrets(Secrets::is_secret_name(name), secrets);
             // A proxy may be given without a scheme.
-            value
-                .as_str()
-                .filter(|_| name.contains("proxy"))
-                .into_iter()
-                .for_each(|url| secrets.add_within(&format!("://{url}")));
+            if name.contains("proxy")
+                && let Some(url) = value.as_str()
+            {
+                secrets.add_within(&format!("://{url}"));
+            }
         }
     }
 }

@@ -47,8 +47,10 @@ impl Draft {
         let old: IndexSet<&str> = self.hosts.iter().map(|host| host.name.as_str()).filter(was_member).collect();
         let new = generated.members(name);
         let different = list(old.symmetric_difference(&new));
+        if old == new {
+            return None;
+        }
         match role {
-            _ if old == new => None,
             Role::Etcd if old.is_empty() => Some(
                 Finding::warning(
                     "assumed-etcd",

@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Layout, Reading};
+use super::{Layout, TwoListings};
 use crate::config::{Fact, Host, Role, Value, Vars, names};
 use crate::report::{Finding, Span, excerpt, list};
 
@@ -78,7 +78,7 @@ impl Draft {
     }
 
     /// `ordered` gives the hosts of the masters' or etcd's group in the inventory's order.
-    pub(crate) fn new(reading: &Reading, layout: Layout, ordered: [Vec<String>; 2], text: &str) -> Self {
+    pub(crate) fn new(reading: &TwoListings, layout: Layout, ordered: [Vec<String>; 2], text: &str) -> Self {
         let mut groups = IndexMap::<String, DraftGroup>::new();
         let mut declared: IndexSet<&String> = reading.written.groups.keys().collect();
         declared.extend(reading.written.groups.values().flat_map(|group| &group.children));
@@ -87,7 +87,9 @@ impl Draft {
             group.members.extend(reading.written.members(name).into_iter().map(str::to_owned));
             if let Some(written) = reading.written.groups.get(name) {
                 group.has_children |= !written.children.is_empty();
-                written.vars.iter().for_each(|(name, value)| group.vars.set(name, value.clone()));
+                for (name, value) in written.vars.iter() {
+                    group.vars.set(name, value.clone());
+                }
             }
         }
         let inside = layout.roles.iter().map(|(group, _)| group).chain(layout.other_members);
@@ -123,7 +125,9 @@ impl Draft {
 
     fn assign_roles(&mut self) {
         let built_in = self.layout.roles.clone();
-        built_in.iter().for_each(|(group, role)| self.add_role(role.clone(), group));
+        for (group, role) in &built_in {
+            self.add_role(role.clone(), group);
+        }
         let is_taken = |name: &str| {
             name == "all" || Some(name) == self.layout.parent || built_in.iter().any(|(group, _)| *group == name)
         };
@@ -144,13 +148,17 @@ impl Draft {
     pub(crate) fn add_role(&mut self, role: Role, group: &str) {
         let members = self.groups.get(group).map(|group| &group.members);
         let hosts = self.hosts.iter_mut().filter(|host| members.is_some_and(|members| members.contains(&host.name)));
-        hosts.for_each(|host| host.entry.roles.push(role.clone()));
+        for host in hosts {
+            host.entry.roles.push(role.clone());
+        }
         self.roles.insert(role, group.to_owned());
     }
 
     /// Takes a host out of a group that it should not have been in.
     pub(crate) fn expel(&mut self, host: &str, group: &str) {
-        self.groups.get_mut(group).into_iter().for_each(|group| _ = group.members.shift_remove(host));
+        if let Some(group) = self.groups.get_mut(group) {
+            group.members.shift_remove(host);
+        }
     }
 
     /// The variables that were written on a group.
@@ -177,7 +185,9 @@ impl Draft {
     /// Moves a map of labels to the hosts' `node_labels`, unless it is only ever shared.
     pub(crate) fn take_labels(&mut self, variable: &str, test: impl Fn(&Host) -> bool) {
         if self.hosts.iter().any(|host| host.own.get(variable).is_some()) {
-            self.hosts.iter_mut().filter(|host| test(&host.entry)).for_each(|host| _ = host.take_labels(variable));
+            for host in self.hosts.iter_mut().filter(|host| test(&host.entry)) {
+                host.take_labels(variable);
+            }
         }
     }
 

@@ -11,7 +11,7 @@ const MAX_DEPTH: usize = 64;
 
 /// An inventory, read twice. Only Ansible knows which of several values wins, and only `--export`
 /// tells where each was written.
-pub(crate) struct Reading {
+pub(crate) struct TwoListings {
     /// Every host with all the variables that reach it.
     pub effective: Listing,
     /// Every group and host with only its own variables.
@@ -20,12 +20,12 @@ pub(crate) struct Reading {
 
 #[derive(Debug, Default)]
 pub(crate) struct Listing {
-    pub(super) groups: IndexMap<String, Group>,
+    pub(super) groups: IndexMap<String, ListedGroup>,
     pub(super) host_vars: IndexMap<String, Vars>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Group {
+pub(super) struct ListedGroup {
     pub hosts: Vec<String>,
     pub children: Vec<String>,
     pub vars: Vars,
@@ -36,7 +36,7 @@ type Raw<'a> = IndexMap<String, &'a RawValue>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry<'a> {
+struct JsonGroup<'a> {
     hosts: Vec<String>,
     children: Vec<String>,
     #[serde(borrow)]
@@ -51,14 +51,14 @@ impl Listing {
         for (name, raw) in serde_json::from_str::<Raw>(json)? {
             // A script may give a group as the bare list of its hosts.
             let entry = match serde_json::from_str(raw.get()) {
-                Ok(hosts) => Entry { hosts, ..Entry::default() },
+                Ok(hosts) => JsonGroup { hosts, ..JsonGroup::default() },
                 Err(_) => serde_json::from_str(raw.get()).with_context(|| format!("in `{name}`"))?,
             };
             for (host, vars) in entry.hostvars {
                 listing.host_vars.insert(host, variables(vars)?);
             }
             if name != "_meta" {
-                let group = Group { hosts: entry.hosts, children: entry.children, vars: variables(entry.vars)? };
+                let group = ListedGroup { hosts: entry.hosts, children: entry.children, vars: variables(entry.vars)? };
                 listing.groups.insert(name, group);
             }
         }
@@ -128,7 +128,9 @@ fn variables(raw: Raw) -> Result<Vars> {
     for (name, json) in raw {
         vars.set(&name, value(json, 0).with_context(|| format!("in `{name}`"))?);
     }
-    vars.remove(settings::SSH_USER).into_iter().for_each(|login| vars.set("ansible_user", login));
+    if let Some(login) = vars.remove(settings::SSH_USER) {
+        vars.set("ansible_user", login);
+    }
     Ok(vars)
 }
 

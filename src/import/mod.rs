@@ -13,7 +13,7 @@ use crate::config::Role;
 
 pub use draft::Draft;
 pub(crate) use draft::DraftHost;
-pub(crate) use listing::{Listing, Reading};
+pub(crate) use listing::{Listing, TwoListings};
 
 /// Lets `ooinstall import` read a variant's inventories.
 ///

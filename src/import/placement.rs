@@ -23,7 +23,9 @@ impl Draft {
         let mut names: IndexSet<&str> =
             self.hosts.iter().flat_map(|host| host.vars.iter()).map(|(name, _)| name).collect();
         names.sort_unstable();
-        names.into_iter().for_each(|name| self.place_variable(name, &members, &mut config));
+        for name in names {
+            self.place_variable(name, &members, &mut config);
+        }
         // These wait for the first host of their role.
         for (role, _) in members.iter().filter(|(_, members)| !members.contains(&true)) {
             config.roles[*role] = self.vars_of(&self.roles[*role]);
@@ -41,8 +43,10 @@ impl Draft {
 
     fn place_variable(&self, name: &str, members: &IndexMap<&Role, Vec<bool>>, config: &mut Config) {
         let everyone: Vec<_> = self.hosts.iter().collect();
-        let shared = self.shared_value(name, &everyone, None).filter(|_| !DEPLOYMENT_KEYS.contains(&name));
-        shared.into_iter().for_each(|value| config.vars.set(name, value.clone()));
+        let shared = if DEPLOYMENT_KEYS.contains(&name) { None } else { self.shared_value(name, &everyone, None) };
+        if let Some(value) = shared {
+            config.vars.set(name, value.clone());
+        }
         let mut from_roles: Vec<Vec<&Value>> = vec![Vec::new(); self.hosts.len()];
         for (role, has_role) in members {
             let positions = || (0..self.hosts.len()).filter(|at| has_role[*at]);
@@ -55,7 +59,9 @@ impl Draft {
             let is_own = !matches!(role, Role::Custom(_)) && group.is_some_and(|group| group.vars.get(name).is_some());
             if is_own || positions().any(|at| !from_roles[at].contains(&value)) {
                 config.roles[*role].set(name, value.clone());
-                positions().for_each(|at| from_roles[at].push(value));
+                for at in positions() {
+                    from_roles[at].push(value);
+                }
             }
         }
         for ((host, entry), inherited) in self.hosts.iter().zip(&mut config.hosts).zip(from_roles) {
@@ -140,7 +146,9 @@ impl Draft {
                 config.vars.remove(variable);
             }
         }
-        config.vars.iter().for_each(|(name, value)| named.set(name, value.clone()));
+        for (name, value) in config.vars.iter() {
+            named.set(name, value.clone());
+        }
         config.vars = named;
     }
 }

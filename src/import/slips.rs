@@ -28,7 +28,9 @@ impl Draft {
     pub(crate) fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         let levels = self.hosts.iter().map(|host| &host.expected).chain(self.groups.values().map(|group| &group.vars));
-        levels.for_each(|vars| vars.collect_secrets(&mut secrets));
+        for vars in levels {
+            vars.collect_secrets(&mut secrets);
+        }
         secrets
     }
 
@@ -63,8 +65,8 @@ impl Draft {
                 continue;
             };
             if mistaken.insert(host.as_str()) {
-                let line =
-                    self.text.lines().find(|line| line.trim().trim_end_matches(':') == host).filter(|_| is_group);
+                let is_its_line = |line: &&str| line.trim().trim_end_matches(':') == host;
+                let line = if is_group { self.text.lines().find(is_its_line) } else { None };
                 let listed =
                     line.map(|line| Span::new(line.as_ptr().addr() - self.text.as_ptr().addr(), line.trim_end().len()));
                 let span = listed.unwrap_or_else(|| self.span(host));
@@ -107,8 +109,10 @@ impl Draft {
             if let Some(finding) = glued_address(name, value).or_else(|| odd_value(name, value))
                 && seen.insert(finding.message.clone())
             {
-                let own_place =
-                    value.as_str().filter(|_| finding.is_error()).map_or(Span::NOWHERE, |text| self.span(text));
+                let own_place = match value.as_str() {
+                    Some(text) if finding.is_error() => self.span(text),
+                    _ => Span::NOWHERE,
+                };
                 found.push(finding.at(own_place.or(self.span(name))));
             }
         }
@@ -134,10 +138,11 @@ impl Draft {
 
     fn find_commented_addresses(&mut self) {
         let hidden = self.text.lines().find_map(|line| {
-            let (live, comment) =
-                line.split_once('#').filter(|(live, _)| !live.trim().is_empty() && !live.contains(" ip="))?;
-            let word =
-                comment.split_whitespace().find(|word| word.starts_with("ip=")).filter(|_| !live.starts_with(';'))?;
+            let (live, comment) = line.split_once('#')?;
+            if live.trim().is_empty() || live.starts_with(';') || live.contains(" ip=") {
+                return None;
+            }
+            let word = comment.split_whitespace().find(|word| word.starts_with("ip="))?;
             Some(Span::new(word.as_ptr().addr() - self.text.as_ptr().addr(), word.len()))
         });
         if let Some(span) = hidden {
@@ -191,7 +196,7 @@ fn odd_value(name: &str, value: &Value) -> Option<Finding> {
             "holds a `#` and what follows it: under a :vars heading, that is no comment".to_owned(),
             "if it was meant as one, remove it from the value in the config",
         ),
-        _ if value.any(&|inner| matches!(inner, Value::Text(text) if text.contains("inventory_dir"))) => (
+        value if value.any(&|inner| matches!(inner, Value::Text(text) if text.contains("inventory_dir"))) => (
             "inventory-folder",
             "depends on the inventory's folder, and the new inventory may be in another".to_owned(),
             "write the full path in the config",

@@ -112,7 +112,9 @@ impl<'a> Inventory<'a> {
         if cluster.managed_hosts().all(|host| needs_become(&host)) {
             self.derive("ansible_become", true);
         } else {
-            cluster.managed_hosts().filter(needs_become).for_each(|host| self.derive_for(host, "ansible_become", true));
+            for host in cluster.managed_hosts().filter(needs_become) {
+                self.derive_for(host, "ansible_become", true);
+            }
         }
     }
 
@@ -131,13 +133,14 @@ impl<'a> Inventory<'a> {
     fn translate(&self, vars: &Vars) -> Vars {
         let mut translated = Vars::default();
         for (name, value) in vars.iter() {
-            let renamed = settings::find(name).and(self.cluster.rules().variable_for(name));
-            match renamed {
-                _ if name == settings::SSH_USER => translated.set(self.user_variable, value.clone()),
-                _ if name == "ansible_user" => translated.set_default(self.user_variable, value.clone()),
-                Some(variable) => translated.set_default(variable, value.clone()),
-                None if settings::find(name).is_some() => {}
-                None => translated.set(name, value.clone()),
+            if name == settings::SSH_USER {
+                translated.set(self.user_variable, value.clone());
+            } else if name == "ansible_user" {
+                translated.set_default(self.user_variable, value.clone());
+            } else if settings::find(name).is_none() {
+                translated.set(name, value.clone());
+            } else if let Some(variable) = self.cluster.rules().variable_for(name) {
+                translated.set_default(variable, value.clone());
             }
         }
         translated

@@ -51,7 +51,7 @@ struct Totals {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct AlikeHosts<'a> {
     names: Vec<String>,
     parts: Vec<&'a str>,
 }
@@ -137,14 +137,16 @@ pub(crate) fn render_with(cluster: &Cluster, template: &Template) -> Result<Stri
     template.render(model(cluster))
 }
 
-fn rows(cluster: &Cluster) -> Vec<Row<'_>> {
+fn rows(cluster: &Cluster) -> Vec<AlikeHosts<'_>> {
     let described = cluster.hosts().iter().map(|host| (host.connect_to(), parts(host, cluster.topology())));
     if cluster.hosts().len() <= LISTED_SINGLY {
-        return described.map(|(name, parts)| Row { names: vec![name.to_owned()], parts }).collect();
+        return described.map(|(name, parts)| AlikeHosts { names: vec![name.to_owned()], parts }).collect();
     }
     let mut alike = IndexMap::<_, Vec<&str>>::new();
-    described.for_each(|(name, parts)| alike.entry(parts).or_default().push(name));
-    alike.into_iter().map(|(parts, names)| Row { names: shorten(&names), parts }).collect()
+    for (name, parts) in described {
+        alike.entry(parts).or_default().push(name);
+    }
+    alike.into_iter().map(|(parts, names)| AlikeHosts { names: shorten(&names), parts }).collect()
 }
 
 fn shorten(names: &[&str]) -> Vec<String> {

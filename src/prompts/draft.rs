@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Config, ConfigFile, save};
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Draft {
+pub(super) struct KeptAnswers {
     /// The checksum of the config that the answers add to.
     based_on: u32,
     /// The text of each question that was answered.
@@ -19,7 +19,7 @@ pub(super) struct Draft {
     entries: Vec<Option<usize>>,
 }
 
-impl Draft {
+impl KeptAnswers {
     /// It may hold a proxy's password, so it is private.
     pub fn save(file: &ConfigFile, config: &Config, answered: &BTreeSet<String>) -> Result<()> {
         let draft = Self {
@@ -42,7 +42,9 @@ impl Draft {
 
     pub fn config(&self, file: &ConfigFile) -> Config {
         let mut config = ConfigFile::from_text(&file.path, self.config.clone()).config;
-        config.hosts.iter_mut().zip(&self.entries).for_each(|(host, entry)| host.entry = *entry);
+        for (host, entry) in config.hosts.iter_mut().zip(&self.entries) {
+            host.entry = *entry;
+        }
         config
     }
 }

@@ -16,7 +16,7 @@ use crate::ui::ask::{Prompt, unless_back};
 use crate::ui::{Ui, table};
 
 #[derive(Clone, Copy)]
-enum Field {
+enum HostField {
     Roles,
     ConnectTo,
     Fact(Fact),
@@ -61,19 +61,19 @@ fn ask_which(ui: &Ui, cluster: &Cluster, question: &str) -> Result<HashSet<Strin
     ui.input(Prompt::new(question).help(&help).or_back(), "", |text| pick_some(cluster, text))
 }
 
-fn fields(now: &Situation, hosts: &[&Host]) -> Vec<Field> {
-    let mut fields = vec![Field::Roles];
+fn fields(now: &Situation, hosts: &[&Host]) -> Vec<HostField> {
+    let mut fields = vec![HostField::Roles];
     if hosts.len() == 1 {
-        fields.extend([Field::ConnectTo].into_iter().chain(Fact::ALL.map(Field::Fact)));
+        fields.extend([HostField::ConnectTo].into_iter().chain(Fact::ALL.map(HostField::Fact)));
     }
     if hosts.iter().all(|host| host.is_node()) {
-        fields.extend([Field::Labels, Field::Schedulable]);
+        fields.extend([HostField::Labels, HostField::Schedulable]);
     }
-    fields.extend(now.offers(CONTAINERIZED).map(|()| Field::Containerized));
+    fields.extend(now.offers(CONTAINERIZED).map(|()| HostField::Containerized));
     fields
 }
 
-impl Field {
+impl HostField {
     /// As the config spells it.
     fn name(self) -> &'static str {
         match self {
@@ -109,7 +109,7 @@ pub(super) fn is_containerized(cluster: &Cluster, host: &Host) -> bool {
     cluster.var(host, CONTAINERIZED).and_then(Value::as_bool).unwrap_or(false)
 }
 
-fn ask_field<'a>(ui: &Ui, now: &Situation<'a>, hosts: &[&Host], field: Field) -> Result<Situation<'a>> {
+fn ask_field<'a>(ui: &Ui, now: &Situation<'a>, hosts: &[&Host], field: HostField) -> Result<Situation<'a>> {
     let picked: HashSet<_> = hosts.iter().map(|host| host.connect_to()).collect();
     let changed = |change: &dyn Fn(&mut Host)| {
         let mut config = now.config.clone();
@@ -129,34 +129,38 @@ fn ask_field<'a>(ui: &Ui, now: &Situation<'a>, hosts: &[&Host], field: Field) ->
     let prompt = Prompt::new(&question).or_back();
     match field {
         // Unchecked, since a role moves between hosts in two steps.
-        Field::Roles => {
+        HostField::Roles => {
             let roles = ask_roles(ui, now, hosts, prompt)?;
             Ok(changed(&|host| {
                 host.preconfigured &= roles == [Role::Balancer];
                 host.roles.clone_from(&roles);
             }))
         }
-        Field::ConnectTo => ui.input(prompt, &current, |text| {
+        HostField::ConnectTo => ui.input(prompt, &current, |text| {
             let named = host_list::parse_one(text, Role::Node)?;
             checked(&|host| {
                 host.connect_to.clone_from(&named.connect_to);
-                named.vars.iter().for_each(|(name, value)| host.vars.set(name, value.clone()));
+                for (name, value) in named.vars.iter() {
+                    host.vars.set(name, value.clone());
+                }
             })
         }),
-        Field::Fact(fact) => ui.input(prompt.help("With none, it is found over SSH where needed."), &current, |text| {
-            let value = (text != NONE).then(|| fact.check(text)).transpose()?;
-            checked(&|host| host.set_fact(fact, value.clone()))
-        }),
-        Field::Labels => ui.input(prompt.help("All of them, as in zone=a disk=ssd, or none."), &current, |text| {
+        HostField::Fact(fact) => {
+            ui.input(prompt.help("With none, it is found over SSH where needed."), &current, |text| {
+                let value = (text != NONE).then(|| fact.check(text)).transpose()?;
+                checked(&|host| host.set_fact(fact, value.clone()))
+            })
+        }
+        HostField::Labels => ui.input(prompt.help("All of them, as in zone=a disk=ssd, or none."), &current, |text| {
             let labels = parse_labels(text)?;
             checked(&|host| host.labels.clone_from(&labels))
         }),
-        Field::Schedulable => {
+        HostField::Schedulable => {
             let is_set =
                 ui.yes_or_no(Prompt::new("May ordinary pods run there?").or_back(), current == yes_or_no(true))?;
             Ok(changed(&|host| host.schedulable = Some(is_set)))
         }
-        Field::Containerized => {
+        HostField::Containerized => {
             let prompt = Prompt::new("Run its services in containers?").or_back();
             let is_set = ui.yes_or_no(prompt, current == yes_or_no(true))?;
             Ok(changed(&|host| host.vars.set(CONTAINERIZED, is_set)))
@@ -166,12 +170,12 @@ fn ask_field<'a>(ui: &Ui, now: &Situation<'a>, hosts: &[&Host], field: Field) ->
 
 fn ask_roles(ui: &Ui, now: &Situation, hosts: &[&Host], prompt: Prompt) -> Result<Vec<Role>> {
     let rules = now.cluster.rules();
-    let is_offered = |role: &Role| match role {
-        _ if hosts.iter().any(|host| host.has(role)) => true,
+    let is_supported = |role: &Role| match role {
         Role::Etcd => rules.allows_separate_etcd,
         Role::Storage => rules.allows_storage,
         _ => true,
     };
+    let is_offered = |role: &Role| is_supported(role) || hosts.iter().any(|host| host.has(role));
     let custom = now.config.roles.keys().filter(|role| matches!(role, Role::Custom(_))).cloned();
     let roles: Vec<_> = Role::BUILT_IN.into_iter().filter(is_offered).chain(custom).collect();
     let items: Vec<_> = roles.iter().map(|role| role.name().to_owned()).collect();

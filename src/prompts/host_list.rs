@@ -26,7 +26,9 @@ pub(super) fn parse<'a>(words: impl Iterator<Item = &'a str>, roles: &[Role], ro
             return Err(Box::new(range::too_many_hosts()));
         }
         let mut entry = Host::new(name, roles.iter().cloned());
-        port.into_iter().for_each(|port| entry.vars.set("ansible_port", i64::from(port)));
+        if let Some(port) = port {
+            entry.vars.set("ansible_port", i64::from(port));
+        }
         entries.push(entry);
     }
     Ok(fold_new(entries))
@@ -115,7 +117,9 @@ pub(super) fn change(config: &mut Config, mut change: impl FnMut(&mut Host) -> b
             _ => hosts.chunk_by(is_alike).flat_map(fold).collect(),
         };
         // The entry in the file, with its comments, goes on as the first part.
-        parts.iter_mut().skip(1).for_each(|part| part.entry = None);
+        for part in parts.iter_mut().skip(1) {
+            part.entry = None;
+        }
         entries.extend(parts);
     }
     config.hosts = fold_new(entries);

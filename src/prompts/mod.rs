@@ -22,6 +22,8 @@ use crate::ui::Ui;
 /// Shows lines set in from the questions, with a blank one above and below.
 fn show(ui: &Ui, text: &str) {
     ui.say("");
-    text.lines().for_each(|line| ui.say(&format!("  {line}")));
+    for line in text.lines() {
+        ui.say(&format!("  {line}"));
+    }
     ui.say("");
 }

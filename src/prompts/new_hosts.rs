@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::edit_hosts::is_containerized;
 use super::host_list::{self, HOW_TO_LIST};
 use super::questions::CONTAINERIZED;
-use super::questions::roles::{HAPROXY_HELP, WHICH_BALANCER, install_haproxy_on, masters_are_the_etcd_hosts};
+use super::questions::roles::{HAPROXY_HELP, WHICH_BALANCER, install_haproxy_on};
 use super::situation::{NO_BALANCER, refuse_new_errors};
 use crate::config::names::Checked;
-use crate::config::{Cluster, Host, Role, TWO_MASTERS, validate};
+use crate::config::{Cluster, Host, Role, TWO_MASTERS, Topology, validate};
 use crate::report::Finding;
 use crate::ui::Ui;
 use crate::ui::ask::{Prompt, unless_back};
@@ -23,7 +23,7 @@ pub(crate) fn ask_new_hosts(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Res
 }
 
 fn ask(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Result<Vec<Host>> {
-    let (question, roles): (_, &[Role]) = match (as_masters, masters_are_the_etcd_hosts(cluster.hosts())) {
+    let (question, roles): (_, &[Role]) = match (as_masters, Topology::masters_are_the_etcd_hosts(cluster.hosts())) {
         (false, _) => ("Which hosts join as nodes?", &[Role::Node]),
         (true, false) => ("Which hosts join as masters?", &[Role::Master, Role::Node]),
         (true, true) => ("Which hosts join as masters?", &[Role::Master, Role::Etcd, Role::Node]),
@@ -39,7 +39,9 @@ fn ask(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Result<Vec<Host>> {
     if let Some(example) = cluster.hosts().iter().rfind(|host| host.vars.get(CONTAINERIZED).is_some()) {
         let prompt = Prompt::new("Run their services in containers, not from RPMs?").or_back();
         let is_set = ui.yes_or_no(prompt, is_containerized(cluster, example))?;
-        hosts.iter_mut().for_each(|host| host.vars.set(CONTAINERIZED, is_set));
+        for host in &mut hosts {
+            host.vars.set(CONTAINERIZED, is_set);
+        }
     }
     if findings.iter().any(|finding| finding.id == NO_BALANCER) {
         hosts.push(ask_balancer(ui, cluster, &hosts)?);

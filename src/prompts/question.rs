@@ -169,14 +169,17 @@ impl<'a> Question<'a> {
     /// A `no` or `none` typed at a prompt must not become a host of that name.
     fn meaning<'t>(&self, typed: &'t str) -> Checked<&'t str> {
         let is_one_of = |words: &[&str]| words.iter().any(|word| typed.eq_ignore_ascii_case(word));
-        match self.form {
-            Form::YesOrNo | Form::Choice(_) => Ok(typed),
-            _ if self.current.as_deref() == Some(typed) => Ok(typed),
-            _ if is_one_of(&[NONE, NO]) => Ok(""),
-            Form::Optional | Form::Repeated if is_one_of(&["n"]) => Ok(""),
-            _ if is_one_of(&[YES, "y"]) => Err(Box::new(Finding::error("", "type the answer itself, not yes"))),
-            _ => Ok(typed),
+        if matches!(self.form, Form::YesOrNo | Form::Choice(_)) || self.current.as_deref() == Some(typed) {
+            return Ok(typed);
         }
+        let may_be_empty = matches!(self.form, Form::Optional | Form::Repeated);
+        if is_one_of(&[NONE, NO]) || may_be_empty && is_one_of(&["n"]) {
+            return Ok("");
+        }
+        if is_one_of(&[YES, "y"]) {
+            return Err(Box::new(Finding::error("", "type the answer itself, not yes")));
+        }
+        Ok(typed)
     }
 
     /// What Enter gives. An optional answer that was left empty is not proposed again.

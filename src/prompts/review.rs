@@ -18,7 +18,7 @@ pub(crate) enum Ending {
 }
 
 #[derive(Clone, Copy)]
-enum Action {
+enum ReviewChoice {
     Save(Ending),
     Change,
     Add,
@@ -42,29 +42,33 @@ pub(super) fn offer(wizard: &mut Wizard, can_go_on: bool) -> Result<Option<Endin
 
 fn act(wizard: &mut Wizard, can_go_on: bool) -> Result<Option<Ending>> {
     let is_valid = !wizard.now.findings.iter().any(Finding::is_error);
-    let go_on = can_go_on.then_some((Action::Save(Ending::GoOn), "Save and go on"));
-    let saving = go_on.into_iter().chain([(Action::Save(Ending::Quit), "Save and quit")]);
-    let others = [
-        (Action::Change, "Change an answer"),
-        (Action::Add, "Add hosts"),
-        (Action::Edit, "Edit hosts"),
-        (Action::Remove, "Remove hosts"),
-        (Action::Abandon, "Quit without saving"),
-    ];
-    let (actions, items): (Vec<_>, Vec<_>) =
-        saving.filter(|_| is_valid).chain(others).map(|(action, text)| (action, text.to_owned())).unzip();
+    let mut menu = Vec::new();
+    if is_valid && can_go_on {
+        menu.push((ReviewChoice::Save(Ending::GoOn), "Save and go on"));
+    }
+    if is_valid {
+        menu.push((ReviewChoice::Save(Ending::Quit), "Save and quit"));
+    }
+    menu.extend([
+        (ReviewChoice::Change, "Change an answer"),
+        (ReviewChoice::Add, "Add hosts"),
+        (ReviewChoice::Edit, "Edit hosts"),
+        (ReviewChoice::Remove, "Remove hosts"),
+        (ReviewChoice::Abandon, "Quit without saving"),
+    ]);
+    let (choices, items): (Vec<_>, Vec<_>) = menu.into_iter().map(|(choice, text)| (choice, text.to_owned())).unzip();
     let help = if is_valid { "" } else { "The config can be saved once the errors above are put right." };
     let Some(chosen) = unless_back(wizard.ui.select(Prompt::new("What next?").help(help).or_back(), &items, 0))? else {
         wizard.go_back_from(ALL.len());
         return Ok(None);
     };
-    let outcome = match actions[chosen] {
-        Action::Save(ending) => return Ok(Some(ending)),
-        Action::Abandon => bail!("the config was not saved"),
-        Action::Change => change_answer(wizard),
-        Action::Add => place_of(HOSTS).map_or(Ok(()), |at| wizard.ask(at)),
-        Action::Edit => edit_hosts::edit(wizard),
-        Action::Remove => edit_hosts::remove(wizard),
+    let outcome = match choices[chosen] {
+        ReviewChoice::Save(ending) => return Ok(Some(ending)),
+        ReviewChoice::Abandon => bail!("the config was not saved"),
+        ReviewChoice::Change => change_answer(wizard),
+        ReviewChoice::Add => place_of(HOSTS).map_or(Ok(()), |at| wizard.ask(at)),
+        ReviewChoice::Edit => edit_hosts::edit(wizard),
+        ReviewChoice::Remove => edit_hosts::remove(wizard),
     };
     outcome.map(|()| None)
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
-use super::draft::{self, Draft};
+use super::draft::{self, KeptAnswers};
 use super::question::{Form, Question, Then, When, YES};
 use super::questions::{self, ALL, HOSTS, MASTERS, probe};
 use super::review::{self, Ending};
@@ -104,7 +104,7 @@ impl<'a> Wizard<'a> {
     }
 
     fn offer_to_resume(&mut self) -> Result<()> {
-        let Some(draft) = Draft::open(self.file) else { return Ok(()) };
+        let Some(draft) = KeptAnswers::open(self.file) else { return Ok(()) };
         let kept = self.now.with(draft.config(self.file));
         self.ui.hide(kept.config.secrets());
         let variant = kept.config.variant.as_deref().unwrap_or("no variant");
@@ -158,11 +158,13 @@ impl<'a> Wizard<'a> {
     }
 
     fn next_question(&self) -> Option<usize> {
-        let is_open = |(at, question): &(usize, Question)| match question.when {
-            _ if self.reopened.contains(at) => true,
-            When::Now => true,
-            When::Once => !self.answered.contains(&question.text),
-            When::OnRequest => false,
+        let is_open = |(at, question): &(usize, Question)| {
+            let is_due = match question.when {
+                When::Now => true,
+                When::Once => !self.answered.contains(&question.text),
+                When::OnRequest => false,
+            };
+            is_due || self.reopened.contains(at)
         };
         self.questions().find(is_open).map(|(at, _)| at)
     }
@@ -197,7 +199,7 @@ impl<'a> Wizard<'a> {
     /// Adopts an answer, and writes the draft before anything else can go wrong.
     pub(super) fn keep(&mut self, next: Situation<'a>) -> Result<()> {
         self.adopt(next)?;
-        Draft::save(self.file, &self.now.config, &self.answered)
+        KeptAnswers::save(self.file, &self.now.config, &self.answered)
     }
 
     /// Also withdraws the answers that no longer apply, as after a change of variant.

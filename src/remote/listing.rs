@@ -134,11 +134,10 @@ impl<'a> Staged<'a> {
         let tidy = |message: &str| {
             let cause =
                 message.split("\n\n").next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
-            let place = message
-                .lines()
-                .find_map(|line| line.strip_prefix("Origin: /"))
-                .filter(|_| !cause.contains("Origin: /"));
-            let whole = place.map_or(cause.clone(), |place| format!("{cause} At /{place}"));
+            let whole = match message.lines().find_map(|line| line.strip_prefix("Origin: /")) {
+                Some(place) if !cause.contains("Origin: /") => format!("{cause} At /{place}"),
+                _ => cause,
+            };
             let folder = format!("{}/", self.folder.path().display());
             excerpt(&whole.replace(&*self.file.to_string_lossy(), self.shown_as).replace(&folder, ""), 600)
         };

@@ -108,7 +108,9 @@ pub(crate) fn merge_hosts(findings: impl IntoIterator<Item = Finding>) -> Vec<Fi
     for finding in findings {
         match merged.entry((finding.id, finding.severity, finding.message.clone())) {
             indexmap::map::Entry::Occupied(mut same) => same.get_mut().hosts.extend(finding.hosts),
-            indexmap::map::Entry::Vacant(slot) => drop(slot.insert(finding)),
+            indexmap::map::Entry::Vacant(slot) => {
+                slot.insert(finding);
+            }
         }
     }
     merged.into_values().collect()

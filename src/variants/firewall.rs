@@ -172,7 +172,7 @@ impl Firewall {
                 // Past the nodes, there is only the balancer.
                 Callers::Everyone if trusts_nodes => &peers.everyone[peers.nodes.len()..],
                 Callers::Everyone => &peers.everyone,
-                _ if trusts_nodes => continue,
+                Callers::Masters | Callers::Etcd | Callers::Nodes if trusts_nodes => continue,
                 Callers::Masters | Callers::Etcd if !port.is_called_by_pods => &peers.masters,
                 Callers::Masters | Callers::Etcd | Callers::Nodes => &peers.nodes,
             };

@@ -38,18 +38,22 @@ impl Registry {
     /// Applies the variant and validates. A bad variant or version hides no other finding.
     pub fn resolve(&self, config: Config) -> Resolved<'_> {
         let mut findings = Vec::new();
-        let variant = self.find(config.variant.as_deref().unwrap_or_default());
-        let variant = variant.map_err(|finding| findings.push(finding.at(config.span("variant")))).ok();
+        let variant = match self.find(config.variant.as_deref().unwrap_or_default()) {
+            Ok(variant) => Some(variant),
+            Err(finding) => {
+                findings.push(finding.at(config.span("variant")));
+                None
+            }
+        };
         let rules = variant.and_then(|variant| rules_of(variant, &config, &mut findings));
-        let variant = variant.filter(|_| rules.is_some());
+        let variant = if rules.is_some() { variant } else { None };
         let cluster = Cluster::new(config, rules.unwrap_or_else(|| Rules::new("")));
         findings.extend(config::validate(&cluster));
-        findings.extend(
-            variant
-                .iter()
-                .filter(|_| cluster.masters().next().is_some())
-                .flat_map(|variant| variant.validate(&cluster)),
-        );
+        if let Some(variant) = variant
+            && cluster.topology().masters > 0
+        {
+            findings.extend(variant.validate(&cluster));
+        }
         Resolved { variant, cluster, findings }
     }
 }

@@ -68,7 +68,9 @@ fn lift_comments(text: &str, current: &Config, wanted: &Config) -> Result<String
         copied = first_line;
         let inside =
             comments[comments.partition_point(|(at, _)| *at < first_line)..].iter().take_while(|(at, _)| *at < end);
-        inside.for_each(|(_, comment)| lifted.extend([indent, comment, line_end]));
+        for (_, comment) in inside {
+            lifted.extend([indent, comment, line_end]);
+        }
     }
     Ok(lifted + &text[copied..])
 }

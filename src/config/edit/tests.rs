@@ -109,7 +109,11 @@ proptest! {
                 match change {
                     0 => config.remove_hosts(&[name.to_string()].into()),
                     1 => config.hosts.push(Host::new(format!("2001:db8::{number}"), [Role::Node])),
-                    2 => config.single_out(name).into_iter().for_each(|at| config.hosts[at].set_fact(Fact::Hostname, Some("no".into()))),
+                    2 => {
+                        if let Some(at) = config.single_out(name) {
+                            config.hosts[at].set_fact(Fact::Hostname, Some("no".into()));
+                        }
+                    }
                     _ => config.variant_version = Some("3.10".into()),
                 }
             })

@@ -1,11 +1,11 @@
 //! Host entries, in each format.
 
-use super::{Field, Format, Reading};
+use super::{ConfigFormat, ConfigReading, Field};
 use crate::config::model::host_keys;
 use crate::config::names::{self, Checked};
 use crate::config::range::{self, Pattern};
 use crate::config::value::parse_bool;
-use crate::config::yaml::{self, Kind, Node};
+use crate::config::yaml::{self, Element, Kind};
 use crate::config::{Fact, Host, MAX_HOSTS, Role};
 use crate::report::{Finding, closest, excerpt};
 
@@ -40,14 +40,15 @@ fn flag_role(key: &str) -> Option<Role> {
     Role::BUILT_IN.into_iter().find(|role| role.name() == key)
 }
 
-impl Reading {
+impl ConfigReading {
     pub(super) fn hosts(&mut self, field: &Field) {
         let entries = match &field.value.kind {
             Kind::List(entries) => entries.as_slice(),
             Kind::Null => &[],
             _ => {
                 self.wrong_type("`hosts`", "a list", field.value, "start each host with `- connect_to: NAME`");
-                return self.is_whole = false;
+                self.is_whole = false;
+                return;
             }
         };
         for (position, entry) in entries.iter().enumerate() {
@@ -72,7 +73,9 @@ impl Reading {
         }
         for known in facts.map(|facts| self.fields("`validated_facts`", facts.value)).unwrap_or_default() {
             let Some(host) = hosts.get_mut(known.key) else { continue };
-            self.fields("a host's facts", known.value).iter().for_each(|field| self.host_key(host, field));
+            for field in self.fields("a host's facts", known.value) {
+                self.host_key(host, &field);
+            }
         }
         self.config.hosts = hosts.into_values().collect();
         self.limit_hosts();
@@ -94,31 +97,35 @@ impl Reading {
             // Each host of a range gets a copy of the entry.
             copied_bytes += if size > 1 { size * host_keys(host).to_value().footprint() } else { 0 };
         }
-        let refusal = match () {
-            () if count > MAX_HOSTS => range::too_many_hosts(),
-            () if copied_bytes > yaml::MAX_EXPANDED_BYTES => {
-                Finding::error("limit", "this is too large to read: the limit is 64 MiB, once ranges are expanded")
-                    .fix("move the variables of a large range to a role")
-            }
-            () => return,
+        let refusal = if count > MAX_HOSTS {
+            range::too_many_hosts()
+        } else if copied_bytes > yaml::MAX_EXPANDED_BYTES {
+            Finding::error("limit", "this is too large to read: the limit is 64 MiB, once ranges are expanded")
+                .fix("move the variables of a large range to a role")
+        } else {
+            return;
         };
         self.config.hosts.clear();
         self.findings.clear();
         self.give_up(refusal.at(self.config.span("hosts")));
     }
 
-    fn host(&mut self, entry: &Node) -> Host {
+    fn host(&mut self, entry: &Element) -> Host {
         let mut host = Host { spans: vec![("", entry.span)], ..Host::default() };
         let fields = self.fields("a host", entry);
-        fields.iter().for_each(|field| self.host_key(&mut host, field));
+        for field in &fields {
+            self.host_key(&mut host, field);
+        }
         let is_named = fields.iter().any(|field| {
             field.key == "connect_to"
                 && !matches!(field.value.text().map(str::trim), Some("" | "None"))
                 && !field.value.is_null()
         });
+        if is_named {
+            return host;
+        }
         match host.hostname().or(host.ip()) {
-            _ if is_named => {}
-            Some(name) if self.format == Format::EarlyV1 => host.connect_to = name.to_owned(),
+            Some(name) if self.format == ConfigFormat::EarlyV1 => host.connect_to = name.to_owned(),
             _ => {
                 let finding = Finding::error("no-connect-to", "this host has no `connect_to`");
                 self.findings.push(
@@ -134,32 +141,38 @@ impl Reading {
             host.spans.push((key, field.value.span));
         }
         if let Some(fact) = Fact::ALL.into_iter().find(|fact| fact.key() == field.key) {
-            return host.set_fact(fact, self.checked(field, |text| fact.check(text)));
+            host.set_fact(fact, self.checked(field, |text| fact.check(text)));
+            return;
         }
         if let Some(role) = flag_role(field.key) {
-            return self
-                .checked(field, flag)
-                .filter(|is_set| *is_set)
-                .into_iter()
-                .for_each(|_| add_role(host, role.clone()));
+            if self.checked(field, flag) == Some(true) {
+                add_role(host, role);
+            }
+            return;
         }
         match field.key {
             "connect_to" => {
                 let (name, port) = self.checked(field, names::destination).unwrap_or_default();
                 host.connect_to = name;
-                port.into_iter().for_each(|port| host.vars.set_default("ansible_port", i64::from(port)));
+                if let Some(port) = port {
+                    host.vars.set_default("ansible_port", i64::from(port));
+                }
             }
             "roles" => self.host_roles(host, field),
             "schedulable" => host.schedulable = self.checked(field, flag),
             "preconfigured" => host.preconfigured = self.checked(field, flag).unwrap_or(false),
             "containerized" => {
-                self.checked(field, flag).into_iter().for_each(|is_set| host.vars.set(field.key, is_set))
+                if let Some(is_set) = self.checked(field, flag) {
+                    host.vars.set(field.key, is_set);
+                }
             }
             "node_labels" => host.labels = self.labels(field),
             key => {
                 let synonym = SYNONYMS.into_iter().find(|(other, _)| *other == key).map(|(_, ours)| ours);
                 self.warn_of_typo(field, synonym.or(closest(key, KEYS)));
-                self.variable(field).into_iter().for_each(|value| host.vars.set(key, value));
+                if let Some(value) = self.variable(field) {
+                    host.vars.set(key, value);
+                }
             }
         }
     }
@@ -170,7 +183,9 @@ impl Reading {
                 self.wrong_type("a role", "a name", item, "write `roles: [master, node]`");
                 continue;
             };
-            names.split(',').filter(|name| !name.trim().is_empty()).for_each(|name| add_role(host, Role::named(name)));
+            for name in names.split(',').filter(|name| !name.trim().is_empty()) {
+                add_role(host, Role::named(name));
+            }
         }
     }
 
@@ -187,12 +202,12 @@ impl Reading {
     }
 }
 
-fn label_pairs(node: &Node) -> Checked<Vec<(String, String)>> {
-    let refuse = |what: &str, node: &Node| {
+fn label_pairs(node: &Element) -> Checked<Vec<(String, String)>> {
+    let refuse = |what: &str, node: &Element| {
         let message = format!("{what}, not {}", node.describe());
         Box::new(Finding::error("wrong-type", message).fix("write `node_labels: {region: infra, zone: a}`"))
     };
-    let text = |node: &Node| match node.text() {
+    let text = |node: &Element| match node.text() {
         // Python 2 printed its strings as u'text'.
         Some(text) => {
             Ok(text.strip_prefix("u'").and_then(|text| text.strip_suffix('\'')).unwrap_or(text).trim().to_owned())
@@ -205,14 +220,14 @@ fn label_pairs(node: &Node) -> Checked<Vec<(String, String)>> {
         Kind::Null => &[],
         _ => return Err(refuse("`node_labels` is a map", node)),
     };
-    let pair = |(key, value): &(Node, Node)| {
+    let pair = |(key, value): &(Element, Element)| {
         let (key, value) = (text(key)?, text(value)?);
         names::label(&key, &value).map(|()| (key, value))
     };
     entries.iter().map(pair).collect()
 }
 
-fn one_or_many<'n>(node: &'n Node<'n>) -> &'n [Node<'n>] {
+fn one_or_many<'n>(node: &'n Element<'n>) -> &'n [Element<'n>] {
     match &node.kind {
         Kind::List(items) => items,
         Kind::Null => &[],

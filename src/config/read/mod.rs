@@ -5,7 +5,7 @@ mod variables;
 
 use super::model::FORMAT;
 use super::names::Checked;
-use super::yaml::{self, Kind, Node};
+use super::yaml::{self, Element, Kind};
 use super::{Config, Role, settings};
 use crate::report::{Finding, Span, closest, excerpt};
 
@@ -35,7 +35,7 @@ const OBSOLETE: [&str; 7] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Format {
+pub(super) enum ConfigFormat {
     /// Lists of masters and nodes, from OpenShift Enterprise 3.0.
     HostLists,
     /// Hosts with role flags, from before `version` and `connect_to`.
@@ -44,16 +44,17 @@ pub(super) enum Format {
     V2,
 }
 
-pub(super) struct Reading {
+pub(super) struct ConfigReading {
     pub config: Config,
-    pub format: Format,
+    pub format: ConfigFormat,
     pub findings: Vec<Finding>,
     /// False when the file could not be taken apart, so `config` says nothing about it.
     pub is_whole: bool,
 }
 
-pub(super) fn read(text: &str) -> Reading {
-    let mut reading = Reading { config: Config::default(), format: Format::V2, findings: Vec::new(), is_whole: true };
+pub(super) fn read(text: &str) -> ConfigReading {
+    let mut reading =
+        ConfigReading { config: Config::default(), format: ConfigFormat::V2, findings: Vec::new(), is_whole: true };
     match yaml::parse(text, &mut reading.findings) {
         Ok(root) => reading.top_level(&root),
         Err(finding) => reading.give_up(*finding),
@@ -65,19 +66,20 @@ pub(super) fn read(text: &str) -> Reading {
 struct Field<'n> {
     key: &'n str,
     span: Span,
-    value: &'n Node<'n>,
+    value: &'n Element<'n>,
 }
 
-impl Reading {
-    fn top_level(&mut self, root: &Node) {
+impl ConfigReading {
+    fn top_level(&mut self, root: &Element) {
         if !root.is_null() && !matches!(root.kind, Kind::Map(_)) {
             let finding =
                 Finding::error("wrong-type", format!("a config is a map of keys, but this is {}", root.describe()));
-            return self.give_up(
+            self.give_up(
                 finding
                     .at(root.span)
                     .fix("`ooinstall init` makes a config, and `ooinstall import` converts an Ansible inventory"),
             );
+            return;
         }
         let fields = self.fields("the config", root);
         let find = |key: &str| fields.iter().find(|field| field.key == key);
@@ -87,17 +89,17 @@ impl Reading {
             self.config.spans.insert(field.key.to_owned(), field.value.span);
             self.top_level_key(field);
         }
-        if format == Format::HostLists {
+        if format == ConfigFormat::HostLists {
             self.host_lists(find("masters"), find("nodes"), find("validated_facts"));
         }
         self.match_custom_roles();
     }
 
-    fn detect_format<'f>(&mut self, find: impl Fn(&str) -> Option<&'f Field<'f>>) -> Option<Format> {
+    fn detect_format<'f>(&mut self, find: impl Fn(&str) -> Option<&'f Field<'f>>) -> Option<ConfigFormat> {
         let stated = find("version").and_then(|field| Some((field, self.text(field)?.to_ascii_lowercase())));
         match stated {
-            Some((_, version)) if version == FORMAT || version == "2" => Some(Format::V2),
-            Some((_, version)) if version == "v1" || version == "1" => Some(Format::V1),
+            Some((_, version)) if version == FORMAT || version == "2" => Some(ConfigFormat::V2),
+            Some((_, version)) if version == "v1" || version == "1" => Some(ConfigFormat::V1),
             Some((field, version)) => {
                 let finding = Finding::error(
                     "unknown-format",
@@ -114,27 +116,31 @@ impl Reading {
                 self.findings.push(
                     Finding::warning("no-format", "`version` is missing; reading this as v2").fix("add `version: v2`"),
                 );
-                Some(Format::V2)
+                Some(ConfigFormat::V2)
             }
-            None if find("hosts").is_some() => Some(Format::EarlyV1),
-            None if find("masters").or(find("nodes")).is_some() => Some(Format::HostLists),
-            None => Some(Format::V2),
+            None if find("hosts").is_some() => Some(ConfigFormat::EarlyV1),
+            None if find("masters").or(find("nodes")).is_some() => Some(ConfigFormat::HostLists),
+            None => Some(ConfigFormat::V2),
         }
     }
 
     fn top_level_key(&mut self, field: &Field) {
         match (field.key, self.format) {
-            ("version", _) | ("masters" | "nodes" | "validated_facts", Format::HostLists) => {}
+            ("version", _) | ("masters" | "nodes" | "validated_facts", ConfigFormat::HostLists) => {}
             ("variant", _) => self.config.variant = self.text(field).map(str::to_lowercase),
             ("variant_version", _) => self.config.variant_version = self.text(field).map(str::to_owned),
-            ("deployment", Format::V2) => self.deployment(field),
-            ("hosts", Format::V1 | Format::EarlyV1) => self.hosts(field),
+            ("deployment", ConfigFormat::V2) => self.deployment(field),
+            ("hosts", ConfigFormat::V1 | ConfigFormat::EarlyV1) => self.hosts(field),
             (key, _) if OPTIONS.contains(&key) => {
-                self.text(field).into_iter().for_each(|text| self.config.top.set(key, text))
+                if let Some(text) = self.text(field) {
+                    self.config.top.set(key, text);
+                }
             }
             // v1 kept these at the top, and some v2 files still do.
             (key, _) if settings::find(key).is_some() => {
-                self.variable(field).into_iter().for_each(|value| self.config.vars.set_default(key, value));
+                if let Some(value) = self.variable(field) {
+                    self.config.vars.set_default(key, value);
+                }
             }
             _ => self.other_top_level_key(field),
         }
@@ -160,7 +166,9 @@ impl Reading {
             Some(Finding::warning("unknown-key", format!("`{shown}` has no effect here")).fix(fix))
         };
         self.findings.extend(finding.map(|finding| finding.at(field.span)));
-        field.value.to_value().into_iter().for_each(|value| self.config.top.set(key, value));
+        if let Ok(value) = field.value.to_value() {
+            self.config.top.set(key, value);
+        }
     }
 
     fn deployment(&mut self, deployment: &Field) {
@@ -177,7 +185,9 @@ impl Reading {
                 key => {
                     let known = ["hosts", "roles"].into_iter().chain(settings::ALL.iter().map(|setting| setting.key));
                     self.warn_of_typo(&field, closest(key, known));
-                    self.variable(&field).into_iter().for_each(|value| self.config.vars.set(key, value));
+                    if let Some(value) = self.variable(&field) {
+                        self.config.vars.set(key, value);
+                    }
                 }
             }
         }
@@ -190,7 +200,9 @@ impl Reading {
             let mut vars = self.config.roles.get(&role).cloned().unwrap_or_default();
             for field in self.fields("a role's variables", declared.value) {
                 self.config.spans.entry(field.key.to_owned()).or_insert(field.value.span);
-                self.variable(&field).into_iter().for_each(|value| vars.set(field.key, value));
+                if let Some(value) = self.variable(&field) {
+                    vars.set(field.key, value);
+                }
             }
             self.config.roles.insert(role, vars);
         }
@@ -210,7 +222,7 @@ impl Reading {
     }
 
     /// The entries of a map; nothing counts as an empty one.
-    fn fields<'n>(&mut self, what: &str, node: &'n Node<'n>) -> Vec<Field<'n>> {
+    fn fields<'n>(&mut self, what: &str, node: &'n Element<'n>) -> Vec<Field<'n>> {
         let Kind::Map(entries) = &node.kind else {
             if !node.is_null() {
                 self.wrong_type(
@@ -247,7 +259,7 @@ impl Reading {
         result.map_err(|finding| self.findings.push(finding.at(field.value.span))).ok()
     }
 
-    fn wrong_type(&mut self, what: &str, expected: &str, found: &Node, fix: &str) {
+    fn wrong_type(&mut self, what: &str, expected: &str, found: &Element, fix: &str) {
         let message = format!("{what} must be {expected}, but is {}", found.describe());
         self.findings.push(Finding::error("wrong-type", message).at(found.span).fix(fix));
     }
@@ -284,13 +296,12 @@ deployment:
     node_labels: "{'a': 'b'}"
 "#;
 
-    fn read_and_show(text: &str) -> Reading {
+    fn read_and_show(text: &str) -> ConfigReading {
         let reading = read(text);
         let (source, screen) = (Source::new("config", text), Screen { has_colour: false, width: Some(80) });
-        reading
-            .findings
-            .iter()
-            .for_each(|finding| assert!(!render(finding, &source, &Secrets::default(), screen).contains('\x1b')));
+        for finding in &reading.findings {
+            assert!(!render(finding, &source, &Secrets::default(), screen).contains('\x1b'));
+        }
         reading
     }
 

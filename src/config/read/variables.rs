@@ -1,6 +1,6 @@
 //! Settings and free-form Ansible variables.
 
-use super::{Field, Reading};
+use super::{ConfigReading, Field};
 use crate::config::yaml::Kind;
 use crate::config::{Value, names, settings};
 use crate::report::{Finding, excerpt};
@@ -8,10 +8,10 @@ use crate::report::{Finding, excerpt};
 /// These reach `ssh` as arguments of their own.
 const SSH_WORDS: [&str; 3] = ["ansible_host", "ansible_ssh_host", "ansible_user"];
 
-impl Reading {
+impl ConfigReading {
     pub(super) fn variable(&mut self, field: &Field) -> Option<Value> {
         let is_encrypted = matches!(&field.value.kind, Kind::Tagged(tagged) if tagged.0 != "unsafe");
-        if let Some(setting) = settings::find(field.key).filter(|_| !is_encrypted) {
+        if !is_encrypted && let Some(setting) = settings::find(field.key) {
             return self.checked(field, setting.check).map(Value::from);
         }
         if !names::is_identifier(field.key, "-.") {
@@ -47,14 +47,14 @@ pub(crate) fn suspicious_value(name: &str, value: &Value) -> Option<Finding> {
             Finding::warning("map-for-list", format!("`{name}` is a map with no values; was a list meant?"))
                 .fix("a list is written [a, b], not {a, b}"),
         ),
-        _ if value.as_str().is_some_and(looks_like_list) => {
+        value if value.as_str().is_some_and(looks_like_list) => {
             let fix = "if it is a list, remove the quotes around it and check that each inner quote is closed";
             Some(
                 Finding::warning("text-like-list", format!("`{name}` looks like a list, but Ansible gets it as text"))
                     .fix(fix),
             )
         }
-        _ if value.any(&|inner| inner.as_str().is_some_and(is_placeholder)) => Some(
+        value if value.any(&|inner| inner.as_str().is_some_and(is_placeholder)) => Some(
             Finding::warning("placeholder", format!("`{name}` still holds a placeholder"))
                 .fix("fill in the real value"),
         ),

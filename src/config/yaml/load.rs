@@ -12,7 +12,7 @@ use serde::de::{
     self, DeserializeSeed, Deserializer, EnumAccess, IgnoredAny, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 
-use super::{Kind, Node};
+use super::{Element, Kind};
 use crate::report::{Finding, Span};
 
 const MAX_DEPTH: usize = 64;
@@ -22,7 +22,7 @@ pub(crate) const MAX_EXPANDED_BYTES: usize = 64 << 20;
 const MAX_OPEN_BRACKETS: usize = 1_000;
 
 /// Parses one document. Merges are applied; repeated keys are added to `findings`.
-pub(crate) fn parse<'a>(text: &'a str, findings: &mut Vec<Finding>) -> Result<Node<'a>, Box<Finding>> {
+pub(crate) fn parse<'a>(text: &'a str, findings: &mut Vec<Finding>) -> Result<Element<'a>, Box<Finding>> {
     refuse_oversized(text)?;
     let load = Load { text, values: Cell::new(0), bytes: Cell::new(0), has_converted: Cell::new(false) };
     let explain = |error| Box::new(explain(&error, text));
@@ -100,11 +100,13 @@ fn explain(error: &serde_yaml::Error, text: &str) -> Finding {
 }
 
 /// Gives each node that has no position of its own the nearest one.
-fn inherit_spans(node: &mut Node, nearest: Span) {
+fn inherit_spans(node: &mut Element, nearest: Span) {
     let around = node.span.or(nearest);
     let first_inside = match &mut node.kind {
         Kind::List(items) => {
-            items.iter_mut().for_each(|item| inherit_spans(item, around));
+            for item in items {
+                inherit_spans(item, around);
+            }
             None
         }
         Kind::Map(entries) => {
@@ -141,24 +143,24 @@ impl<'a> Load<'a> {
         }
     }
 
-    fn scalar(&self, slice: &'a str) -> Node<'a> {
+    fn scalar(&self, slice: &'a str) -> Element<'a> {
         let start = slice.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
         let before = self.text.get(..start).unwrap_or_default();
         let after = self.text.get(start.saturating_add(slice.len())..).unwrap_or_default();
         let is_text = after.starts_with(['"', '\'']) || before.trim_end_matches(' ').ends_with("!!str");
         let kind = if is_text { Kind::Quoted(slice.into()) } else { Kind::Plain(slice.into()) };
-        Node { kind, span: Span::new(start, slice.len()) }
+        Element { kind, span: Span::new(start, slice.len()) }
     }
 
     /// Stands for a number or boolean until the second pass; no real plain scalar is empty.
-    fn converted<E>(&self) -> Result<Node<'a>, E> {
+    fn converted<E>(&self) -> Result<Element<'a>, E> {
         self.has_converted.set(true);
         Ok(unplaced(Kind::Plain(Cow::Borrowed(""))))
     }
 }
 
-fn unplaced(kind: Kind) -> Node {
-    Node { kind, span: Span::NOWHERE }
+fn unplaced(kind: Kind) -> Element {
+    Element { kind, span: Span::NOWHERE }
 }
 
 #[derive(Clone, Copy)]
@@ -174,23 +176,23 @@ impl Build<'_, '_> {
 }
 
 impl<'a> DeserializeSeed<'a> for Build<'_, 'a> {
-    type Value = Node<'a>;
+    type Value = Element<'a>;
 
-    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<Node<'a>, D::Error> {
+    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<Element<'a>, D::Error> {
         deserializer.deserialize_any(self)
     }
 }
 
 macro_rules! visit_converted {
     ($($method:ident: $type:ty),*) => {
-        $(fn $method<E>(self, _: $type) -> Result<Node<'a>, E> {
+        $(fn $method<E>(self, _: $type) -> Result<Element<'a>, E> {
             self.load.converted()
         })*
     };
 }
 
 impl<'a> Visitor<'a> for Build<'_, 'a> {
-    type Value = Node<'a>;
+    type Value = Element<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a YAML value")
@@ -198,26 +200,26 @@ impl<'a> Visitor<'a> for Build<'_, 'a> {
 
     visit_converted!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128, visit_f64: f64);
 
-    fn visit_unit<E>(self) -> Result<Node<'a>, E> {
+    fn visit_unit<E>(self) -> Result<Element<'a>, E> {
         Ok(unplaced(Kind::Null))
     }
 
-    fn visit_none<E>(self) -> Result<Node<'a>, E> {
+    fn visit_none<E>(self) -> Result<Element<'a>, E> {
         Ok(unplaced(Kind::Null))
     }
 
-    fn visit_borrowed_str<E: de::Error>(self, slice: &'a str) -> Result<Node<'a>, E> {
+    fn visit_borrowed_str<E: de::Error>(self, slice: &'a str) -> Result<Element<'a>, E> {
         self.load.spend(0, slice.len())?;
         Ok(self.load.scalar(slice))
     }
 
     /// Text with escapes or several lines.
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Node<'a>, E> {
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Element<'a>, E> {
         self.load.spend(0, text.len())?;
         Ok(unplaced(Kind::Quoted(text.to_owned().into())))
     }
 
-    fn visit_seq<A: SeqAccess<'a>>(self, mut access: A) -> Result<Node<'a>, A::Error> {
+    fn visit_seq<A: SeqAccess<'a>>(self, mut access: A) -> Result<Element<'a>, A::Error> {
         let mut items = Vec::new();
         while let Some(item) = access.next_element_seed(self.inner()?)? {
             self.load.spend(1, 0)?;
@@ -226,7 +228,7 @@ impl<'a> Visitor<'a> for Build<'_, 'a> {
         Ok(unplaced(Kind::List(items)))
     }
 
-    fn visit_map<A: MapAccess<'a>>(self, mut access: A) -> Result<Node<'a>, A::Error> {
+    fn visit_map<A: MapAccess<'a>>(self, mut access: A) -> Result<Element<'a>, A::Error> {
         let mut entries = Vec::new();
         while let Some(entry) = access.next_entry_seed(self.inner()?, self.inner()?)? {
             self.load.spend(1, 0)?;
@@ -235,7 +237,7 @@ impl<'a> Visitor<'a> for Build<'_, 'a> {
         Ok(unplaced(Kind::Map(entries)))
     }
 
-    fn visit_enum<A: EnumAccess<'a>>(self, access: A) -> Result<Node<'a>, A::Error> {
+    fn visit_enum<A: EnumAccess<'a>>(self, access: A) -> Result<Element<'a>, A::Error> {
         let (tag, content) = access.variant::<String>()?;
         Ok(unplaced(Kind::Tagged(Box::new((tag, content.newtype_variant_seed(self.inner()?)?)))))
     }
@@ -244,7 +246,7 @@ impl<'a> Visitor<'a> for Build<'_, 'a> {
 /// The second pass: follows the finished tree and puts the text of converted scalars back.
 struct Respell<'l, 'a> {
     load: &'l Load<'a>,
-    node: &'l mut Node<'a>,
+    node: &'l mut Element<'a>,
 }
 
 impl<'a> DeserializeSeed<'a> for Respell<'_, 'a> {
@@ -271,14 +273,18 @@ impl<'a> Visitor<'a> for Respell<'_, 'a> {
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut access: A) -> Result<(), A::Error> {
         let Kind::List(items) = &mut self.node.kind else { return Ok(()) };
-        items.iter_mut().try_for_each(|node| access.next_element_seed(Respell { load: self.load, node }).map(drop))
+        for node in items {
+            access.next_element_seed(Respell { load: self.load, node })?;
+        }
+        Ok(())
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut access: A) -> Result<(), A::Error> {
         let (load, Kind::Map(entries)) = (self.load, &mut self.node.kind) else { return Ok(()) };
-        entries.iter_mut().try_for_each(|(key, node)| {
-            access.next_entry_seed(Respell { load, node: key }, Respell { load, node }).map(drop)
-        })
+        for (key, node) in entries {
+            access.next_entry_seed(Respell { load, node: key }, Respell { load, node })?;
+        }
+        Ok(())
     }
 
     fn visit_enum<A: EnumAccess<'a>>(self, access: A) -> Result<(), A::Error> {

@@ -11,7 +11,7 @@ use crate::report::{Finding, Span, excerpt};
 pub(crate) use load::{MAX_EXPANDED_BYTES, parse};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Node<'a> {
+pub(crate) struct Element<'a> {
     pub kind: Kind<'a>,
     pub span: Span,
 }
@@ -22,14 +22,14 @@ pub(crate) enum Kind<'a> {
     /// Unquoted, so its type depends on what it says.
     Plain(Cow<'a, str>),
     Quoted(Cow<'a, str>),
-    List(Vec<Node<'a>>),
+    List(Vec<Element<'a>>),
     Map(Vec<Entry<'a>>),
-    Tagged(Box<(String, Node<'a>)>),
+    Tagged(Box<(String, Element<'a>)>),
 }
 
-pub(crate) type Entry<'a> = (Node<'a>, Node<'a>);
+pub(crate) type Entry<'a> = (Element<'a>, Element<'a>);
 
-impl<'a> Node<'a> {
+impl<'a> Element<'a> {
     /// A scalar as it was typed.
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
@@ -94,10 +94,16 @@ impl<'a> Node<'a> {
     /// Applies `<<` merges and drops repeated keys, at every depth.
     fn settle(&mut self, findings: &mut Vec<Finding>) {
         match &mut self.kind {
-            Kind::List(items) => items.iter_mut().for_each(|item| item.settle(findings)),
+            Kind::List(items) => {
+                for item in items {
+                    item.settle(findings);
+                }
+            }
             Kind::Tagged(tagged) => tagged.1.settle(findings),
             Kind::Map(entries) => {
-                entries.iter_mut().for_each(|(_, value)| value.settle(findings));
+                for (_, value) in entries.iter_mut() {
+                    value.settle(findings);
+                }
                 if needs_settling(entries) {
                     *entries = settle_entries(std::mem::take(entries), findings);
                 }
@@ -107,7 +113,7 @@ impl<'a> Node<'a> {
     }
 }
 
-fn is_merge(key: &Node) -> bool {
+fn is_merge(key: &Element) -> bool {
     matches!(&key.kind, Kind::Plain(text) if text == "<<")
 }
 

@@ -48,9 +48,10 @@ pub(super) fn subtype<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let choices = [(WHOLE_PLATFORM, "The whole platform"), ("registry", "Only a stand-alone image registry")];
     let form = Form::Choice(choices.map(|(name, about)| (name.to_owned(), about.to_owned())).into());
     let apply = |config: &mut Config, subtype: &str| {
-        match subtype {
-            "" | WHOLE_PLATFORM => drop(config.top.remove(SUBTYPE)),
-            subtype => config.top.set(SUBTYPE, subtype),
+        if matches!(subtype, "" | WHOLE_PLATFORM) {
+            config.top.remove(SUBTYPE);
+        } else {
+            config.top.set(SUBTYPE, subtype);
         }
         Ok(())
     };
@@ -76,9 +77,10 @@ pub(super) fn cluster_name<'a>(now: &'a Situation) -> Option<Question<'a>> {
 pub(super) fn containerized<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.offers(CONTAINERIZED)?;
     let apply = |config: &mut Config, answer: &str| {
-        match answer {
-            YES => config.vars.set(CONTAINERIZED, true),
-            _ => drop(config.vars.remove(CONTAINERIZED)),
+        if answer == YES {
+            config.vars.set(CONTAINERIZED, true);
+        } else {
+            config.vars.remove(CONTAINERIZED);
         }
         Ok(())
     };
@@ -146,9 +148,12 @@ fn setting<'a>(now: &'a Situation, label: &'static str, text: &str, keys: &'stat
     let current = keys.first().and_then(|key| value_of(key));
     let apply = move |config: &mut Config, answer: &str| {
         for key in keys.iter().filter(|key| value_of(key) == current) {
-            match settings::find(key).filter(|_| !answer.is_empty()) {
-                Some(setting) => config.vars.set(spelling(now, key), (setting.check)(answer)?),
-                None => drop(config.vars.remove(spelling(now, key))),
+            if !answer.is_empty()
+                && let Some(setting) = settings::find(key)
+            {
+                config.vars.set(spelling(now, key), (setting.check)(answer)?);
+            } else {
+                config.vars.remove(spelling(now, key));
             }
         }
         Ok(())
@@ -159,7 +164,7 @@ fn setting<'a>(now: &'a Situation, label: &'static str, text: &str, keys: &'stat
 
 /// The name that the user already set a setting by, since that one would win.
 fn spelling(now: &Situation, key: &'static str) -> &'static str {
-    let ansibles = USER_SPELLINGS.into_iter().filter(|_| key == settings::SSH_USER);
-    let mut names = now.cluster.rules().variable_for(key).into_iter().chain(ansibles);
+    let ansibles = if key == settings::SSH_USER { USER_SPELLINGS.as_slice() } else { &[] };
+    let mut names = now.cluster.rules().variable_for(key).into_iter().chain(ansibles.iter().copied());
     names.find(|name| now.config.vars.get(name).is_some()).unwrap_or(key)
 }

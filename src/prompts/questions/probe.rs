@@ -36,7 +36,10 @@ pub(super) fn interface<'a>(now: &'a Situation) -> Option<Question<'a>> {
             interfaces.entry(&interface.name).or_default().insert(host.connect_to(), address);
         }
     }
-    let (first_host, first_facts) = open.first().filter(|_| !interfaces.is_empty())?;
+    if interfaces.is_empty() {
+        return None;
+    }
+    let (first_host, first_facts) = open.first()?;
     let name_of = |address: Option<IpAddr>| Some(first_facts.interface_with(address?)?.name.as_str());
     let (chosen, usual) = (name_of(first_host.ip().and(first_host.address())), name_of(first_facts.default_address));
     let mut likely = chosen.into_iter().chain(usual).chain(interfaces.keys().copied());

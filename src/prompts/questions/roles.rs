@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::probe;
 use crate::config::names::Checked;
-use crate::config::{Config, Host, Role, range};
+use crate::config::{Config, Host, Role, Topology, range};
 use crate::prompts::host_list::{self, HOW_TO_LIST, as_answer, pick, pick_some, set_role, short_name};
 use crate::prompts::question::{Form, NO, Question, Then, yes_or_no};
 use crate::prompts::situation::{NO_BALANCER, Situation};
@@ -50,7 +50,7 @@ pub(super) fn hosts<'a>(now: &'a Situation) -> Option<Question<'a>> {
 pub(super) fn masters<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.cluster.hosts().first()?;
     let masters = now.hosts_where(Host::is_master);
-    let etcd_follows = masters_are_the_etcd_hosts(now.cluster.hosts());
+    let etcd_follows = Topology::masters_are_the_etcd_hosts(now.cluster.hosts());
     let apply = move |config: &mut Config, text: &str| {
         let picked = pick_some(&now.cluster, text)?;
         host_list::change(config, |host| {
@@ -74,11 +74,6 @@ pub(super) fn masters<'a>(now: &'a Situation) -> Option<Question<'a>> {
         .current(as_answer(&masters))
         .propose(|| as_answer(&likely_masters(now)).unwrap_or_default());
     Some(question.needed_if(masters.is_empty()).then(Then::ShowSummary).unlisted())
-}
-
-/// Whether the config spells out `etcd` on its masters, so that a new master needs it too.
-pub(in crate::prompts) fn masters_are_the_etcd_hosts(hosts: &[Host]) -> bool {
-    hosts.iter().any(Host::is_master) && hosts.iter().all(|host| host.is_master() == host.has(&Role::Etcd))
 }
 
 /// Hosts that are named like masters, or else the smallest that are fit to be one.
@@ -137,8 +132,9 @@ pub(super) fn balancer<'a>(now: &'a Situation) -> Option<Question<'a>> {
 pub(super) fn haproxy<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let balancer = now.cluster.balancer()?;
     let apply = |config: &mut Config, answer: &str| {
-        let balancers = config.hosts.iter_mut().filter(|host| host.has(&Role::Balancer));
-        balancers.for_each(|host| host.preconfigured = answer == NO);
+        for host in config.hosts.iter_mut().filter(|host| host.has(&Role::Balancer)) {
+            host.preconfigured = answer == NO;
+        }
         Ok(())
     };
     let question = Question::new("Install HAProxy", install_haproxy_on(balancer), Form::YesOrNo, apply)
@@ -181,7 +177,9 @@ fn give_only_one(
         }
         !(had_it && host.roles.is_empty())
     });
-    if let Some(mut new) = named.filter(|_| listed.is_empty()) {
+    if listed.is_empty()
+        && let Some(mut new) = named
+    {
         adjust(&mut new);
         config.hosts.push(new);
     }

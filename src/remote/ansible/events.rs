@@ -67,7 +67,9 @@ impl<'a> Follower<'a> {
             Ok(Event::Task { name }) => self.start_task(name),
             Ok(Event::Done) => self.hosts_done += 1,
             Ok(Event::Notice { host, message }) => self.ui.say(&format!("    {host}: {}", excerpt(&message, 400))),
-            Ok(Event::Failed { host, task, message }) => drop(self.failures.insert(host, (task, message))),
+            Ok(Event::Failed { host, task, message }) => {
+                self.failures.insert(host, (task, message));
+            }
             Ok(Event::Stats { hosts }) => self.tallies = hosts,
             Err(_) => {}
         }
@@ -120,7 +122,10 @@ impl<'a> Follower<'a> {
         // Ansible puts the role before the name.
         let name = name.split_once(" : ").map_or(name.clone(), |(_, task)| task.to_owned());
         let elapsed = ui::duration(self.started.elapsed());
-        if let Some(play) = self.pending_play.take().filter(|_| self.says_lines) {
+        let play = self.pending_play.take();
+        if self.says_lines
+            && let Some(play) = play
+        {
             self.ui.say(&format!("  {play}"));
         }
         if self.says_lines && !Ui::can_redraw() {

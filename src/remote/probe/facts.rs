@@ -48,7 +48,7 @@ pub(super) fn parse(text: &str) -> Facts {
     let interfaces = interfaces(&sections, &files);
     Facts {
         fqdn: sections.first("fqdn").and_then(host_name).or(hostname.clone()),
-        invalid_hostname: own_name.filter(|_| hostname.is_none()).map(plain),
+        invalid_hostname: if hostname.is_none() { own_name.map(plain) } else { None },
         hostname,
         default_address: routes.iter().find_map(|(route, source)| default_address(route, *source, &interfaces)),
         can_become_root,
@@ -169,7 +169,10 @@ fn route(line: &str, everywhere: &str) -> Option<(Route, Option<IpAddr>)> {
 
 /// The address that the kernel would send from, if this is a default route.
 fn default_address(route: &Route, source: Option<IpAddr>, interfaces: &[Interface]) -> Option<IpAddr> {
-    let device = route.interface.as_ref().filter(|_| route.destination.prefix_len() == 0)?;
+    if route.destination.prefix_len() != 0 {
+        return None;
+    }
+    let device = route.interface.as_ref()?;
     source.filter(|source| is_usable(*source)).or_else(|| {
         let addresses = &interfaces.iter().find(|interface| interface.name == *device)?.addresses;
         let of_its_family = addresses.iter().filter(|own| route.destination.contains(&own.addr()));

@@ -18,7 +18,7 @@ const NO_WAIT: Timespec = Timespec { tv_sec: 0, tv_nsec: 0 };
 pub(super) const MARK_PASTES: &str = "\x1b[?2004h";
 const STOP_MARKING_PASTES: &str = "\x1b[?2004l";
 
-pub(super) enum Event {
+pub(super) enum Keystroke {
     Key(Key),
     PasteStart,
     PasteEnd,
@@ -47,10 +47,10 @@ impl Keyboard {
         Ok(keyboard)
     }
 
-    pub fn read(&self) -> Result<Event> {
+    pub fn read(&self) -> Result<Keystroke> {
         let mut sequence = match self.key()? {
             Key::UnknownEscSeq(start) if start.len() > 1 => String::from_iter(start),
-            key => return Ok(Event::Key(key)),
+            key => return Ok(Keystroke::Key(key)),
         };
         // `console` gives up on a sequence after three characters.
         while sequence.ends_with(|last: char| last.is_ascii_digit() || last == ';') {
@@ -58,9 +58,9 @@ impl Keyboard {
             sequence.push(next);
         }
         Ok(match sequence.as_str() {
-            "[200~" => Event::PasteStart,
-            "[201~" => Event::PasteEnd,
-            _ => Event::Key(Key::Unknown),
+            "[200~" => Keystroke::PasteStart,
+            "[201~" => Keystroke::PasteEnd,
+            _ => Keystroke::Key(Key::Unknown),
         })
     }
 

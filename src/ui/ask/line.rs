@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use console::{Key, Term, measure_text_width};
 
-use super::keyboard::{Event, Keyboard, MARK_PASTES};
+use super::keyboard::{Keyboard, Keystroke, MARK_PASTES};
 use super::{Back, Prompt};
 use crate::ui::Ui;
 use crate::ui::interrupt::Interrupted;
@@ -33,15 +33,15 @@ fn edit(keyboard: &Keyboard, prompt: Prompt, recalled: &str, show: impl Fn(&str)
     loop {
         let mut is_done = false;
         match keyboard.read()? {
-            Event::PasteStart => is_pasting = true,
-            Event::PasteEnd => is_pasting = false,
+            Keystroke::PasteStart => is_pasting = true,
+            Keystroke::PasteEnd => is_pasting = false,
             // Not every terminal marks its pastes.
-            Event::Key(Key::Enter) if is_pasting || keyboard.is_mid_paste() => line.before.push('\n'),
-            Event::Key(Key::Enter) => is_done = true,
-            Event::Key(Key::Escape) if prompt.can_go_back && !is_pasting => bail!(Back),
-            Event::Key(Key::Char(CTRL_D)) if line.text().is_empty() => bail!(Interrupted),
-            Event::Key(Key::ArrowUp) => line = Line { before: recalled.to_owned(), after: String::new() },
-            Event::Key(key) => line.press(&key),
+            Keystroke::Key(Key::Enter) if is_pasting || keyboard.is_mid_paste() => line.before.push('\n'),
+            Keystroke::Key(Key::Enter) => is_done = true,
+            Keystroke::Key(Key::Escape) if prompt.can_go_back && !is_pasting => bail!(Back),
+            Keystroke::Key(Key::Char(CTRL_D)) if line.text().is_empty() => bail!(Interrupted),
+            Keystroke::Key(Key::ArrowUp) => line = Line { before: recalled.to_owned(), after: String::new() },
+            Keystroke::Key(key) => line.press(&key),
         }
         if is_done || !keyboard.has_more() {
             let now = show(&line.text()).replace(['\n', '\t'], " ");
@@ -69,10 +69,22 @@ impl Line {
 
     fn press(&mut self, key: &Key) {
         match key {
-            Key::Backspace => drop(self.before.pop()),
-            Key::Del | Key::Char(CTRL_D) => drop(self.take_next()),
-            Key::ArrowLeft => self.before.pop().into_iter().for_each(|moved| self.after.insert(0, moved)),
-            Key::ArrowRight => self.take_next().into_iter().for_each(|moved| self.before.push(moved)),
+            Key::Backspace => {
+                self.before.pop();
+            }
+            Key::Del | Key::Char(CTRL_D) => {
+                self.take_next();
+            }
+            Key::ArrowLeft => {
+                if let Some(moved) = self.before.pop() {
+                    self.after.insert(0, moved);
+                }
+            }
+            Key::ArrowRight => {
+                if let Some(moved) = self.take_next() {
+                    self.before.push(moved);
+                }
+            }
             Key::Home => *self = Self { before: String::new(), after: self.text() },
             Key::End => *self = Self { before: self.text(), after: String::new() },
             Key::Char(CTRL_U) => self.before.clear(),

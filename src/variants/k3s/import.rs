@@ -1,6 +1,6 @@
 //! Reads k3s-ansible's inventories.
 
-use super::options::{self, Options};
+use super::options::{self, K3sOptions};
 use super::{AGENTS, K3s, PARENT, RANGES, SERVER_TAINT, SERVERS, VERSION};
 use crate::config::{Role, Value};
 use crate::import::{Draft, Importer, Layout};
@@ -29,9 +29,11 @@ impl Importer for K3s {
         keep_agent_variables(draft);
         let has_agents = draft.has_dedicated_nodes();
         for server in draft.hosts.iter_mut().filter(|host| host.entry.is_master()) {
-            let own = Options::new(true, |name| server.vars.get(name));
+            let own = K3sOptions::new(true, |name| server.vars.get(name));
             for (key, option) in RANGES {
-                own.value(option).into_iter().for_each(|range| draft.settings.set_default(key, range));
+                if let Some(range) = own.value(option) {
+                    draft.settings.set_default(key, range);
+                }
             }
             let is_tainted = own.mentions(SERVER_TAINT);
             server.entry.schedulable = (!is_tainted || !has_agents).then_some(!is_tainted);
@@ -51,7 +53,9 @@ fn separate_servers(draft: &mut Draft) {
         host.entry.roles.retain(|role| *role != Role::Node);
         both.push(host.name.clone());
     }
-    both.iter().for_each(|host| draft.expel(host, AGENTS));
+    for host in &both {
+        draft.expel(host, AGENTS);
+    }
     if !both.is_empty() {
         let message = format!("these servers are also agents, so k3s is installed twice on them: {}", list(both));
         draft.report(
@@ -68,7 +72,9 @@ fn keep_agent_variables(draft: &mut Draft) {
         let mut lacking = draft.hosts.iter_mut().filter(|host| host.entry.is_master() && host.vars.get(name).is_none());
         if [flags, config].contains(&name) {
             // No server reads these.
-            lacking.for_each(|server| server.take_on(name, value));
+            for server in lacking {
+                server.take_on(name, value);
+            }
         } else if lacking.next().is_some() {
             only_for_agents.push(name.to_owned());
         }

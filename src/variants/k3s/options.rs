@@ -11,16 +11,16 @@ pub(super) fn variables(is_server: bool) -> (&'static str, &'static str) {
 }
 
 /// Either text may hold Jinja, so they are searched rather than parsed.
-pub(super) struct Options<'a> {
+pub(super) struct K3sOptions<'a> {
     flags: &'a str,
     config: &'a str,
 }
 
-pub(super) fn of<'a>(cluster: &'a Cluster, host: &'a Host) -> Options<'a> {
-    Options::new(host.is_master(), |name| cluster.var(host, name))
+pub(super) fn of<'a>(cluster: &'a Cluster, host: &'a Host) -> K3sOptions<'a> {
+    K3sOptions::new(host.is_master(), |name| cluster.var(host, name))
 }
 
-impl<'a> Options<'a> {
+impl<'a> K3sOptions<'a> {
     pub fn new(is_server: bool, var: impl Fn(&str) -> Option<&'a Value>) -> Self {
         let (flags, config) = variables(is_server);
         let text = |name| var(name).and_then(source).unwrap_or_default();
@@ -95,5 +95,5 @@ pub(super) fn extended_config(own: Option<&Value>, lines: &str) -> Option<Value>
     let is_content = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('#') && *line != "---";
     let first = own.and_then(source).and_then(|text| text.lines().find(is_content));
     let is_block = first.is_none_or(|line| line.starts_with("{%") || !line.starts_with([' ', '{']));
-    extended(own, "\n", lines).filter(|_| is_block)
+    if is_block { extended(own, "\n", lines) } else { None }
 }

@@ -57,12 +57,11 @@ fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
         Port::tcp(10248, "the kubelet's health check", Callers::Nobody),
     ];
     // Preflight cannot work out a URL in Jinja, and knows only the config's own exclusions from the proxy.
-    let site = text(cluster, host, "kube_release_url");
     let has_patch = Version::parse(cluster.version()).is_some_and(|version| version.patch.is_some());
-    needs.download = site.filter(|_| has_patch).map(|site| {
+    if has_patch && let Some(site) = text(cluster, host, "kube_release_url") {
         let url = format!("{}/v{}/bin/linux/{{arch}}/kubeadm.sha256", site.trim_end_matches('/'), cluster.version());
-        Need::enforced_if(cluster.var(host, "kube_no_proxy").is_none(), url)
-    });
+        needs.download = Some(Need::enforced_if(cluster.var(host, "kube_no_proxy").is_none(), url));
+    }
 }
 
 fn runtime(cluster: &Cluster, host: &Host, needs: &mut Requirements) {

@@ -92,9 +92,11 @@ fn pod_network(cluster: &Cluster) -> Option<Finding> {
 
 /// Each node takes a /24 or a /64 of the pod range, and one that gets none never turns Ready.
 fn pod_range(cluster: &Cluster) -> Option<Finding> {
-    let range = cluster.pod_cidr().filter(|_| {
-        cluster.vars().get("kubeadm_cluster_config").is_none_or(|own| own.get("controllerManager").is_none())
-    })?;
+    // The user may have set another size there.
+    if cluster.vars().get("kubeadm_cluster_config").is_some_and(|own| own.get("controllerManager").is_some()) {
+        return None;
+    }
+    let range = cluster.pod_cidr()?;
     let share: u8 = if matches!(range, IpNet::V4(_)) { 24 } else { 64 };
     let room = share.checked_sub(range.prefix_len()).map_or(0, |bits| 1_usize << bits.min(30));
     let nodes = cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())).count();

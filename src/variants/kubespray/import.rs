@@ -68,7 +68,9 @@ fn name_hosts(hosts: &mut [DraftHost]) {
         let mut own = vec![Some(host.name.to_ascii_lowercase()), text(host, ADDRESS), text(host, "ip")];
         own.sort();
         own.dedup();
-        own.into_iter().flatten().for_each(|name| *owners.entry(name).or_default() += 1);
+        for name in own.into_iter().flatten() {
+            *owners.entry(name).or_default() += 1;
+        }
     }
     for host in hosts {
         host.entry.set_fact(Fact::Hostname, Fact::Hostname.check(&host.name).ok());

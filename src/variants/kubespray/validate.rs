@@ -35,12 +35,15 @@ fn even_etcd(cluster: &Cluster) -> Option<Finding> {
     let topology = cluster.topology();
     let is_two_masters = topology.masters == 2 && cluster.etcd_members().all(Host::is_master);
     let is_waived = cluster.setting("ignore_assert_errors").and_then(Value::as_bool) == Some(true);
-    let last = cluster.etcd_members().last().filter(|_| topology.etcd_members.is_multiple_of(2))?;
-    (!is_two_masters && !is_waived).then(|| {
+    if !topology.etcd_members.is_multiple_of(2) || is_two_masters || is_waived {
+        return None;
+    }
+    let last = cluster.etcd_members().last()?;
+    Some(
         Finding::error(crate::config::EVEN_ETCD, "Kubespray refuses an even number of etcd members")
             .at(last.span("roles"))
-            .fix("give 1, 3 or 5 hosts the `etcd` role")
-    })
+            .fix("give 1, 3 or 5 hosts the `etcd` role"),
+    )
 }
 
 fn mixed_ranges(cluster: &Cluster) -> Option<Finding> {

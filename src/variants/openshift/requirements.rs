@@ -30,11 +30,14 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
 /// The figures of upstream's health checks. They are only advised, because variables that we do not
 /// see, in `group_vars` for one, can turn those checks off.
 fn hardware(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
-    let (memory, disk) = match host {
-        _ if host.is_master() => (16.0, 40.0),
-        _ if host.is_etcd_member(cluster.topology()) => (8.0, 20.0),
-        _ if host.is_node() => (8.0, 15.0),
-        _ => return,
+    let (memory, disk) = if host.is_master() {
+        (16.0, 40.0)
+    } else if host.is_etcd_member(cluster.topology()) {
+        (8.0, 20.0)
+    } else if host.is_node() {
+        (8.0, 15.0)
+    } else {
+        return;
     };
     let is_on = |check: &str| {
         let names = |value: &Value| {
