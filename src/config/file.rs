@@ -96,14 +96,20 @@ impl ConfigFile {
         let text = if self.format == ConfigFormat::V2 {
             edit::apply(&self.source.text, &self.config, wanted)
         } else {
-            Ok(wanted.to_yaml())
+            edit::rewrite(&self.source.text, wanted)
         };
-        let text = text.map_err(|error| {
-            let message = format!("cannot edit {} without harming it: {error}", self.path.display());
-            Finding::error("cannot-edit", message).fix("the file is unchanged; make this change by hand")
-        })?;
+        let text = text.map_err(|error| self.refusal(&error))?;
         let unsaved_over = self.unsaved_over.or(Some(self.format));
         Ok(Self { checksum: self.checksum, has_bom: self.has_bom, unsaved_over, ..Self::from_text(&self.path, text) })
+    }
+
+    fn refusal(&self, cause: &anyhow::Error) -> Finding {
+        let path = self.path.display();
+        let (message, advice) = match cause.downcast_ref::<Finding>().and_then(|limit| limit.fix.as_deref()) {
+            Some(advice) => (format!("cannot edit {path}: {cause}"), advice),
+            None => (format!("cannot edit {path} without harming it: {cause}"), "make this change by hand"),
+        };
+        Finding::error("cannot-edit", message).fix(format!("the file is unchanged; {advice}"))
     }
 
     /// Makes the file hold `wanted`, if it does not already.

@@ -1,17 +1,24 @@
 //! Changes a v2 file into another config, touching only the keys that differ.
 
+mod anchors;
+mod json;
+mod shared;
+
 use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use yaml_edit::{Document, Mapping, Sequence, YamlFile, YamlNode};
 
+use self::anchors::Anchors;
 use super::model::{FORMAT, host_keys};
-use super::{Config, Host, Value, Vars, emit, read};
-use crate::report::Span;
+use super::{Config, Host, MAX_BYTES, Value, Vars, emit, read};
+use crate::report::{Finding, Span};
 
 /// A change to an anchored host spreads to those that merge it; the next round undoes that.
 const ROUNDS: usize = 4;
+
+const UNUSUAL_LAYOUT: &str = "its layout is unusual, and the edited text did not read back as intended";
 
 pub(super) fn is_same(a: &Config, b: &Config) -> bool {
     let same_hosts =
@@ -24,21 +31,85 @@ pub(super) fn apply(text: &str, current: &Config, wanted: &Config) -> Result<Str
     if current.span("deployment") == Span::NOWHERE && current.variant.is_none() {
         let comments: String =
             text.lines().filter(|line| line.trim_start().starts_with('#')).flat_map(|line| [line, "\n"]).collect();
-        return Ok(comments + &wanted.to_yaml());
+        return Ok(comments + &rewrite(text, wanted)?);
     }
-    let text = &lift_comments(text, current, wanted)?;
-    let mut text = patch(text, current, wanted, wanted.hosts.iter().map(|host| host.entry).collect())?;
+    if json::is_json(text) {
+        let json = json::respell(&patch_until_same(text, current, wanted.clone())?)?;
+        ensure!(is_same(&read_back(&json)?, wanted), "JSON cannot hold the new values");
+        return Ok(json);
+    }
+    // These come last, since the rounds of patching would undo what follows from them.
+    let anchored =
+        if text.contains('&') { shared::anchored_changes(&Tree::parse(text)?, current, wanted) } else { Vec::new() };
+    let mut all_else = wanted.clone();
+    for key in &anchored {
+        key.copy(current, &mut all_else);
+    }
+    shared::change_at_anchors(patch_until_same(text, current, all_else)?, &anchored, wanted)
+}
+
+/// `wanted` as a whole new file, in place of one that has nothing to edit or is in an older format.
+pub(super) fn rewrite(old_text: &str, wanted: &Config) -> Result<String> {
+    let text = if json::is_json(old_text) { json::convert(&wanted.to_yaml())? } else { wanted.to_yaml() };
+    read_back(&text)?;
+    Ok(text)
+}
+
+fn patch_until_same(text: &str, current: &Config, mut wanted: Config) -> Result<String> {
+    let entries = |config: &Config| config.hosts.iter().map(|host| host.entry).collect();
+    let mut text = patch(&lift_comments(text, current, &wanted)?, current, &wanted, entries(&wanted))?;
     for _ in 0..ROUNDS {
-        let reading = read::read(&text);
-        if !reading.is_whole || reading.config.hosts.len() != wanted.hosts.len() {
+        let patched = read_back(&text)?;
+        if patched.hosts.len() != wanted.hosts.len() {
             break;
         }
-        if is_same(&reading.config, wanted) {
+        shared::let_follow(&text, current, &patched, &mut wanted)?;
+        if is_same(&patched, &wanted) {
             return Ok(text);
         }
-        text = patch(&text, &reading.config, wanted, reading.config.hosts.iter().map(|host| host.entry).collect())?;
+        text = patch(&text, &patched, &wanted, entries(&patched))?;
     }
-    bail!("its layout is unusual, and the edited text did not read back as intended")
+    bail!(UNUSUAL_LAYOUT)
+}
+
+/// Fails with a [`Finding`] if the text is past one of the limits of a config.
+fn read_back(text: &str) -> Result<Config> {
+    if text.len() as u64 > MAX_BYTES {
+        bail!(
+            Finding::error("limit", "it would be too large: the limit is 32 MiB")
+                .fix("ranges make long host lists short")
+        );
+    }
+    let reading = read::read(text);
+    if let Some(limit) = reading.findings.into_iter().find(|finding| finding.id == "limit") {
+        bail!(limit);
+    }
+    ensure!(reading.is_whole, UNUSUAL_LAYOUT);
+    Ok(reading.config)
+}
+
+/// A file's syntax. Changing any node that it hands out changes `file`.
+struct Tree {
+    file: YamlFile,
+    root: Mapping,
+    anchors: Anchors,
+}
+
+impl Tree {
+    fn parse(text: &str) -> Result<Self> {
+        let file = YamlFile::from_str(text).map_err(|error| anyhow!("{error}"))?;
+        let document = file.document().context("it is empty")?;
+        let root = document.as_mapping().context("it is not a map")?;
+        Ok(Self { anchors: Anchors::of(&document), file, root })
+    }
+
+    fn deployment(&self) -> Option<Mapping> {
+        self.anchors.get(&self.root, "deployment")?.as_mapping().cloned()
+    }
+
+    fn hosts(&self) -> Option<Sequence> {
+        self.anchors.get(&self.deployment()?, "hosts")?.as_sequence().cloned()
+    }
 }
 
 /// Repeats the comments inside each host that is about to go as lines above it, where they stay.
@@ -47,10 +118,10 @@ fn lift_comments(text: &str, current: &Config, wanted: &Config) -> Result<String
     if kept.len() == current.hosts.len() {
         return Ok(text.to_owned());
     }
-    let file = YamlFile::from_str(text).map_err(|error| anyhow!("{error}"))?;
-    let list = file.document().and_then(|root| root.get_mapping("deployment")?.get_sequence("hosts"));
-    let Some(list) = list.filter(|list| !list.is_flow_style()) else { return Ok(text.to_owned()) };
-    let comments: Vec<(usize, String)> = file
+    let tree = Tree::parse(text)?;
+    let Some(list) = tree.hosts().filter(|list| !list.is_flow_style()) else { return Ok(text.to_owned()) };
+    let comments: Vec<(usize, String)> = tree
+        .file
         .comments()
         .map(|comment| (comment.text_range().start().into(), comment.text().trim_end().to_owned()))
         .collect();
@@ -77,36 +148,36 @@ fn lift_comments(text: &str, current: &Config, wanted: &Config) -> Result<String
 
 /// `entries` gives, for each wanted host, its place in the file's present list.
 fn patch(text: &str, current: &Config, wanted: &Config, entries: Vec<Option<usize>>) -> Result<String> {
-    let file = YamlFile::from_str(text).map_err(|error| anyhow!("{error}"))?;
-    let root = file.document().and_then(|document| document.as_mapping()).context("it is not a map")?;
+    let tree = Tree::parse(text)?;
     if current.span("version") == Span::NOWHERE {
-        set(&root, "version", &FORMAT.into())?;
+        set(&tree.root, "version", &FORMAT.into())?;
     }
-    patch_keys(&root, &current.top_keys(), &wanted.top_keys())?;
-    let deployment = child(&root, "deployment", |root| root.get_mapping("deployment"), Mapping::new_pending_block)?;
+    patch_keys(&tree.root, &current.top_keys(), &wanted.top_keys())?;
+    if tree.deployment().is_none() {
+        let empty = if tree.root.is_flow_style() { Mapping::new_flow() } else { Mapping::new_pending_block() };
+        tree.root.set("deployment", empty);
+    }
+    let deployment = tree.deployment().context("`deployment` cannot be added")?;
     patch_keys(&deployment, &current.vars, &wanted.vars)?;
     if current.roles != wanted.roles {
         set(&deployment, "roles", &wanted.roles_value())?;
     }
-    let hosts =
-        child(&deployment, "hosts", |deployment| deployment.get_sequence("hosts"), Sequence::new_pending_block)?;
-    patch_hosts(&hosts, &current.hosts, &wanted.hosts, &entries)?;
-    Ok(file.to_string())
-}
-
-fn child<T: yaml_edit::AsYaml>(
-    parent: &Mapping,
-    key: &str,
-    get: impl Fn(&Mapping) -> Option<T>,
-    new: fn() -> T,
-) -> Result<T> {
-    if get(parent).is_none() {
-        parent.set(key, new());
+    if tree.hosts().is_none() {
+        let empty = if deployment.is_flow_style() { Sequence::new_flow() } else { Sequence::new_pending_block() };
+        deployment.set("hosts", empty);
     }
-    get(parent).with_context(|| format!("`{key}` cannot be added"))
+    let hosts = tree.hosts().context("`hosts` cannot be added")?;
+    patch_hosts(&hosts, &tree.anchors, &current.hosts, &wanted.hosts, &entries)?;
+    Ok(tree.file.to_string())
 }
 
-fn patch_hosts(list: &Sequence, current: &[Host], wanted: &[Host], entries: &[Option<usize>]) -> Result<()> {
+fn patch_hosts(
+    list: &Sequence,
+    anchors: &Anchors,
+    current: &[Host],
+    wanted: &[Host],
+    entries: &[Option<usize>],
+) -> Result<()> {
     let mut stale: HashMap<usize, &Host> = current.iter().filter_map(|host| Some((host.entry?, host))).collect();
     let nodes: Vec<YamlNode> = list.values().collect();
     let is_flow =
@@ -121,8 +192,9 @@ fn patch_hosts(list: &Sequence, current: &[Host], wanted: &[Host], entries: &[Op
         next = at + 1;
         let (before, after) = (host_keys(before), host_keys(host));
         if before != after {
+            let written = nodes.get(at).and_then(|node| anchors.resolve(node));
             patch_keys(
-                nodes.get(at).and_then(YamlNode::as_mapping).context("a host is not a plain map")?,
+                written.as_ref().and_then(YamlNode::as_mapping).context("a host is not a plain map")?,
                 &before,
                 &after,
             )?;

@@ -52,6 +52,65 @@ version: v2 # rack 2
 deployment: {hosts: [{connect_to: m1, roles: [master]}, {connect_to: 'w[1:5]', roles: node}, {connect_to: last, roles: node}]}
 ";
 
+const ALIASED_LIST: &str = "\
+version: v2
+x-hosts: &hosts
+  # masters
+  - connect_to: m1 # first
+    roles: [master, node]
+  - connect_to: w[1:5] # rack 2
+    roles: [node]
+  - {connect_to: last, roles: node}
+deployment:
+  hosts: *hosts # tail
+";
+const MERGED_LIST: &str = "\
+version: v2
+x-login: &login {ansible_ssh_user: deploy}
+x-base: &base
+  hosts:
+  - connect_to: m1 # first
+    roles: [master, node]
+  - {connect_to: 'w[1:5]', roles: node} # rack 2
+  - {connect_to: last, roles: node}
+x-site: &site
+  <<: *base
+deployment:
+  <<: [*login, *site]
+  foo: 1 # tail
+";
+const ALIASED_DEPLOYMENT: &str = "\
+version: v2
+x-master: &master {connect_to: m1, roles: [master, node]} # first
+x-site: &site
+  hosts:
+    - *master
+    - {connect_to: 'w[1:5]', roles: node} # rack 2
+    - {connect_to: last, roles: node}
+deployment: *site
+";
+const JSON: &str = r#"{
+  "version": "v2",
+  "variant_version": 3.10,
+  "deployment": {
+    "site": "Z\u00fcrich",
+    "hosts": [
+      {
+        "connect_to": "m1",
+        "roles": ["master", "node"]
+      },
+      {"connect_to": "w[1:5]", "roles": ["node"]},
+      {
+        "connect_to": "last",
+        "roles": "node"
+      }
+    ],
+    "proxy_http": "proxy:3128"
+  }
+}
+"#;
+const COMPACT_JSON: &str = r#"{"deployment":{"proxy_http":"proxy:3128","hosts":[{"connect_to":"m1","roles":["master"]},{"connect_to":"w[1:5]","roles":"node"},{"connect_to":"last","roles":"node"}]}}"#;
+
 fn edited(text: &str, change: impl FnOnce(&mut Config)) -> String {
     let current = read::read(text).config;
     let mut wanted = current.clone();
@@ -93,15 +152,87 @@ fn a_partial_config_is_completed() {
     }
 }
 
+#[test]
+fn hosts_are_edited_where_their_anchor_is() {
+    for (layout, indent) in [(ALIASED_LIST, "  "), (MERGED_LIST, "  "), (ALIASED_DEPLOYMENT, "    ")] {
+        let text = edited(layout, |config| config.hosts.push(Host::new("new", [Role::Node])));
+        let last = "{connect_to: last, roles: node}\n";
+        assert_eq!(text, layout.replace(last, &format!("{last}{indent}- {{connect_to: new, roles: [node]}}\n")));
+    }
+    let text = edited(ALIASED_DEPLOYMENT, |config| config.hosts[0].set_fact(Fact::Ip, Some("192.0.2.1".into())));
+    assert_eq!(text, ALIASED_DEPLOYMENT.replace("[master, node]}", "[master, node], ip: 192.0.2.1}"));
+}
+
+#[test]
+fn the_aliases_of_the_version_follow_it_and_keep_their_type() {
+    let rest = "deployment:\n  image_tag: *v\n  hosts:\n    - {connect_to: m1, roles: [master], tags: [*v]}\n";
+    for head in ["variant_version: &v VERSION # pinned", "x-version: &v VERSION\nvariant_version: *v"] {
+        for (old, target, new) in [
+            ("1.33.4", "1.34.3", "1.34.3"),
+            ("'1.33.4'", "1.34.3", "\"1.34.3\""),
+            ("3.7", "3.9", "3.9"),
+            ("3.10", "3.11", "\"3.11\""),
+            // As a number it would be 3.1.
+            ("3.9", "3.10", "\"3.10\""),
+        ] {
+            let file = |version| format!("version: v2\n{}\n{rest}", head.replace("VERSION", version));
+            assert_eq!(edited(&file(old), |config| config.variant_version = Some(target.into())), file(new));
+        }
+    }
+}
+
+#[test]
+fn a_setting_changes_at_its_anchor_but_not_through_an_alias() {
+    let before = "version: v2\ndeployment:\n  proxy_http: &p old\n  proxy_https: *p\n  hosts: []\n";
+    let change = |keys: &[&str]| {
+        edited(before, |config| {
+            for key in keys {
+                config.vars.set(key, "new");
+            }
+        })
+    };
+    assert_eq!(change(&["proxy_http", "proxy_https"]), before.replace("old", "new"));
+    assert_eq!(change(&["proxy_https"]), before.replace("*p", "new"));
+}
+
+#[test]
+fn a_change_to_one_host_does_not_spread_to_another() {
+    let before =
+        "version: v2\ndeployment:\n  hosts:\n  - {connect_to: a, roles: &r [node]}\n  - {connect_to: b, roles: *r}\n";
+    let after = read::read(&edited(before, |config| config.hosts[0].roles.push(Role::Master))).config;
+    assert_eq!([after.hosts[0].is_master(), after.hosts[1].is_master()], [true, false]);
+}
+
+#[test]
+fn json_keeps_its_layout() {
+    let text = edited(JSON, |config| config.hosts.push(Host::new("new", [Role::Node])));
+    assert_eq!(text, JSON.replace("}\n    ]", "},\n      {\"connect_to\": \"new\", \"roles\": [\"node\"]}\n    ]"));
+}
+
+#[test]
+fn a_partial_json_config_is_completed_as_json() {
+    for partial in ["{}", r#"{"variant": "k3s"}"#, r#"{"deployment": null}"#, r#"{"deployment": {"hosts": null}}"#] {
+        let text = edited(partial, |config| {
+            config.vars.set("proxy_http", "http://me:{{😀@proxy:3128");
+            config.hosts = vec![Host::new("a", [Role::Master])];
+        });
+        let json: serde_json::Value = serde_json::from_str(&text).unwrap();
+        assert_eq!(json["deployment"]["hosts"][0]["connect_to"], "a");
+        assert_eq!(json["deployment"]["proxy_http"], "http://me:{{😀@proxy:3128");
+    }
+}
+
 proptest! {
-    #![proptest_config(crate::seeded(400))]
+    #![proptest_config(crate::seeded(900))]
 
     /// `apply` itself refuses a result that does not read back as intended.
     #[test]
     fn any_edit_keeps_the_comments_and_line_ends(
-        layout in prop::sample::select(vec![BLOCK, INDENTLESS, ANCHORS, FLOW]),
+        layout in prop::sample::select(vec![
+            BLOCK, INDENTLESS, ANCHORS, FLOW, ALIASED_LIST, MERGED_LIST, ALIASED_DEPLOYMENT, JSON, COMPACT_JSON,
+        ]),
         is_windows: bool,
-        changes in prop::collection::vec((0..4_u8, prop::sample::select(vec!["m1", "w1", "w3", "last"])), 1..4),
+        changes in prop::collection::vec((0..6_u8, prop::sample::select(vec!["m1", "w1", "w3", "last"])), 1..4),
     ) {
         let before = if is_windows { layout.replace('\n', "\r\n") } else { layout.to_owned() };
         let after = changes.iter().enumerate().fold(before.clone(), |text, (number, (change, name))| {
@@ -114,10 +245,15 @@ proptest! {
                             config.hosts[at].set_fact(Fact::Hostname, Some("no".into()));
                         }
                     }
-                    _ => config.variant_version = Some("3.10".into()),
+                    3 => config.vars.set("ansible_ssh_user", "admin"),
+                    4 => {
+                        config.vars.remove("proxy_http");
+                    }
+                    _ => config.variant_version = Some("3.11".into()),
                 }
             })
         });
+        prop_assert!(json::is_json(&after) == json::is_json(&before), "{after}");
         for comment in ["# head", "# pinned", "# masters", "# first", "# workers", "# rack 2", "# tail"] {
             prop_assert!(after.matches(comment).count() == before.matches(comment).count(), "{comment} in {after}");
         }
