@@ -1,8 +1,8 @@
-//! Random nested values come back from the real `ansible-inventory` unchanged, in both formats.
+//! Values on their way through the real Ansible: random ones come back unchanged, and credentials stay hidden.
 
 mod common;
 
-use common::Sandbox;
+use common::{Outcome, Sandbox};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -123,4 +123,50 @@ fn what_ini_cannot_hold_goes_to_yaml_or_is_refused() {
     common::Outcome::of(sandbox.program("ansible").args(show))
         .success()
         .prints("{{ 1 + 1 }} | 2 | http://me:{{x}}@proxy.example.com");
+}
+
+/// The tasks run without their role, so a harmless script stands in for the real one, as does `ssh`.
+#[test]
+fn the_tasks_that_carry_credentials_hide_them_but_not_why_they_failed() {
+    let project = env!("CARGO_MANIFEST_DIR");
+    let sandbox = Sandbox::new();
+    sandbox.write("ssh", "#!/bin/sh\nexit 255\n");
+    std::fs::set_permissions(sandbox.path("ssh"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox.write(
+        "hosts.yml",
+        r#"all:
+  vars:
+    ansible_connection: local
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    kube_wants_proxy: true
+    kube_script: "{{ does }} # hunter22"
+  hosts:
+    fine: {does: "echo 'changed: a file'; echo 'ooinstall notice: kept a copy'"}
+    failing: {does: "echo 'the disk is full' >&2; exit 1"}
+    mistyped: {does: "{{ no_such_variable }}"}
+    cut_off: {does: "true", ansible_connection: ssh, ansible_ssh_executable: ./ssh}
+"#,
+    );
+    for tasks in ["runtime", "proxy"] {
+        let path = format!("{project}/playbooks/roles/kubernetes/tasks/{tasks}.yml");
+        sandbox.write("play.yml", format!("- {{hosts: all, gather_facts: false, tasks: [import_tasks: '{path}']}}"));
+        sandbox.write("events", "");
+        let mut ansible = sandbox.program("ansible-playbook");
+        ansible.env("ANSIBLE_CALLBACK_PLUGINS", format!("{project}/src/remote/ansible"));
+        ansible.env("OOINSTALL_EVENTS", sandbox.path("events")).env("PYTHONDONTWRITEBYTECODE", "1");
+        let run = Outcome::of(ansible.args(["-vvv", "-i", "hosts.yml", "play.yml"])).exits(2);
+        assert!(!run.stdout.contains("hunter22") && !run.stderr.contains("hunter22"), "{}{}", run.stdout, run.stderr);
+
+        let events: Vec<serde_json::Value> = sandbox.read("events").lines().map(|line| line.parse().unwrap()).collect();
+        let last_word =
+            |host: &str| events.iter().rfind(|event| event["host"] == host).map(|event| event["message"].to_string());
+        for (host, cause) in
+            [("failing", "the disk is full"), ("mistyped", "no_such_variable"), ("cut_off", "Failed to connect")]
+        {
+            assert!(last_word(host).is_some_and(|message| message.contains(cause)), "{tasks}, {host}: {events:?}");
+        }
+        assert_eq!(last_word("fine").as_deref(), (tasks == "runtime").then_some(r#""kept a copy""#));
+        let tally = &events.last().unwrap()["hosts"]["fine"];
+        assert_eq!([&tally["changed"], &tally["failures"]], [1, 0]);
+    }
 }
