@@ -53,6 +53,13 @@ fn each_mistake_has_its_own_finding_and_no_other() {
         ("origin 3.7", "", with("{connect_to: o, roles: node, public_hostnme: x}"), "warning mistyped-key"),
         ("origin 3.7", "", with("{connect_to: o, roles: node, labels: {a: b}}"), "warning mistyped-key"),
         ("kubernetes 1.34.3", "kube_releases_url: x", PAIR.into(), "warning mistyped-key"),
+        ("kubernetes 1.34.3", "kube_api_host: api.test", PAIR.into(), ""),
+        ("kubernetes 1.34.3", "kube_api_hots: api.test", PAIR.into(), "warning mistyped-key"),
+        ("kubernetes 1.34.3", "kube_network: '{{ net }}'", PAIR.into(), "error bad-pod-network"),
+        ("kubernetes 1.34.3", "kube_network: !vault x", PAIR.into(), "error bad-pod-network"),
+        ("kubernetes 1.34.3", "kube_network: [vxlan]", PAIR.into(), "error bad-pod-network"),
+        ("kubernetes 1.34.3", "roles: {node: {kube_network: '{{ net }}'}}", PAIR.into(), "error bad-pod-network"),
+        ("kubernetes 1.34.3", "kube_api_port: '{{ port }}'", PAIR.into(), "warning bad-value"),
         ("kubernetes 1.34.3", "kube_version: 1.33.4", PAIR.into(), "error two-versions"),
         ("origin 3.7", "", with("{connect_to: o, role: node}"), "error no-role,warning mistyped-key"),
         ("origin 3.7", "", with("{connect_to: o, roles: nodes}"), "error unknown-role"),
@@ -97,6 +104,76 @@ fn each_mistake_has_its_own_finding_and_no_other() {
     for (release, variables, hosts, expected) in cases {
         assert_eq!(ids(&config(release, variables, &hosts)).join(","), expected, "{release} {variables} {hosts}");
     }
+}
+
+#[test]
+fn no_variable_of_the_playbooks_is_taken_for_a_slip() {
+    let mut grep = std::process::Command::new("grep");
+    grep.args(["-rohE", r"\b(kube|kubeadm|kubelet|containerd|runc|cni)_[a-z_]+", "--include=*.yml", "--include=*.j2"]);
+    let found = common::Outcome::of(grep.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/playbooks"))).success().stdout;
+    let names: std::collections::BTreeSet<_> = found.lines().map(|name| format!("{name}: x")).collect();
+    assert!(names.contains("kube_no_proxy: x"));
+    let ids = ids(&config("kubernetes 1.34.3", &Vec::from_iter(names).join("\n  "), PAIR));
+    assert!(!ids.contains(&"warning mistyped-key".to_owned()), "{ids:?}");
+}
+
+#[test]
+fn a_host_that_is_named_like_a_group_is_warned_of_at_its_line() {
+    for (variant, host, is_warned_of) in [
+        ("k3s", "connect_to: agent", true),
+        ("k3s", "connect_to: agent.test", false),
+        ("kubernetes", "connect_to: agent", false),
+        ("kubernetes", "connect_to: masters", true),
+        ("kubernetes", "connect_to: etcd", true),
+        ("kubernetes", "connect_to: all", true),
+        ("kubernetes", "connect_to: gpu", true),
+        ("kubernetes", "connect_to: 192.0.2.1, hostname: masters", false),
+        ("kubespray", "connect_to: 192.0.2.1, hostname: gpu", true),
+    ] {
+        let hosts = format!("  - {{connect_to: m, roles: [master, node]}}\n  - {{{host}, roles: node}}\n");
+        let sandbox = Sandbox::with_config(&format!(
+            "version: v2\nvariant: {variant}\ndeployment:\n  roles: {{gpu: }}\n  hosts:\n{hosts}"
+        ));
+        let report = sandbox.run(&["validate", "--format", "json"]).success().json();
+        let warning =
+            report["findings"].as_array().unwrap().iter().find(|found| found["id"] == "host-named-like-group");
+        assert_eq!(warning.map(|found| &found["line"]), is_warned_of.then_some(&json!(7)), "{variant} {host}");
+    }
+}
+
+#[test]
+fn no_name_and_no_key_like_it_is_an_error() {
+    let long = format!("name: {}", "a".repeat(64));
+    for (line, expected) in [
+        ("name: prod-1.eu", ""),
+        ("name: 2024", ""),
+        ("name:", ""),
+        ("Name: OpenShift Installer Configuration", ""),
+        ("name: my cluster", "warning bad-cluster-name"),
+        ("name: ../prod", "warning bad-cluster-name"),
+        ("name: '{{ x }}'", "warning bad-cluster-name"),
+        ("name: {first: a}", "warning bad-cluster-name"),
+        ("name: !vault x", "warning bad-cluster-name"),
+        (&long, "warning bad-cluster-name"),
+        ("names: [a]", "warning unknown-key"),
+        ("game: a", "warning unknown-key"),
+        ("NAME: a", "warning unknown-key"),
+    ] {
+        let sandbox = config("origin 3.7", "", PAIR);
+        sandbox.write(CONFIG, format!("{line}\n{}", sandbox.read(CONFIG)));
+        assert_eq!(ids(&sandbox).join(","), expected, "{line}");
+        if expected.ends_with("bad-cluster-name") {
+            sandbox.run(&["validate"]).says("has no effect").says("installer.cfg.yml:1:1").says("up to 63 letters");
+        }
+    }
+}
+
+#[test]
+fn an_edit_past_the_limit_of_hosts_names_that_limit() {
+    let sandbox = config("origin 3.7", "", &PAIR.replace("to: n", "to: 'n[1:49999]'"));
+    let before = sandbox.read(CONFIG);
+    sandbox.run(&["-u", "scaleup", "more", "--gen-inventory"]).exits(1).says("the limit is 50,000");
+    assert_eq!(sandbox.read(CONFIG), before);
 }
 
 #[test]

@@ -23,6 +23,9 @@ pub(super) struct Args {
     /// Its release [default with -u: the newest]
     #[arg(long, value_name = "VERSION")]
     variant_version: Option<String>,
+    /// The cluster's name, for its inventory and kubeconfig context
+    #[arg(long, value_name = "NAME")]
+    name: Option<String>,
     /// The user that SSH logs in as [default with -u: root]
     #[arg(long, value_name = "USER")]
     ssh_user: Option<String>,
@@ -93,6 +96,7 @@ impl Args {
             ("variant", self.variant.clone()),
             ("variant-version", self.variant_version.clone()),
             ("variant-subtype", self.variant_subtype.clone()),
+            ("name", self.name.clone()),
             ("ssh-user", self.ssh_user.clone()),
             ("hosts", list(&self.master)),
             ("hosts", list(&self.node)),

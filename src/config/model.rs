@@ -4,10 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
+use super::names::Checked;
 use super::{Fact, Host, Role, Value, Vars, emit, range};
-use crate::report::{Secrets, Span};
+use crate::report::{Finding, Secrets, Span, excerpt};
 
 pub(super) const FORMAT: &str = "v2";
+pub(super) const BAD_NAME: &str = "bad-cluster-name";
+pub(super) const NAME_RULE: &str = "up to 63 letters, digits, `-`, `_` and `.`, starting with a letter or digit";
 
 /// Anything may be missing: the wizard starts from a partial config.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +28,9 @@ pub(crate) struct Config {
 }
 
 impl Config {
+    /// The top-level key of the cluster's name.
+    pub const NAME: &str = "name";
+
     pub fn span(&self, key: &str) -> Span {
         self.spans.get(key).copied().unwrap_or_default()
     }
@@ -36,7 +42,16 @@ impl Config {
 
     /// The cluster's name. One that is not fit for a file and a kubeconfig context has no effect.
     pub fn name(&self) -> Option<&str> {
-        self.option("name").filter(|name| is_cluster_name(name))
+        self.option(Self::NAME).filter(|name| is_cluster_name(name))
+    }
+
+    /// Why a text cannot be a cluster's name, if it cannot.
+    pub fn check_name(name: &str) -> Checked<()> {
+        if is_cluster_name(name) {
+            return Ok(());
+        }
+        let message = format!("`{}` cannot be a cluster's name", excerpt(name, 70));
+        Err(Box::new(Finding::error(BAD_NAME, message).fix(format!("use {NAME_RULE}"))))
     }
 
     /// The config as a new file in the current format.
@@ -99,6 +114,14 @@ impl Config {
         for vars in levels {
             vars.collect_secrets(&mut secrets);
         }
+        for host in &self.hosts {
+            for name in range::expand(&host.connect_to) {
+                secrets.spare_host(&name);
+            }
+            for name in Fact::ALL.into_iter().filter_map(|fact| host.fact(fact)) {
+                secrets.spare_host(name);
+            }
+        }
         secrets
     }
 
@@ -148,4 +171,57 @@ pub(super) fn host_keys(host: &Host) -> Vars {
         keys.set(name, value.clone());
     }
     keys
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::config::read::read;
+
+    fn masked(variables: &str, text: &str) -> String {
+        let hosts = "[{connect_to: 'work[1:3].example.com'}, {connect_to: '2001:db8::1', hostname: Admin}]";
+        let reading = read(&format!("deployment:\n  hosts: {hosts}\n  {variables}\n"));
+        assert!(reading.is_whole, "{variables}");
+        reading.config.secrets().mask(text).into_owned()
+    }
+
+    #[test]
+    fn a_secret_is_found_under_any_spelling_of_its_key() {
+        for variables in [
+            "kubeadm_init_config: {certificateKey: hunter22}",
+            "API-KEY: hunter22",
+            "containerd_config: {configs: {r.test: {auth: {auth: hunter22}}}}",
+            "containerd_config: {configs: {r.test: {auth: {identitytoken: hunter22}}}}",
+            "containerd_registries: {r.test: {header: {Authorization: [Bearer hunter22]}}}",
+            "extraArgs: [{name: oidc-client-secret, value: hunter22}]",
+            "passwords: {alice: hunter22}",
+            "options: --debug --Agent-Token=hunter22",
+            r#"file: 'Password = "hunter22"'"#,
+            r#"file: '{"auths":{"r.test":{"auth":"hunter22"}}}'"#,
+        ] {
+            assert_eq!(masked(variables, "got hunter22"), "got ********", "{variables}");
+        }
+    }
+
+    #[test]
+    fn what_only_describes_a_secret_is_none() {
+        for variables in [
+            "image_pull_secret_name: plain",
+            "imagePullSecrets: [{name: plain}]",
+            "bootstrapTokens: [{ttl: plain}]",
+            "kubelet_config: {authorization: {mode: plain}}",
+            "options: --token-file=plain",
+        ] {
+            assert_eq!(masked(variables, "plain"), "plain", "{variables}");
+        }
+    }
+
+    #[test]
+    fn a_host_keeps_its_name_even_if_a_secret_is_part_of_it() {
+        let plan = "- remove work2.example.com, work[1:3].example.com. ok: [work1] admin 2001:db8::1";
+        for secret in ["work", "work1", "example", "work2.example.com", "admin", "'2001'"] {
+            assert_eq!(masked(&format!("password: {secret}"), plan), plan);
+        }
+        assert_eq!(masked("password: work", "work work1 work9"), "**** work1 ****9");
+        assert_eq!(masked("password: work1", r#"work1: {"password": "work1"}"#), r#"work1: {"password": "*****"}"#);
+    }
 }

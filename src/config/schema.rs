@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::model::{FORMAT, NAME_RULE};
 use super::{Fact, OPTIONS, Role, settings};
 
 pub(crate) fn schema(variants: &[&str]) -> Value {
@@ -43,7 +44,13 @@ pub(crate) fn schema(variants: &[&str]) -> Value {
     deployment.extend(settings::ALL.map(|setting| (setting.key.to_owned(), text(setting.about))));
 
     let mut top = object(json!({
-        "version": {"const": super::model::FORMAT},
+        "version": {"const": FORMAT},
+        "name": {
+            "description": format!(
+                "The cluster's name: its kubeconfig context, what `uninstall` asks you to type, and its inventory, \
+                 NAME.hosts. It takes effect only if it is {NAME_RULE}"
+            ),
+        },
         "variant": one_of(variants),
         "variant_version": {"type": ["string", "number"], "description": "The release to install"},
         "deployment": {

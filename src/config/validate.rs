@@ -1,6 +1,6 @@
 //! The rules that every cluster must meet, whatever its variant.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ipnet::IpNet;
 
@@ -12,9 +12,12 @@ pub(crate) const TWO_MASTERS: &str = "two-masters";
 
 pub(crate) const EVEN_ETCD: &str = "even-etcd";
 
+const ANSIBLES_GROUPS: [&str; 2] = ["all", "ungrouped"];
+
 type Validator = fn(&Cluster, &mut Vec<Finding>);
 
-const VALIDATORS: [Validator; 8] = [roles, custom_roles, unique_names, masters, etcd, balancer, scheduling, networks];
+const VALIDATORS: [Validator; 9] =
+    [roles, custom_roles, unique_names, group_names, masters, etcd, balancer, scheduling, networks];
 
 pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
     if cluster.hosts().is_empty() {
@@ -40,6 +43,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
         if host.roles.is_empty() {
             findings.push(
                 Finding::error("no-role", format!("host `{name}` has no role"))
+                    .about(name)
                     .at(span)
                     .fix("add `roles: [node]`, or another of master, etcd, master_lb and storage"),
             );
@@ -54,6 +58,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
             };
             findings.push(
                 Finding::error("unknown-role", format!("the role `{}` is not declared", excerpt(role.name(), 60)))
+                    .about(role.name())
                     .at(span)
                     .fix(fix),
             );
@@ -61,6 +66,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
         if host.has(&Role::Storage) && !cluster.rules().allows_storage {
             findings.push(
                 Finding::error("unsupported-role", "this variant has no `storage` role")
+                    .about(Role::Storage.name())
                     .at(span)
                     .fix("remove the role; add storage to the running cluster instead"),
             );
@@ -72,6 +78,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
             );
             findings.push(
                 finding
+                    .about(name)
                     .at(host.span("preconfigured"))
                     .fix("only a host whose one role is `master_lb` can be preconfigured"),
             );
@@ -82,7 +89,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
 fn custom_roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
     for role in cluster.config().roles.keys() {
         let Role::Custom(name) = role else { continue };
-        let why = if ["all", "ungrouped"].iter().chain(cluster.rules().groups).any(|group| group == name) {
+        let why = if ANSIBLES_GROUPS.iter().chain(cluster.rules().groups).any(|group| group == name) {
             "is the name of a group that ooinstall fills itself"
         } else if !names::is_identifier(name, "-.") {
             "cannot be an Ansible group's name"
@@ -92,6 +99,7 @@ fn custom_roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
         let finding = Finding::error("bad-role-name", format!("the role `{}` {why}", excerpt(name, 60)));
         findings.push(
             finding
+                .about(name)
                 .at(cluster.span(&format!("roles.{name}")))
                 .fix("use master, node, etcd, master_lb, storage, or a name of your own in letters, digits and `_`"),
         );
@@ -117,7 +125,9 @@ fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
                 continue;
             }
             reported = host.entry;
-            let finding = Finding::error("duplicate-host", format!("`{canonical}` names two hosts")).at(host.span(key));
+            let finding = Finding::error("duplicate-host", format!("`{canonical}` names two hosts"))
+                .about(&canonical)
+                .at(host.span(key));
             findings.push(if host.entry.is_some() && first.entry == host.entry {
                 finding.fix(format!(
                     "every host of a range gets its `{key}`; leave that out, or list the hosts one by one"
@@ -133,6 +143,30 @@ fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
             let finding = Finding::warning("capitals", format!("`{name}` has capitals, but node names are lower case"));
             findings.push(finding.at(host.span(key)).fix(format!("did you mean `{}`?", name.to_ascii_lowercase())));
         }
+    }
+}
+
+/// Ansible takes such a name for the host alone, so a play for the group misses the group's hosts.
+fn group_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let custom = cluster.config().roles.keys().filter(|role| matches!(role, Role::Custom(_))).map(Role::name);
+    let mut groups: HashSet<&str> =
+        ANSIBLES_GROUPS.iter().chain(cluster.rules().groups).copied().chain(custom).collect();
+    if cluster.topology().etcd_members > 0 {
+        groups.insert(Role::Etcd.name());
+    }
+    for host in cluster.managed_hosts().filter(|host| groups.contains(cluster.name_of(host))) {
+        let name = cluster.name_of(host);
+        // The balancer is alone in its group, so both mean the same host.
+        if name == "lb" && host.has(&Role::Balancer) {
+            continue;
+        }
+        let (key, fix) = if cluster.rules().names_hosts_by_hostname {
+            ("hostname", "give it another `hostname`")
+        } else {
+            ("connect_to", "give its full name or its address as `connect_to`")
+        };
+        let message = format!("host `{name}` is named like a group of the inventory, and Ansible confuses the two");
+        findings.push(Finding::warning("host-named-like-group", message).at(host.span(key)).fix(fix));
     }
 }
 
@@ -175,7 +209,8 @@ fn etcd(cluster: &Cluster, findings: &mut Vec<Finding>) {
     if !cluster.rules().allows_separate_etcd
         && let Some(host) = cluster.hosts().iter().find(is_apart)
     {
-        let finding = Finding::error("unsupported-role", "in this variant etcd runs on every master, and nowhere else");
+        let finding = Finding::error("unsupported-role", "in this variant etcd runs on every master, and nowhere else")
+            .about(Role::Etcd.name());
         findings.push(finding.at(host.span("roles")).fix("remove the `etcd` role from all hosts"));
     }
     let is_reported = findings.iter().any(|finding| finding.id == TWO_MASTERS);
@@ -218,9 +253,10 @@ fn balancer(cluster: &Cluster, findings: &mut Vec<Finding>) {
             "shared-balancer",
             format!("the load balancer `{}` cannot also be a master or a node", first.connect_to()),
         );
-        findings.push(finding.at(first.span("roles")).fix("give it a machine of its own"));
+        findings.push(finding.about(first.connect_to()).at(first.span("roles")).fix("give it a machine of its own"));
     } else if first.is_managed() && !cluster.rules().installs_balancer {
-        let finding = Finding::error("unsupported-role", "this variant does not install a load balancer");
+        let finding = Finding::error("unsupported-role", "this variant does not install a load balancer")
+            .about(Role::Balancer.name());
         findings.push(
             finding
                 .at(first.span("roles"))
@@ -284,6 +320,8 @@ fn networks(cluster: &Cluster, findings: &mut Vec<Finding>) {
             Finding::error("network-overlap", format!("the pod range {pods} and the service range {services} overlap"));
         findings.push(
             finding
+                .about(settings::POD_CIDR)
+                .about(settings::SERVICE_CIDR)
                 .at(span(settings::POD_CIDR).or(span(settings::SERVICE_CIDR)))
                 .fix("set `pod_cidr` and `service_cidr` to separate ranges"),
         );
@@ -301,6 +339,7 @@ fn networks(cluster: &Cluster, findings: &mut Vec<Finding>) {
             );
             findings.push(
                 finding
+                    .about(key)
                     .at(span(key).or(host.span("ip")))
                     .fix(format!("set `{key}` to a range that your network does not use")),
             );

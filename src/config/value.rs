@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::report::Secrets;
+use crate::report::{Secrecy, Secrets};
 
 /// The value of an Ansible variable.
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +93,22 @@ impl Value {
         size_of::<Self>() + inside
     }
 
+    fn is_secret_under(&self, key: &str, is_inside_secret: bool) -> bool {
+        match Secrecy::of(key) {
+            Secrecy::Secret => true,
+            Secrecy::SecretUnlessMap => is_inside_secret || !self.holds_map(),
+            Secrecy::Description => false,
+            Secrecy::Unknown => is_inside_secret,
+        }
+    }
+
+    fn holds_map(&self) -> bool {
+        match self {
+            Self::List(items) => items.iter().any(Self::holds_map),
+            other => matches!(other, Self::Map(_)),
+        }
+    }
+
     fn collect_secrets(&self, is_secret: bool, secrets: &mut Secrets) {
         match self {
             Self::Text(text) | Self::Literal(text) | Self::Number(text) if is_secret && self.as_bool().is_none() => {
@@ -106,7 +122,15 @@ impl Value {
             }
             Self::Map(pairs) => {
                 for (key, value) in pairs {
-                    value.collect_secrets(is_secret || key.as_str().is_some_and(Secrets::is_secret_name), secrets);
+                    let mut key = key.as_str().unwrap_or_default();
+                    // kubeadm writes an option as `{name: oidc-client-secret, value: ...}`.
+                    if key == "value"
+                        && let Some(name) = self.get("name").and_then(Self::as_str)
+                        && Secrecy::of(name).hides_text()
+                    {
+                        key = name;
+                    }
+                    value.collect_secrets(value.is_secret_under(key, is_secret), secrets);
                 }
             }
             _ => {}
@@ -203,7 +227,7 @@ impl Vars {
 
     pub(crate) fn collect_secrets(&self, secrets: &mut Secrets) {
         for (name, value) in self.iter() {
-            value.collect_secrets(Secrets::is_secret_name(name), secrets);
+            value.collect_secrets(value.is_secret_under(name, false), secrets);
             // A proxy may be given without a scheme.
             if name.contains("proxy")
                 && let Some(url) = value.as_str()

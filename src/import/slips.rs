@@ -31,6 +31,9 @@ impl Draft {
         for vars in levels {
             vars.collect_secrets(&mut secrets);
         }
+        for host in &self.hosts {
+            secrets.spare_host(&host.name);
+        }
         secrets
     }
 

@@ -3,16 +3,24 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::old_drafts;
 use crate::config::{Config, ConfigFile, save};
+use crate::report::Finding;
+
+const FORMAT: u64 = 1;
+/// Stands for the drafts from before there was a `format`.
+const UNVERSIONED: u64 = 0;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct KeptAnswers {
+    #[serde(default)]
+    format: u64,
     /// The checksum of the config that the answers add to.
     based_on: u32,
-    /// The text of each question that was answered.
+    /// The identity of each question that was answered.
     pub answered: BTreeSet<String>,
     config: String,
     /// Each host's place in that config, so that saving still edits it in place.
@@ -23,6 +31,7 @@ impl KeptAnswers {
     /// It may hold a proxy's password, so it is private.
     pub fn save(file: &ConfigFile, config: &Config, answered: &BTreeSet<String>) -> Result<()> {
         let draft = Self {
+            format: FORMAT,
             based_on: checksum(file),
             answered: answered.clone(),
             config: config.to_yaml(),
@@ -33,7 +42,11 @@ impl KeptAnswers {
 
     /// A draft that cannot be read is as good as none.
     pub fn open(file: &ConfigFile) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(path(file)).ok()?).ok()
+        let mut draft: Self = serde_json::from_slice(&std::fs::read(path(file)).ok()?).ok()?;
+        if draft.format == UNVERSIONED {
+            draft.answered = draft.answered.iter().filter_map(|text| old_drafts::identity_of(text)).collect();
+        }
+        Some(draft)
     }
 
     pub fn is_based_on(&self, file: &ConfigFile) -> bool {
@@ -51,7 +64,25 @@ impl KeptAnswers {
 
 /// Removes the draft, once its answers are in the config or no longer wanted.
 pub(crate) fn forget(file: &ConfigFile) {
-    let _ = std::fs::remove_file(path(file));
+    if newer_format(file).is_none() {
+        let _ = std::fs::remove_file(path(file));
+    }
+}
+
+/// The wizard could not resume from a newer release's draft, and its first answer would overwrite it.
+pub(super) fn refuse_newer(file: &ConfigFile) -> Result<()> {
+    let Some(format) = newer_format(file) else { return Ok(()) };
+    let message = format!(
+        "{} holds answers from a newer ooinstall (format {format}; this one reads {FORMAT})",
+        path(file).display()
+    );
+    bail!(Finding::error("newer-draft", message).fix("finish with that ooinstall, or delete the file to start afresh"));
+}
+
+/// Nothing else is assumed of the shape of such a draft.
+fn newer_format(file: &ConfigFile) -> Option<u64> {
+    let draft: serde_json::Value = serde_json::from_slice(&std::fs::read(path(file)).ok()?).ok()?;
+    draft.get("format")?.as_u64().filter(|format| *format > FORMAT)
 }
 
 pub(super) fn exists(file: &ConfigFile) -> bool {

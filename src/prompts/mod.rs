@@ -5,6 +5,7 @@ mod edit_hosts;
 mod facts;
 mod host_list;
 mod new_hosts;
+mod old_drafts;
 mod question;
 mod questions;
 mod review;

@@ -19,8 +19,9 @@ type Apply<'a> = Box<dyn Fn(&mut Config, &str) -> Checked<()> + 'a>;
 pub(super) struct Question<'a> {
     /// Its name in the review.
     pub label: &'static str,
-    /// Also its identity: a question whose text changes is asked anew.
-    pub text: String,
+    text: String,
+    /// What it is asked about, such as a host. An answer for one subject does not hold for another.
+    pub subject: Option<String>,
     pub help: String,
     pub form: Form,
     pub when: When,
@@ -74,6 +75,7 @@ impl<'a> Question<'a> {
         Self {
             label,
             text: text.into(),
+            subject: None,
             help: String::new(),
             form,
             when: When::Once,
@@ -84,6 +86,10 @@ impl<'a> Question<'a> {
             proposal: Box::new(String::new),
             apply: Box::new(apply),
         }
+    }
+
+    pub fn about(self, subject: &str) -> Self {
+        Self { subject: Some(subject.to_owned()), ..self }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

@@ -1,6 +1,6 @@
 //! What a question may know: the answers so far, and what follows from them.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::config::names::Checked;
@@ -59,9 +59,30 @@ impl<'a> Situation<'a> {
 
 /// Refuses a change by the first error that it brings. So a prompt applies validation's own rules.
 pub(super) fn refuse_new_errors(before: &[Finding], after: &[Finding]) -> Checked<()> {
-    let known: HashSet<_> = before.iter().map(|finding| &finding.message).collect();
-    let is_new = |finding: &&Finding| {
-        finding.is_error() && !SETTLED_LATER.contains(&finding.id) && !known.contains(&finding.message)
-    };
-    after.iter().find(is_new).map_or(Ok(()), |finding| Err(Box::new(finding.clone())))
+    // Counted, since findings without subjects differ only in their number.
+    let mut known = HashMap::<_, usize>::new();
+    for error in before.iter().filter(|finding| finding.is_error()) {
+        *known.entry((error.id, &error.subjects)).or_default() += 1;
+    }
+    for error in after.iter().filter(|finding| finding.is_error() && !SETTLED_LATER.contains(&finding.id)) {
+        match known.get_mut(&(error.id, &error.subjects)) {
+            Some(left) if *left > 0 => *left -= 1,
+            _ => return Err(Box::new(error.clone())),
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_is_new_by_its_id_and_subject_and_not_by_its_words() {
+        let error = |subject: &str, words: &str| Finding::error("no-role", words).about(subject);
+        let before = [error("a", "some words")];
+        assert!(refuse_new_errors(&before, &[error("a", "other words")]).is_ok());
+        assert!(refuse_new_errors(&before, &[error("b", "some words")]).is_err());
+        assert!(refuse_new_errors(&before, &[error("a", "some words"), error("a", "some words")]).is_err());
+    }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Wizard<'a> {
     pub(super) now: Situation<'a>,
     file: &'a ConfigFile,
     probe: Probe<'a>,
-    /// By the question's text.
+    /// The [`identity`] of each question that was answered.
     answered: BTreeSet<String>,
     /// The places in [`ALL`] of questions that are to be asked again.
     reopened: BTreeSet<usize>,
@@ -42,8 +42,14 @@ impl<'a> Wizard<'a> {
         let is_settled = |question: &Question| {
             question.when == When::Once && (question.current.is_some() || !file.config.hosts.is_empty())
         };
-        let questions = ALL.iter().filter_map(|(_, topic)| topic(&now));
-        let answered = questions.filter(is_settled).map(|question| question.text).collect();
+        let mut answered = BTreeSet::new();
+        for (at, (_, topic)) in ALL.iter().enumerate() {
+            if let Some(question) = topic(&now)
+                && is_settled(&question)
+            {
+                answered.insert(identity(at, &question));
+            }
+        }
         Self { ui, now, file, probe, answered, reopened: BTreeSet::new(), flags: VecDeque::new() }
     }
 
@@ -71,6 +77,7 @@ impl<'a> Wizard<'a> {
     /// Asks what the config and the flags leave open, then offers the review. `can_go_on` is for a
     /// command that has more to do after saving.
     pub fn interview(mut self, can_go_on: bool) -> Result<(Config, Ending)> {
+        draft::refuse_newer(self.file)?;
         match self.converse(can_go_on) {
             Ok(ending) => Ok((self.now.config, ending)),
             Err(error) => {
@@ -114,7 +121,8 @@ impl<'a> Wizard<'a> {
             self.ui.say("The config has changed since an unfinished run, so its answers are dropped.");
         } else if self.ui.confirm(&question, true)? {
             // The user may have changed what a flag said.
-            let is_taken = |at: usize| ALL[at].1(&kept).is_some_and(|question| draft.answered.contains(&question.text));
+            let is_taken =
+                |at: usize| ALL[at].1(&kept).is_some_and(|question| draft.answered.contains(&identity(at, &question)));
             self.flags.retain(|(at, _)| !is_taken(*at));
             (self.now, self.answered) = (kept, draft.answered);
             return Ok(());
@@ -148,7 +156,7 @@ impl<'a> Wizard<'a> {
             bail!(finding.fix("leave it out"));
         };
         self.adopt(question.answer(&now, answer).map_err(|finding| *finding)?)?;
-        self.answered.extend(topic(&self.now).map(|question| question.text));
+        self.answered.extend(topic(&self.now).map(|question| identity(at, &question)));
         if question.then == Then::Probe { self.probe_hosts() } else { Ok(()) }
     }
 
@@ -161,7 +169,7 @@ impl<'a> Wizard<'a> {
         let is_open = |(at, question): &(usize, Question)| {
             let is_due = match question.when {
                 When::Now => true,
-                When::Once => !self.answered.contains(&question.text),
+                When::Once => !self.answered.contains(&identity(*at, question)),
                 When::OnRequest => false,
             };
             is_due || self.reopened.contains(at)
@@ -177,12 +185,12 @@ impl<'a> Wizard<'a> {
 
     pub(super) fn ask(&mut self, at: usize) -> Result<()> {
         let Some(question) = ALL[at].1(&self.now) else { return Ok(()) };
-        let (answer, next) = question.ask(self.ui, &self.now, self.answered.contains(&question.text))?;
+        let (identity, then) = (identity(at, &question), question.then);
+        let (answer, next) = question.ask(self.ui, &self.now, self.answered.contains(&identity))?;
         let is_finished = answer.is_empty() || !matches!(question.form, Form::Repeated);
-        let (text, then) = (question.text.clone(), question.then);
         drop(question);
         if is_finished {
-            self.answered.insert(text);
+            self.answered.insert(identity);
             self.reopened.remove(&at);
         }
         self.keep(next)?;
@@ -245,4 +253,9 @@ impl<'a> Wizard<'a> {
         self.now.survey = Rc::new(survey);
         Ok(())
     }
+}
+
+/// Of the question at that place in [`ALL`].
+fn identity(at: usize, question: &Question) -> String {
+    questions::identity(ALL[at].0, question.subject.as_deref())
 }

@@ -1,6 +1,7 @@
 //! Findings: what is wrong, where, and what to try. Nothing here prints.
 
 mod render;
+mod secret_names;
 mod secrets;
 mod source;
 
@@ -9,6 +10,7 @@ use std::fmt;
 use serde::Serialize;
 
 pub(crate) use render::{Screen, render, to_json};
+pub(crate) use secret_names::Secrecy;
 pub(crate) use secrets::Secrets;
 pub(crate) use source::Source;
 pub use source::Span;
@@ -26,7 +28,13 @@ pub struct Finding {
     /// The other half of a conflict, such as the first of two equal names.
     pub(crate) first_seen: Span,
     pub(crate) hosts: Vec<String>,
+    /// Boxed, to keep a `Result` with a finding small.
+    pub(crate) subjects: Box<Subjects>,
 }
+
+/// The keys, names or values at fault. They tell a finding from others of its id, and are not shown.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Subjects(Vec<String>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -69,6 +77,7 @@ impl Finding {
             span: Span::NOWHERE,
             first_seen: Span::NOWHERE,
             hosts: Vec::new(),
+            subjects: Box::default(),
         }
     }
 
@@ -87,6 +96,15 @@ impl Finding {
     pub(crate) fn on(mut self, host: impl Into<String>) -> Self {
         self.hosts.push(host.into());
         self
+    }
+
+    pub(crate) fn about(mut self, subject: impl ToString) -> Self {
+        self.subjects.0.push(subject.to_string());
+        self
+    }
+
+    pub(crate) fn is_about(&self, subject: &str) -> bool {
+        self.subjects.0.iter().any(|own| own == subject)
     }
 
     pub(crate) fn is_error(&self) -> bool {

@@ -43,7 +43,12 @@ pub(super) fn second_version(cluster: &Cluster, variable: &str) -> Option<Findin
         ),
         None => Finding::warning("two-versions", format!("`{variable}` overrides `variant_version`")),
     };
-    Some(finding.at(cluster.span(variable)).fix(format!("remove `{variable}`, and set `variant_version`")))
+    Some(
+        finding
+            .about(cluster.version())
+            .at(cluster.span(variable))
+            .fix(format!("remove `{variable}`, and set `variant_version`")),
+    )
 }
 
 /// The playbooks found a cluster on the first master, even if the others already form one.

@@ -31,7 +31,7 @@ impl Registry {
                 format!("unknown variant `{}`", excerpt(name, 60))
             };
             let names: Vec<_> = self.all().map(|variant| variant.profile().name).collect();
-            Box::new(Finding::error("unknown-variant", message).fix(suggest(name, &names)))
+            Box::new(Finding::error("unknown-variant", message).about(name).fix(suggest(name, &names)))
         })
     }
 
@@ -74,7 +74,10 @@ fn rules_of(variant: &dyn Variant, config: &Config, findings: &mut Vec<Finding>)
             format!("`{}` is not a version of {}: {error}", excerpt(version, 40), profile.name),
         );
         findings.push(
-            finding.at(config.span("variant_version")).fix(format!("the default is {}", profile.default_version())),
+            finding
+                .about(version)
+                .at(config.span("variant_version"))
+                .fix(format!("the default is {}", profile.default_version())),
         );
     };
     variant.rules(version, &config.vars).map_err(refusal).ok()

@@ -110,6 +110,15 @@ fn a_declined_or_damaged_draft_starts_afresh() {
 }
 
 #[test]
+fn a_draft_of_a_newer_format_is_left_alone() {
+    let (sandbox, newer) = (Sandbox::new(), r#"{"format": 2, "answers": []}"#);
+    sandbox.write(DRAFT, newer);
+    init(&sandbox, "").exits(1).sees("from a newer ooinstall").sees("delete the file to start afresh");
+    sandbox.run(&["-u", "init", "--master", "m1"]).success();
+    assert_eq!(sandbox.read(DRAFT), newer);
+}
+
+#[test]
 fn a_bad_answer_is_explained_and_asked_again() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "");

@@ -111,3 +111,13 @@ fn at_a_terminal_flags_answer_their_questions_and_a_bad_one_is_asked() {
     assert_eq!(hosts(&sandbox), ["n1 node", "master1 master+node"]);
     assert_holds(&sandbox.read(CONFIG), &["1.33.4"]);
 }
+
+#[test]
+fn a_name_is_checked_and_saved() {
+    let sandbox = Sandbox::new();
+    unattended(&sandbox, "--master m1 --name ../prod").exits(1).says("cannot be a cluster's name").says("up to 63");
+    assert!(!sandbox.path(CONFIG).exists());
+    unattended(&sandbox, "--master m1 --name prod").success();
+    assert_holds(&sandbox.read(CONFIG), &["\nname: prod\n"]);
+    assert_holds(&sandbox.read("prod.hosts"), &["m1"]);
+}

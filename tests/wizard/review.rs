@@ -102,3 +102,16 @@ fn a_config_with_a_bad_value_is_reported_and_not_touched() {
     init(&sandbox, "").exits(1).sees("installer.cfg.yml:9");
     assert_eq!(sandbox.read(CONFIG), broken);
 }
+
+#[test]
+fn the_review_shows_the_name_and_can_change_or_remove_it() {
+    const NAME: &str = "What is the cluster called?";
+    let sandbox = Sandbox::with_config(&format!("name: trial\n{EXISTING}"));
+    let mut terminal = init(&sandbox, "");
+    terminal.sees("Name trial").choose(REVIEW, "Change").choose("Which answer?", "Name");
+    save(terminal.answer(NAME, "my prod").sees("cannot be a cluster's name").answer(NAME, "prod").sees("Name prod"));
+    assert_eq!(sandbox.read(CONFIG), format!("name: prod\n{EXISTING}"));
+
+    save(init(&sandbox, "").choose(REVIEW, "Change").choose("Which answer?", "Name").answer(NAME, "none"));
+    assert_eq!(sandbox.read(CONFIG), EXISTING);
+}

@@ -3,7 +3,7 @@
 mod hosts;
 mod variables;
 
-use super::model::FORMAT;
+use super::model::{BAD_NAME, FORMAT, NAME_RULE};
 use super::names::Checked;
 use super::yaml::{self, Element, Kind};
 use super::{Config, Role, settings};
@@ -13,14 +13,8 @@ pub(crate) use hosts::KEYS as HOST_KEYS;
 pub(crate) use variables::suspicious_value;
 
 /// Top-level keys that hold one text.
-pub(crate) const OPTIONS: [&str; 6] = [
-    "name",
-    "variant_subtype",
-    "ansible_inventory_path",
-    "ansible_inventory_directory",
-    "ansible_log_path",
-    "ansible_config",
-];
+pub(crate) const OPTIONS: [&str; 5] =
+    ["variant_subtype", "ansible_inventory_path", "ansible_inventory_directory", "ansible_log_path", "ansible_config"];
 const STRUCTURE: [&str; 8] =
     ["version", "variant", "variant_version", "deployment", "hosts", "masters", "nodes", "validated_facts"];
 /// The original installer wrote these; they are kept and have no effect.
@@ -131,6 +125,7 @@ impl ConfigReading {
             ("variant_version", _) => self.config.variant_version = self.text(field).map(str::to_owned),
             ("deployment", ConfigFormat::V2) => self.deployment(field),
             ("hosts", ConfigFormat::V1 | ConfigFormat::EarlyV1) => self.hosts(field),
+            (Config::NAME, _) => self.cluster_name(field),
             (key, _) if OPTIONS.contains(&key) => {
                 if let Some(text) = self.text(field) {
                     self.config.top.set(key, text);
@@ -143,6 +138,20 @@ impl ConfigReading {
                 }
             }
             _ => self.other_top_level_key(field),
+        }
+    }
+
+    /// Never an error: a config may have used this key for something else before it meant anything.
+    fn cluster_name(&mut self, field: &Field) {
+        match field.value.text().map(str::trim) {
+            Some("" | "None") => return,
+            None if field.value.is_null() => return,
+            Some(name) => self.config.top.set(Config::NAME, name),
+            None => self.keep_unread(field),
+        }
+        if self.config.name().is_none() {
+            let finding = Finding::warning(BAD_NAME, "this `name` has no effect: it cannot be a cluster's name");
+            self.findings.push(finding.at(field.span).fix(format!("use {NAME_RULE}")));
         }
     }
 
@@ -162,12 +171,21 @@ impl ConfigReading {
                     .fix(format!("did you mean `{meant}`?")),
             )
         } else {
-            let fix = "Ansible variables go under `deployment`; start the key with `x-` if it only holds anchors";
+            let fix = if closest(key, [Config::NAME]).is_some() {
+                "did you mean `name`?"
+            } else {
+                "Ansible variables go under `deployment`; start the key with `x-` if it only holds anchors"
+            };
             Some(Finding::warning("unknown-key", format!("`{shown}` has no effect here")).fix(fix))
         };
         self.findings.extend(finding.map(|finding| finding.at(field.span)));
+        self.keep_unread(field);
+    }
+
+    /// A top-level key without effect still survives the conversion of an old format.
+    fn keep_unread(&mut self, field: &Field) {
         if let Ok(value) = field.value.to_value() {
-            self.config.top.set(key, value);
+            self.config.top.set(field.key, value);
         }
     }
 

@@ -16,11 +16,12 @@ pub(super) type Topic = for<'a> fn(&'a Situation<'a>) -> Option<Question<'a>>;
 pub(super) const HOSTS: &str = "hosts";
 pub(super) const MASTERS: &str = "master";
 
-/// In the order of asking, each with the name of the flag that answers it.
+/// In the order of asking, each with the name of the flag that answers it. Drafts hold these names too.
 pub(super) const ALL: &[(&str, Topic)] = &[
     ("variant", options::variant),
     ("variant-version", options::version),
     ("variant-subtype", options::subtype),
+    ("name", options::name),
     ("ssh-user", options::ssh_user),
     (HOSTS, roles::hosts),
     ("probe", probe::offer),
@@ -42,4 +43,12 @@ pub(super) const ALL: &[(&str, Topic)] = &[
 
 pub(super) fn place_of(name: &str) -> Option<usize> {
     ALL.iter().position(|(own, _)| *own == name)
+}
+
+/// How a draft records that a question was answered. With another subject, it is asked anew.
+pub(super) fn identity(name: &str, subject: Option<&str>) -> String {
+    match subject {
+        Some(subject) => format!("{name}:{subject}"),
+        None => name.to_owned(),
+    }
 }

@@ -38,6 +38,7 @@ pub(super) fn version<'a>(now: &'a Situation) -> Option<Question<'a>> {
             Some(releases) => (releases.advice)(),
             None => format!("For example: {}", list(profile.versions)),
         })
+        .about(profile.name)
         .current(now.variant.and(now.config.variant_version.as_deref()))
         .propose(move || default.to_owned());
     Some(question.needed_if(now.variant.is_none()).unlisted())
@@ -58,6 +59,21 @@ pub(super) fn subtype<'a>(now: &'a Situation) -> Option<Question<'a>> {
     Some(Question::new("Kind", "Which kind of installation?", form, apply).current(now.config.option(SUBTYPE)))
 }
 
+pub(super) fn name<'a>(now: &'a Situation) -> Option<Question<'a>> {
+    let apply = |config: &mut Config, name: &str| {
+        if name.is_empty() {
+            config.top.remove(Config::NAME);
+        } else {
+            Config::check_name(name)?;
+            config.top.set(Config::NAME, name);
+        }
+        Ok(())
+    };
+    let question = Question::new("Name", "What is the cluster called?", Form::Optional, apply)
+        .help("Such as prod. It names the inventory and the kubeconfig context, so configs can share a folder.");
+    Some(question.current(now.config.name()).asked_if(false))
+}
+
 pub(super) fn ssh_user<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let question = setting(now, "SSH user", "Which user does SSH log in as?", &[settings::SSH_USER])
         .help("It needs a key that the hosts accept, and unless it is root, sudo.")
@@ -68,7 +84,7 @@ pub(super) fn ssh_user<'a>(now: &'a Situation) -> Option<Question<'a>> {
 pub(super) fn cluster_name<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.offers(settings::CLUSTER_NAME)?;
     let keys = &[settings::CLUSTER_NAME, settings::PUBLIC_CLUSTER_NAME];
-    let question = setting(now, "Cluster name", "Which DNS name does the API have?", keys)
+    let question = setting(now, "API name", "Which DNS name does the API have?", keys)
         .help("Such as api.example.com. With none, it goes by the name of the balancer or the master.");
     let is_asked = now.cluster.balancer().is_none() || question.current.is_some();
     Some(question.asked_if(is_asked))
@@ -108,8 +124,7 @@ pub(super) fn service_range<'a>(now: &'a Situation) -> Option<Question<'a>> {
 /// The variant's default is taken silently, unless it collides with something.
 fn network<'a>(now: &'a Situation, label: &'static str, text: &str, key: &'static [&str; 1]) -> Option<Question<'a>> {
     now.rules()?.variable_for(key[0])?;
-    let is_about_it =
-        |finding: &&Finding| finding.id == NETWORK_OVERLAP && finding.fix.iter().any(|fix| fix.contains(key[0]));
+    let is_about_it = |finding: &&Finding| finding.id == NETWORK_OVERLAP && finding.is_about(key[0]);
     let overlap = now.findings.iter().find(is_about_it);
     let help = match overlap {
         Some(overlap) => format!("Another is needed: {overlap}. Write it as 172.20.0.0/16."),

@@ -138,6 +138,7 @@ pub(super) fn haproxy<'a>(now: &'a Situation) -> Option<Question<'a>> {
         Ok(())
     };
     let question = Question::new("Install HAProxy", install_haproxy_on(balancer), Form::YesOrNo, apply)
+        .about(balancer.connect_to())
         .help(HAPROXY_HELP)
         .current(Some(yes_or_no(balancer.is_managed())));
     Some(

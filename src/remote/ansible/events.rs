@@ -66,14 +66,20 @@ impl<'a> Follower<'a> {
             Ok(Event::Play { name }) => self.pending_play = Some(name),
             Ok(Event::Task { name }) => self.start_task(name),
             Ok(Event::Done) => self.hosts_done += 1,
-            Ok(Event::Notice { host, message }) => self.ui.say(&format!("    {host}: {}", excerpt(&message, 400))),
+            Ok(Event::Notice { host, message }) => {
+                self.ui.say(&format!("    {host}: {}", self.shortened(&message, 400)))
+            }
             Ok(Event::Failed { host, task, message }) => {
                 self.failures.insert(host, (task, message));
             }
             Ok(Event::Stats { hosts }) => self.tallies = hosts,
             Err(_) => {}
         }
-        self.progress.set_label(&format!("{}: done on {}", excerpt(&self.task, 44), count(self.hosts_done, "host")));
+        self.progress.set_label(&format!(
+            "{}: done on {}",
+            self.shortened(&self.task, 44),
+            count(self.hosts_done, "host")
+        ));
     }
 
     pub fn on_output(&mut self, line: &str) {
@@ -82,7 +88,7 @@ impl<'a> Follower<'a> {
             self.tallies.entry(host.trim().to_owned()).or_default();
         }
         if !line.trim().is_empty() {
-            self.last_lines.push_back(excerpt(line, 300));
+            self.last_lines.push_back(self.shortened(line, 300));
             self.last_lines.drain(..self.last_lines.len().saturating_sub(KEPT_LINES));
         }
     }
@@ -94,7 +100,7 @@ impl<'a> Follower<'a> {
             self.tallies.get(host).map_or(!status.success(), |tally| tally.failures + tally.unreachable > 0)
         };
         let explain = |(host, (task, message)): (&String, &(String, String))| {
-            let lines: Vec<_> = message.lines().map(|line| excerpt(line, 600)).collect();
+            let lines: Vec<_> = message.lines().map(|line| self.shortened(line, 600)).collect();
             let shown = &lines[lines.len().saturating_sub(2 * KEPT_LINES)..];
             Finding::error("task-failed", format!("the task \"{task}\" failed\n{}", shown.join("\n"))).on(host)
         };
@@ -118,6 +124,11 @@ impl<'a> Follower<'a> {
         Ok(self.tallies.values().map(|tally| tally.changed).sum())
     }
 
+    /// Masks first, since a secret that is cut in two is no longer recognised.
+    fn shortened(&self, line: &str, chars: usize) -> String {
+        excerpt(&self.ui.clean(line), chars)
+    }
+
     fn start_task(&mut self, name: String) {
         // Ansible puts the role before the name.
         let name = name.split_once(" : ").map_or(name.clone(), |(_, task)| task.to_owned());
@@ -132,5 +143,31 @@ impl<'a> Follower<'a> {
             self.ui.say(&format!("    [{elapsed}] {name}"));
         }
         (self.task, self.hosts_done) = (name, 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+    use crate::report::Secrets;
+
+    #[test]
+    fn a_secret_across_the_cut_of_a_long_line_is_not_shown_in_part() {
+        let ui = Ui::default();
+        let mut secrets = Secrets::default();
+        secrets.add("hunter22-hunter22");
+        ui.hide(secrets);
+        let line = |before| format!("{}hunter22-hunter22", ".".repeat(before));
+        let failure = serde_json::json!({"event": "failed", "host": "m1", "task": "Pull", "message": line(592)});
+
+        let (mut with_event, mut with_output) = (Follower::new(&ui, false), Follower::new(&ui, false));
+        with_event.on_event(&failure.to_string());
+        with_output.on_output(&line(292));
+        for follower in [with_event, with_output] {
+            let findings = follower.verdict(ExitStatus::from_raw(2 << 8), "install.yml", &[]).unwrap_err();
+            assert!(findings[0].message.ends_with(".********..."), "{}", findings[0].message);
+        }
     }
 }

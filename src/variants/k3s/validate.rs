@@ -16,7 +16,7 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
     for name in inventory::unmerged(cluster) {
         let finding =
             Finding::error("cannot-merge", format!("ooinstall must add to `{name}`, and cannot as it stands"));
-        findings.push(finding.at(cluster.span(name)).fix(
+        findings.push(finding.about(name).at(cluster.span(name)).fix(
             "write it out in the usual form, and put what is encrypted or computed in a variable that it refers to",
         ));
     }
@@ -34,7 +34,12 @@ fn endpoint(cluster: &Cluster) -> Option<Finding> {
     };
     let own = own.as_str().filter(|own| names::host_name(own).is_err())?;
     let finding = Finding::error("bad-endpoint", format!("`{}` is not a bare name or address", excerpt(own, 80)));
-    Some(finding.at(cluster.span("api_endpoint")).fix("leave out `https://`, and give the port as `api_port`"))
+    Some(
+        finding
+            .about(own)
+            .at(cluster.span("api_endpoint"))
+            .fix("leave out `https://`, and give the port as `api_port`"),
+    )
 }
 
 fn store(cluster: &Cluster) -> Option<Finding> {
@@ -54,14 +59,16 @@ fn ranges(cluster: &Cluster) -> impl Iterator<Item = Finding> {
             Some(_) => Finding::error("two-ranges", format!("`{key}` differs from a server's `{option}`, {own}")),
             None => Finding::warning("two-ranges", format!("`{option}` is set where the checks do not see it")),
         };
-        Some(finding.at(cluster.span(key)).fix(format!("set `{key}: {own}`; it is the same on every server")))
+        Some(
+            finding.about(key).at(cluster.span(key)).fix(format!("set `{key}: {own}`; it is the same on every server")),
+        )
     })
 }
 
 fn node_name(_cluster: &Cluster, host: &Host) -> Option<Finding> {
     let name = host.hostname().filter(|name| !names::is_node_name(&name.to_ascii_lowercase()))?;
     let finding = Finding::error("bad-node-name", format!("`{name}` cannot be a node's name"));
-    Some(finding.at(host.span("hostname")).fix("use letters, digits, `-` and `.`"))
+    Some(finding.about(name).at(host.span("hostname")).fix("use letters, digits, `-` and `.`"))
 }
 
 fn role_label(cluster: &Cluster, host: &Host) -> Option<Finding> {

@@ -76,13 +76,14 @@ fn mistyped_choice(cluster: &Cluster, name: &str, choices: &[&str]) -> Option<Fi
     let typed = text(cluster, name).filter(|typed| !choices.contains(typed))?;
     let meant = closest(typed, choices.iter().copied())?;
     let finding = Finding::error("bad-choice", format!("Kubespray has no `{name}` called `{}`", excerpt(typed, 40)));
-    Some(finding.at(cluster.span(name)).fix(format!("did you mean `{meant}`?")))
+    Some(finding.about(name).at(cluster.span(name)).fix(format!("did you mean `{meant}`?")))
 }
 
 fn bad_name(cluster: &Cluster, host: &Host) -> Option<Finding> {
     let name = cluster.name_of(host);
     (!names::is_node_name(name)).then(|| {
         Finding::error("bad-node-name", format!("Kubespray cannot name a node `{name}`"))
+            .about(name)
             .at(host.span("hostname"))
             .fix("set `hostname` to a name of lower-case letters, digits, `-` and `.`")
     })
@@ -94,7 +95,7 @@ fn wrong_types(cluster: &Cluster, host: &Host) -> Vec<Finding> {
     let span = |name| cluster.span(name).or(host.span(name));
     for name in FLAGS.into_iter().filter(|name| is_plain_text(name)) {
         let finding = Finding::error("wrong-type", format!("Kubespray refuses `{name}` unless it is a boolean"));
-        findings.push(finding.at(span(name)).fix("write True or False, without quotes"));
+        findings.push(finding.about(name).at(span(name)).fix("write True or False, without quotes"));
     }
     let labels_are_list = matches!(cluster.var(host, "node_labels"), Some(Value::List(_)));
     if is_plain_text("node_labels") || labels_are_list {
