@@ -1,0 +1,66 @@
+//! What release 5c7fe67 wrote, and a program that was written against it, still work.
+
+mod common;
+
+use std::path::Path;
+
+use common::terminal::{CTRL_C, Terminal};
+use common::{CONFIG, Outcome, Sandbox};
+use serde_json::{Value, json};
+
+const RELEASED_CONFIG: &str = include_str!("fixtures/released/5c7fe67/installer.cfg.yml");
+const DRAFT: &str = ".ooinstall/installer.cfg.yml/draft.json";
+
+#[test]
+fn its_config_is_read_whole_and_edited_in_place() {
+    let sandbox = Sandbox::with_config(RELEASED_CONFIG);
+    let inventory = sandbox.inventory(&[]);
+    assert_eq!(inventory["masters"]["hosts"], json!(["ctl1.example.com", "ctl2.example.com", "ctl3.example.com"]));
+    assert_eq!(inventory["lb"]["hosts"], json!(["lb.example.com"]));
+    for (name, value) in [
+        ("kube_version", "1.34.3"),
+        ("ansible_user", "deploy"),
+        ("kube_api_host", "lb.example.com"),
+        ("kube_https_proxy", "http://proxy.example.com:3128"),
+    ] {
+        assert_eq!(inventory["_meta"]["hostvars"]["work2.example.com"][name], value, "{name}");
+    }
+    sandbox.run(&["-u", "scaleup", "gpu", "--gen-inventory"]).success();
+    assert_eq!(sandbox.read(CONFIG), format!("{RELEASED_CONFIG}    - connect_to: gpu\n      roles: [node]\n"));
+}
+
+#[test]
+fn its_draft_resumes_at_the_first_open_question() {
+    let sandbox = Sandbox::new();
+    sandbox.write(DRAFT, include_str!("fixtures/released/5c7fe67/draft.json"));
+    let resume = "Resume with your earlier answers (kubernetes, 6 hosts)?";
+    let mut first = Terminal::start(&sandbox.command(&["init"]));
+    first.answer(resume, "").answer("Which HTTP proxy", "http://proxy.example.com:3128");
+    first.asks("Which proxy for HTTPS?").send(CTRL_C).exits(130);
+    assert_eq!(serde_json::from_str::<Value>(&sandbox.read(DRAFT)).unwrap()["format"], 1);
+
+    let mut second = Terminal::start(&sandbox.command(&["init"]));
+    second.answer(resume, "").answer("Which proxy for HTTPS?", "").answer("without the proxy?", ".example.com");
+    second.choose("What next?", "Save and quit").exits(0);
+    assert_eq!(sandbox.read(CONFIG), RELEASED_CONFIG);
+}
+
+#[test]
+fn its_draft_with_every_answer_goes_straight_to_the_review() {
+    let (sandbox, draft) = (Sandbox::new(), include_str!("fixtures/released/5c7fe67/draft-at-review.json"));
+    sandbox.write(DRAFT, draft);
+    Terminal::start(&sandbox.command(&["init"])).answer("Resume", "").choose("What next?", "Save and quit").exits(0);
+    assert_eq!(serde_json::from_str::<Value>(draft).unwrap()["config"], sandbox.read(CONFIG));
+}
+
+#[test]
+fn its_example_of_an_own_variant_builds_and_runs() {
+    let example = Path::new(env!("CARGO_BIN_EXE_ooinstall")).with_file_name("examples/released_own_variant");
+    let sandbox = Sandbox::new();
+    let run = |args: &str| Outcome::of(sandbox.program(&example).args(["-c", CONFIG, "-u"]).args(args.split(' ')));
+    run("init --variant nomad --master a --node b").success();
+    run("summary").success().prints("nomad 1.9");
+    let inventory = sandbox.ansible_reads("hosts");
+    assert_eq!([&inventory["servers"]["hosts"], &inventory["clients"]["hosts"]], [&json!(["a"]), &json!(["b"])]);
+    assert_eq!(inventory["_meta"]["hostvars"]["b"]["nomad_version"], "1.9");
+}
