@@ -1,6 +1,6 @@
 //! The rules that every cluster must meet, whatever its variant.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ipnet::IpNet;
 
@@ -12,9 +12,12 @@ pub(crate) const TWO_MASTERS: &str = "two-masters";
 
 pub(crate) const EVEN_ETCD: &str = "even-etcd";
 
-type Rule = fn(&Cluster, &mut Vec<Finding>);
+const ANSIBLES_GROUPS: [&str; 2] = ["all", "ungrouped"];
 
-const RULES: [Rule; 8] = [roles, custom_roles, unique_names, masters, etcd, balancer, scheduling, networks];
+type Validator = fn(&Cluster, &mut Vec<Finding>);
+
+const VALIDATORS: [Validator; 9] =
+    [roles, custom_roles, unique_names, group_names, masters, etcd, balancer, scheduling, networks];
 
 pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
     if cluster.hosts().is_empty() {
@@ -22,7 +25,9 @@ pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
         return vec![finding.fix("list them under `deployment:` `hosts:`, or run `ooinstall init`")];
     }
     let mut findings = Vec::new();
-    RULES.iter().for_each(|rule| rule(cluster, &mut findings));
+    for validator in VALIDATORS {
+        validator(cluster, &mut findings);
+    }
     findings
 }
 
@@ -38,6 +43,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
         if host.roles.is_empty() {
             findings.push(
                 Finding::error("no-role", format!("host `{name}` has no role"))
+                    .about(name)
                     .at(span)
                     .fix("add `roles: [node]`, or another of master, etcd, master_lb and storage"),
             );
@@ -52,6 +58,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
             };
             findings.push(
                 Finding::error("unknown-role", format!("the role `{}` is not declared", excerpt(role.name(), 60)))
+                    .about(role.name())
                     .at(span)
                     .fix(fix),
             );
@@ -59,6 +66,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
         if host.has(&Role::Storage) && !cluster.rules().allows_storage {
             findings.push(
                 Finding::error("unsupported-role", "this variant has no `storage` role")
+                    .about(Role::Storage.name())
                     .at(span)
                     .fix("remove the role; add storage to the running cluster instead"),
             );
@@ -70,6 +78,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
             );
             findings.push(
                 finding
+                    .about(name)
                     .at(host.span("preconfigured"))
                     .fix("only a host whose one role is `master_lb` can be preconfigured"),
             );
@@ -80,7 +89,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
 fn custom_roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
     for role in cluster.config().roles.keys() {
         let Role::Custom(name) = role else { continue };
-        let why = if ["all", "ungrouped"].iter().chain(cluster.rules().groups).any(|group| group == name) {
+        let why = if ANSIBLES_GROUPS.iter().chain(cluster.rules().groups).any(|group| group == name) {
             "is the name of a group that ooinstall fills itself"
         } else if !names::is_identifier(name, "-.") {
             "cannot be an Ansible group's name"
@@ -90,6 +99,7 @@ fn custom_roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
         let finding = Finding::error("bad-role-name", format!("the role `{}` {why}", excerpt(name, 60)));
         findings.push(
             finding
+                .about(name)
                 .at(cluster.span(&format!("roles.{name}")))
                 .fix("use master, node, etcd, master_lb, storage, or a name of your own in letters, digits and `_`"),
         );
@@ -115,7 +125,9 @@ fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
                 continue;
             }
             reported = host.entry;
-            let finding = Finding::error("duplicate-host", format!("`{canonical}` names two hosts")).at(host.span(key));
+            let finding = Finding::error("duplicate-host", format!("`{canonical}` names two hosts"))
+                .about(&canonical)
+                .at(host.span(key));
             findings.push(if host.entry.is_some() && first.entry == host.entry {
                 finding.fix(format!(
                     "every host of a range gets its `{key}`; leave that out, or list the hosts one by one"
@@ -134,25 +146,45 @@ fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
     }
 }
 
+/// Ansible takes such a name for the host alone, so a play for the group misses the group's hosts.
+fn group_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let custom = cluster.config().roles.keys().filter(|role| matches!(role, Role::Custom(_))).map(Role::name);
+    let mut groups: HashSet<&str> =
+        ANSIBLES_GROUPS.iter().chain(cluster.rules().groups).copied().chain(custom).collect();
+    if cluster.topology().etcd_members > 0 {
+        groups.insert(Role::Etcd.name());
+    }
+    for host in cluster.managed_hosts().filter(|host| groups.contains(cluster.name_of(host))) {
+        let name = cluster.name_of(host);
+        // The balancer is alone in its group, so both mean the same host.
+        if name == "lb" && host.has(&Role::Balancer) {
+            continue;
+        }
+        let (key, fix) = if cluster.rules().names_hosts_by_hostname {
+            ("hostname", "give it another `hostname`")
+        } else {
+            ("connect_to", "give its full name or its address as `connect_to`")
+        };
+        let message = format!("host `{name}` is named like a group of the inventory, and Ansible confuses the two");
+        findings.push(Finding::warning("host-named-like-group", message).at(host.span(key)).fix(fix));
+    }
+}
+
 fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
     let topology = cluster.topology();
 
-    match cluster.masters().nth(1) {
-        _ if topology.masters == 0 => {
-            findings.push(
-                Finding::error("no-master", "the cluster has no master")
-                    .at(cluster.span("hosts"))
-                    .fix("give one host, or three, the `master` role"),
-            );
-        }
-        Some(second) if cluster.has_fragile_pair() => {
-            let finding = Finding::error(
-                TWO_MASTERS,
-                "two masters are less safe than one: losing either stops etcd and the cluster",
-            );
-            findings.push(finding.at(second.span("roles")).fix("use one master, or three"));
-        }
-        _ => {}
+    if topology.masters == 0 {
+        findings.push(
+            Finding::error("no-master", "the cluster has no master")
+                .at(cluster.span("hosts"))
+                .fix("give one host, or three, the `master` role"),
+        );
+    } else if cluster.has_fragile_pair()
+        && let Some(second) = cluster.masters().nth(1)
+    {
+        let finding =
+            Finding::error(TWO_MASTERS, "two masters are less safe than one: losing either stops etcd and the cluster");
+        findings.push(finding.at(second.span("roles")).fix("use one master, or three"));
     }
     for host in entries(cluster).filter(|host| host.is_master() && !host.is_node()) {
         let effect = if host.has_kubelet(topology) {
@@ -174,13 +206,17 @@ fn etcd(cluster: &Cluster, findings: &mut Vec<Finding>) {
                 || host.has_embedded_store(topology)
                 || host.is_master() && topology.has_outside_store)
     };
-    if let Some(host) = cluster.hosts().iter().find(is_apart).filter(|_| !cluster.rules().allows_separate_etcd) {
-        let finding = Finding::error("unsupported-role", "in this variant etcd runs on every master, and nowhere else");
+    if !cluster.rules().allows_separate_etcd
+        && let Some(host) = cluster.hosts().iter().find(is_apart)
+    {
+        let finding = Finding::error("unsupported-role", "in this variant etcd runs on every master, and nowhere else")
+            .about(Role::Etcd.name());
         findings.push(finding.at(host.span("roles")).fix("remove the `etcd` role from all hosts"));
     }
     let is_reported = findings.iter().any(|finding| finding.id == TWO_MASTERS);
-    if let Some(last) =
-        cluster.etcd_members().last().filter(|_| topology.etcd_members.is_multiple_of(2) && !is_reported)
+    if topology.etcd_members.is_multiple_of(2)
+        && !is_reported
+        && let Some(last) = cluster.etcd_members().last()
     {
         let members = topology.etcd_members;
         let finding = Finding::warning(
@@ -194,7 +230,9 @@ fn etcd(cluster: &Cluster, findings: &mut Vec<Finding>) {
 fn balancer(cluster: &Cluster, findings: &mut Vec<Finding>) {
     let mut balancers = cluster.hosts().iter().filter(|host| host.has(&Role::Balancer));
     let Some(first) = balancers.next() else {
-        if let Some(second) = cluster.masters().nth(1).filter(|_| cluster.rules().needs_balancer) {
+        if cluster.rules().needs_balancer
+            && let Some(second) = cluster.masters().nth(1)
+        {
             let finding = Finding::error(
                 "no-balancer",
                 format!("{} need a load balancer", count(cluster.topology().masters, "master")),
@@ -215,9 +253,10 @@ fn balancer(cluster: &Cluster, findings: &mut Vec<Finding>) {
             "shared-balancer",
             format!("the load balancer `{}` cannot also be a master or a node", first.connect_to()),
         );
-        findings.push(finding.at(first.span("roles")).fix("give it a machine of its own"));
+        findings.push(finding.about(first.connect_to()).at(first.span("roles")).fix("give it a machine of its own"));
     } else if first.is_managed() && !cluster.rules().installs_balancer {
-        let finding = Finding::error("unsupported-role", "this variant does not install a load balancer");
+        let finding = Finding::error("unsupported-role", "this variant does not install a load balancer")
+            .about(Role::Balancer.name());
         findings.push(
             finding
                 .at(first.span("roles"))
@@ -281,6 +320,8 @@ fn networks(cluster: &Cluster, findings: &mut Vec<Finding>) {
             Finding::error("network-overlap", format!("the pod range {pods} and the service range {services} overlap"));
         findings.push(
             finding
+                .about(settings::POD_CIDR)
+                .about(settings::SERVICE_CIDR)
                 .at(span(settings::POD_CIDR).or(span(settings::SERVICE_CIDR)))
                 .fix("set `pod_cidr` and `service_cidr` to separate ranges"),
         );
@@ -298,6 +339,7 @@ fn networks(cluster: &Cluster, findings: &mut Vec<Finding>) {
             );
             findings.push(
                 finding
+                    .about(key)
                     .at(span(key).or(host.span("ip")))
                     .fix(format!("set `{key}` to a range that your network does not use")),
             );

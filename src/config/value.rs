@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::report::Secrets;
+use crate::report::{Secrecy, Secrets};
 
 /// The value of an Ansible variable.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +35,7 @@ impl Value {
             "" | "~" | "null" | "Null" | "NULL" => Self::Null,
             "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Self::Bool(true),
             "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Self::Bool(false),
-            _ if prints_back(text) => Self::Number(text.to_owned()),
+            text if prints_back(text) => Self::Number(text.to_owned()),
             _ => Self::Text(text.to_owned()),
         }
     }
@@ -93,16 +93,44 @@ impl Value {
         size_of::<Self>() + inside
     }
 
+    fn is_secret_under(&self, key: &str, is_inside_secret: bool) -> bool {
+        match Secrecy::of(key) {
+            Secrecy::Secret => true,
+            Secrecy::SecretUnlessMap => is_inside_secret || !self.holds_map(),
+            Secrecy::Description => false,
+            Secrecy::Unknown => is_inside_secret,
+        }
+    }
+
+    fn holds_map(&self) -> bool {
+        match self {
+            Self::List(items) => items.iter().any(Self::holds_map),
+            other => matches!(other, Self::Map(_)),
+        }
+    }
+
     fn collect_secrets(&self, is_secret: bool, secrets: &mut Secrets) {
         match self {
             Self::Text(text) | Self::Literal(text) | Self::Number(text) if is_secret && self.as_bool().is_none() => {
                 secrets.add(text)
             }
             Self::Text(text) | Self::Literal(text) => secrets.add_within(text),
-            Self::List(items) => items.iter().for_each(|item| item.collect_secrets(is_secret, secrets)),
+            Self::List(items) => {
+                for item in items {
+                    item.collect_secrets(is_secret, secrets);
+                }
+            }
             Self::Map(pairs) => {
                 for (key, value) in pairs {
-                    value.collect_secrets(is_secret || key.as_str().is_some_and(Secrets::is_secret_name), secrets);
+                    let mut key = key.as_str().unwrap_or_default();
+                    // kubeadm writes an option as `{name: oidc-client-secret, value: ...}`.
+                    if key == "value"
+                        && let Some(name) = self.get("name").and_then(Self::as_str)
+                        && Secrecy::of(name).hides_text()
+                    {
+                        key = name;
+                    }
+                    value.collect_secrets(value.is_secret_under(key, is_secret), secrets);
                 }
             }
             _ => {}
@@ -199,13 +227,13 @@ impl Vars {
 
     pub(crate) fn collect_secrets(&self, secrets: &mut Secrets) {
         for (name, value) in self.iter() {
-            value.collect_secrets(Secrets::is_secret_name(name), secrets);
+            value.collect_secrets(value.is_secret_under(name, false), secrets);
             // A proxy may be given without a scheme.
-            value
-                .as_str()
-                .filter(|_| name.contains("proxy"))
-                .into_iter()
-                .for_each(|url| secrets.add_within(&format!("://{url}")));
+            if name.contains("proxy")
+                && let Some(url) = value.as_str()
+            {
+                secrets.add_within(&format!("://{url}"));
+            }
         }
     }
 }

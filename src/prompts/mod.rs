@@ -5,6 +5,7 @@ mod edit_hosts;
 mod facts;
 mod host_list;
 mod new_hosts;
+mod old_drafts;
 mod question;
 mod questions;
 mod review;
@@ -22,6 +23,8 @@ use crate::ui::Ui;
 /// Shows lines set in from the questions, with a blank one above and below.
 fn show(ui: &Ui, text: &str) {
     ui.say("");
-    text.lines().for_each(|line| ui.say(&format!("  {line}")));
+    for line in text.lines() {
+        ui.say(&format!("  {line}"));
+    }
     ui.say("");
 }

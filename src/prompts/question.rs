@@ -19,8 +19,9 @@ type Apply<'a> = Box<dyn Fn(&mut Config, &str) -> Checked<()> + 'a>;
 pub(super) struct Question<'a> {
     /// Its name in the review.
     pub label: &'static str,
-    /// Also its identity: a question whose text changes is asked anew.
-    pub text: String,
+    text: String,
+    /// What it is asked about, such as a host. An answer for one subject does not hold for another.
+    pub subject: Option<String>,
     pub help: String,
     pub form: Form,
     pub when: When,
@@ -74,6 +75,7 @@ impl<'a> Question<'a> {
         Self {
             label,
             text: text.into(),
+            subject: None,
             help: String::new(),
             form,
             when: When::Once,
@@ -84,6 +86,10 @@ impl<'a> Question<'a> {
             proposal: Box::new(String::new),
             apply: Box::new(apply),
         }
+    }
+
+    pub fn about(self, subject: &str) -> Self {
+        Self { subject: Some(subject.to_owned()), ..self }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
@@ -169,14 +175,17 @@ impl<'a> Question<'a> {
     /// A `no` or `none` typed at a prompt must not become a host of that name.
     fn meaning<'t>(&self, typed: &'t str) -> Checked<&'t str> {
         let is_one_of = |words: &[&str]| words.iter().any(|word| typed.eq_ignore_ascii_case(word));
-        match self.form {
-            Form::YesOrNo | Form::Choice(_) => Ok(typed),
-            _ if self.current.as_deref() == Some(typed) => Ok(typed),
-            _ if is_one_of(&[NONE, NO]) => Ok(""),
-            Form::Optional | Form::Repeated if is_one_of(&["n"]) => Ok(""),
-            _ if is_one_of(&[YES, "y"]) => Err(Box::new(Finding::error("", "type the answer itself, not yes"))),
-            _ => Ok(typed),
+        if matches!(self.form, Form::YesOrNo | Form::Choice(_)) || self.current.as_deref() == Some(typed) {
+            return Ok(typed);
         }
+        let may_be_empty = matches!(self.form, Form::Optional | Form::Repeated);
+        if is_one_of(&[NONE, NO]) || may_be_empty && is_one_of(&["n"]) {
+            return Ok("");
+        }
+        if is_one_of(&[YES, "y"]) {
+            return Err(Box::new(Finding::error("", "type the answer itself, not yes")));
+        }
+        Ok(typed)
     }
 
     /// What Enter gives. An optional answer that was left empty is not proposed again.

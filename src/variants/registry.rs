@@ -31,25 +31,29 @@ impl Registry {
                 format!("unknown variant `{}`", excerpt(name, 60))
             };
             let names: Vec<_> = self.all().map(|variant| variant.profile().name).collect();
-            Box::new(Finding::error("unknown-variant", message).fix(suggest(name, &names)))
+            Box::new(Finding::error("unknown-variant", message).about(name).fix(suggest(name, &names)))
         })
     }
 
     /// Applies the variant and validates. A bad variant or version hides no other finding.
     pub fn resolve(&self, config: Config) -> Resolved<'_> {
         let mut findings = Vec::new();
-        let variant = self.find(config.variant.as_deref().unwrap_or_default());
-        let variant = variant.map_err(|finding| findings.push(finding.at(config.span("variant")))).ok();
+        let variant = match self.find(config.variant.as_deref().unwrap_or_default()) {
+            Ok(variant) => Some(variant),
+            Err(finding) => {
+                findings.push(finding.at(config.span("variant")));
+                None
+            }
+        };
         let rules = variant.and_then(|variant| rules_of(variant, &config, &mut findings));
-        let variant = variant.filter(|_| rules.is_some());
+        let variant = if rules.is_some() { variant } else { None };
         let cluster = Cluster::new(config, rules.unwrap_or_else(|| Rules::new("")));
         findings.extend(config::validate(&cluster));
-        findings.extend(
-            variant
-                .iter()
-                .filter(|_| cluster.masters().next().is_some())
-                .flat_map(|variant| variant.validate(&cluster)),
-        );
+        if let Some(variant) = variant
+            && cluster.topology().masters > 0
+        {
+            findings.extend(variant.validate(&cluster));
+        }
         Resolved { variant, cluster, findings }
     }
 }
@@ -70,7 +74,10 @@ fn rules_of(variant: &dyn Variant, config: &Config, findings: &mut Vec<Finding>)
             format!("`{}` is not a version of {}: {error}", excerpt(version, 40), profile.name),
         );
         findings.push(
-            finding.at(config.span("variant_version")).fix(format!("the default is {}", profile.default_version())),
+            finding
+                .about(version)
+                .at(config.span("variant_version"))
+                .fix(format!("the default is {}", profile.default_version())),
         );
     };
     variant.rules(version, &config.vars).map_err(refusal).ok()

@@ -38,6 +38,7 @@ pub(super) fn version<'a>(now: &'a Situation) -> Option<Question<'a>> {
             Some(releases) => (releases.advice)(),
             None => format!("For example: {}", list(profile.versions)),
         })
+        .about(profile.name)
         .current(now.variant.and(now.config.variant_version.as_deref()))
         .propose(move || default.to_owned());
     Some(question.needed_if(now.variant.is_none()).unlisted())
@@ -48,13 +49,29 @@ pub(super) fn subtype<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let choices = [(WHOLE_PLATFORM, "The whole platform"), ("registry", "Only a stand-alone image registry")];
     let form = Form::Choice(choices.map(|(name, about)| (name.to_owned(), about.to_owned())).into());
     let apply = |config: &mut Config, subtype: &str| {
-        match subtype {
-            "" | WHOLE_PLATFORM => drop(config.top.remove(SUBTYPE)),
-            subtype => config.top.set(SUBTYPE, subtype),
+        if matches!(subtype, "" | WHOLE_PLATFORM) {
+            config.top.remove(SUBTYPE);
+        } else {
+            config.top.set(SUBTYPE, subtype);
         }
         Ok(())
     };
     Some(Question::new("Kind", "Which kind of installation?", form, apply).current(now.config.option(SUBTYPE)))
+}
+
+pub(super) fn name<'a>(now: &'a Situation) -> Option<Question<'a>> {
+    let apply = |config: &mut Config, name: &str| {
+        if name.is_empty() {
+            config.top.remove(Config::NAME);
+        } else {
+            Config::check_name(name)?;
+            config.top.set(Config::NAME, name);
+        }
+        Ok(())
+    };
+    let question = Question::new("Name", "What is the cluster called?", Form::Optional, apply)
+        .help("Such as prod. It names the inventory and the kubeconfig context, so configs can share a folder.");
+    Some(question.current(now.config.name()).asked_if(false))
 }
 
 pub(super) fn ssh_user<'a>(now: &'a Situation) -> Option<Question<'a>> {
@@ -67,7 +84,7 @@ pub(super) fn ssh_user<'a>(now: &'a Situation) -> Option<Question<'a>> {
 pub(super) fn cluster_name<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.offers(settings::CLUSTER_NAME)?;
     let keys = &[settings::CLUSTER_NAME, settings::PUBLIC_CLUSTER_NAME];
-    let question = setting(now, "Cluster name", "Which DNS name does the API have?", keys)
+    let question = setting(now, "API name", "Which DNS name does the API have?", keys)
         .help("Such as api.example.com. With none, it goes by the name of the balancer or the master.");
     let is_asked = now.cluster.balancer().is_none() || question.current.is_some();
     Some(question.asked_if(is_asked))
@@ -76,9 +93,10 @@ pub(super) fn cluster_name<'a>(now: &'a Situation) -> Option<Question<'a>> {
 pub(super) fn containerized<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.offers(CONTAINERIZED)?;
     let apply = |config: &mut Config, answer: &str| {
-        match answer {
-            YES => config.vars.set(CONTAINERIZED, true),
-            _ => drop(config.vars.remove(CONTAINERIZED)),
+        if answer == YES {
+            config.vars.set(CONTAINERIZED, true);
+        } else {
+            config.vars.remove(CONTAINERIZED);
         }
         Ok(())
     };
@@ -106,8 +124,7 @@ pub(super) fn service_range<'a>(now: &'a Situation) -> Option<Question<'a>> {
 /// The variant's default is taken silently, unless it collides with something.
 fn network<'a>(now: &'a Situation, label: &'static str, text: &str, key: &'static [&str; 1]) -> Option<Question<'a>> {
     now.rules()?.variable_for(key[0])?;
-    let is_about_it =
-        |finding: &&Finding| finding.id == NETWORK_OVERLAP && finding.fix.iter().any(|fix| fix.contains(key[0]));
+    let is_about_it = |finding: &&Finding| finding.id == NETWORK_OVERLAP && finding.is_about(key[0]);
     let overlap = now.findings.iter().find(is_about_it);
     let help = match overlap {
         Some(overlap) => format!("Another is needed: {overlap}. Write it as 172.20.0.0/16."),
@@ -146,9 +163,12 @@ fn setting<'a>(now: &'a Situation, label: &'static str, text: &str, keys: &'stat
     let current = keys.first().and_then(|key| value_of(key));
     let apply = move |config: &mut Config, answer: &str| {
         for key in keys.iter().filter(|key| value_of(key) == current) {
-            match settings::find(key).filter(|_| !answer.is_empty()) {
-                Some(setting) => config.vars.set(spelling(now, key), (setting.check)(answer)?),
-                None => drop(config.vars.remove(spelling(now, key))),
+            if !answer.is_empty()
+                && let Some(setting) = settings::find(key)
+            {
+                config.vars.set(spelling(now, key), (setting.check)(answer)?);
+            } else {
+                config.vars.remove(spelling(now, key));
             }
         }
         Ok(())
@@ -159,7 +179,7 @@ fn setting<'a>(now: &'a Situation, label: &'static str, text: &str, keys: &'stat
 
 /// The name that the user already set a setting by, since that one would win.
 fn spelling(now: &Situation, key: &'static str) -> &'static str {
-    let ansibles = USER_SPELLINGS.into_iter().filter(|_| key == settings::SSH_USER);
-    let mut names = now.cluster.rules().variable_for(key).into_iter().chain(ansibles);
+    let ansibles = if key == settings::SSH_USER { USER_SPELLINGS.as_slice() } else { &[] };
+    let mut names = now.cluster.rules().variable_for(key).into_iter().chain(ansibles.iter().copied());
     names.find(|name| now.config.vars.get(name).is_some()).unwrap_or(key)
 }
