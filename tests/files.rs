@@ -159,11 +159,69 @@ fn a_reader_that_goes_away_is_no_failure() {
 fn a_wrong_command_line_changes_nothing() {
     let sandbox = Sandbox::with_config(SMALL);
     sandbox.run(&["upgrade", "-l", "-n"]).exits(2);
-    sandbox.run(&["-u", "upgrade"]).exits(1).says("--next-major");
     sandbox.run(&["-u", "upgrade", "--to", "3.9"]).exits(1).says("playbooks-missing");
     sandbox.run(&["-u", "remove", "mm"]).exits(1).says("`mm` is not in the config");
     sandbox.run(&["-u", "remove", "m"]).exits(1).says("no hosts");
     sandbox.run(&["-u", "scaleup", "n", "--lb", "m", "--gen-inventory"]).exits(1).says("other roles");
     sandbox.run(&["-u", "install", "--skip-check", "snapshots"]).exits(1).says("did you mean `snapshot`?");
     assert_eq!(sandbox.read(CONFIG), SMALL);
+}
+
+#[test]
+fn an_upgrade_with_no_target_and_none_to_resume_says_how_to_name_one() {
+    let config =
+        "version: v2\nvariant: origin\ndeployment:\n  hosts: [{connect_to: '127.0.0.1:1', roles: [master, node]}]\n";
+    Sandbox::with_config(config).run(&["-u", "upgrade"]).exits(1).says("--next-major");
+}
+
+#[test]
+fn of_edits_at_the_same_time_each_is_kept_or_refused() {
+    let sandbox = Sandbox::with_config(SMALL);
+    for round in 0..10 {
+        let start = |name: String| {
+            let mut command = sandbox.command(&["-u", "scaleup", &name, "--gen-inventory"]);
+            (command.stderr(Stdio::null()).spawn().unwrap(), name)
+        };
+        let runs: Vec<_> = (0..4).map(|number| start(format!("n{round}-{number}.test"))).collect();
+        let ends: Vec<_> = runs.into_iter().map(|(mut child, name)| (child.wait().unwrap().success(), name)).collect();
+        assert!(ends.iter().any(|(is_saved, _)| *is_saved));
+        for (is_saved, name) in ends {
+            assert_eq!(
+                [sandbox.read(CONFIG).contains(&name), sandbox.read("hosts").contains(&name)],
+                [is_saved; 2],
+                "{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_command_edits_a_config_whose_lock_is_held() {
+    let sandbox = Sandbox::with_config(SMALL);
+    sandbox.write("old.ini", "[server]\ns1.test\n[all:vars]\nk3s_version=v1.34.3+k3s1\n");
+    sandbox.write(".ooinstall/installer.cfg.yml/lock", "");
+    let lock = std::fs::File::open(sandbox.path(".ooinstall/installer.cfg.yml/lock")).unwrap();
+    lock.lock().unwrap();
+    for command in [
+        "init --force --master a",
+        "import --force old.ini",
+        "scaleup n --gen-inventory",
+        "install --gen-inventory",
+        "remove m",
+    ] {
+        sandbox.run(&[&["-u"], &command.split(' ').collect::<Vec<_>>()[..]].concat()).exits(1).says("error[locked]");
+    }
+    assert_eq!(sandbox.read(CONFIG), SMALL);
+}
+
+#[test]
+fn ansible_reads_a_named_clusters_inventory_whatever_its_values() {
+    let sandbox = Sandbox::with_config(&format!("name: prod\n{SMALL}"));
+    sandbox.run(&["-u", "install", "--gen-inventory"]).success();
+    assert_eq!(sandbox.ansible_reads("prod.hosts")["masters"]["hosts"][0], "m");
+
+    sandbox.write(CONFIG, sandbox.read(CONFIG).replace("deployment:", "deployment:\n  motto: !unsafe '{{ x }}'"));
+    sandbox.run(&["-u", "install", "--gen-inventory"]).success().says("prod.hosts.yml");
+    assert_eq!(sandbox.ansible_reads("prod.hosts.yml")["masters"]["hosts"][0], "m");
+    assert!(!sandbox.path("prod.hosts").exists() && !sandbox.path("hosts").exists());
 }

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use common::sshd::{ADDRESS, Hosts};
 use common::terminal::{CTRL_C, Terminal};
 use common::{CONFIG, Outcome, Sandbox};
+use rustix::process::{Pid, Signal, kill_process};
 
 const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/checkout");
 const TWO_HOSTS: &str = "\
@@ -95,8 +96,12 @@ fn an_interactive_install_shows_the_host_key_and_the_facts_first() {
         .answer("Destroy this cluster", "")
         .exits(1);
     assert!(site.is_installed(1));
+    // A cluster with a name is not destroyed by a yes.
+    site.sandbox.write(CONFIG, format!("name: prod\n{}", site.sandbox.read(CONFIG)));
+    Terminal::start(&site.command(&["uninstall"])).answer("Type its name, prod", "y").exits(1);
+    assert!(site.is_installed(1));
     Terminal::start(&site.command(&["uninstall"]))
-        .answer("Destroy this cluster", "y")
+        .answer("Type its name, prod", "prod")
         .sees("Uninstalled and verified")
         .exits(0);
     assert!(!site.is_installed(1));
@@ -185,6 +190,41 @@ fn ctrl_c_stops_ansible_and_all_that_it_started() {
 }
 
 #[test]
+fn a_run_under_nohup_survives_a_hangup() {
+    let site = site!(2, TWO_HOSTS, "");
+    let (run, output) = (site.command(&[&UNATTENDED[..], &["install"]].concat()), site.sandbox.path("output"));
+    let mut nohup = site.sandbox.program("nohup");
+    nohup.arg(run.get_program()).args(run.get_args()).stdin(Stdio::null()).stdout(Stdio::null());
+    let mut child = nohup.stderr(std::fs::File::create(&output).unwrap()).spawn().unwrap();
+    wait_for(|| site.sandbox.read("output").contains("[1/").then_some(()));
+    kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
+    assert!(child.wait().unwrap().success() && site.is_installed(2), "{}", site.sandbox.read("output"));
+}
+
+#[test]
+fn a_second_signal_leaves_no_secret_behind() {
+    let site = site!(2, TWO_HOSTS, "");
+    // It stands for an Ansible that does not stop, and tells where its private files are.
+    site.sandbox.write("stubborn", "#!/bin/sh\ntrap '' INT\necho \"$OOINSTALL_EVENTS\" >private\nexec sleep 60\n");
+    std::fs::set_permissions(site.sandbox.path("stubborn"), std::fs::Permissions::from_mode(0o700)).unwrap();
+    let mut run = site.hosts.inside(
+        &site
+            .sandbox
+            .command(&[&UNATTENDED[..], &["-a", CHECKOUT, "--ansible-playbook", "./stubborn", "install"]].concat()),
+    );
+    let mut child = run.stdin(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let events = wait_for(|| {
+        std::fs::read_to_string(site.sandbox.path("private")).ok().filter(|path| path.ends_with("events\n"))
+    });
+    let folder = Path::new(events.trim()).parent().unwrap();
+    assert!(folder.is_dir());
+    for signal in [Signal::INT, Signal::TERM] {
+        kill_process(Pid::from_child(&child), signal).unwrap();
+    }
+    assert_eq!((child.wait().unwrap().code(), folder.exists()), (Some(130), false));
+}
+
+#[test]
 fn a_vault_value_arrives_decrypted() {
     let site = site!(2, TWO_HOSTS, "motto: VAULT");
     site.sandbox.write("password", "open sesame");
@@ -208,6 +248,8 @@ fn a_secret_is_in_no_message_log_argument_or_readable_file() {
     let assert_clean = |what: &str, text: &str| {
         secrets.iter().for_each(|secret| assert!(!text.contains(secret), "{secret} in {what}: {text}"))
     };
+    // With no API here, the commands that need one fail; the simulated cluster and the lab take those further.
+    let failing = ["status", "kubeconfig", "scaleup", "remove", "upgrade", "apply", "init"];
     let commands = "validate|summary|inventory -o copy|init|preflight --format json|install --dry-run|install|status|kubeconfig|scaleup 127.0.0.3|remove 127.0.0.2|upgrade -l|apply|uninstall";
     for command in commands.split('|') {
         let output = std::fs::File::create(site.sandbox.path("output")).unwrap();
@@ -222,6 +264,8 @@ fn a_secret_is_in_no_message_log_argument_or_readable_file() {
             }
             std::thread::sleep(Duration::from_millis(10));
         }
+        let is_failing = failing.iter().any(|name| command.starts_with(name));
+        assert_eq!(child.wait().unwrap().code(), Some(is_failing.into()), "{command}: {}", site.sandbox.read("output"));
         assert_clean(command, &site.sandbox.read("output"));
     }
     assert!(site.sandbox.read(".ooinstall/installer.cfg.yml/ansible.log").contains("http://me:********@127.0.0.1"));

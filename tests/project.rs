@@ -128,9 +128,12 @@ fn a_program_with_its_own_variant_gets_the_whole_command_line() {
 
 #[test]
 fn imports_point_one_way() {
-    let layers: [&[&str]; 9] = [
+    let layers: [&[&str]; 12] = [
         &["commands"],
+        &["run"],
+        &["app"],
         &["prompts", "plan", "checks", "remote"],
+        &["record"],
         &["observed"],
         &["variants"],
         &["import"],
@@ -154,7 +157,7 @@ fn imports_point_one_way() {
             for used in used.filter(|used| *used != module && *used != "seeded") {
                 assert!(depth(used) > depth(module), "{} imports {used}", file.display());
                 assert!(
-                    used != "ui" || ["commands", "prompts", "remote"].contains(&module),
+                    used != "ui" || ["commands", "run", "app", "prompts", "remote"].contains(&module),
                     "{} is not pure",
                     file.display()
                 );
@@ -166,4 +169,55 @@ fn imports_point_one_way() {
             );
         }
     }
+}
+
+#[test]
+fn no_command_imports_a_file_that_imports_it() {
+    let names: Vec<String> = fs::read_dir(in_project("src/commands"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned())
+        .collect();
+    let import = Regex::new(r"(?m)^use (?:super|crate::commands)::([^;]*);").unwrap();
+    let imports_of = |name: &String| {
+        let file = in_project(&format!("src/commands/{name}.rs"));
+        let text =
+            fs::read_to_string(&file).or_else(|_| fs::read_to_string(file.with_extension("").join("mod.rs"))).unwrap();
+        let lists: Vec<String> =
+            import.captures_iter(&text).map(|found| found[1].split("::").next().unwrap().to_owned()).collect();
+        let words: Vec<&str> = lists
+            .iter()
+            .flat_map(|list| list.split(['{', '}', ',', ' ', '\n']))
+            .filter(|word| !word.is_empty())
+            .collect();
+        // What is not a file's name is an item of mod.rs, which has every file.
+        assert!(
+            words.iter().all(|word| names.iter().any(|name| name == word)),
+            "{name} imports from mod.rs: {words:?}"
+        );
+        words.into_iter().map(str::to_owned).collect::<Vec<_>>()
+    };
+    let mut left: Vec<(&String, Vec<String>)> = names.iter().map(|name| (name, imports_of(name))).collect();
+    assert!(left.iter().any(|(_, imports)| imports.len() > 5));
+    while let Some(free) = left.iter().position(|(_, imports)| left.iter().all(|(name, _)| !imports.contains(name))) {
+        left.remove(free);
+    }
+    assert!(left.is_empty(), "a circle among {left:?}");
+}
+
+#[test]
+fn no_two_types_share_a_name() {
+    let definition = Regex::new(r"(?m)^(?:pub(?:\([a-z: ]+\))? )?(?:struct|enum|trait|type) (\w+)").unwrap();
+    let mut seen = std::collections::HashMap::new();
+    for file in files_below(&in_project("src"))
+        .into_iter()
+        .filter(|file| file.extension().is_some_and(|extension| extension == "rs"))
+    {
+        let is_test = file.iter().any(|part| part == "simulation" || part == "tests.rs");
+        let text = if is_test { String::new() } else { fs::read_to_string(&file).unwrap() };
+        // Each command has its `Args`.
+        for name in definition.captures_iter(&text).map(|found| found[1].to_owned()).filter(|name| name != "Args") {
+            assert_eq!(seen.insert(name.clone(), file.clone()), None, "{name} is also in {}", file.display());
+        }
+    }
+    assert!(seen.len() > 100);
 }

@@ -64,3 +64,44 @@ fn its_example_of_an_own_variant_builds_and_runs() {
     assert_eq!([&inventory["servers"]["hosts"], &inventory["clients"]["hosts"]], [&json!(["a"]), &json!(["b"])]);
     assert_eq!(inventory["_meta"]["hostvars"]["b"]["nomad_version"], "1.9");
 }
+
+/// Runs a script of today's on a master of that release, whose files are in the sandbox.
+fn on_its_master(script: &str) -> String {
+    let sandbox = Sandbox::new();
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/released/5c7fe67/master");
+    Outcome::of(sandbox.program("cp").arg("-r").arg(fixture).arg("state")).success();
+    sandbox.write("kubernetes/kubelet.conf", "");
+    sandbox.write("kubernetes/pki/ca.crt", "");
+    let script =
+        script.replace("/var/lib/ooinstall", "state").replace("/etc/kubernetes", "kubernetes").replace("/run/", "./");
+    Outcome::of(sandbox.program("bash").args(["-c", &script])).success().stdout
+}
+
+#[test]
+fn its_master_is_recognised_as_ours() {
+    let helpers = "say_backends() { :; }; say_node() { :; }; say_member_of_pod() { :; }";
+    let said = on_its_master(&format!("{helpers}\n{}", include_str!("../src/variants/kubernetes/detect.sh")));
+    for line in ["installed=yes", "network=bridge", "version=1.33.4"] {
+        assert!(said.lines().any(|found| found == line), "{line} is not in {said}");
+    }
+    assert!(!said.contains("foreign"));
+}
+
+#[test]
+fn every_kind_of_line_in_its_masters_journal_is_still_acted_on() {
+    let library = include_str!("../playbooks/roles/kubernetes/files/lib.sh");
+    let questions = "is_member && noted ran kubeadm && applied kubelet v1.33.4 && is_claimed /etc/containerd/config.toml && entries unit";
+    let units = on_its_master(&format!("OWN_API=\n{library}\n{questions}"));
+    assert_eq!(units, "containerd.service\nkubelet.service\nooinstall-network.service\n");
+
+    let scripts =
+        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("playbooks/roles/kubernetes/files")).unwrap();
+    let scripts: String = scripts.filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok()).collect();
+    for line in include_str!("fixtures/released/5c7fe67/master/journal").lines() {
+        let kind = line.split(' ').next().unwrap();
+        assert!(
+            scripts.contains(&format!("entries {kind}")) || scripts.contains(&format!("noted {kind}")),
+            "nothing reads `{line}`"
+        );
+    }
+}

@@ -96,8 +96,7 @@ impl App {
 
     /// Whether `--skip-check` covers this id.
     pub fn waives(&self, id: &str) -> bool {
-        let is_in_all = !crate::checks::GUARDS.contains(&id);
-        self.options.skip_check.iter().any(|skipped| skipped == id || skipped == "all" && is_in_all)
+        self.options.skip_check.iter().any(|skipped| skipped == id || skipped == "all" && crate::checks::is_in_all(id))
     }
 
     /// The finding, as a warning if it is an error that the user waived.

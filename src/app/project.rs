@@ -58,6 +58,7 @@ impl App {
 
     /// Validates a config, showing its findings.
     pub fn project(&self, file: ConfigFile, strictness: Strictness) -> Result<Project<'_>> {
+        self.ui.hide(file.config.secrets());
         let Resolved { variant, cluster, mut findings } = self.examine(&file);
         findings.retain(|finding| strictness == Strictness::Strict || finding.is_error());
         match strictness {

@@ -1,6 +1,6 @@
 //! Can Ansible get in, become root, and run?
 
-use super::{Check, FINE, Site, Subject, Verdict};
+use super::{Check, FINE, Judgement, Site, Subject};
 use crate::observed::Program;
 use crate::report::{Finding, Severity};
 
@@ -29,11 +29,11 @@ pub(super) fn failures(site: &Site) -> impl Iterator<Item = Finding> {
     })
 }
 
-fn sudo(_: &Site, subject: &Subject) -> Verdict {
+fn sudo(_: &Site, subject: &Subject) -> Judgement {
     Some(Vec::from_iter(subject.facts.root_finding()))
 }
 
-fn python(site: &Site, subject: &Subject) -> Verdict {
+fn python(site: &Site, subject: &Subject) -> Judgement {
     let need = subject.needs.python;
     let fix = "install python3, or name an interpreter as `ansible_python_interpreter`";
     let Program::Version(major, minor) = subject.inspection.python? else {

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
-use super::{Check, FINE, Site, Subject, Verdict, error, problem, unknown, warning, when};
+use super::{Check, FINE, Judgement, Site, Subject, error, problem, unknown, warning, when};
 use crate::config::{Fact, settings};
 use crate::observed::Route;
 use crate::report::{Finding, list};
@@ -36,7 +36,7 @@ impl Subject<'_> {
     }
 }
 
-fn ip_on_host(_: &Site, subject: &Subject) -> Verdict {
+fn ip_on_host(_: &Site, subject: &Subject) -> Judgement {
     subject.facts.interfaces.first()?;
     match subject.address {
         None => Some(vec![error("the host has no default route to take its address from", "set `ip` for it")]),
@@ -48,7 +48,7 @@ fn ip_on_host(_: &Site, subject: &Subject) -> Verdict {
     }
 }
 
-fn several_interfaces(_: &Site, subject: &Subject) -> Verdict {
+fn several_interfaces(_: &Site, subject: &Subject) -> Judgement {
     let host = subject.host;
     // An `ip` that has no place of its own in the file was filled in from the survey.
     let is_chosen = host.span(Fact::Ip.key()) != host.span("")
@@ -66,7 +66,7 @@ fn several_interfaces(_: &Site, subject: &Subject) -> Verdict {
 }
 
 /// Only a note, since a cloud hands out its fixed addresses by DHCP too.
-fn leased_address(site: &Site, subject: &Subject) -> Verdict {
+fn leased_address(site: &Site, subject: &Subject) -> Judgement {
     if !site.has_store(subject) {
         return FINE;
     }
@@ -76,7 +76,7 @@ fn leased_address(site: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn route_overlap(site: &Site, subject: &Subject) -> Verdict {
+fn route_overlap(site: &Site, subject: &Subject) -> Judgement {
     if !site.is_node(subject) {
         return FINE;
     }

@@ -1,7 +1,7 @@
 //! Is each host big and fast enough for its roles? Messages leave out the figures that differ a
 //! little from host to host, so that they merge.
 
-use super::{Check, FINE, Site, Subject, Verdict, problem, unknown, warning, when};
+use super::{Check, FINE, Judgement, Site, Subject, problem, unknown, warning, when};
 use crate::report::count;
 use crate::variants::Need;
 
@@ -20,7 +20,7 @@ fn verb<T>(need: &Need<T>) -> &'static str {
     if need.is_enforced { "needed" } else { "advised" }
 }
 
-fn cpu(_: &Site, subject: &Subject) -> Verdict {
+fn cpu(_: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.cpus else { return FINE };
     let cpus = subject.facts.cpus?;
     when(cpus < need.value, || {
@@ -29,7 +29,7 @@ fn cpu(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn memory(_: &Site, subject: &Subject) -> Verdict {
+fn memory(_: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.memory else { return FINE };
     let bytes = subject.facts.memory_bytes?;
     when(bytes < need.value, || {
@@ -38,7 +38,7 @@ fn memory(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn disk(_: &Site, subject: &Subject) -> Verdict {
+fn disk(_: &Site, subject: &Subject) -> Judgement {
     let judge = |need: &Need<(&str, u64)>| {
         let (folder, wanted) = need.value;
         let Some(free) = subject.inspection.free_bytes.get(folder) else { return Some(unknown()) };
@@ -51,7 +51,7 @@ fn disk(_: &Site, subject: &Subject) -> Verdict {
     Some(subject.needs.disk.iter().filter_map(judge).collect())
 }
 
-fn swap(_: &Site, subject: &Subject) -> Verdict {
+fn swap(_: &Site, subject: &Subject) -> Judgement {
     when(subject.needs.turns_swap_off && subject.facts.swap_bytes? > 0, || {
         warning(
             "swap is on, and the playbooks will turn it off",
@@ -60,7 +60,7 @@ fn swap(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn fsync(site: &Site, subject: &Subject) -> Verdict {
+fn fsync(site: &Site, subject: &Subject) -> Judgement {
     if !site.has_store(subject) {
         return FINE;
     }

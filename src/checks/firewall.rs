@@ -1,6 +1,6 @@
 //! Will each host's own firewall let the cluster in?
 
-use super::{Check, FINE, Site, Subject, Verdict, warning};
+use super::{Check, FINE, Judgement, Site, Subject, warning};
 use crate::observed::Openings;
 use crate::report::Finding;
 use crate::variants::MANAGE_FIREWALL;
@@ -17,7 +17,7 @@ fn firewalls(site: &Site) -> Vec<Finding> {
     site.subjects.iter().flat_map(of).collect()
 }
 
-fn firewall(site: &Site, subject: &Subject) -> Verdict {
+fn firewall(site: &Site, subject: &Subject) -> Judgement {
     let Some(is_managed) = subject.needs.manages_firewall else { return FINE };
     if !subject.facts.can_become_root {
         return None;

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 
 use super::site::machine;
-use super::{Check, FINE, Site, Subject, Verdict, error, problem, unknown, warning, when};
+use super::{Check, FINE, Judgement, Site, Subject, error, problem, unknown, warning, when};
 use crate::config::names;
 use crate::report::{Finding, Severity};
 
@@ -118,7 +118,7 @@ fn duplicate_mac(site: &Site) -> Vec<Finding> {
     shared(machines(site), on_subnet, describe).into_iter().chain(untold(site, |subject| subject.interface())).collect()
 }
 
-fn invalid_name(site: &Site, subject: &Subject) -> Verdict {
+fn invalid_name(site: &Site, subject: &Subject) -> Judgement {
     if !site.is_node(subject) {
         return FINE;
     }
@@ -130,7 +130,7 @@ fn invalid_name(site: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn differing_name(site: &Site, subject: &Subject) -> Verdict {
+fn differing_name(site: &Site, subject: &Subject) -> Judgement {
     let new_name = if site.profile.renames_machines { subject.name.as_deref() } else { None };
     let Some(given) = subject.host.hostname().or(new_name) else { return FINE };
     let facts = subject.facts;
@@ -149,7 +149,7 @@ fn differing_name(site: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn loopback_name(site: &Site, subject: &Subject) -> Verdict {
+fn loopback_name(site: &Site, subject: &Subject) -> Judgement {
     let addresses = subject.inspection.resolved.get(subject.name.as_ref()?)?;
     when(!addresses.is_empty() && addresses.iter().all(|address| address.is_loopback()), || Finding {
         // Debian sets every machine up like this, and it is harmless where hosts go by address.

@@ -40,7 +40,7 @@ const AREAS: [(&str, &[Check]); 9] = [
 ];
 
 /// These guard against harm, so `--skip-check all` does not cover them.
-pub(crate) const GUARDS: [&str; 7] = [
+const GUARDS: [&str; 7] = [
     "haproxy-in-use",
     "containerd-config",
     "outside-config",
@@ -78,34 +78,34 @@ struct Check {
     id: &'static str,
     /// Completes "checks that".
     about: &'static str,
-    run: Run,
+    run: Scope,
 }
 
-enum Run {
+enum Scope {
     /// For each joining host that answered.
-    Host(fn(&Site, &Subject) -> Verdict),
+    Host(fn(&Site, &Subject) -> Judgement),
     /// Once; the findings name their hosts.
     Site(fn(&Site) -> Vec<Finding>),
 }
 
 /// What is wrong with a host, or `None` if a fact is missing to tell.
-type Verdict = Option<Vec<Finding>>;
+type Judgement = Option<Vec<Finding>>;
 
-const FINE: Verdict = Some(Vec::new());
+const FINE: Judgement = Some(Vec::new());
 
 impl Check {
-    const fn host(id: &'static str, about: &'static str, run: fn(&Site, &Subject) -> Verdict) -> Self {
-        Self { id, about, run: Run::Host(run) }
+    const fn host(id: &'static str, about: &'static str, run: fn(&Site, &Subject) -> Judgement) -> Self {
+        Self { id, about, run: Scope::Host(run) }
     }
 
     const fn site(id: &'static str, about: &'static str, run: fn(&Site) -> Vec<Finding>) -> Self {
-        Self { id, about, run: Run::Site(run) }
+        Self { id, about, run: Scope::Site(run) }
     }
 
     fn findings(&self, site: &Site) -> Vec<Finding> {
         let mut findings = match self.run {
-            Run::Site(run) => run(site),
-            Run::Host(run) => {
+            Scope::Site(run) => run(site),
+            Scope::Host(run) => {
                 let of = |subject| run(site, subject).unwrap_or_else(|| vec![unknown()]);
                 site.joining()
                     .flat_map(|subject| of(subject).into_iter().map(|found| found.on(subject.label())))
@@ -135,15 +135,19 @@ pub(crate) fn run(site: &Site, control: Vec<Finding>, is_waived: impl Fn(&str) -
     merge_hosts(findings)
 }
 
+/// Whether `--skip-check all` covers this id. It covers no guard, and no refusal that is not a check.
+pub(crate) fn is_in_all(id: &str) -> bool {
+    ids().any(|known| known == id) && !GUARDS.contains(&id)
+}
+
+fn ids() -> impl Iterator<Item = &'static str> {
+    let ssh = FailureKind::ALL.map(|kind| kind.describe().0);
+    checks().map(|check| check.id).chain(ssh).chain(CONTROL.into_iter().chain(DURING_A_RUN).map(|(id, _)| id))
+}
+
 /// Refuses a `--skip-check` that names no check.
 pub(crate) fn check_ids(skipped: &[String]) -> Result<(), Box<Finding>> {
-    let ssh = FailureKind::ALL.map(|kind| kind.describe().0);
-    let ids: Vec<_> = ["all"]
-        .into_iter()
-        .chain(checks().map(|check| check.id))
-        .chain(ssh)
-        .chain(CONTROL.into_iter().chain(DURING_A_RUN).map(|(id, _)| id))
-        .collect();
+    let ids: Vec<_> = ["all"].into_iter().chain(ids()).collect();
     skipped.iter().find(|id| !ids.contains(&id.as_str())).map_or(Ok(()), |id| {
         let message = format!("--skip-check: there is no check named `{}`", excerpt(id, 60));
         Err(Box::new(Finding::error("unknown-check", message).fix(suggest(id, &ids))))
@@ -173,7 +177,7 @@ fn unknown() -> Finding {
 }
 
 /// A verdict of one finding, if `is_wrong`.
-fn when(is_wrong: bool, finding: impl FnOnce() -> Finding) -> Verdict {
+fn when(is_wrong: bool, finding: impl FnOnce() -> Finding) -> Judgement {
     Some(Vec::from_iter(is_wrong.then(finding)))
 }
 

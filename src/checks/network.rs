@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::{Check, FINE, Site, Subject, Verdict, problem, unknown, warning, when};
+use super::{Check, FINE, Judgement, Site, Subject, problem, unknown, warning, when};
 use crate::observed::{Outcome, Program, Socket};
 use crate::report::{Finding, list};
 use crate::variants::Callers;
@@ -25,7 +25,7 @@ impl Subject<'_> {
     }
 }
 
-fn port_in_use(_: &Site, subject: &Subject) -> Verdict {
+fn port_in_use(_: &Site, subject: &Subject) -> Judgement {
     if subject.is_ours {
         return FINE;
     }
@@ -128,7 +128,7 @@ fn blockage(server: &Subject, socket: Socket, outcome: Outcome, callers: &[&str]
     Some(problem(!server.needs.opens_firewall, format!("{port} cannot be reached from {callers}: {how}"), fix))
 }
 
-fn api_name(site: &Site, subject: &Subject) -> Verdict {
+fn api_name(site: &Site, subject: &Subject) -> Judgement {
     if !site.is_node(subject) {
         return FINE;
     }
@@ -145,7 +145,7 @@ fn api_name(site: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn mirror(site: &Site, subject: &Subject) -> Verdict {
+fn mirror(site: &Site, subject: &Subject) -> Judgement {
     let Some((need, url)) = subject.needs.download.as_ref().zip(site.download_url(subject)) else { return FINE };
     let mirror = site
         .cluster
@@ -160,7 +160,7 @@ fn mirror(site: &Site, subject: &Subject) -> Verdict {
     Some(Vec::from_iter(why.map(|why| need.missed(format!("cannot fetch {url}: {why}"), fix))))
 }
 
-fn runtime_mirror(site: &Site, subject: &Subject) -> Verdict {
+fn runtime_mirror(site: &Site, subject: &Subject) -> Judgement {
     let Some(url) = site.runtime_url(subject) else { return FINE };
     let is_certain = subject.needs.replaces_runtime;
     let keeps_its_own = match subject.inspection.runtime? {

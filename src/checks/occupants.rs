@@ -1,6 +1,6 @@
 //! Would the playbooks break something that the host already runs?
 
-use super::{Check, FINE, Site, Subject, Verdict, error, problem, when};
+use super::{Check, FINE, Judgement, Site, Subject, error, problem, when};
 use crate::report::list;
 
 pub(super) const CHECKS: &[Check] = &[
@@ -8,7 +8,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::host("containerd-config", "no setting of containerd would be lost", containerd),
 ];
 
-fn haproxy(_: &Site, subject: &Subject) -> Verdict {
+fn haproxy(_: &Site, subject: &Subject) -> Judgement {
     if !subject.needs.takes_over_haproxy {
         return FINE;
     }
@@ -23,7 +23,7 @@ fn haproxy(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn containerd(_: &Site, subject: &Subject) -> Verdict {
+fn containerd(_: &Site, subject: &Subject) -> Judgement {
     let Some(carried_over) = &subject.needs.takes_over_containerd else { return FINE };
     let own = subject.inspection.containerd_settings.as_ref()?;
     let lost: Vec<&String> = own.iter().filter(|key| !carried_over.contains(key)).collect();

@@ -1,6 +1,6 @@
 //! Does each host's system suit the release, and is it free of other clusters?
 
-use super::{Check, FINE, Site, Subject, Verdict, error, problem, when};
+use super::{Check, FINE, Judgement, Site, Subject, error, problem, when};
 use crate::observed::{Program, System};
 use crate::report::list;
 use crate::variants::Need;
@@ -34,7 +34,7 @@ fn is_one_of(system: &System, wanted: &str) -> bool {
     system.ids.iter().any(|own| own == id) && (major.is_none() || major == own_major)
 }
 
-fn distribution(_: &Site, subject: &Subject) -> Verdict {
+fn distribution(_: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.distributions else { return FINE };
     let system = subject.facts.system.as_ref()?;
     if need.value.iter().any(|wanted| is_one_of(system, wanted)) {
@@ -51,7 +51,7 @@ fn distribution(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn architecture(_: &Site, subject: &Subject) -> Verdict {
+fn architecture(_: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.architectures else { return FINE };
     let own = subject.facts.architecture.as_deref()?;
     when(!need.value.contains(&own), || {
@@ -59,13 +59,13 @@ fn architecture(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn systemd(_: &Site, subject: &Subject) -> Verdict {
+fn systemd(_: &Site, subject: &Subject) -> Judgement {
     when(subject.needs.systemd && !subject.inspection.has_systemd?, || {
         error("the host does not run systemd", "use a machine or a system container that boots with systemd")
     })
 }
 
-fn selinux(_: &Site, subject: &Subject) -> Verdict {
+fn selinux(_: &Site, subject: &Subject) -> Judgement {
     when(subject.needs.refuses_selinux && subject.inspection.enforces_selinux?, || {
         error(
             "SELinux is enforcing, and the playbooks do not set it up",
@@ -74,7 +74,7 @@ fn selinux(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn resolver(_: &Site, subject: &Subject) -> Verdict {
+fn resolver(_: &Site, subject: &Subject) -> Judgement {
     when(subject.needs.needs_resolver && !subject.inspection.has_pod_resolver?, || {
         error(
             "the host has no name server but on loopback, so CoreDNS would loop back to itself",
@@ -84,7 +84,7 @@ fn resolver(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn cgroup_version(site: &Site, subject: &Subject) -> Verdict {
+fn cgroup_version(site: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.cgroup_version else { return FINE };
     let own = subject.inspection.cgroup_version?;
     when(own != need.value, || {
@@ -95,7 +95,7 @@ fn cgroup_version(site: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn cgroup_controllers(_: &Site, subject: &Subject) -> Verdict {
+fn cgroup_controllers(_: &Site, subject: &Subject) -> Judgement {
     let enabled = subject.inspection.cgroup_controllers.as_ref();
     let absent = lacking(subject.needs.cgroup_controllers, |name| Some(enabled?.iter().any(|own| own == name)))?;
     when(!absent.is_empty(), || {
@@ -104,7 +104,7 @@ fn cgroup_controllers(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn kernel_version(_: &Site, subject: &Subject) -> Verdict {
+fn kernel_version(_: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.kernel else { return FINE };
     let mut numbers = subject.facts.kernel.as_ref()?.split(['.', '-', '+']).map(|number| number.parse::<u32>().ok());
     let own = (numbers.next()??, numbers.next()??);
@@ -116,7 +116,7 @@ fn kernel_version(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn kernel_modules(_: &Site, subject: &Subject) -> Verdict {
+fn kernel_modules(_: &Site, subject: &Subject) -> Judgement {
     let absent = lacking(subject.needs.kernel_modules, |name| subject.inspection.modules.get(name).copied())?;
     when(!absent.is_empty(), || {
         let fix =
@@ -125,7 +125,7 @@ fn kernel_modules(_: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn runtime(site: &Site, subject: &Subject) -> Verdict {
+fn runtime(site: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.runtime else { return FINE };
     if subject.needs.replaces_runtime || subject.needs.runtime_download.is_some() && site.owns_runtime(subject) {
         return FINE;
@@ -140,7 +140,7 @@ fn runtime(site: &Site, subject: &Subject) -> Verdict {
     })
 }
 
-fn leftovers(site: &Site, subject: &Subject) -> Verdict {
+fn leftovers(site: &Site, subject: &Subject) -> Judgement {
     if subject.is_ours {
         return FINE;
     }

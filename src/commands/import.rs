@@ -103,8 +103,12 @@ fn read_draft<'a>(app: &'a App, args: &Args, source: &Source) -> Result<(&'a dyn
     }
     // A current Ansible does not say where a YAML inventory is broken.
     let locate = |_: &anyhow::Error| {
-        let broken = (saved.is_none() && is_yaml(&text)).then(|| yaml::parse(&text, &mut Vec::new()).err()).flatten();
-        broken.into_iter().for_each(|finding| app.ui.findings(&[*finding], source));
+        if saved.is_none()
+            && is_yaml(&text)
+            && let Err(finding) = yaml::parse(&text, &mut Vec::new())
+        {
+            app.ui.findings(&[*finding], source);
+        }
     };
     let (written, warnings) = staged.list(true, &[]).inspect_err(locate)?;
     app.ui.findings(&warnings, source);
@@ -131,7 +135,9 @@ fn read_draft<'a>(app: &'a App, args: &Args, source: &Source) -> Result<(&'a dyn
         draft.report(finding.fix("in the config, put first the master that founded the cluster"));
     }
     if saved.is_none() {
-        unread_variables(beside, &reading.written).into_iter().for_each(|finding| draft.report(finding));
+        for finding in unread_variables(beside, &reading.written) {
+            draft.report(finding);
+        }
     }
     Ok((variant, importer, draft))
 }
@@ -183,7 +189,10 @@ fn unread_variables(beside: &Path, listing: &Listing) -> Vec<Finding> {
     let entries = fs::read_dir(beside.join(VARIABLE_FOLDERS[0])).into_iter().flatten().flatten();
     let unread = |entry: fs::DirEntry| {
         let name = entry.path().file_stem()?.to_str()?.to_owned();
-        let meant = listing.group_like(&name).filter(|_| !listing.has_group(&name))?;
+        if listing.has_group(&name) {
+            return None;
+        }
+        let meant = listing.group_like(&name)?;
         let message = format!("Ansible does not read {}, since the group is called `{meant}`", entry.path().display());
         Some(Finding::warning("wrong-group", message).fix("if its variables should apply, rename it and import again"))
     };
@@ -202,7 +211,9 @@ fn to_config(draft: &mut Draft, variant: &dyn Variant, path: &Path) -> Config {
     let mut config = draft.place();
     config.variant = Some(profile.name.to_owned());
     let rules = variant.rules(&version, &config.vars).ok();
-    rules.iter().for_each(|rules| Draft::name_settings(&mut config, rules));
+    if let Some(rules) = &rules {
+        Draft::name_settings(&mut config, rules);
+    }
     config.variant_version = Some(rules.map_or(version, |rules| rules.version));
     // Variables in folders beside the new inventory would override the config's.
     let config_name = path.file_name().unwrap_or_default().to_string_lossy();

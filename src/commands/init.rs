@@ -192,8 +192,11 @@ fn from_flags(app: &App, file: &ConfigFile, args: &Args) -> Result<Config> {
         bail!(finding.fix("pass at least --master HOST; `ooinstall init --help` lists the rest"));
     }
     let mut answers = args.answers();
-    let first = app.variants.all().next().filter(|_| args.variant.is_none());
-    answers.extend(first.map(|variant| ("variant", variant.profile().name.to_owned())));
+    if args.variant.is_none()
+        && let Some(first) = app.variants.all().next()
+    {
+        answers.push(("variant", first.profile().name.to_owned()));
+    }
     let probe = |cluster: &Cluster| survey(app, cluster);
     let config = Wizard::new(&app.ui, &app.variants, file, &probe).with_flags(&answers).unattended()?;
     let mut resolved = app.variants.resolve(config.clone());

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::change_args::{ChangeArgs, SafetyArgs};
 use crate::app::{App, Project, Strictness};
-use crate::config::{Host, Role, names, range};
+use crate::config::{Host, Role, Topology, names, range};
 use crate::plan::{Adding, ChangeKind, Plan, Request};
 use crate::prompts;
 use crate::report::Finding;
@@ -104,7 +104,7 @@ fn typed_entries(args: &Args) -> Result<Vec<Host>> {
 fn extended<'a>(app: &'a App, project: Project<'a>, entries: Vec<Host>) -> Result<(Project<'a>, HashSet<String>)> {
     let cluster = &project.cluster;
     let known = cluster.by_name();
-    let masters_are_etcd = cluster.masters().all(|master| master.has(&Role::Etcd));
+    let masters_are_etcd = Topology::masters_are_the_etcd_hosts(cluster.hosts());
     let (mut config, mut joining) = (project.file.config.clone(), HashSet::new());
     for mut entry in entries {
         if entry.is_master() && masters_are_etcd && !entry.has(&Role::Etcd) {

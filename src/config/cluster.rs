@@ -140,8 +140,10 @@ impl Cluster {
     /// The host's labels on top of the map that the user set as `variable`. `None` if the host has
     /// no labels, or if the user's value is something that only Ansible can read.
     pub fn merged_labels(&self, host: &Host, variable: &str) -> Option<Value> {
+        if host.labels.is_empty() {
+            return None;
+        }
         let mut merged = match self.var(host, variable) {
-            _ if host.labels.is_empty() => return None,
             None => Vec::new(),
             Some(Value::Map(pairs)) => pairs.clone(),
             Some(_) => return None,

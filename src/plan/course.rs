@@ -26,7 +26,7 @@ pub(super) struct Course<'a> {
     pub seats: Vec<Seat>,
     steps: Vec<Step>,
     /// By `Host::index`.
-    places: Vec<Place>,
+    standings: Vec<Standing>,
     is_leaving: Vec<bool>,
     /// Kept until a host comes or goes.
     view: Option<Rc<View>>,
@@ -36,7 +36,7 @@ pub(super) struct Course<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Standing {
     Outside,
     Inside,
     /// Inside since a step of this plan.
@@ -66,7 +66,10 @@ impl<'a> Course<'a> {
             demands_version: true,
             seats: roster.seats(),
             steps: Vec::new(),
-            places: hosts.iter().map(|host| if is_inside(host) { Place::Inside } else { Place::Outside }).collect(),
+            standings: hosts
+                .iter()
+                .map(|host| if is_inside(host) { Standing::Inside } else { Standing::Outside })
+                .collect(),
             is_leaving: vec![false; hosts.len()],
             view: None,
             running_version: versions.min().map(|version| version.to_string()),
@@ -81,11 +84,11 @@ impl<'a> Course<'a> {
     }
 
     pub fn is_inside(&self, host: &Host) -> bool {
-        matches!(self.places[host.index], Place::Inside | Place::Joined)
+        matches!(self.standings[host.index], Standing::Inside | Standing::Joined)
     }
 
     pub fn has_joined(&self, host: &Host) -> bool {
-        self.places[host.index] == Place::Joined
+        self.standings[host.index] == Standing::Joined
     }
 
     pub fn is_leaving(&self, host: &Host) -> bool {
@@ -105,13 +108,13 @@ impl<'a> Course<'a> {
 
     pub fn enter(&mut self, host: &Host) {
         if !self.is_inside(host) {
-            self.places[host.index] = Place::Joined;
+            self.standings[host.index] = Standing::Joined;
             self.view = None;
         }
     }
 
     pub fn leave(&mut self, host: &Host) {
-        self.places[host.index] = Place::Gone;
+        self.standings[host.index] = Standing::Gone;
         self.seats.retain(|seat| !seat.is_on(host.connect_to()));
         self.view = None;
     }
@@ -264,12 +267,12 @@ impl<'a> Course<'a> {
         }
         // A host that is out of the cluster already may have yet to be cleaned.
         let is_present =
-            |host: &Host| self.is_inside(host) || self.is_leaving(host) && self.places[host.index] != Place::Gone;
+            |host: &Host| self.is_inside(host) || self.is_leaving(host) && self.standings[host.index] != Standing::Gone;
         let of = |test: &dyn Fn(&Host) -> bool| {
             self.roster.cluster.with_hosts(|hosts| {
                 hosts.retain(|host| is_present(host) && test(host));
                 // Playbooks treat the first master as the founder, so new ones come last.
-                hosts.sort_by_key(|host| self.places[host.index] != Place::Inside);
+                hosts.sort_by_key(|host| self.standings[host.index] != Standing::Inside);
             })
         };
         let view = Rc::new(View::new(of(&|_| true), of(&|host| !host.is_stray || self.is_leaving(host))));

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Roster;
 use super::node_settings::wants_cordon;
+use super::{ChangeKind, Plan, Roster};
 use crate::config::Host;
 use crate::observed::{Node, address_of};
 use crate::record::{Cordon, Identity, Owned, Record, ReleasedState};
@@ -41,6 +41,36 @@ pub(crate) fn learn(roster: &Roster, profile: &Profile, access: &Access) -> Reco
     record
 }
 
+/// The roster's record, with the hosts that the plan is about to add or remove.
+pub(crate) fn expect(roster: &Roster, plan: &Plan) -> Record {
+    let added: HashSet<&str> = plan.hosts(ChangeKind::Added).collect();
+    let removed: HashSet<&str> = plan.hosts(ChangeKind::Removed).collect();
+    let (cluster, mut record) = (roster.cluster, roster.record.clone());
+    // A stray goes by its node's name, and may be in the record under the `connect_to` that it once had.
+    let strays = cluster.hosts().iter().filter(|host| host.is_stray).map(Host::connect_to);
+    let pruned: HashSet<&str> = strays.filter(|stray| removed.contains(stray)).collect();
+    record.hosts.retain(|_, identity| identity.node.as_deref().is_none_or(|node| !pruned.contains(node)));
+
+    for host in cluster.hosts() {
+        let name = host.connect_to();
+        let node =
+            if host.has_kubelet(cluster.topology()) { host.hostname().map(str::to_ascii_lowercase) } else { None };
+        let address = address_of(roster.survey, host);
+        if removed.contains(name) {
+            let identity = record.hosts.entry(name.to_owned()).or_default();
+            identity.node = identity.node.take().or(node);
+            identity.address = identity.address.or(address);
+            (identity.is_master, identity.is_leaving) = (host.is_master(), true);
+        } else if added.contains(name) && !roster.is_installed(host) {
+            record.hosts.insert(
+                name.to_owned(),
+                Identity { node, address, is_master: host.is_master(), ..Identity::default() },
+            );
+        }
+    }
+    record
+}
+
 /// The record that an older release's `state.json` amounts to.
 pub(crate) fn take_over(roster: &Roster, state: &ReleasedState) -> Record {
     let mut record = Record { upgrading_to: state.upgrading_to.clone(), ..roster.record.clone() };
@@ -73,6 +103,10 @@ fn learn_identity(roster: &Roster, host: &Host, identity: &mut Identity) {
     identity.address = node.and_then(|node| node.address).or(identity.address).or(address_of(roster.survey, host));
     identity.machine_id = roster.facts(host).and_then(|facts| facts.machine_id.clone());
     identity.is_master = host.is_master();
+    // Its removal stopped before anything was taken away.
+    if node.is_some() && (identity.member.is_some() || !host.is_etcd_member(roster.cluster.topology())) {
+        identity.is_leaving = false;
+    }
     if let Some(product) = product {
         identity.note_settings(product);
     }

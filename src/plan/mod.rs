@@ -26,7 +26,7 @@ use crate::report::Finding;
 pub(crate) use change::{Adding, Request, Upgrading, change, check_upgrade_path, examined};
 pub(crate) use drift::drift;
 pub(crate) use install::{InstallRequest, install, refuse_install, uninstall};
-pub(crate) use learn::{learn, take_over};
+pub(crate) use learn::{expect, learn, take_over};
 pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::{Guard, Seat};
 pub(crate) use roster::Roster;

@@ -17,21 +17,21 @@ pub(super) struct Pace {
 }
 
 /// Adds the step that does the work on some drained hosts, with the guard that it must have.
-type Visit<'v, 'a> = &'v dyn Fn(&mut Course<'a>, &[&Host], Option<Guard>) -> Refusable<()>;
+type Treatment<'v, 'a> = &'v dyn Fn(&mut Course<'a>, &[&Host], Option<Guard>) -> Refusable<()>;
 
 impl<'a> Course<'a> {
-    pub fn roll(&mut self, hosts: &[&'a Host], pace: Pace, visit: Visit<'_, 'a>) -> Refusable<()> {
+    pub fn roll(&mut self, hosts: &[&'a Host], pace: Pace, treat: Treatment<'_, 'a>) -> Refusable<()> {
         let (mut masters, nodes): (Vec<&Host>, Vec<&Host>) = hosts.iter().partition(|host| host.is_master());
         // One that an interrupted run left down is mended before another is stopped.
         masters.sort_by_key(|master| self.roster.is_up(master));
         for master in masters {
-            self.roll_together(&[master], pace, Some(Guard::Stop(master.connect_to().to_owned())), visit)?;
+            self.roll_together(&[master], pace, Some(Guard::Stop(master.connect_to().to_owned())), treat)?;
             for seat in self.seats.iter_mut().filter(|seat| seat.is_on(master.connect_to())) {
                 seat.is_healthy = true;
             }
         }
         for batch in nodes.chunks(pace.batch.max(1)) {
-            self.roll_together(batch, pace, None, visit)?;
+            self.roll_together(batch, pace, None, treat)?;
         }
         Ok(())
     }
@@ -63,7 +63,7 @@ impl<'a> Course<'a> {
         hosts: &[&Host],
         pace: Pace,
         guard: Option<Guard>,
-        visit: Visit<'_, 'a>,
+        treat: Treatment<'_, 'a>,
     ) -> Refusable<()> {
         let (mut drained, mut uncordoned) = (Vec::new(), Vec::new());
         for host in hosts.iter().copied() {
@@ -78,7 +78,7 @@ impl<'a> Course<'a> {
             }
         }
         self.drain(&drained, Drain { evicts_bare_pods: pace.evicts_bare_pods, has_opened_masters: false }, None)?;
-        visit(self, hosts, guard)?;
+        treat(self, hosts, guard)?;
         for host in hosts {
             self.excused.remove(host.connect_to());
         }

@@ -85,8 +85,8 @@ pub(crate) fn run(command: &mut Command, input: &[u8], deadline: Duration) -> Re
     let mut session = Session::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
         .map_err(Stopped::CannotRun)?;
     let mut stdin = Feed { pipe: unblocked(session.0.stdin.take())?, rest: input };
-    let mut stdout = Drain { pipe: unblocked(session.0.stdout.take())?, bytes: Vec::new() };
-    let mut stderr = Drain { pipe: unblocked(session.0.stderr.take())?, bytes: Vec::new() };
+    let mut stdout = Collector { pipe: unblocked(session.0.stdout.take())?, bytes: Vec::new() };
+    let mut stderr = Collector { pipe: unblocked(session.0.stderr.take())?, bytes: Vec::new() };
     loop {
         // Asked first, so that all it wrote is read below. A lasting ssh connection may hold the
         // pipes open, so their end cannot be waited for.
@@ -133,12 +133,12 @@ impl Feed<'_> {
     }
 }
 
-struct Drain {
+struct Collector {
     pipe: Option<std::fs::File>,
     bytes: Vec<u8>,
 }
 
-impl Drain {
+impl Collector {
     fn read(&mut self) -> Result<(), Stopped> {
         let room = (MAX_OUTPUT + 1 - self.bytes.len()) as u64;
         match self.pipe.as_mut().map(|pipe| pipe.take(room).read_to_end(&mut self.bytes)) {

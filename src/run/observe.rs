@@ -11,7 +11,7 @@ use crate::observed::{Facts, Live, Mark, NoAnswer, Presence, Stage, presence};
 use crate::plan::{self, guards, running};
 use crate::record::ReleasedState;
 use crate::remote::{Target, probe};
-use crate::report::{Finding, Severity, Source};
+use crate::report::{Finding, Secrets, Severity, Source};
 
 /// For a command that changes the cluster: refuses whatever shows that this config is not this cluster's.
 pub(crate) fn observe(run: &mut Run, dead: &[String]) -> Result<Live> {
@@ -60,8 +60,9 @@ pub(crate) fn take_in(run: &mut Run, live: &Live) -> Option<Finding> {
         _ => None,
     };
     let named = facts::filled(&run.cluster, &facts::wanted(&run.profile), known);
-    // The facts of a blank host wait for preflight, and for the user to see them.
-    let settled = run.cluster.hosts().iter().filter(|host| roster.is_inside(host) || roster.is_ours(host));
+    // The facts of a blank node wait for preflight. A balancer's decide where the API is to be.
+    let is_settled = |host: &&Host| roster.is_inside(host) || roster.is_ours(host) || !roster.is_joining_kind(host);
+    let settled = run.cluster.hosts().iter().filter(is_settled);
     let settled: Vec<String> = settled.map(|host| host.connect_to().to_owned()).collect();
     if let Some(access) = run.project.variant.access(&run.cluster) {
         run.memory.record = plan::learn(&roster, &run.profile, &access);
@@ -78,6 +79,11 @@ pub(crate) fn add_strays(run: &mut Run, live: &mut Live, prunes: bool) -> Result
     if strays.is_empty() {
         return Ok(());
     }
+    let mut secrets = Secrets::default();
+    for stray in &strays {
+        secrets.spare_host(stray.connect_to());
+    }
+    run.app.ui.hide(secrets);
     if prunes {
         survey_strays(run, &strays)?;
     }

@@ -9,9 +9,9 @@ use super::memory::{NotSaved, SecretState};
 use super::observe::{installed_masters, recall};
 use super::{Errand, Run};
 use crate::config::{Cluster, Host};
-use crate::observed::{Live, Mark, Presence, Stage, address_of, presence, usable_facts};
+use crate::observed::{Live, Mark, Presence, Stage, presence, usable_facts};
 use crate::plan::{self, ChangeKind, Plan, Step, running};
-use crate::record::{self, Identity, LastChange};
+use crate::record::{self, LastChange};
 use crate::remote::{Target, probe, this_machine};
 use crate::report::{Finding, Source, merge_hosts};
 use crate::variants::Operation;
@@ -22,31 +22,9 @@ pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
     if is_uninstall(plan) {
         return mark(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), Some(Stage::Uninstalling));
     }
-    let (added, removed): (HashSet<&str>, HashSet<&str>) =
-        (plan.hosts(ChangeKind::Added).collect(), plan.hosts(ChangeKind::Removed).collect());
+    let added: HashSet<&str> = plan.hosts(ChangeKind::Added).collect();
+    run.memory.record = plan::expect(&run.roster(&cluster, &Live::unasked()), plan);
     let record = &mut run.memory.record;
-    for host in cluster.hosts() {
-        let is_leaving = removed.contains(host.connect_to());
-        if !is_leaving && !added.contains(host.connect_to()) {
-            continue;
-        }
-        let identity = record.hosts.entry(host.connect_to().to_owned()).or_default();
-        let node =
-            if host.has_kubelet(cluster.topology()) { host.hostname().map(str::to_ascii_lowercase) } else { None };
-        let address = address_of(&run.survey, host);
-        if is_leaving {
-            let (node, address) = (identity.node.clone().or(node), identity.address.or(address));
-            *identity = Identity { node, address, is_master: host.is_master(), is_leaving, ..identity.clone() };
-        } else {
-            *identity = Identity {
-                node,
-                address,
-                is_master: host.is_master(),
-                member: identity.member.clone(),
-                ..Identity::default()
-            };
-        }
-    }
     if plan.hosts(ChangeKind::Upgraded).next().is_some() {
         record.upgrading_to = Some(cluster.version().to_owned());
     }

@@ -137,7 +137,8 @@ impl<'a> Planner<'a> {
         }
         for host in roster.cluster.managed_hosts() {
             let is_down = if roster.is_joining_kind(host) {
-                roster.is_inside(host) && !roster.is_up(host)
+                // One that an earlier run half removed is no longer inside, and is still to be cleaned.
+                (roster.is_inside(host) || course.is_leaving(host)) && !roster.is_up(host)
             } else {
                 roster.facts(host).is_none()
             };

@@ -71,8 +71,11 @@ pub(crate) fn between_hosts(
         let has_route = |facts: &Facts| facts.routes.iter().any(|route| route.destination.contains(&services.api.ip()));
         if roster.facts(host).is_some_and(has_route) {
             hops.push(Hop::ToService(services.api));
-            let server = services.dns.filter(|_| !dns_pods.is_empty());
-            hops.extend(server.map(|server| Hop::Reverse { server, of: services.api.ip() }));
+            if let Some(server) = services.dns
+                && !dns_pods.is_empty()
+            {
+                hops.push(Hop::Reverse { server, of: services.api.ip() });
+            }
         }
         Sender { host: host.connect_to().to_owned(), pod: None, hops }
     };
@@ -219,7 +222,10 @@ impl Network<'_> {
     /// A firewall that ooinstall has not opened is the first suspect.
     fn closed_firewall(&self, host: &str, pods: &str) -> Option<String> {
         let facts = usable_facts(self.roster.survey, host).ok()?;
-        let name = facts.firewall.filter(|_| facts.openings.is_none())?.name();
+        if facts.openings.is_some() {
+            return None;
+        }
+        let name = facts.firewall?.name();
         let cure = match self.needs.manages_firewall {
             Some(true) => "`ooinstall apply` opens it".into(),
             Some(false) => "`ooinstall preflight` prints the commands that open it".into(),

@@ -155,7 +155,7 @@ mod tests {
 
     #[test]
     fn a_secret_across_the_cut_of_a_long_line_is_not_shown_in_part() {
-        let ui = Ui::default();
+        let ui = Ui::new(false, false);
         let mut secrets = Secrets::default();
         secrets.add("hunter22-hunter22");
         ui.hide(secrets);

@@ -62,7 +62,9 @@ impl Variant for Kubernetes {
     }
 
     fn rules(&self, version: &str, vars: &Vars) -> Result<Rules> {
-        let typed = Version::parse(version).filter(|_| !version.contains(['+', '-'])).context("write it as 1.34.3")?;
+        const ADVICE: &str = "write it as 1.34.3";
+        ensure!(!version.contains(['+', '-']), ADVICE);
+        let typed = Version::parse(version).context(ADVICE)?;
         let (major, minor) = releases::OLDEST;
         ensure!(typed.major == major && typed.minor >= minor, "the oldest supported release is {major}.{minor}");
         // Until a command has looked up its newest patch, a release stands for the one that we know.

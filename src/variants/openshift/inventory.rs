@@ -17,7 +17,9 @@ pub(super) fn build<'a>(product: OpenShift, cluster: &'a Cluster, joining: &[&Ho
     add_product(&mut inventory, product, cluster);
     add_balancer(&mut inventory, cluster);
     add_environment(&mut inventory);
-    cluster.hosts().iter().for_each(|host| add_host(&mut inventory, cluster, host));
+    for host in cluster.hosts() {
+        add_host(&mut inventory, cluster, host);
+    }
     if release(cluster) >= 10 {
         node_groups::add(&mut inventory, cluster);
     }
@@ -56,7 +58,9 @@ fn add_product(inventory: &mut Inventory, product: OpenShift, cluster: &Cluster)
     };
     // 3.7 rejects a pair that differs, so the user's choice of one sets both.
     let chosen = DEPLOYMENT_TYPES.iter().find_map(|name| cluster.vars().get(name)).cloned().unwrap_or(derived.into());
-    DEPLOYMENT_TYPES.iter().for_each(|name| inventory.derive(name, chosen.clone()));
+    for name in DEPLOYMENT_TYPES {
+        inventory.derive(name, chosen.clone());
+    }
     if let Some(subtype) = cluster.option("variant_subtype").filter(|subtype| *subtype != "basic") {
         inventory.derive("deployment_subtype", subtype);
     }
@@ -83,7 +87,9 @@ fn add_environment(inventory: &mut Inventory) {
         ("OO_INSTALL_ADDITIONAL_REGISTRIES", "openshift_docker_additional_registries"),
         ("OO_INSTALL_INSECURE_REGISTRIES", "openshift_docker_insecure_registries"),
     ] {
-        read(name).into_iter().for_each(|registries| inventory.derive(variable, registries));
+        if let Some(registries) = read(name) {
+            inventory.derive(variable, registries);
+        }
     }
     if let Some(url) = read("OO_INSTALL_PUDDLE_REPO") {
         let repository: [(_, Value); 5] = [
@@ -106,7 +112,8 @@ fn add_host(inventory: &mut Inventory, cluster: &Cluster, host: &Host) {
         (Fact::PublicHostname, "openshift_public_hostname"),
     ] {
         // `openshift_hostname` is fatal from 3.10.
-        if let Some(value) = host.fact(fact).filter(|_| fact != Fact::Hostname || !has_node_groups) {
+        let is_fatal = fact == Fact::Hostname && has_node_groups;
+        if !is_fatal && let Some(value) = host.fact(fact) {
             inventory.derive_for(host, variable, value);
         }
     }

@@ -58,6 +58,16 @@ exits() {
 
 oo() { exits 0 "$@"; }
 
+# elsewhere CODE EDIT ARGUMENT...: like `exits`, from a fresh folder, with a copy of the config after sed's EDIT.
+elsewhere() {
+  local folder
+  folder=$(mktemp -d -p "$WORK")
+  sed -E "$2" "$CONFIG" >"$folder/installer.cfg.yml"
+  CONFIG=$folder/installer.cfg.yml exits "$1" "${@:3}"
+}
+
+record() { k -n kube-system get secret ooinstall-record -o 'jsonpath={.data.record}' | base64 -d | gunzip; }
+
 said() { grep -qE -- "$1" "$OUT" || fail "expected '$1' in:"$'\n'"$(<"$OUT")"; }
 
 never_said() { ! grep -qE -- "$1" "$OUT" || fail "did not expect '$1' in:"$'\n'"$(<"$OUT")"; }

@@ -1,0 +1,166 @@
+//! What kubectl and curl print on a simulated master.
+
+use serde_json::{Value, json};
+
+use super::world::{KubeNode, MASTER_LABEL, Machine, World};
+
+type Output = Result<String, String>;
+
+pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
+    let refused = || "The connection was refused".to_owned();
+    if script.starts_with("for list in") {
+        return Ok("registry.sim.test/pause:3.10\n".into());
+    }
+    if script.starts_with("for file in") {
+        return Ok(String::new());
+    }
+    let cluster = machine.install.as_ref().filter(|install| install.is_master).ok_or("kubectl: not found")?.cluster;
+    if script.starts_with("port=") {
+        return Ok(String::new());
+    }
+    if script.contains("config view") {
+        return Ok(
+            "{clusters: [{cluster: {server: 'https://127.0.0.1:6443'}}], users: [{user: {token: admin}}]}".into()
+        );
+    }
+    if script.contains(":2379/health") || script.contains(":2380/members") {
+        return if world.runs_member(machine) { Ok(etcd(world, cluster, script)) } else { Err(refused()) };
+    }
+    if let Some(server) = script.strip_prefix("server=") {
+        let address = server.split("//").nth(1).unwrap().split(':').next().unwrap();
+        let answering = if address == "127.0.0.1" { world.served_by(machine) } else { world.answering_at(address) };
+        return if answering == Some(cluster) { Ok("ok".into()) } else { Err(refused()) };
+    }
+    world.served_by(machine).ok_or_else(refused)?;
+    if script.starts_with("snapshot=") {
+        world.did(format!("snapshot {}", machine.name));
+        return Ok(String::new());
+    }
+    if let Some(rest) = script.strip_prefix("printf %s ") {
+        return store(world, cluster, &serde_json::from_str(&shlex::Shlex::new(rest).next().unwrap()).unwrap());
+    }
+    match read(world, cluster, script) {
+        Some(text) => Ok(text),
+        None => change_node(world, cluster, script),
+    }
+}
+
+fn etcd(world: &World, cluster: usize, script: &str) -> String {
+    if script.contains(":2379/health") {
+        return json!({"health": world.has_quorum(cluster).to_string()}).to_string();
+    }
+    let members = world.clusters[cluster].members.iter();
+    let members = members.map(|member| json!({"id": member.id, "name": member.name, "peerURLs": [format!("https://{}:2380", member.address)]}));
+    members.collect::<Value>().to_string()
+}
+
+fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
+    let kube = &world.clusters[cluster];
+    let each_node =
+        |line: &dyn Fn(&KubeNode) -> String| kube.nodes.iter().map(|node| line(node) + "\n").collect::<String>();
+    let pod = |node: &KubeNode| {
+        format!("pod\tuid\t\t{}\t{}\tRunning\tTrue\t\n", node.name, node.pod_range.replace("0/24", "5"))
+    };
+    let has = |words: &str| script.contains(words);
+    Some(if has("get serviceaccount") {
+        String::new()
+    } else if has("get nodes -o wide") {
+        let row = |node: &KubeNode| {
+            let ready = if world.is_ready(cluster, node) { "Ready" } else { "NotReady" };
+            let cordon = if node.is_cordoned { ",SchedulingDisabled" } else { "" };
+            let labels: Vec<String> = node.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+            format!("{} {ready}{cordon} v{} {} os=linux,{}", node.name, node.version, node.address, labels.join(","))
+        };
+        "NAME STATUS VERSION INTERNAL-IP LABELS\n".to_owned() + &each_node(&row)
+    } else if has("custom-columns") {
+        each_node(&|node| format!("{} {}", node.name, if node.is_tainted { MASTER_LABEL } else { "<none>" }))
+    } else if has("get nodes -o 'jsonpath") {
+        each_node(&|node| format!("{}\t{}\tUnknown\tKubelet stopped posting node status.", node.name, node.pod_range))
+    } else if has("get secret ooinstall-record") {
+        kube.secret.as_ref().map_or(" absent\n".into(), |(version, data)| format!("{version} {data}"))
+    } else if has("get leases") {
+        "0\n".into()
+    } else if has("get daemonsets") {
+        "{}".into()
+    } else if has("get pods") && has("kube-dns") {
+        kube.nodes.iter().filter(|node| world.is_ready(cluster, node)).take(1).map(pod).collect()
+    } else if has("get pods") && has("ooinstall.io/test") {
+        kube.nodes
+            .iter()
+            .filter(|node| kube.test_pod_nodes.contains(&node.name) && world.is_ready(cluster, node))
+            .map(pod)
+            .collect()
+    } else if has("get poddisruptionbudgets") {
+        let budget = |(name, _): &(String, String)| json!({"metadata": {"namespace": "shop", "name": name}, "spec": {"selector": {"matchLabels": {"app": name}}}});
+        json!({"items": kube.budgets.iter().map(budget).collect::<Value>()}).to_string()
+    } else if has("get pods -n shop") {
+        kube.budgets
+            .iter()
+            .filter(|(name, _)| has(&format!("app={name}")))
+            .map(|(_, node)| format!("{node}\tRunning\tReplicaSet\n"))
+            .collect()
+    } else if has("get services") {
+        if has("kube-dns") { "10.96.0.10\t53\n" } else { "10.96.0.1\t443\n" }.into()
+    } else if has("proxy/healthz") {
+        each_node(&|node| format!("{}\t", node.name))
+    } else if has("logs --all-containers") {
+        String::new()
+    } else {
+        return None;
+    })
+}
+
+fn store(world: &mut World, cluster: usize, object: &Value) -> Output {
+    let kube = &mut world.clusters[cluster];
+    if object["kind"] != "Secret" {
+        let pods = object["items"].as_array().into_iter().flatten();
+        kube.test_pod_nodes.extend(pods.map(|pod| pod["spec"]["nodeName"].as_str().unwrap().to_owned()));
+        return Ok("uid".into());
+    }
+    let present = kube.secret.as_ref().map(|(version, _)| *version);
+    if object["metadata"]["resourceVersion"].as_str().map(|version| version.parse().unwrap()) != present {
+        return Err("Error from server (Conflict)".into());
+    }
+    let version = present.unwrap_or(0) + 1;
+    kube.secret = Some((version, object["data"]["record"].as_str().unwrap().to_owned()));
+    world.did("record".into());
+    Ok(version.to_string())
+}
+
+fn change_node(world: &mut World, cluster: usize, script: &str) -> Output {
+    let words = shlex::split(script).unwrap_or_default();
+    let Some(dashes) = words.iter().position(|word| word == "--") else { panic!("unknown script: {script}") };
+    let (verb, name, arguments) = (words[1].as_str(), &words[dashes + 1], &words[dashes + 2..]);
+    let kube = &mut world.clusters[cluster];
+    if verb == "delete" {
+        kube.nodes.retain(|node| node.name != *name);
+        world.did(format!("delete {name}"));
+        return Ok(String::new());
+    }
+    let node = kube.nodes.iter_mut().find(|node| node.name == *name).ok_or("Error from server (NotFound)")?;
+    match verb {
+        "get" => return Ok(if node.is_tainted { MASTER_LABEL.into() } else { String::new() }),
+        "cordon" => node.is_cordoned = true,
+        "uncordon" => (node.is_cordoned, node.is_drained) = (false, false),
+        "taint" => node.is_tainted = !arguments[0].ends_with('-'),
+        "label" => {
+            for argument in arguments {
+                match argument.split_once('=') {
+                    Some((key, value)) => node.labels.insert(key.into(), value.into()),
+                    None => node.labels.remove(argument.trim_end_matches('-')),
+                };
+            }
+        }
+        "drain" => {
+            node.is_cordoned = true;
+            if node.lingers || kube.budgets.iter().any(|(_, on)| on == name) {
+                world.did(format!("stuck drain {name}"));
+                return Err("error: the drain timed out".into());
+            }
+            node.is_drained = true;
+        }
+        _ => panic!("unknown script: {script}"),
+    }
+    world.did(format!("{verb} {name}"));
+    Ok(String::new())
+}

@@ -1,0 +1,263 @@
+//! What the built-in playbooks do to the world. Like the real ones, they know only their inventory.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexMap;
+
+use super::world::{Install, Kube, Machine, World};
+use crate::remote::ansible::Invocation;
+
+/// The groups of an inventory, and its plain variables.
+#[derive(Default)]
+struct Hosts {
+    groups: HashMap<String, Vec<String>>,
+    shared: HashMap<String, String>,
+    own: IndexMap<String, HashMap<String, String>>,
+}
+
+struct Play<'a> {
+    world: &'a mut World,
+    hosts: Hosts,
+    limit: &'a [String],
+    lead: &'a str,
+}
+
+pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
+    let playbook = invocation.playbook;
+    let variable = |name| playbook.vars.get(name).and_then(|value| value.as_str()).unwrap();
+    let hosts = Hosts::read(&std::fs::read_to_string(invocation.inventory).unwrap());
+    for host in playbook.limit.iter().map(String::as_str).chain([variable("kube_lead")]) {
+        assert!(hosts.own.contains_key(host), "{host} is not in the inventory of {}", playbook.file);
+    }
+    let mut play = Play { world, hosts, limit: &playbook.limit, lead: variable("kube_lead") };
+    match playbook.file.as_str() {
+        "install.yml" => play.install(),
+        "network.yml" => play.route(),
+        "balancer.yml" => play.balance(),
+        "endpoint.yml" => play.move_endpoint(),
+        "leave-etcd.yml" => play.leave_etcd(u64::from_str_radix(variable("kube_leaving_member"), 16).unwrap()),
+        "uninstall.yml" => play.uninstall(),
+        "upgrade-prepare.yml" => {
+            play.targets(&["masters", "nodes"]).iter().try_for_each(|host| play.machine(host).map(drop))
+        }
+        "upgrade.yml" => play.upgrade(),
+        other => panic!("unknown playbook {other}"),
+    }
+}
+
+impl Play<'_> {
+    fn targets(&self, groups: &[&str]) -> Vec<String> {
+        let is_in =
+            |host: &String, group: &&str| self.hosts.groups.get(*group).is_some_and(|members| members.contains(host));
+        let is_target = |host: &&String| {
+            groups.iter().any(|group| is_in(host, group)) && (self.limit.is_empty() || self.limit.contains(host))
+        };
+        self.hosts.own.keys().filter(is_target).cloned().collect()
+    }
+
+    fn machine(&self, host: &str) -> Result<Machine> {
+        let address = self.hosts.own[host].get("ansible_host").map_or(host, String::as_str);
+        self.world
+            .reach(address)
+            .filter(|machine| machine.gives_root)
+            .cloned()
+            .with_context(|| format!("{host} is unreachable"))
+    }
+
+    fn variable(&self, host: &str, name: &str) -> Result<String> {
+        self.hosts.own[host]
+            .get(name)
+            .or(self.hosts.shared.get(name))
+            .cloned()
+            .with_context(|| format!("{host} has no {name}"))
+    }
+
+    fn cluster(&self) -> Result<usize> {
+        self.world.served_by(&self.machine(self.lead)?).context("the lead's API does not answer")
+    }
+
+    fn install(&mut self) -> Result<()> {
+        let mut hosts = self.targets(&["masters", "nodes"]);
+        for host in &hosts {
+            ensure!(!self.machine(host)?.is_foreign, "{host} belongs to a cluster that ooinstall did not install");
+        }
+        self.balance()?;
+        let masters = self.targets(&["masters"]);
+        hosts.sort_by_key(|host| (host != self.lead, !masters.contains(host)));
+        for host in &hosts {
+            let machine = self.machine(host)?;
+            if !machine.has_traces {
+                self.world.machine_mut(&machine.name).has_traces = true;
+                self.world.did(format!("prepare {}", machine.name));
+            }
+        }
+        for host in &hosts {
+            self.join(host, masters.contains(host))?;
+        }
+        self.route()
+    }
+
+    fn join(&mut self, host: &str, is_master: bool) -> Result<()> {
+        let machine = self.machine(host)?;
+        if machine.install.is_some() {
+            self.world.register(&machine.name);
+            return Ok(());
+        }
+        let cluster = if host == self.lead { self.world.clusters.len() } else { self.cluster()? };
+        if host == self.lead {
+            self.world.clusters.push(Kube::default());
+        }
+        let (node, members) = (self.variable(host, "kube_node_name")?, self.world.clusters[cluster].members.len());
+        if self.world.clusters[cluster].nodes.iter().any(|present| present.name == node) {
+            self.world.harms.push(format!("{} joined under the name of another node, {node}", machine.name));
+        }
+        if is_master && self.world.running_members(cluster) < members {
+            self.world.harms.push(format!("{} joined etcd while a member was down", machine.name));
+        }
+        let (version, endpoint) = (self.variable(host, "kube_version")?, self.variable(host, "kube_api_host")?);
+        self.world.join(&machine.name, Install { cluster, node, is_master, version, endpoint });
+        self.world.did(format!("join {}", machine.name));
+        Ok(())
+    }
+
+    fn route(&mut self) -> Result<()> {
+        for host in self.targets(&["masters", "nodes"]) {
+            let (cluster, machine) = (self.cluster()?, self.machine(&host)?);
+            let install = machine.install.as_ref().with_context(|| format!("{host} is no node"))?;
+            ensure!(
+                self.world.clusters[cluster].nodes.iter().any(|node| node.name == install.node),
+                "{host} has no pod range"
+            );
+            if machine.routes != self.world.wanted_routes(&machine) {
+                self.world.route(&machine.name);
+                self.world.did(format!("route {}", machine.name));
+            }
+        }
+        Ok(())
+    }
+
+    fn balance(&mut self) -> Result<()> {
+        for host in self.targets(&["lb"]) {
+            let name = self.machine(&host)?.name;
+            let backends = self.hosts.groups["masters"]
+                .iter()
+                .map(|master| self.variable(master, "kube_node_ip"))
+                .collect::<Result<_>>()?;
+            let machine = self.world.machine_mut(&name);
+            (machine.backends, machine.has_traces) = (backends, true);
+            self.world.did(format!("balance {name}"));
+        }
+        Ok(())
+    }
+
+    fn move_endpoint(&mut self) -> Result<()> {
+        let mut hosts = self.targets(&["masters", "nodes"]);
+        hosts.sort_by_key(|host| host == self.lead);
+        for host in hosts {
+            let (name, endpoint) = (self.machine(&host)?.name, self.variable(&host, "kube_api_host")?);
+            ensure!(self.world.answering_at(&endpoint) == Some(self.cluster()?), "{host} cannot reach {endpoint}");
+            self.world.machine_mut(&name).install.as_mut().context("it is no node")?.endpoint = endpoint;
+            self.world.did(format!("repoint {name}"));
+        }
+        Ok(())
+    }
+
+    fn leave_etcd(&mut self, id: u64) -> Result<()> {
+        let cluster = self.cluster()?;
+        self.world.clusters[cluster].members.retain(|member| member.id != id);
+        if !self.world.has_quorum(cluster) {
+            self.world.harms.push(format!("removing the member {id:x} lost the quorum"));
+        }
+        self.world.did(format!("leave {id:x}"));
+        Ok(())
+    }
+
+    fn uninstall(&mut self) -> Result<()> {
+        for host in self.targets(&["masters", "nodes", "lb"]) {
+            let machine = self.machine(&host)?;
+            if !self.limit.is_empty() && (self.world.runs_member(&machine) || self.world.works(&machine)) {
+                self.world.harms.push(format!("{} was cleaned while it was in the cluster", machine.name));
+            }
+            if !machine.is_foreign {
+                let wiped = self.world.machine_mut(&machine.name);
+                (wiped.install, wiped.has_traces, wiped.backends, wiped.routes) = (None, false, Vec::new(), Vec::new());
+                self.world.did(format!("clean {}", machine.name));
+            }
+        }
+        Ok(())
+    }
+
+    fn upgrade(&mut self) -> Result<()> {
+        for host in self.targets(&["masters", "nodes"]) {
+            let (machine, version) = (self.machine(&host)?, self.variable(&host, "kube_version")?);
+            let Some(Install { cluster, node, is_master, .. }) = machine.install.clone() else {
+                bail!("{host} is no node")
+            };
+            let (members, others) =
+                (self.world.clusters[cluster].members.len(), self.world.running_members(cluster).saturating_sub(1));
+            if is_master && members > 1 && others * 2 <= members {
+                self.world.harms.push(format!("stopping {} lost the quorum", machine.name));
+            }
+            let works = self.world.works(&machine);
+            let node = self.world.clusters[cluster]
+                .nodes
+                .iter_mut()
+                .find(|present| present.name == node)
+                .context("it has no node")?;
+            node.version.clone_from(&version);
+            if works && !node.is_drained {
+                self.world.harms.push(format!("{} was upgraded with its pods on it", machine.name));
+            }
+            self.world.machine_mut(&machine.name).install.as_mut().unwrap().version = version;
+            self.world.did(format!("upgrade {}", machine.name));
+        }
+        Ok(())
+    }
+}
+
+impl Hosts {
+    fn read(text: &str) -> Self {
+        if text.contains("\n[masters]") { Self::read_ini(text) } else { Self::read_yaml(text) }
+    }
+
+    fn read_yaml(text: &str) -> Self {
+        let root: serde_yaml::Value = serde_yaml::from_str(text).unwrap();
+        let entries = |map: &serde_yaml::Value| {
+            map.as_mapping()
+                .into_iter()
+                .flatten()
+                .map(|(key, value)| (key.as_str().unwrap().to_owned(), value.clone()))
+                .collect::<Vec<_>>()
+        };
+        let plain = |map| entries(&map).into_iter().filter_map(|(key, value)| Some((key, value.as_str()?.to_owned())));
+        let mut hosts = Self { shared: plain(root["cluster"]["vars"].clone()).collect(), ..Self::default() };
+        for (group, contents) in entries(&root["cluster"]["children"]) {
+            for (host, variables) in entries(&contents["hosts"]) {
+                hosts.groups.entry(group.clone()).or_default().push(host.clone());
+                hosts.own.entry(host).or_default().extend(plain(variables));
+            }
+        }
+        hosts
+    }
+
+    fn read_ini(text: &str) -> Self {
+        let (mut hosts, mut section) = (Self::default(), "");
+        let assignment = |word: &str| {
+            word.split_once('=').map(|(key, value)| (key.to_owned(), value.trim_matches(['"', '\'']).to_owned()))
+        };
+        for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            if line.starts_with('[') {
+                section = line.trim_matches(['[', ']']);
+            } else if section.ends_with(":vars") {
+                hosts.shared.extend(assignment(line));
+            } else if !section.ends_with(":children") {
+                let mut words = line.split(' ');
+                let host = words.next().unwrap().to_owned();
+                hosts.groups.entry(section.to_owned()).or_default().push(host.clone());
+                hosts.own.entry(host).or_default().extend(words.filter_map(assignment));
+            }
+        }
+        hosts
+    }
+}

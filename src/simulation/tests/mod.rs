@@ -1,0 +1,12 @@
+mod guards;
+mod identity;
+mod names;
+mod property;
+mod record;
+mod runs;
+mod scale;
+
+use super::operator::{Operator, config};
+use super::world::{EtcdMember, NEW, OLD, World};
+
+const THREE_MASTERS: &str = "lb m1 m2 m3 w1";

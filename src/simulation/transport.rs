@@ -1,0 +1,186 @@
+//! Answers ooinstall's scripts as the world's machines would. A script that it does not know is a panic.
+
+use std::fmt::Write;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::world::{Machine, World};
+use super::{client, playbooks};
+use crate::observed::{Failure, FailureKind, Reach};
+use crate::remote::ansible::{Ansible, Invocation};
+use crate::remote::{Answers, Dialogue, HostLock, LockAnswer, Reply, Shell, Target, Transport, Way};
+
+#[derive(Clone)]
+pub struct Simulated(pub Arc<Mutex<World>>);
+
+impl Simulated {
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    fn find(&self, target: &Target) -> Reach<Machine> {
+        let Ok(Way::Ssh { address, .. }) = &target.way else { panic!("{target:?} is not reached by SSH") };
+        self.world().reach(address).cloned().ok_or_else(silence)
+    }
+}
+
+impl Transport for Simulated {
+    fn run(&self, target: &Target, _shell: &Shell, script: &str, _deadline: Duration) -> Reach<Reply> {
+        let machine = self.find(target)?;
+        Ok(match answer(&mut self.world(), &machine, script) {
+            Ok(text) => Reply { is_success: true, text, errors: String::new() },
+            Err(errors) => Reply { is_success: false, text: String::new(), errors },
+        })
+    }
+
+    fn converse(&self, target: &Target, _shell: &Shell) -> Reach<Box<dyn Dialogue>> {
+        self.find(target)?;
+        Ok(Box::new(Agreeable))
+    }
+
+    fn lock(&self, target: &Target, _shell: &Shell, holder: &str) -> Result<LockAnswer> {
+        let Ok(machine) = self.find(target) else { return Ok(LockAnswer::Unavailable) };
+        if let Some(other) = machine.lock {
+            return Ok(LockAnswer::HeldBy(other));
+        }
+        let mut world = self.world();
+        world.machine_mut(&machine.name).lock = Some(holder.to_owned());
+        world.visits.push(format!("lock {}", machine.name));
+        Ok(LockAnswer::Taken(Box::new(SimulatedLock {
+            on: self.clone(),
+            machine: machine.name,
+            holder: holder.to_owned(),
+        })))
+    }
+
+    fn play(&self, _ansible: &Ansible, invocation: &Invocation) -> Result<usize> {
+        (invocation.may_go_on)()?;
+        let mut world = self.world();
+        let before = world.effects.len();
+        playbooks::play(&mut world, invocation)?;
+        Ok(world.effects.len() - before)
+    }
+
+    fn trust_new_keys(&self, _targets: &[&Target]) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+struct SimulatedLock {
+    on: Simulated,
+    machine: String,
+    holder: String,
+}
+
+impl HostLock for SimulatedLock {
+    fn is_held(&self) -> bool {
+        let world = self.on.world();
+        world
+            .reach(&world.machine(&self.machine).address)
+            .is_some_and(|machine| machine.lock.as_ref() == Some(&self.holder))
+    }
+}
+
+impl Drop for SimulatedLock {
+    fn drop(&mut self) {
+        self.on.world().machine_mut(&self.machine).lock.take_if(|holder| *holder == self.holder);
+    }
+}
+
+/// A host with Python, on which every test packet passes. It leaves preflight's deeper questions open.
+struct Agreeable;
+
+impl Dialogue for Agreeable {
+    fn ask(&mut self, questions: &[String], _wrap: &dyn Fn(&[String]) -> String, _deadline: Duration) -> Answers {
+        let answer = |question: &String| {
+            let answer = match question.split(' ').next()? {
+                "python" | "pod" | "ready" | "delete" => "yes",
+                "listen" | "connect" | "echo" | "full_size" | "resolve" | "reverse" => "passed",
+                _ => return None,
+            };
+            Some((question.clone(), answer.to_owned()))
+        };
+        questions.iter().filter_map(answer).collect()
+    }
+
+    fn failure(&self) -> Failure {
+        silence()
+    }
+}
+
+fn silence() -> Failure {
+    Failure::new(FailureKind::Timeout, "")
+}
+
+fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, String> {
+    if script.contains("echo @uname") {
+        world.visits.push(format!("survey {}", machine.name));
+        return Ok(survey(machine, script));
+    }
+    if !machine.gives_root {
+        return Err("sudo: a password is required".into());
+    }
+    if script.starts_with("printf %s 'exit 0'") {
+        return Ok(String::new());
+    }
+    if script.starts_with("mark=") || script.starts_with("rm -f /etc/ooinstall/cluster") {
+        let mark = script.strip_prefix("mark=").map(|rest| shlex::Shlex::new(rest).next().unwrap());
+        world.machine_mut(&machine.name).mark = mark;
+        world.did(format!("mark {}", machine.name));
+        return Ok(String::new());
+    }
+    let after_setup = script.split_once("\nclient=").and_then(|(_, rest)| rest.split_once('\n'));
+    client::answer(world, machine, after_setup.unwrap_or_else(|| panic!("unknown script: {script}")).1)
+}
+
+fn survey(machine: &Machine, script: &str) -> String {
+    let Machine { name, address, uname, .. } = machine;
+    let id = crc32fast::hash(name.as_bytes());
+    let mut text = format!(
+        "@uname\n{uname} 6.1.0 x86_64\n@fqdn\n{uname}\n@uid\n0\n@cpus\n4\n@files\n/etc/os-release:ID=debian\n\
+         /etc/os-release:VERSION_ID=12\n/etc/machine-id:{id:032x}\n/proc/sys/kernel/random/boot_id:{id:032x}\n\
+         /proc/meminfo:MemTotal: 8000000 kB\n/proc/meminfo:SwapTotal: 0 kB\n@addresses\n2: eth0 inet {address}/24\n\
+         @routes4\ndefault via 192.0.2.254 dev eth0\n"
+    );
+    for (range, via) in &machine.routes {
+        writeln!(text, "{range} via {via} dev eth0").unwrap();
+    }
+    text += "\n@end\n";
+    if !machine.gives_root {
+        return text;
+    }
+    // The part for root has a frame of its own, whose mark stands before a `<`.
+    let is_mark = |word: &&str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let frame =
+        script.match_indices('<').filter_map(|(at, _)| script.get(at.checked_sub(16)?..at)).find(is_mark).unwrap();
+    let peers: String = machine.routes.iter().map(|(range, via)| format!("{range} {via}\n")).collect();
+    let mark = machine.mark.as_deref().unwrap_or_default();
+    format!("{text}{frame}<@root\n@pod_peers\n{peers}@mark\n{mark}@product kubernetes\n{}>{frame}0\n", detect(machine))
+}
+
+fn detect(machine: &Machine) -> String {
+    if machine.is_foreign {
+        return "foreign=yes\n".into();
+    }
+    if !machine.has_traces {
+        return String::new();
+    }
+    let mut lines = vec!["traces=yes".to_owned()];
+    lines.extend(machine.backends.iter().map(|backend| format!("backend={backend}:6443")));
+    if let Some(install) = &machine.install {
+        lines.push(format!("installed=yes\ncluster={} 1107\nversion={}", 4000 + install.cluster, install.version));
+        lines.push("network=bridge\nnetwork_tuning=4789/".into());
+        if install.is_master {
+            lines.push(format!("endpoint=https://{}:6443", install.endpoint));
+        }
+        if machine.knows_itself {
+            lines.push(format!("node={}", install.node));
+        }
+        if machine.knows_itself && install.is_master {
+            lines.push(format!("member_name={}\nmember_url=https://{}:2380", install.node, machine.address));
+        }
+    }
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,303 @@
+//! Machines, the clusters on them, and what would harm those.
+
+use std::collections::BTreeMap;
+
+pub const OLD: &str = "1.33.4";
+pub const NEW: &str = "1.34.3";
+pub const MASTER_LABEL: &str = "node-role.kubernetes.io/control-plane";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Machine {
+    /// As `m1`. In DNS it is `m1.sim.test`.
+    pub name: String,
+    pub address: String,
+    /// What it calls itself; clones share one.
+    pub uname: String,
+    pub is_on: bool,
+    pub gives_root: bool,
+    /// Whether it can say which node and member it is.
+    pub knows_itself: bool,
+    pub has_traces: bool,
+    /// Plain kubeadm installed it.
+    pub is_foreign: bool,
+    pub install: Option<Install>,
+    pub backends: Vec<String>,
+    /// The pod range and the address of each other node.
+    pub routes: Vec<(String, String)>,
+    pub mark: Option<String>,
+    pub lock: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Install {
+    /// Its place in `World::clusters`.
+    pub cluster: usize,
+    pub node: String,
+    pub is_master: bool,
+    pub version: String,
+    /// The address that its kubelet reaches the API at.
+    pub endpoint: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Kube {
+    pub nodes: Vec<KubeNode>,
+    pub members: Vec<EtcdMember>,
+    /// Its resource version, and its data in base64.
+    pub secret: Option<(u32, String)>,
+    /// The name of each disruption budget that allows no eviction, and the node of its pod.
+    pub budgets: Vec<(String, String)>,
+    pub test_pod_nodes: Vec<String>,
+    /// Numbers the members and the pod ranges.
+    counter: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KubeNode {
+    pub name: String,
+    pub address: String,
+    pub pod_range: String,
+    pub version: String,
+    pub labels: BTreeMap<String, String>,
+    pub is_cordoned: bool,
+    pub is_tainted: bool,
+    pub is_drained: bool,
+    /// Its machine has gone too recently for the cluster to have noticed.
+    pub lingers: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EtcdMember {
+    pub id: u64,
+    pub name: String,
+    pub address: String,
+}
+
+type Event = Box<dyn FnOnce(&mut World) + Send>;
+
+#[derive(Default)]
+pub struct World {
+    pub machines: Vec<Machine>,
+    pub clusters: Vec<Kube>,
+    /// Each change that was made to a machine or a cluster, in order.
+    pub effects: Vec<String>,
+    /// Each lock and each survey, in order.
+    pub visits: Vec<String>,
+    /// What was done that never should be.
+    pub harms: Vec<String>,
+    /// After this many more effects the control machine is killed: nothing that it sends arrives any more.
+    pub fuse: Option<usize>,
+    events: Vec<(String, Event)>,
+}
+
+impl World {
+    /// Blank machines: `m1` to `m6`, `w1` to `w6`, and `lb`; and `xm1`, `xw1` and `xlb` for another cluster.
+    pub fn new() -> Self {
+        let numbered =
+            |prefix: &'static str, base| (1..=6).map(move |number| (format!("{prefix}{number}"), base + number));
+        let single =
+            [("lb", 10), ("xlb", 110), ("xm1", 111), ("xw1", 121)].map(|(name, octet)| (name.to_owned(), octet));
+        let machines = numbered("m", 10).chain(numbered("w", 20)).chain(single);
+        Self {
+            machines: machines.map(|(name, octet)| Machine::blank(name, format!("192.0.2.{octet}"))).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// With a healthy cluster on these machines, as a release that kept no record left it.
+    pub fn with(names: &str) -> Self {
+        let mut world = Self::new();
+        world.found(names);
+        world
+    }
+
+    pub fn found(&mut self, names: &str) {
+        let cluster = self.clusters.len();
+        self.clusters.push(Kube::default());
+        let (balancers, nodes): (Vec<&str>, Vec<&str>) = names.split(' ').partition(|name| name.ends_with("lb"));
+        let masters: Vec<&str> = nodes.iter().copied().filter(|name| is_master(name)).collect();
+        let endpoint = self.machine(balancers.first().unwrap_or(&masters[0])).address.clone();
+        for name in &nodes {
+            let install = Install {
+                cluster,
+                node: (*name).into(),
+                is_master: is_master(name),
+                version: OLD.into(),
+                endpoint: endpoint.clone(),
+            };
+            self.join(name, install);
+            self.clusters[cluster].nodes.last_mut().unwrap().is_tainted &= nodes.len() > masters.len();
+        }
+        for name in &nodes {
+            self.route(name);
+        }
+        for name in balancers {
+            let backends = masters.iter().map(|master| self.machine(master).address.clone()).collect();
+            (self.machine_mut(name).backends, self.machine_mut(name).has_traces) = (backends, true);
+        }
+    }
+
+    pub fn machine(&self, name: &str) -> &Machine {
+        self.machines.iter().find(|machine| machine.name == name).unwrap_or_else(|| panic!("no machine {name}"))
+    }
+
+    pub fn machine_mut(&mut self, name: &str) -> &mut Machine {
+        self.machines.iter_mut().find(|machine| machine.name == name).unwrap()
+    }
+
+    /// By its address or its name in DNS, if it is on.
+    pub fn reach(&self, address: &str) -> Option<&Machine> {
+        let is_there =
+            |machine: &&Machine| machine.address == address || address.strip_suffix(".sim.test") == Some(&machine.name);
+        self.machines.iter().find(is_there).filter(|machine| machine.is_on && self.fuse != Some(0))
+    }
+
+    /// Of the first cluster.
+    pub fn node(&mut self, name: &str) -> &mut KubeNode {
+        self.clusters[0].nodes.iter_mut().find(|node| node.name == name).unwrap_or_else(|| panic!("no node {name}"))
+    }
+
+    pub fn node_names(&self) -> String {
+        self.clusters[0].nodes.iter().map(|node| node.name.as_str()).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn member_names(&self) -> String {
+        self.clusters[0].members.iter().map(|member| member.name.as_str()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Gives the machine a fresh disk.
+    pub fn reimage(&mut self, name: &str) {
+        let machine = self.machine_mut(name);
+        *machine = Machine::blank(machine.name.clone(), machine.address.clone());
+    }
+
+    /// Makes `event` happen right after the first effect that starts with these words.
+    pub fn after(&mut self, effect: &str, event: impl FnOnce(&mut Self) + Send + 'static) {
+        self.events.push((effect.to_owned(), Box::new(event)));
+    }
+
+    /// Notes an effect that has just been made.
+    pub fn did(&mut self, effect: String) {
+        self.fuse = self.fuse.map(|left| left.saturating_sub(1));
+        if let Some(place) = self.events.iter().position(|(start, _)| effect.starts_with(start)) {
+            self.events.remove(place).1(self);
+        }
+        self.effects.push(effect);
+    }
+
+    pub fn join(&mut self, name: &str, install: Install) {
+        let address = self.machine(name).address.clone();
+        let kube = &mut self.clusters[install.cluster];
+        kube.counter += 1;
+        if install.is_master {
+            kube.members.push(EtcdMember { id: 0xa0 + kube.counter, name: install.node.clone(), address });
+        }
+        let machine = self.machine_mut(name);
+        (machine.install, machine.has_traces) = (Some(install), true);
+        self.register(name);
+    }
+
+    /// Makes the machine's node, unless it has one.
+    pub fn register(&mut self, name: &str) {
+        let Machine { install: Some(install), address, .. } = self.machine(name).clone() else { return };
+        let kube = &mut self.clusters[install.cluster];
+        if kube.nodes.iter().all(|node| node.name != install.node) {
+            kube.counter += 1;
+            kube.nodes.push(KubeNode {
+                name: install.node,
+                address,
+                pod_range: format!("10.244.{}.0/24", kube.counter),
+                version: install.version,
+                labels: install.is_master.then(|| (MASTER_LABEL.to_owned(), String::new())).into_iter().collect(),
+                is_tainted: install.is_master,
+                ..KubeNode::default()
+            });
+        }
+    }
+
+    pub fn route(&mut self, name: &str) {
+        self.machine_mut(name).routes = self.wanted_routes(self.machine(name));
+    }
+
+    pub fn wanted_routes(&self, machine: &Machine) -> Vec<(String, String)> {
+        let Some(install) = &machine.install else { return Vec::new() };
+        let others = self.clusters[install.cluster].nodes.iter().filter(|node| node.name != install.node);
+        others.map(|node| (node.pod_range.clone(), node.address.clone())).collect()
+    }
+
+    /// Whether the machine runs an etcd that is one of its cluster's members.
+    pub fn runs_member(&self, machine: &Machine) -> bool {
+        let Some(install) = machine.install.as_ref().filter(|install| install.is_master && machine.is_on) else {
+            return false;
+        };
+        self.clusters[install.cluster].members.iter().any(|member| member.address == machine.address)
+    }
+
+    pub fn running_members(&self, cluster: usize) -> usize {
+        self.machines.iter().filter(|machine| machine.cluster() == Some(cluster) && self.runs_member(machine)).count()
+    }
+
+    pub fn has_quorum(&self, cluster: usize) -> bool {
+        self.running_members(cluster) * 2 > self.clusters[cluster].members.len()
+    }
+
+    /// The cluster whose API server is ready on this machine.
+    pub fn served_by(&self, machine: &Machine) -> Option<usize> {
+        machine.cluster().filter(|cluster| self.runs_member(machine) && self.has_quorum(*cluster))
+    }
+
+    /// The cluster that answers at an address, be that a master's or a balancer's.
+    pub fn answering_at(&self, address: &str) -> Option<usize> {
+        let at = |address: &str| {
+            let is_there = |machine: &&Machine| {
+                machine.address == address || address.strip_suffix(".sim.test") == Some(&machine.name)
+            };
+            self.machines.iter().find(is_there).filter(|machine| machine.is_on)
+        };
+        let machine = at(address)?;
+        self.served_by(machine).or_else(|| machine.backends.iter().find_map(|backend| self.served_by(at(backend)?)))
+    }
+
+    pub fn is_ready(&self, cluster: usize, node: &KubeNode) -> bool {
+        let reports = |machine: &Machine| {
+            let Some(install) =
+                machine.install.as_ref().filter(|install| install.cluster == cluster && install.node == node.name)
+            else {
+                return false;
+            };
+            machine.is_on && self.answering_at(&install.endpoint) == Some(cluster)
+        };
+        node.lingers || self.machines.iter().any(reports)
+    }
+
+    /// Whether the machine does its whole part in its cluster.
+    pub fn works(&self, machine: &Machine) -> bool {
+        let Some(install) = &machine.install else { return false };
+        let node = self.clusters[install.cluster].nodes.iter().find(|node| node.name == install.node);
+        machine.is_on
+            && node.is_some_and(|node| self.is_ready(install.cluster, node))
+            && (!install.is_master || self.served_by(machine).is_some())
+    }
+}
+
+impl Machine {
+    pub fn blank(name: String, address: String) -> Self {
+        Self {
+            uname: name.clone(),
+            name,
+            address,
+            is_on: true,
+            gives_root: true,
+            knows_itself: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn cluster(&self) -> Option<usize> {
+        Some(self.install.as_ref()?.cluster)
+    }
+}
+
+pub fn is_master(name: &str) -> bool {
+    name.trim_start_matches('x').starts_with('m')
+}
