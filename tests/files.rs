@@ -89,7 +89,7 @@ fn an_inventory_that_is_not_ours_is_replaced_only_by_force() {
     sandbox.run(&generate).success();
     let edited = sandbox.read("hosts") + "mine\n";
     sandbox.write("hosts", &edited);
-    sandbox.run(&ADD).exits(1).says("--force");
+    sandbox.run(&ADD).exits(1).says("--overwrite-inventory");
     assert!(sandbox.read("hosts") == edited && sandbox.read(CONFIG) == SMALL);
     sandbox.run(&[&generate[..], &["--force"]].concat()).success();
     assert_eq!(sandbox.read("hosts.bak"), edited);

@@ -28,7 +28,9 @@ impl App {
         // Every link to a config leads to one lock.
         let target = if path.is_symlink() { fs::canonicalize(&path).unwrap_or(path.clone()) } else { path.clone() };
         let folder = ConfigFile::from_text(&target, String::new()).state_dir();
-        let lock = open_lock(&folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+        let lock = open_lock(&folder).with_context(|| {
+            format!("cannot write {}, since its lock cannot be made in {}", path.display(), folder.display())
+        })?;
         match lock.try_lock() {
             Ok(()) => {
                 self.config_lock.get_or_init(|| lock);

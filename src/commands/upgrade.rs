@@ -8,7 +8,7 @@ use super::change_args::{ChangeArgs, SafetyArgs};
 use crate::app::{App, Project, Strictness};
 use crate::config::{Host, Version};
 use crate::observed::Live;
-use crate::plan::{Plan, Request, Upgrading};
+use crate::plan::{ChangeKind, Plan, Request, Upgrading};
 use crate::report::Finding;
 use crate::run::releases::{ReleaseSite, Settled};
 use crate::run::{self, Conclusion, Errand, Mode, Run, remember};
@@ -50,11 +50,17 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let upgrading = if version.patch.is_some() { Upgrading::Outdated } else { Upgrading::All };
     let (plan, _) =
         run::plan_change(&mut run, Request { upgrading, demands_all_hosts: true, ..args.safety.request() })?;
-    let has_work = !plan.steps.is_empty() || run.memory.record.upgrading_to.is_some();
-    let done = format!("{} {}", if has_work { "Upgraded to" } else { "Already at" }, run.cluster.version());
+    let done =
+        format!("{} {}", if has_work(&run, &plan) { "Upgraded to" } else { "Already at" }, run.cluster.version());
     let errand = Errand { command: "upgrade", question: "Start the upgrade?", name_to_type: None, done: &done };
     let conclusion = carry_out(&mut run, &plan, &errand);
     run::conclude(&run, &plan, &errand, conclusion)
+}
+
+/// Whether this run, or an interrupted one that it finishes, upgrades anything.
+fn has_work(run: &Run, plan: &Plan) -> bool {
+    plan.hosts(ChangeKind::Upgraded).next().is_some()
+        || run.memory.record.upgrading_to.as_deref() == Some(run.cluster.version())
 }
 
 /// Even a plan with no steps is verified: an earlier run may have been cut short just before that.
@@ -72,7 +78,7 @@ fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> 
         let mut wanted = run.project.file.config.clone();
         wanted.variant_version = Some(run.cluster.version().to_owned());
         run.app.save_config(&mut run.project.file, &wanted)?;
-        if !plan.steps.is_empty() || run.memory.record.upgrading_to.is_some() {
+        if has_work(run, plan) {
             run::save_inventory(run)?;
         }
     } else {

@@ -68,7 +68,7 @@ pub(crate) enum Presence {
     Installed,
     /// It is in a cluster that was made without these playbooks.
     Foreign,
-    /// It is a balancer, or a run did not finish on it.
+    /// It is a balancer, or a run did not finish on it; or its variant cannot tell.
     Traces,
     Blank,
     /// It did not answer, or gave no root. Nothing is ever planned as if that were blank.
@@ -127,6 +127,9 @@ pub(crate) struct Product {
     /// It runs there, but was not installed by the variant's playbooks.
     #[serde(skip)]
     pub is_foreign: bool,
+    /// Its variant has no script to look for it.
+    #[serde(skip)]
+    pub is_undetectable: bool,
     /// The name of the host's node, in its own words.
     #[serde(skip)]
     pub node: Option<String>,
@@ -235,6 +238,7 @@ impl Product {
             "installed" => self.installed = value == "yes",
             "traces" => self.traces = value == "yes",
             "foreign" => self.is_foreign = value == "yes",
+            "undetectable" => self.is_undetectable = value == "yes",
             "owns_runtime" => self.owns_runtime = value == "yes",
             "network" => self.network = text,
             "network_tuning" => self.network_tuning = text,
@@ -263,7 +267,7 @@ pub(crate) fn presence(survey: &Survey, host: &str, family: &str) -> Presence {
     match facts.products.get(family) {
         Some(product) if product.installed => Presence::Installed,
         Some(product) if product.is_foreign => Presence::Foreign,
-        Some(product) if product.traces => Presence::Traces,
+        Some(product) if product.traces || product.is_undetectable => Presence::Traces,
         _ => Presence::Blank,
     }
 }

@@ -20,7 +20,8 @@ pub(super) struct Course<'a> {
     pub changes: Vec<Change>,
     pub holds: Vec<Finding>,
     pub notes: Vec<Finding>,
-    pub excused: HashSet<String>,
+    /// The hosts that are down at this point. The steps that wait share it until it changes.
+    excused: Rc<HashSet<String>>,
     pub demands_version: bool,
     /// etcd after the steps so far.
     pub seats: Vec<Seat>,
@@ -62,7 +63,7 @@ impl<'a> Course<'a> {
             changes: Vec::new(),
             holds: Vec::new(),
             notes: Vec::new(),
-            excused: HashSet::new(),
+            excused: Rc::default(),
             demands_version: true,
             seats: roster.seats(),
             steps: Vec::new(),
@@ -169,9 +170,22 @@ impl<'a> Course<'a> {
         Ok(true)
     }
 
-    /// Waits for the masters and etcd. A new master's node turns Ready only later, with its pod routes.
-    pub fn await_control_plane(&mut self) {
-        self.add(Action::AwaitHealth(self.excused.clone()), &[], None);
+    /// The host is down, and no wait holds that against it.
+    pub fn excuse(&mut self, host: &Host) {
+        Rc::make_mut(&mut self.excused).insert(host.connect_to().to_owned());
+    }
+
+    /// A step has mended the host, so from here on it must be healthy.
+    pub fn expect_health(&mut self, host: &Host) {
+        if self.excused.contains(host.connect_to()) {
+            Rc::make_mut(&mut self.excused).remove(host.connect_to());
+        }
+    }
+
+    /// Waits for the masters, etcd and the nodes of these hosts. A new master's node is not among them: it
+    /// turns Ready only later, with its pod routes.
+    pub fn await_health(&mut self, hosts: &[&Host]) {
+        self.add(Action::AwaitHealth(Rc::clone(&self.excused)), hosts, None);
     }
 
     /// Whether the running cluster has an etcd. If it has, it must have answered.

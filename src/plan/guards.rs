@@ -24,8 +24,17 @@ pub(super) fn outside_config(what: &str, outsiders: &[String]) -> Finding {
 /// has gone to another machine; and two hosts that answer as one node. A change would hit the wrong machine.
 pub(crate) fn refuse_mistaken_identities(roster: &Roster) -> Refusable<()> {
     let nodes: HashSet<&str> = roster.live.nodes.iter().flatten().map(|node| node.name.as_str()).collect();
+    let own_id = running::cluster_id(roster.cluster, roster.survey, roster.family);
     let mut seen = HashMap::new();
     for host in roster.cluster.hosts() {
+        if roster.is_marked_for_another(host, own_id.as_deref()) {
+            let finding = Finding::error("different-clusters", "this host is marked as another cluster's");
+            return refuse(
+                finding
+                    .on(host.connect_to())
+                    .fix("check its `connect_to`; if the mark is stale, delete /etc/ooinstall/cluster there"),
+            );
+        }
         let Some(node) = roster.product(host).and_then(|product| product.node.as_ref()) else { continue };
         if let Some(expected) = roster.contradicted_name(host)
             && nodes.contains(expected)
@@ -51,11 +60,23 @@ pub(crate) fn refuse_mistaken_identities(roster: &Roster) -> Refusable<()> {
 }
 
 impl Roster<'_> {
-    /// The name that the config or the record has for the host's node, if the host itself says another.
+    /// The name that the config, or else the record, has for the host's node.
+    pub(super) fn expected_name<'s>(&'s self, host: &'s Host) -> Option<&'s str> {
+        host.hostname().or_else(|| self.record.identity(host)?.node.as_deref())
+    }
+
+    /// That name, if the host itself says another.
     pub fn contradicted_name<'s>(&'s self, host: &'s Host) -> Option<&'s str> {
         let own_word = self.product(host)?.node.as_ref()?;
-        let expected = host.hostname().or_else(|| self.record.identity(host)?.node.as_deref())?;
-        (!expected.eq_ignore_ascii_case(own_word)).then_some(expected)
+        self.expected_name(host).filter(|expected| !expected.eq_ignore_ascii_case(own_word))
+    }
+
+    /// For an installed host that has no certificate authority to tell its cluster by. The record has the id
+    /// from before a change of that authority.
+    pub fn is_marked_for_another(&self, host: &Host, own_id: Option<&str>) -> bool {
+        let (Some(product), Some(facts)) = (self.product(host), self.facts(host)) else { return false };
+        let Some(its_id) = facts.mark.as_ref().and_then(|mark| mark.cluster.as_deref()) else { return false };
+        product.cluster.is_none() && Some(its_id) != own_id && Some(its_id) != self.record.cluster_id.as_deref()
     }
 
     /// The names of the cluster's nodes and members that the config lacks. Where the API does not answer,
@@ -65,6 +86,12 @@ impl Roster<'_> {
         names.extend(self.cluster.hosts().iter().filter(|host| host.is_stray).map(|host| host.connect_to().to_owned()));
         names.extend(self.unclaimed_nodes.iter().filter(|node| node.is_readable()).map(|node| node.name.clone()));
         names.extend(self.unclaimed_members.iter().map(|member| member.name.clone()));
+        // A master that is no node and no member shows only in the balancer's list.
+        if !self.cluster.rules().masters_have_kubelets {
+            let masters: HashSet<String> =
+                self.cluster.masters().flat_map(|master| self.addresses_of(master)).collect();
+            names.extend(self.backends().into_iter().flatten().filter(|backend| !masters.contains(*backend)).cloned());
+        }
         if self.live.nodes.is_ok() {
             return names.into_iter().collect();
         }

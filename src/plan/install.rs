@@ -145,7 +145,9 @@ fn refuse_harm_outside(roster: &Roster, what: &str, waives: Waivers) -> Refusabl
     }
     // Some playbooks install etcd before the masters.
     let finished = finished_hosts(roster);
-    if !finished.is_empty() && roster.cluster.masters().all(|master| roster.presence(master) == Presence::Blank) {
+    if !finished.is_empty()
+        && roster.cluster.masters().all(|master| matches!(roster.presence(master), Presence::Blank | Presence::Traces))
+    {
         let finding =
             Finding::error(OUTSIDE_CONFIG, "these hosts are in a cluster whose masters are not in the config");
         let fix = format!(

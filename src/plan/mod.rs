@@ -1,5 +1,7 @@
 //! Pure planning: the config, the record and what was observed go in; the steps that will run come out.
 
+#[cfg(test)]
+mod bench;
 mod change;
 mod course;
 mod drift;
@@ -22,6 +24,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use crate::report::Finding;
+use crate::variants::Operation;
 
 pub(crate) use change::{Adding, Request, Upgrading, change, check_upgrade_path, examined};
 pub(crate) use drift::drift;
@@ -48,7 +51,7 @@ pub(crate) struct Plan {
     pub holds: Vec<Finding>,
     pub notes: Vec<Finding>,
     /// Hosts that were down before the plan, or are strays, and that verification therefore excuses.
-    pub excused: HashSet<String>,
+    pub excused: Rc<HashSet<String>>,
     /// Verification demands the config's version of every node. A host can be removed or labelled in the
     /// middle of an upgrade, so not every plan does.
     pub demands_version: bool,
@@ -77,6 +80,10 @@ pub(crate) enum ChangeKind {
 impl Plan {
     pub fn hosts(&self, kind: ChangeKind) -> impl Iterator<Item = &str> {
         self.changes.iter().filter(move |change| change.kind == kind).map(|change| change.host.as_str())
+    }
+
+    pub fn is_uninstall(&self) -> bool {
+        self.steps.iter().any(|step| step.operation() == Some(Operation::Uninstall))
     }
 
     pub fn has_playbooks(&self) -> bool {

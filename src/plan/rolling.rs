@@ -80,9 +80,9 @@ impl<'a> Course<'a> {
         self.drain(&drained, Drain { evicts_bare_pods: pace.evicts_bare_pods, has_opened_masters: false }, None)?;
         treat(self, hosts, guard)?;
         for host in hosts {
-            self.excused.remove(host.connect_to());
+            self.expect_health(host);
         }
-        self.push(Action::AwaitHealth(self.excused.clone()), hosts);
+        self.await_health(hosts);
         self.push(Action::Uncordon, &uncordoned);
         Ok(())
     }

@@ -142,6 +142,11 @@ impl<'a> Roster<'a> {
         hosts.retain(|host| own_word(host).is_none() && host.has_kubelet(self.cluster.topology()));
         matching.pair(&hosts, |host| self.record.identity(host)?.node.clone(), name);
 
+        // If a silent host's node is gone, another one at its address is not its own.
+        hosts.retain(|host| {
+            self.facts(host).is_some() || self.record.identity(host).is_none_or(|known| known.node.is_none())
+        });
+
         // The machine's own name says nothing of a node that the config names otherwise.
         let own_name = |host: &Host, name: fn(&Facts) -> &Option<String>| match host.hostname() {
             Some(_) => None,
@@ -192,12 +197,17 @@ impl<'a> Roster<'a> {
         matching.pair(&hosts, |host| self.record.identity(host)?.member.clone(), |member| Some(member.id.clone()));
 
         hosts.retain(|host| host.is_etcd_member(self.cluster.topology()));
-        matching.pair(&hosts, |host| Some(address_of(self.survey, host)?.to_string()), address);
-        matching.pair(&hosts, |host| Some(self.node(host)?.address?.to_string()), address);
-        matching.pair(&hosts, |host| Some(host.connect_to().to_owned()), address);
+        // The address of a silent host whose member is gone may since have gone to another master.
+        let may_go_by_address = |host: &&Host| {
+            self.facts(host).is_some() || self.record.identity(host).is_none_or(|known| known.member.is_none())
+        };
+        let by_address: Vec<&Host> = hosts.iter().copied().filter(may_go_by_address).collect();
+        matching.pair(&by_address, |host| Some(address_of(self.survey, host)?.to_string()), address);
+        matching.pair(&by_address, |host| Some(self.node(host)?.address?.to_string()), address);
+        matching.pair(&by_address, |host| Some(host.connect_to().to_owned()), address);
         matching.pair(&hosts, |host| Some(self.node(host)?.name.clone()), name);
         matching.pair(&hosts, |host| Some(host.internal_name().to_owned()), name);
-        matching.pair(&hosts, |host| Some(host.internal_name().to_owned()), address);
+        matching.pair(&by_address, |host| Some(host.internal_name().to_owned()), address);
         matching
     }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use ipnet::IpNet;
 
 use super::{Refusable, refuse};
-use crate::config::{Cluster, Host, Role, Version, settings};
+use crate::config::{Cluster, Host, Version, settings};
 use crate::observed::{Presence, Product, Survey, presence};
 use crate::record::Record;
 use crate::report::{Finding, list};
@@ -14,27 +14,31 @@ fn products<'a>(survey: &'a Survey, family: &'a str) -> impl Iterator<Item = &'a
     survey.values().filter_map(move |facts| facts.as_ref().ok()?.installed(family))
 }
 
-/// The hosts by the id of their cluster, the masters' first. The balancer has a guard of its own.
-fn by_cluster<'a>(cluster: &'a Cluster, survey: &Survey, family: &str) -> IndexMap<String, Vec<&'a str>> {
-    let others = cluster.hosts().iter().filter(|host| !host.is_master() && !host.has(&Role::Balancer));
-    let mut clusters = IndexMap::<String, Vec<&str>>::new();
-    for host in cluster.masters().chain(others) {
-        if let Some(Ok(facts)) = survey.get(host.connect_to())
-            && let Some(id) = facts.cluster_id(family)
+/// The hosts by the certificate authority that they trust.
+fn by_cluster<'a>(survey: &'a Survey, family: &str) -> IndexMap<&'a str, Vec<&'a str>> {
+    let mut clusters = IndexMap::<&str, Vec<&str>>::new();
+    for (host, facts) in survey {
+        if let Ok(facts) = facts
+            && let Some(authority) = facts.installed(family).and_then(|product| product.cluster.as_ref())
         {
-            clusters.entry(id).or_default().push(host.connect_to());
+            clusters.entry(authority).or_default().push(host);
         }
     }
     clusters
 }
 
+/// As an installed host says it, a master if possible. The mark of any other may be left from a former cluster.
 pub(crate) fn cluster_id(cluster: &Cluster, survey: &Survey, family: &str) -> Option<String> {
-    by_cluster(cluster, survey, family).into_keys().next()
+    cluster.masters().chain(cluster.hosts()).find_map(|host| {
+        let facts = survey.get(host.connect_to())?.as_ref().ok()?;
+        facts.installed(family)?;
+        facts.cluster_id(family)
+    })
 }
 
 /// Refuses hosts that belong to different clusters.
-pub(crate) fn require_one_cluster(cluster: &Cluster, survey: &Survey, family: &str) -> Refusable<()> {
-    let clusters = by_cluster(cluster, survey, family);
+pub(crate) fn require_one_cluster(survey: &Survey, family: &str) -> Refusable<()> {
+    let clusters = by_cluster(survey, family);
     if clusters.len() < 2 {
         return Ok(());
     }

@@ -33,7 +33,7 @@ pub(crate) enum Action {
     /// Make labels and schedulability match the config, for a cluster of this shape.
     Configure(Topology),
     /// Wait for the masters, etcd and the step's hosts, except for these, which are still down.
-    AwaitHealth(HashSet<String>),
+    AwaitHealth(Rc<HashSet<String>>),
     /// Take the hosts out of the config.
     Forget,
 }

@@ -18,13 +18,13 @@ pub(crate) fn connect(run: &mut Run, dead: &[String]) -> Result<()> {
         lock_and_survey(run, dead)?;
     }
     let family = run.profile.family;
-    let is_mixed = running::require_one_cluster(&run.cluster, &run.survey, family).is_err();
+    let is_mixed = running::require_one_cluster(&run.survey, family).is_err();
     for host in dead {
         if is_mixed || presence(&run.survey, host, family) == Presence::Foreign {
             run.survey.shift_remove(host);
         }
     }
-    unless_refused(running::require_one_cluster(&run.cluster, &run.survey, family))?;
+    unless_refused(running::require_one_cluster(&run.survey, family))?;
     refuse_wrong_passwords(run, dead)?;
     run.settle(&Settled::as_running(&run.cluster, &run.profile, &run.survey))
 }

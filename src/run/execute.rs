@@ -12,7 +12,9 @@ pub(crate) fn execute(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()>
     run.lock.check()?;
     inventory::save(run)?;
     run.save_config()?;
-    cluster_secret::fetch(run)?;
+    if !plan.is_uninstall() {
+        cluster_secret::fetch(run)?;
+    }
     remember::begin(run, plan, errand)?;
     for (at, step) in plan.steps.iter().enumerate() {
         run.lock.keep_only(|master| step.view.host(master).is_some());

@@ -101,9 +101,8 @@ pub(crate) fn add_strays(run: &mut Run, live: &mut Live, prunes: bool) -> Result
 
 /// The masters that can be asked for the record. One that is half installed may serve an API of its own.
 pub(super) fn installed_masters(run: &Run, cluster: &Cluster) -> Cluster {
-    cluster.only(|host| {
-        host.is_master() && presence(&run.survey, host.connect_to(), run.profile.family) == Presence::Installed
-    })
+    let wanted = if run.profile.detect.is_empty() { Presence::Traces } else { Presence::Installed };
+    cluster.only(|host| host.is_master() && presence(&run.survey, host.connect_to(), run.profile.family) == wanted)
 }
 
 fn read(run: &Run) -> Result<Live> {
@@ -131,11 +130,15 @@ fn require_record(run: &mut Run) -> Result<()> {
     run.app.report(&findings, &Source::default(), "the cluster's record; no host was changed")
 }
 
-/// The address of a dead host may have gone to another node of the cluster, whose answers are not the dead one's.
+/// The address of a dead host may have gone to another machine, whose answers are not the dead one's.
 fn ignore_successors(run: &mut Run, dead: &[String]) {
     let unasked = Live::unasked();
     let roster = run.roster(&run.cluster, &unasked);
-    let successors = run.cluster.hosts().iter().filter(|host| roster.contradicted_name(host).is_some());
+    let own_id = running::cluster_id(&run.cluster, &run.survey, run.profile.family);
+    let is_successor = |host: &&Host| {
+        roster.contradicted_name(host).is_some() || roster.is_marked_for_another(host, own_id.as_deref())
+    };
+    let successors = run.cluster.hosts().iter().filter(is_successor);
     let successors: HashSet<&str> = successors.map(Host::connect_to).collect();
     for host in dead.iter().filter(|host| successors.contains(host.as_str())) {
         run.survey.shift_remove(host);

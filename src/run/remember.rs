@@ -13,13 +13,13 @@ use crate::observed::{Live, Mark, Presence, Stage, presence, usable_facts};
 use crate::plan::{self, ChangeKind, Plan, Step, running};
 use crate::record::{self, LastChange};
 use crate::remote::{Target, probe, this_machine};
-use crate::report::{Finding, Source, merge_hosts};
+use crate::report::{Finding, Severity, Source, merge_hosts};
 use crate::variants::Operation;
 
 /// Before the first step.
 pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
     let cluster = run.cluster.clone();
-    if is_uninstall(plan) {
+    if plan.is_uninstall() {
         return mark(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), Some(Stage::Uninstalling));
     }
     let added: HashSet<&str> = plan.hosts(ChangeKind::Added).collect();
@@ -63,7 +63,7 @@ pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
 /// After the last step. The strays are now gone for good.
 pub(super) fn steps_done(run: &mut Run, plan: &Plan) -> Result<()> {
     let removed: Vec<String> = plan.hosts(ChangeKind::Removed).map(str::to_owned).collect();
-    if is_uninstall(plan) || removed.is_empty() {
+    if plan.is_uninstall() || removed.is_empty() {
         return Ok(());
     }
     forget(run, &plan.end.inside, &removed)
@@ -86,7 +86,7 @@ pub(crate) fn finish(run: &mut Run, plan: &Plan, reading: Option<&Live>, errand:
     let is_version_verified = reading.is_some()
         && plan.demands_version
         && plan.excused.iter().all(|host| plan.end.listed_host(host).is_none());
-    if is_version_verified && record.upgrading_to.as_deref() == Some(cluster.version()) {
+    if is_version_verified {
         record.upgrading_to = None;
     }
     if reading.is_some()
@@ -169,8 +169,11 @@ pub(super) fn mark(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Resu
     let mut failures = Vec::new();
     for (target, result) in targets.iter().zip(results) {
         if let Err(why) = result {
+            // Without these two, a later run is only more careful.
+            let is_dispensable = matches!(stage, Some(Stage::Member | Stage::Uninstalling));
+            let severity = if is_dispensable { Severity::Warning } else { Severity::Error };
             let finding =
-                Finding::error("mark", format!("cannot change the host's mark, /etc/ooinstall/cluster: {why}"));
+                Finding::new(severity, "mark", format!("cannot change the host's mark, /etc/ooinstall/cluster: {why}"));
             failures.push(finding.on(&target.name).fix("mend that, and run the same command again"));
         } else if let Some(Ok(facts)) = run.survey.get_mut(&target.name) {
             facts.mark.clone_from(&wanted);
@@ -184,7 +187,8 @@ pub(super) fn mark(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Resu
 fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> Result<()> {
     let cluster = &plan.end.inside;
     let record = &mut run.memory.record;
-    if plan.holds.is_empty() {
+    let is_whole = plan.holds.is_empty() && cluster.hosts().iter().all(|host| !host.is_stray);
+    if is_whole {
         record.config = Some(run.project.file.source.text.clone());
     }
     note_cluster(run);
@@ -262,10 +266,6 @@ fn mark_for(run: &Run, stage: Stage) -> Mark {
 
 fn is_unfinished(run: &Run, host: &Host) -> bool {
     usable_facts(&run.survey, host.connect_to()).is_ok_and(|facts| facts.stage().is_some_and(Stage::is_unfinished))
-}
-
-fn is_uninstall(plan: &Plan) -> bool {
-    plan.steps.iter().any(|step| step.operation() == Some(Operation::Uninstall))
 }
 
 fn not_saved(why: &str) -> Finding {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Run;
 use crate::app::App;
 use crate::config::Cluster;
-use crate::observed::{Live, Services, Survey, usable_facts};
+use crate::observed::{Live, Presence, Services, Survey, presence};
 use crate::plan::Roster;
 use crate::plan::health::{self, Demand, Problem, Verdict};
 use crate::record::Record;
@@ -82,9 +82,10 @@ impl<'a> Watch<'a> {
 
     /// Surveys the hosts whose problem only a new survey can show to be gone.
     fn ask_again(&mut self, problems: &[Problem]) -> Result<()> {
+        let family = self.variant.profile().family;
         let is_outdated = |problem: &&Problem| {
             let Some(host) = problem.host.as_ref().filter(|host| self.survey.contains_key(*host)) else { return false };
-            problem.id == health::POD_ROUTES || usable_facts(&self.survey, host).is_err()
+            problem.id == health::POD_ROUTES || presence(&self.survey, host, family) != Presence::Installed
         };
         let outdated: HashSet<&str> =
             problems.iter().filter(is_outdated).filter_map(|problem| problem.host.as_deref()).collect();

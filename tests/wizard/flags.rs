@@ -93,8 +93,10 @@ fn a_config_is_replaced_only_by_force_and_then_backed_up() {
 fn a_foreign_inventory_stops_it_before_the_config_is_written() {
     let sandbox = Sandbox::new();
     sandbox.write("hosts", "mine\n");
-    unattended(&sandbox, "--master m1").exits(1).says("--force");
+    unattended(&sandbox, "--master m1").exits(1).says("--overwrite-inventory");
     assert!(sandbox.read("hosts") == "mine\n" && !sandbox.path(CONFIG).exists());
+    unattended(&sandbox, "--master m1 --overwrite-inventory").success();
+    assert_eq!(sandbox.read("hosts.bak"), "mine\n");
 }
 
 #[test]

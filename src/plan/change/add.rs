@@ -91,7 +91,7 @@ impl<'a> Planner<'a> {
                 self.warn_of_two_members(host);
             }
         }
-        self.course.await_control_plane();
+        self.course.await_health(&[]);
         if self.course.is_leaving(self.course.lead) && host.is_master() {
             self.course.lead = host;
         }
@@ -111,7 +111,7 @@ impl<'a> Planner<'a> {
 
     fn mark_joined(&mut self, host: &Host) {
         self.course.enter(host);
-        self.course.excused.remove(host.connect_to());
+        self.course.expect_health(host);
         self.course.note_parts(host, ChangeKind::Added, self.wanted);
     }
 
@@ -140,7 +140,7 @@ impl<'a> Planner<'a> {
         self.course.snapshot();
         self.course.play(Operation::Balance, cluster.managed_balancer().as_slice(), None)?;
         self.course.play(Operation::MoveEndpoint, &hosts, None)?;
-        self.course.await_control_plane();
+        self.course.await_health(&[]);
         Ok(())
     }
 

@@ -85,6 +85,20 @@ impl<'a> Choice<'a> {
             let finding = Finding::error("not-dead", format!("{name} answers and is healthy"));
             return refuse(finding.fix("remove it without --dead, so that it is drained and cleaned"));
         }
+        if request.are_dead
+            && let Some(node) = roster.node(host).filter(|node| node.is_ready)
+            && let Some(expected) = roster.expected_name(host)
+            && !expected.eq_ignore_ascii_case(&node.name)
+        {
+            let message = format!(
+                "{name} should be the node {expected}, but the node at its address is {}, and Ready",
+                node.name
+            );
+            let fix = format!(
+                "if {expected} is gone, take the host out of the config by hand; otherwise correct its `hostname`"
+            );
+            return refuse(Finding::error("other-machine", message).fix(fix));
+        }
         if self.might_be_a_stray(host) && !request.ignores_unidentified_hosts {
             let finding =
                 Finding::error("unidentified-host", format!("cannot tell which of the cluster's nodes is {name}"));
@@ -97,8 +111,12 @@ impl<'a> Choice<'a> {
 
     /// Whether a configured host has no node or member, while one that the config seems to lack could be its own.
     fn might_be_a_stray(&self, host: &Host) -> bool {
+        self.is_unidentified(host) && self.roster.has_outsiders()
+    }
+
+    fn is_unidentified(&self, host: &Host) -> bool {
         let roster = self.roster;
-        if host.is_stray || !roster.is_joining_kind(host) || !roster.has_outsiders() {
+        if host.is_stray || !roster.is_joining_kind(host) {
             return false;
         }
         // Its etcd works, so it is one of the members.

@@ -65,8 +65,8 @@ impl Planner<'_> {
     }
 
     fn leave_behind(&mut self, host: &Host) {
-        let is_noted = |note: &Finding| note.id == "left-behind" && note.hosts == [host.connect_to()];
-        if self.course.is_leaving(host) || self.course.notes.iter().any(is_noted) {
+        let is_news = self.left_behind.insert(host.index);
+        if !is_news || self.course.is_leaving(host) {
             return;
         }
         let finding = Finding::warning("left-behind", "this host is not reached, and will not learn of this change");

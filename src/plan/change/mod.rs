@@ -117,6 +117,8 @@ struct Planner<'a> {
     request: &'a Request,
     /// The hosts that will be in the cluster in the end, which decide who is schedulable.
     wanted: &'a Cluster,
+    /// The indexes of the hosts that have been named as not reached.
+    left_behind: HashSet<usize>,
 }
 
 impl<'a> Planner<'a> {
@@ -143,14 +145,14 @@ impl<'a> Planner<'a> {
                 roster.facts(host).is_none()
             };
             if is_down && (host.is_stray || !request.demands_all_hosts) {
-                course.excused.insert(host.connect_to().to_owned());
+                course.excuse(host);
             }
         }
         // Only etcd knows whether a member that is nothing else is in the cluster.
         if roster.cluster.etcd_members().any(|member| !member.is_master()) {
             course.has_etcd()?;
         }
-        Ok(Self { course, roster, access, request, wanted: &choice.wanted })
+        Ok(Self { course, roster, access, request, wanted: &choice.wanted, left_behind: HashSet::new() })
     }
 
     fn pace(&self) -> Pace {

@@ -21,7 +21,7 @@ impl<'a> Planner<'a> {
             self.course.snapshot();
             self.take_out(&[host], Some(Guard::Remove(host.connect_to().to_owned())))?;
             self.balance()?;
-            self.course.await_control_plane();
+            self.course.await_health(&[]);
             self.close_ranks(&[host])?;
         }
         // Those that are cleaned and those that are left alone take different playbooks.

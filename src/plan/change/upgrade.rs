@@ -93,7 +93,7 @@ impl<'a> Planner<'a> {
         self.course.play(Operation::PrepareUpgrade, outdated, None)?;
         if !self.course.profile.upgrades_host_by_host {
             for host in outdated {
-                self.course.excused.remove(host.connect_to());
+                self.course.expect_health(host);
             }
             return self.course.play(Operation::Upgrade, outdated, Some(Guard::StopEach)).map(drop);
         }

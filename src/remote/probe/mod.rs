@@ -45,6 +45,7 @@ pub(crate) fn survey(remote: &Remote, cluster: &Cluster, variants: &Registry) ->
         variants.all().map(|variant| (variant.profile().family, variant.profile().detect)).collect();
     let detect: String = families
         .iter()
+        .map(|(family, script)| (family, if script.is_empty() { "echo undetectable=yes" } else { script }))
         .map(|(family, script)| format!("echo; echo '@product {family}'\n(\n:\n{script}\n)\n"))
         .collect();
     let root_script = include_str!("survey_root.sh").to_owned() + &detect;

@@ -28,6 +28,8 @@ say_member_of_pod() { # MANIFEST
 say_member_of_unit() { # ENVIRONMENT-FILE
   [ ! -f "$1" ] || sed -n -e 's/"//g' -e 's/^ETCD_NAME=/member_name=/p' -e 's/^ETCD_INITIAL_ADVERTISE_PEER_URLS=/member_url=/p' "$1"
 }
-say_backends() { # PATTERN; of an HAProxy whose config has it
-  ! grep -qs "$1" /etc/haproxy/haproxy.cfg || awk '$1 == "server" {print "backend=" $3}' /etc/haproxy/haproxy.cfg
+say_backends() { # PATTERN; of the HAProxy section whose name has it
+  [ ! -f /etc/haproxy/haproxy.cfg ] || awk -v wanted="$1" '
+    $1 ~ /^(frontend|backend|listen)$/ {is_api = index($2, wanted)}
+    is_api && $1 == "server" {print "backend=" $3}' /etc/haproxy/haproxy.cfg
 }

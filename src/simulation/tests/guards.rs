@@ -28,6 +28,10 @@ fn another_clusters_node_is_not_wiped_or_joined() {
     let operator = Operator::new(world, "m2 xw1");
     operator.run("uninstall").is_refused("outside-config");
     operator.run("install --force").is_refused("outside-config");
+    // Nor if the master has leftovers, and the node no routes to tell by.
+    operator.world().machine_mut("m2").has_traces = true;
+    operator.world().machine_mut("xw1").routes.clear();
+    operator.run("uninstall").is_refused("outside-config");
     operator.colleague(&config("m1 w1")).run("scaleup xw1.sim.test").is_refused("different-clusters");
 }
 

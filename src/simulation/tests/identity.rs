@@ -114,3 +114,28 @@ fn a_node_that_was_deleted_by_hand_joins_again() {
         assert!(operator.world().node_names().ends_with(name));
     }
 }
+
+#[test]
+fn the_live_node_at_a_dead_hosts_address_is_not_removed_in_its_place() {
+    for (is_recorded, answers) in [(true, true), (true, false), (false, true), (false, false)] {
+        let mut world = World::new();
+        world.machine_mut("w5").address = "192.0.2.21".into();
+        world.machines.retain(|machine| machine.name != "w1");
+        world.found("m1 w5");
+        let operator = Operator::new(world, "m1 w5");
+        if is_recorded {
+            operator.run("apply").succeeds();
+        }
+        operator.world().machine_mut("w5").gives_root = answers;
+        let old = operator.colleague(&config("m1 w1+hostname=w1").replace("w1.sim.test", "192.0.2.21"));
+        old.run("remove --dead w1").is_refused("other-machine");
+    }
+}
+
+#[test]
+fn a_mark_that_is_left_from_a_former_cluster_stands_in_no_way() {
+    let operator = Operator::with_cluster("m1 w1");
+    operator.world().machine_mut("w2").mark = Some("format=1\ncluster=7-7\nstage=member\n".into());
+    operator.world().machine_mut("w2").has_traces = true;
+    operator.run("scaleup w2.sim.test").succeeds();
+}

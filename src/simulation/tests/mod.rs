@@ -4,7 +4,6 @@ mod names;
 mod property;
 mod record;
 mod runs;
-mod scale;
 
 use super::operator::{Operator, config};
 use super::world::{EtcdMember, NEW, OLD, World};

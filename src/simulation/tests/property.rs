@@ -13,7 +13,16 @@ use super::*;
 use crate::simulation::operator::Said;
 use crate::simulation::world::{Kube, Machine, is_master};
 
-const CLUSTERS: [&str; 6] = ["m1", "m1 w1", "m1 w1 w2 w3", "lb m1 m2 m3", "lb m1 m2 m3 w1 w2", "lb m1 m2 m3 m4 m5 w1"];
+const CLUSTERS: [&str; 8] = [
+    "lb m1 m2 m3 w1",
+    "lb m1 m2 m3 m4 w1",
+    "m1",
+    "m1 w1",
+    "m1 w1 w2 w3",
+    "lb m1 m2 m3",
+    "lb m1 m2 m3 w1 w2",
+    "lb m1 m2 m3 m4 m5 w1",
+];
 /// What a config may list beside the cluster's machines: blank ones, and the other cluster's.
 const ADDITIONS: [&str; 9] = ["", "", "", "w4", "w4 w5", "lb m2 m3", "lb m2 m3 m4 m5", "xw1", "xlb"];
 
@@ -59,14 +68,14 @@ struct Case {
 fn cases() -> impl Strategy<Value = Case> {
     let trouble = prop_oneof![
         24 => Just(Trouble::None),
-        3 => Just(Trouble::Off),
+        4 => Just(Trouble::Off),
         3 => select(vec![Trouble::NoRoot, Trouble::Reimaged, Trouble::Cordoned, Trouble::NodeDeleted, Trouble::RoutesLost]),
     ];
     let order = prop_oneof![
         6 => any::<bool>().prop_map(|prunes| Order::Apply { prunes }),
         1 => Just(Order::Scaleup),
-        4 => (any::<Index>(), weighted(0.3)).prop_map(|(choice, is_dead)| Order::Remove { choice, is_dead }),
-        1 => Just(Order::Upgrade),
+        6 => (any::<Index>(), weighted(0.3)).prop_map(|(choice, is_dead)| Order::Remove { choice, is_dead }),
+        2 => Just(Order::Upgrade),
         2 => any::<bool>().prop_map(|is_forced| Order::Install { is_forced }),
         1 => Just(Order::Uninstall),
     ];

@@ -179,3 +179,11 @@ fn the_last_releases_unfinished_install_and_pruning_are_finished() {
     operator.write(STATE, r#"{"pruning": {"w2": {"address": "192.0.2.22", "is_master": false}}}"#);
     assert!(operator.run("apply --prune").succeeds().changes().starts_with("clean w2"));
 }
+
+#[test]
+fn a_partial_config_does_not_become_the_one_last_applied() {
+    let operator = Operator::with_cluster("m1 w1 w2");
+    operator.colleague(&config("m1 w1+node_labels={zone=a}")).run("apply").succeeds();
+    let record = stored(&operator);
+    assert_eq!((record.config, record.hosts.len()), (Some(operator.config()), 3));
+}

@@ -149,3 +149,13 @@ fn a_real_run_gives_its_result_as_json() {
     operator.world().clusters[0].budgets.push(("db".into(), "w2".into()));
     assert_eq!(operator.run("remove w2.sim.test --format json").fails().json()["result"], "failed");
 }
+
+#[test]
+fn an_upgrade_that_changed_nothing_can_be_given_up() {
+    let operator = Operator::with_cluster("m1 w1");
+    operator.world().after("snapshot", |world| world.fuse = Some(0));
+    operator.run(&format!("upgrade --to {NEW}")).fails();
+    operator.run("status").says("unfinished-upgrade");
+    operator.run(&format!("upgrade --to {OLD}")).succeeds().says("Already at");
+    operator.run("status").never_says("unfinished-upgrade");
+}

@@ -1,6 +1,10 @@
 # shellcheck shell=sh
 # kubeadm alone leaves no kubelet.env and no etcd.env.
-[ ! -f /etc/kubernetes/kubelet.env ] || echo traces=yes
+if [ -f /etc/kubernetes/kubelet.env ]; then
+  echo traces=yes
+elif [ -f /etc/kubernetes/kubelet.conf ]; then
+  echo foreign=yes
+fi
 [ -f /etc/kubernetes/kubelet.env ] && [ -f /etc/kubernetes/kubelet.conf ] || [ -f /etc/etcd.env ] || exit 0
 echo installed=yes
 say_node /var/lib/kubelet/pki/kubelet-client-current.pem
