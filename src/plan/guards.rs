@@ -20,6 +20,14 @@ pub(super) fn outside_config(what: &str, outsiders: &[String]) -> Finding {
     ))
 }
 
+/// The refusal to join a blank machine over the node or member of the one that it replaces.
+pub(super) fn replaced_machine(host: &Host) -> Finding {
+    let message = "the cluster already has a node or etcd member for this host, but the machine is blank";
+    let fix =
+        format!("if the machine was replaced, run `ooinstall remove --dead {}` and add it again", host.connect_to());
+    Finding::error("cannot-change", message).on(host.connect_to()).fix(fix)
+}
+
 /// Refuses a host that answers as another node than the config or the record has for it, as when an address
 /// has gone to another machine; and two hosts that answer as one node. A change would hit the wrong machine.
 pub(crate) fn refuse_mistaken_identities(roster: &Roster) -> Refusable<()> {

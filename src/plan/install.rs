@@ -1,7 +1,7 @@
 //! The plans that cover every host: `install` and `uninstall`.
 
 use super::course::{Course, no_master};
-use super::guards::{OUTSIDE_CONFIG, outside_config};
+use super::guards::{OUTSIDE_CONFIG, outside_config, replaced_machine};
 use super::health::{self, Demand};
 use super::{Action, ChangeKind, Plan, Refusable, Roster, Waivers, refuse, running};
 use crate::config::{Host, Version};
@@ -177,6 +177,9 @@ fn refuse_unknown(roster: &Roster, hosts: &[&Host]) -> Refusable<()> {
 
 /// Installing over a cluster takes none of the care that these changes need.
 fn refuse_change(roster: &Roster, host: &Host) -> Refusable<()> {
+    if roster.presence(host) == Presence::Blank && roster.is_inside(host) {
+        return refuse(replaced_machine(host));
+    }
     let Some(product) = roster.product(host) else { return Ok(()) };
     let refusal = |message: String, command: &str| {
         let finding = Finding::error("cannot-change", message).on(host.connect_to());

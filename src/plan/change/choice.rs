@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::{Adding, Request, Upgrading, upgrade};
 use crate::config::{Cluster, Host, Role, TWO_MASTERS, Version};
 use crate::observed::Presence;
-use crate::plan::guards::{OUTSIDE_CONFIG, outside_config};
+use crate::plan::guards::{OUTSIDE_CONFIG, outside_config, replaced_machine};
 use crate::plan::{Refusable, Roster, Waivers, drift, refuse, running};
 use crate::report::{Finding, Severity, list};
 

@@ -56,7 +56,8 @@ impl Planner<'_> {
                 settings.cordon = None;
             }
             let changes = settings.describe();
-            if !changes.is_empty() {
+            let is_about_pods = settings.taint.is_some() || settings.cordon.is_some();
+            if is_about_pods || self.request.configures && !changes.is_empty() {
                 self.course.note_change(host, ChangeKind::Changed, changes.join(", "));
                 differing.push(host);
             }

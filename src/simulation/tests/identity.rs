@@ -101,6 +101,7 @@ fn a_reimaged_machine_is_neither_drained_nor_joined_over_its_old_node() {
     operator.world().node("w1").lingers = true;
     operator.run("status").fails().says("the machine is blank");
     operator.run("apply").is_refused("cannot-change");
+    operator.run("install --force").is_refused("cannot-change");
     let removal = operator.run("remove w1.sim.test").succeeds().says("with no drain; the machine is not touched");
     assert_eq!(removal.changes(), "delete w1, route m1, route w2");
 }
