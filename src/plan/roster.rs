@@ -13,6 +13,9 @@ use crate::observed::{
 };
 use crate::record::Record;
 
+/// A name or an address that may be that of the host's node.
+type Clue<'c> = &'c dyn Fn(&Host) -> Option<String>;
+
 pub(crate) struct Roster<'a> {
     pub cluster: &'a Cluster,
     pub survey: &'a Survey,
@@ -152,7 +155,7 @@ impl<'a> Roster<'a> {
             Some(_) => None,
             None => name(self.facts(host)?).clone(),
         };
-        let guesses: [&dyn Fn(&Host) -> Option<String>; 6] = [
+        let guesses: [Clue; 6] = [
             &|host| host.hostname().map(str::to_owned),
             &|host| host.ip().map(str::to_owned),
             &|host| Some(host.connect_to().to_owned()),

@@ -7,6 +7,7 @@ mod connect;
 mod execute;
 mod facts;
 mod inventory;
+mod marks;
 mod memory;
 mod observe;
 mod planning;

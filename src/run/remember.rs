@@ -1,4 +1,4 @@
-//! Keeps the record, and the hosts' marks, up to date through a run. What a later run must know if this one
+//! Keeps the record up to date through a run. What a later run must know if this one
 //! is cut short is written before the step that makes it true.
 
 use std::collections::HashSet;
@@ -7,20 +7,20 @@ use anyhow::{Result, bail};
 
 use super::memory::{NotSaved, SecretState};
 use super::observe::{installed_masters, recall};
-use super::{Errand, Run};
+use super::{Errand, Run, marks};
 use crate::config::{Cluster, Host};
-use crate::observed::{Live, Mark, Presence, Stage, presence, usable_facts};
+use crate::observed::{Live, Stage, usable_facts};
 use crate::plan::{self, ChangeKind, Plan, Step, running};
 use crate::record::{self, LastChange};
-use crate::remote::{Target, probe, this_machine};
-use crate::report::{Finding, Severity, Source, merge_hosts};
+use crate::remote::{probe, this_machine};
+use crate::report::{Finding, Source};
 use crate::variants::Operation;
 
 /// Before the first step.
 pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
     let cluster = run.cluster.clone();
     if plan.is_uninstall() {
-        return mark(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), Some(Stage::Uninstalling));
+        return marks::set(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), Some(Stage::Uninstalling));
     }
     let added: HashSet<&str> = plan.hosts(ChangeKind::Added).collect();
     run.memory.record = plan::expect(&run.roster(&cluster, &Live::unasked()), plan);
@@ -33,9 +33,9 @@ pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
 
     // An install that is only verified must not make its hosts look as if its playbooks had not ended.
     let is_joining =
-        |host: &&Host| added.contains(host.connect_to()) || plan.has_playbooks() && is_unfinished(run, host);
+        |host: &&Host| added.contains(host.connect_to()) || plan.has_playbooks() && marks::is_unfinished(run, host);
     let joining: Vec<&Host> = cluster.managed_hosts().filter(is_joining).collect();
-    mark(run, &joining, Some(Stage::Joining))
+    marks::set(run, &joining, Some(Stage::Joining))
 }
 
 /// After a step's playbooks have installed, joined or upgraded its hosts.
@@ -53,8 +53,8 @@ pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
     if step.operation() == Some(Operation::Install) {
         open_record(run)?;
         run.memory.record.config = Some(run.project.file.source.text.clone());
-        let unfinished: Vec<&Host> = hosts.iter().copied().filter(|host| is_unfinished(run, host)).collect();
-        mark(run, &unfinished, Some(Stage::Unverified))?;
+        let unfinished: Vec<&Host> = hosts.iter().copied().filter(|host| marks::is_unfinished(run, host)).collect();
+        marks::set(run, &unfinished, Some(Stage::Unverified))?;
     }
     learn(run, cluster, &Live::unasked());
     save(run, cluster)
@@ -120,7 +120,7 @@ pub(crate) fn unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand
 
 /// After an uninstall.
 pub(crate) fn erase(run: &mut Run, plan: &Plan, cluster_id: Option<&str>) -> Result<()> {
-    mark(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), None)?;
+    marks::set(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), None)?;
     run.memory.erase(cluster_id);
     Ok(())
 }
@@ -160,29 +160,6 @@ pub(super) fn save(run: &mut Run, cluster: &Cluster) -> Result<()> {
     run.memory.write_copy(&bytes)
 }
 
-/// Sets the marks of the hosts that answer, or with `None`, deletes them.
-pub(super) fn mark(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Result<()> {
-    let wanted = stage.map(|stage| mark_for(run, stage));
-    let hosts = hosts.iter().copied().filter(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
-    let (targets, remote) = (Target::all(&run.cluster, hosts), &run.remote);
-    let results = remote.in_parallel(&targets, |target| remote.set_mark(target, wanted.as_ref()));
-    let mut failures = Vec::new();
-    for (target, result) in targets.iter().zip(results) {
-        if let Err(why) = result {
-            // Without these two, a later run is only more careful.
-            let is_dispensable = matches!(stage, Some(Stage::Member | Stage::Uninstalling));
-            let severity = if is_dispensable { Severity::Warning } else { Severity::Error };
-            let finding =
-                Finding::new(severity, "mark", format!("cannot change the host's mark, /etc/ooinstall/cluster: {why}"));
-            failures.push(finding.on(&target.name).fix("mend that, and run the same command again"));
-        } else if let Some(Ok(facts)) = run.survey.get_mut(&target.name) {
-            facts.mark.clone_from(&wanted);
-        }
-    }
-    crate::ui::interrupt::check()?;
-    run.app.report(&merge_hosts(failures), &Source::default(), "marking the hosts")
-}
-
 /// Saves the config as the one last applied, and marks each host that is ours as a member.
 fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> Result<()> {
     let cluster = &plan.end.inside;
@@ -194,20 +171,7 @@ fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> R
     note_cluster(run);
     save(run, cluster)?;
 
-    let member = Some(mark_for(run, Stage::Member));
-    let needs_mark = |host: &&Host| {
-        let is_ours = matches!(
-            presence(&run.survey, host.connect_to(), run.profile.family),
-            Presence::Installed | Presence::Traces
-        );
-        let is_joining_kind = host.has_kubelet(cluster.topology()) || host.is_etcd_member(cluster.topology());
-        if is_unfinished(run, host) {
-            return has_finished(host) && !plan.excused.contains(host.connect_to()) || !is_joining_kind && is_ours;
-        }
-        is_ours && usable_facts(&run.survey, host.connect_to()).is_ok_and(|facts| facts.mark != member)
-    };
-    let hosts: Vec<&Host> = plan.end.listed.managed_hosts().filter(needs_mark).collect();
-    mark(run, &hosts, Some(Stage::Member))?;
+    marks::settle(run, plan, has_finished)?;
     run.memory.retire_released_state();
     Ok(())
 }
@@ -257,15 +221,6 @@ fn note_cluster(run: &mut Run) {
     if let Some(name) = run.cluster.config().name() {
         record.name = Some(name.to_owned());
     }
-}
-
-fn mark_for(run: &Run, stage: Stage) -> Mark {
-    let cluster = running::cluster_id(&run.cluster, &run.survey, run.profile.family);
-    Mark { cluster, name: run.memory.record.name.clone(), stage }
-}
-
-fn is_unfinished(run: &Run, host: &Host) -> bool {
-    usable_facts(&run.survey, host.connect_to()).is_ok_and(|facts| facts.stage().is_some_and(Stage::is_unfinished))
 }
 
 fn not_saved(why: &str) -> Finding {

@@ -140,7 +140,7 @@ impl Said {
 
     /// It fails with this id, and has done nothing to any machine or cluster.
     #[track_caller]
-    pub fn is_refused(self, id: &str) -> Self {
+    pub fn refuses(self, id: &str) -> Self {
         assert!(self.effects.is_empty(), "it did {:?}: {}", self.effects, self.all);
         self.fails().says(&format!("error[{id}]"))
     }

@@ -9,7 +9,7 @@ use crate::config::Host;
 use crate::plan::{Playbooks, Step};
 use crate::remote::ansible::Invocation;
 use crate::report::count;
-use crate::run::{Run, inventory, remember};
+use crate::run::{Run, inventory, marks, remember};
 use crate::ui;
 use crate::variants::Operation;
 
@@ -55,7 +55,7 @@ impl Work for RunPlaybooks<'_> {
             | Operation::AddEtcd
             | Operation::AddNodes
             | Operation::Upgrade => remember::set_up(run, step),
-            Operation::Clean => remember::mark(run, &step.targets(), None),
+            Operation::Clean => marks::set(run, &step.targets(), None),
             _ => Ok(()),
         }
     }

@@ -6,7 +6,7 @@ use super::*;
 fn a_partial_config_can_neither_uninstall_nor_install_again() {
     let operator = Operator::with_cluster(THREE_MASTERS).colleague(&config("lb m2"));
     for command in ["uninstall", "uninstall --skip-check all", "install --force"] {
-        operator.run(command).is_refused("outside-config").says("m1, m3, w1");
+        operator.run(command).refuses("outside-config").says("m1, m3, w1");
     }
     operator.run("uninstall --skip-check outside-config").succeeds();
 }
@@ -18,7 +18,7 @@ fn that_holds_while_the_api_is_down() {
         operator.world().machine_mut(master).is_on = false;
     }
     // etcd still lists its members, and the routes show the node.
-    operator.run("uninstall").is_refused("outside-config").says("m1, m3, 192.0.2.21");
+    operator.run("uninstall").refuses("outside-config").says("m1, m3, 192.0.2.21");
 }
 
 #[test]
@@ -26,13 +26,13 @@ fn another_clusters_node_is_not_wiped_or_joined() {
     let mut world = World::with("m1 w1");
     world.found("xm1 xw1");
     let operator = Operator::new(world, "m2 xw1");
-    operator.run("uninstall").is_refused("outside-config");
-    operator.run("install --force").is_refused("outside-config");
+    operator.run("uninstall").refuses("outside-config");
+    operator.run("install --force").refuses("outside-config");
     // Nor if the master has leftovers, and the node no routes to tell by.
     operator.world().machine_mut("m2").has_traces = true;
     operator.world().machine_mut("xw1").routes.clear();
-    operator.run("uninstall").is_refused("outside-config");
-    operator.colleague(&config("m1 w1")).run("scaleup xw1.sim.test").is_refused("different-clusters");
+    operator.run("uninstall").refuses("outside-config");
+    operator.colleague(&config("m1 w1")).run("scaleup xw1.sim.test").refuses("different-clusters");
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn an_interrupted_uninstall_is_finished_with_its_masters_gone() {
 }
 
 #[test]
-fn another_clusters_balancer_is_refused() {
+fn another_clusters_balancer_refuses() {
     for is_recorded in [true, false] {
         let operator = Operator::new(World::with(THREE_MASTERS), THREE_MASTERS);
         if is_recorded {
@@ -54,11 +54,11 @@ fn another_clusters_balancer_is_refused() {
         }
         let copy = operator.colleague(&config("lb m4"));
         for command in ["preflight", "install", "install --force --skip-check all", "uninstall"] {
-            copy.run(command).is_refused("foreign-balancer").says("192.0.2.11, 192.0.2.12, 192.0.2.13");
+            copy.run(command).refuses("foreign-balancer").says("192.0.2.11, 192.0.2.12, 192.0.2.13");
         }
         operator.world().found("m4");
         copy.write(copy.file, &config("m4"));
-        copy.run("scaleup --master m[5:6].sim.test --lb lb.sim.test").is_refused("foreign-balancer");
+        copy.run("scaleup --master m[5:6].sim.test --lb lb.sim.test").refuses("foreign-balancer");
     }
 }
 
@@ -84,7 +84,7 @@ fn the_api_does_not_move_while_the_pruning_is_held() {
         .says("not pruning m2, m3")
         .says("held with the pruning: moving the API's address");
     assert_eq!(held.says("not adding w4.sim.test").never_says("Nothing to do").changes(), "");
-    old.run("apply --unidentified-hosts ignore").is_refused("outside-config").says("m2, m3");
+    old.run("apply --unidentified-hosts ignore").refuses("outside-config").says("m2, m3");
     old.run("status").says("its API at https://192.0.2.10:6443, and the config says https://192.0.2.11:6443");
     operator.run("status").succeeds().says("The API is at https://192.0.2.10:6443").never_says("warning[endpoint]");
 }
@@ -108,10 +108,10 @@ fn the_masters_stay_closed_while_the_pruning_of_the_last_node_is_held() {
 #[test]
 fn the_balancer_is_not_rewritten_without_a_master_that_the_config_lacks() {
     let operator = Operator::with_cluster("lb m1 m2 m3 m4 m5").colleague(&config("lb m1 m2 m3"));
-    operator.run("remove m3.sim.test").is_refused("outside-config").says("m4, m5");
+    operator.run("remove m3.sim.test").refuses("outside-config").says("m4, m5");
     operator.run("scaleup --master m6.sim.test --dry-run").fails();
     operator.world().reimage("lb");
-    operator.run("apply").is_refused("outside-config").says("rewriting the balancer");
+    operator.run("apply").refuses("outside-config").says("rewriting the balancer");
 }
 
 #[test]
@@ -124,6 +124,6 @@ fn a_cluster_of_plain_kubeadm_is_called_that_by_every_command() {
     let changing =
         ["install", "install --force", "uninstall", "apply", "scaleup w2.sim.test", "remove w1.sim.test", &upgrade];
     for command in changing.into_iter().chain(["preflight", "status", "status --wait", "kubeconfig"]) {
-        operator.run(command).is_refused("foreign-cluster").says("a cluster that ooinstall did not install");
+        operator.run(command).refuses("foreign-cluster").says("a cluster that ooinstall did not install");
     }
 }

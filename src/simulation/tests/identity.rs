@@ -12,7 +12,7 @@ fn a_clone_never_vouches_for_a_dead_member() {
         }
         world.machine_mut("m1").is_on = false;
         let operator = Operator::new(world, "lb m1+ip=192.0.2.11 m2+hostname=m2 m3+hostname=m3 w1");
-        operator.run("remove m3").is_refused("quorum").says("1 of 2 members would be healthy");
+        operator.run("remove m3").refuses("quorum").says("1 of 2 members would be healthy");
     }
 }
 
@@ -24,7 +24,7 @@ fn a_stale_member_does_not_share_the_health_of_its_namesake() {
         name: "m2".into(),
         address: "192.0.2.99".into(),
     });
-    operator.run(&format!("upgrade --to {NEW}")).is_refused("quorum").says("2 of 4 members would be healthy");
+    operator.run(&format!("upgrade --to {NEW}")).refuses("quorum").says("2 of 4 members would be healthy");
     assert!(operator.run("apply --prune").succeeds().changes().contains("leave dead"));
     assert_eq!(operator.world().member_names(), "m1 m2 m3");
 }
@@ -73,7 +73,7 @@ fn an_address_that_has_gone_to_another_node_is_not_taken_for_the_host() {
     operator.world().machine_mut("gone").is_on = false;
     operator.world().machine_mut("w2").name = "w1".into();
     let operator = operator.colleague(&config("m1 w1"));
-    operator.run("remove w1.sim.test").is_refused("other-machine").says("should be the node w1, but answers as w2");
+    operator.run("remove w1.sim.test").refuses("other-machine").says("should be the node w1, but answers as w2");
     operator.run("remove --dead w1.sim.test").succeeds();
     assert_eq!(operator.world().node_names(), "m1 w2");
 }
@@ -81,17 +81,17 @@ fn an_address_that_has_gone_to_another_node_is_not_taken_for_the_host() {
 #[test]
 fn two_entries_for_one_node_are_refused() {
     let operator = Operator::new(World::with("m1 w1"), "m1 w1 w2+ansible_host=192.0.2.21");
-    operator.run("remove w2.sim.test").is_refused("same-machine");
+    operator.run("remove w2.sim.test").refuses("same-machine");
 }
 
 #[test]
 fn a_host_that_gives_no_root_is_not_taken_for_blank() {
     let operator = Operator::new(World::with("m1 w1"), "m1 w2");
     operator.world().machine_mut("m1").gives_root = false;
-    operator.run("install").is_refused("sudo");
-    operator.run("install --skip-check all").is_refused("unknown-state");
+    operator.run("install").refuses("sudo");
+    operator.run("install --skip-check all").refuses("unknown-state");
     operator.world().machine_mut("m1").is_on = false;
-    operator.run("install --skip-check all").is_refused("unknown-state");
+    operator.run("install --skip-check all").refuses("unknown-state");
 }
 
 #[test]
@@ -100,8 +100,8 @@ fn a_reimaged_machine_is_neither_drained_nor_joined_over_its_old_node() {
     operator.world().reimage("w1");
     operator.world().node("w1").lingers = true;
     operator.run("status").fails().says("the machine is blank");
-    operator.run("apply").is_refused("cannot-change");
-    operator.run("install --force").is_refused("cannot-change");
+    operator.run("apply").refuses("cannot-change");
+    operator.run("install --force").refuses("cannot-change");
     let removal = operator.run("remove w1.sim.test").succeeds().says("with no drain; the machine is not touched");
     assert_eq!(removal.changes(), "delete w1, route m1, route w2");
 }
@@ -129,7 +129,7 @@ fn the_live_node_at_a_dead_hosts_address_is_not_removed_in_its_place() {
         }
         operator.world().machine_mut("w5").gives_root = answers;
         let old = operator.colleague(&config("m1 w1+hostname=w1").replace("w1.sim.test", "192.0.2.21"));
-        old.run("remove --dead w1").is_refused("other-machine");
+        old.run("remove --dead w1").refuses("other-machine");
     }
 }
 

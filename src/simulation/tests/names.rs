@@ -23,11 +23,11 @@ fn two_named_configs_share_a_folder() {
 }
 
 #[test]
-fn a_copied_config_with_another_name_is_refused() {
+fn a_copied_config_with_another_name_refuses() {
     let operator = Operator::with_cluster("m1 w1");
     operator.colleague(&named("prod", "m1 w1")).run("apply").succeeds();
     let copy = operator.colleague(&named("staging", "m1 w1"));
-    copy.run("uninstall --skip-check all").is_refused("other-name").says("the cluster `prod`, not `staging`");
+    copy.run("uninstall --skip-check all").refuses("other-name").says("the cluster `prod`, not `staging`");
     copy.run("status").succeeds().says("warning[other-name]");
     copy.run("apply --skip-check other-name").succeeds();
     operator.run("status").succeeds().says("The API of staging");
@@ -55,11 +55,11 @@ fn overwriting_an_inventory_has_a_flag_that_allows_nothing_else() {
     operator.write("hosts", "mine");
     operator
         .run("scaleup w2.sim.test")
-        .is_refused("would-overwrite")
+        .refuses("would-overwrite")
         .says("--overwrite-inventory")
         .says("`name`")
         .never_says("--force");
-    operator.run("install --overwrite-inventory").is_refused("already-installed");
+    operator.run("install --overwrite-inventory").refuses("already-installed");
     operator.run("scaleup w2.sim.test --overwrite-inventory").succeeds();
     assert_eq!(operator.read("hosts.bak"), "mine");
     operator.write("hosts", "mine again");

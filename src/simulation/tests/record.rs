@@ -100,7 +100,7 @@ fn an_edit_that_apply_does_not_pass_on_is_named() {
     operator.run("apply").says("`kubelet_config` was edited").never_says("containerd_config");
 
     operator.edit("kube_network: bridge", "kube_network: vxlan");
-    operator.run("scaleup w3.sim.test").is_refused("cannot-change");
+    operator.run("scaleup w3.sim.test").refuses("cannot-change");
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn a_lost_or_damaged_record_is_made_again() {
     store(&operator, b"junk");
     let fresh = operator.colleague(&operator.config());
     fresh.run("status").succeeds().says("warning[damaged-record]").says("The cluster is healthy");
-    fresh.run("apply --skip-check all").is_refused("damaged-record").says("--skip-check damaged-record");
+    fresh.run("apply --skip-check all").refuses("damaged-record").says("--skip-check damaged-record");
     fresh.run("apply --skip-check damaged-record").succeeds();
     assert_eq!((stored(&operator).hosts, stored(&operator).owned), (whole.hosts, whole.owned));
 }
@@ -129,7 +129,7 @@ fn a_newer_record_is_never_overwritten() {
     store(&operator, &packer.finish().unwrap());
     operator.run("status").succeeds().says("warning[newer-record]");
     for command in ["apply --skip-check all,damaged-record,no-record", "uninstall", "install --force"] {
-        operator.run(command).is_refused("newer-record").says("ooinstall 9.1.0");
+        operator.run(command).refuses("newer-record").says("ooinstall 9.1.0");
     }
 }
 
@@ -139,7 +139,7 @@ fn the_copy_serves_while_the_api_is_down() {
     operator.world().after("join m2", |world| world.machine_mut("m2").is_on = false);
     operator.run("scaleup --master m[2:3].sim.test --lb lb.sim.test").fails().says("warning[two-members]");
     let way_back = "restore the snapshot m1.sim.test:/var/backups/ooinstall/etcd-";
-    operator.run("apply").is_refused("no-api").says(way_back);
+    operator.run("apply").refuses("no-api").says(way_back);
     operator.run("status").fails().says("with `scaleup`, which did not finish");
 }
 

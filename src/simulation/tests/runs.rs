@@ -8,7 +8,7 @@ fn the_lock_is_taken_before_any_host_is_looked_at() {
     assert_eq!(operator.world().visits[..4], ["lock m1", "lock m2", "lock m3", "survey lb"]);
     operator.world().machine_mut("m3").lock = Some("process 7 on elsewhere".into());
     operator.world().visits.clear();
-    operator.run("apply").is_refused("locked").says("process 7 on elsewhere");
+    operator.run("apply").refuses("locked").says("process 7 on elsewhere");
     assert_eq!(operator.world().visits, ["lock m1", "lock m2"]);
 }
 
@@ -97,7 +97,7 @@ fn nothing_to_do_is_no_success_on_a_cluster_that_is_down() {
 fn no_command_reports_what_it_did_not_do() {
     let operator = Operator::with_cluster("lb m1 m2 m3 w1 w2");
     operator.run(&format!("upgrade --to {OLD}")).succeeds().says("Already at 1.33.4").never_says("Upgraded");
-    operator.run("remove --dead m3.sim.test").is_refused("not-dead");
+    operator.run("remove --dead m3.sim.test").refuses("not-dead");
     operator.world().machine_mut("w2").install.as_mut().unwrap().endpoint = "192.0.2.99".into();
     operator.run("remove w2.sim.test").succeeds().says("with no drain, and cleaned").never_says("drained");
 }
@@ -134,7 +134,7 @@ fn an_install_whose_cluster_came_up_late_does_not_run_its_playbooks_again() {
     operator.world().machine_mut("w1").install.as_mut().unwrap().endpoint = "192.0.2.11".into();
     operator.run("status --wait").succeeds().says("unfinished-install");
     operator.colleague(&operator.config()).run("install").succeeds().never_says("install.yml");
-    operator.run("install").is_refused("already-installed");
+    operator.run("install").refuses("already-installed");
 }
 
 #[test]
