@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use ooinstall::{
-    Cluster, Host, Inventory, Job, Operation, Playbook, Profile, Role, Rules, Toolchain, Variant, Vars, Workspace,
+    Cluster, Host, Inventory, Job, Operation, Playbook, Profile, Role, Rules, Toolchain, Variant,
+    Vars, Workspace,
 };
 
 struct Nomad;
@@ -26,7 +27,9 @@ impl Variant for Nomad {
     fn inventory<'a>(&self, cluster: &'a Cluster, _joining: &[&Host]) -> Inventory<'a> {
         let mut inventory = Inventory::new(cluster, "nomad");
         inventory.role_group("servers", &Role::Master, Host::is_master);
-        inventory.role_group("clients", &Role::Node, |host| host.is_schedulable_node(cluster.topology()));
+        inventory.role_group("clients", &Role::Node, |host| {
+            host.is_schedulable_node(cluster.topology())
+        });
         inventory.derive("nomad_version", cluster.version());
         inventory
     }

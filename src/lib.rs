@@ -42,8 +42,8 @@ pub use import::{Draft, Importer, Layout};
 pub use inventory::{Format, Inventory};
 pub use report::{Finding, Span};
 pub use variants::{
-    Access, Callers, EtcdAccess, Job, Need, Operation, Playbook, Port, Profile, Requirements, Toolchain, Variant,
-    Workspace,
+    Access, Callers, EtcdAccess, Job, Need, Operation, Playbook, Port, Profile, Requirements,
+    Toolchain, Variant, Workspace,
 };
 
 /// Property tests draw the same cases on every run.

@@ -5,8 +5,7 @@ mod common;
 use common::{CONFIG, Sandbox};
 use serde_json::{Value, json};
 
-const PAIR: &str =
-    "[{connect_to: m, roles: [master, node]}, {connect_to: n, roles: node, node_labels: {region: infra}}]";
+const PAIR: &str = "[{connect_to: m, roles: [master, node]}, {connect_to: n, roles: node, node_labels: {region: infra}}]";
 
 fn config(release: &str, variables: &str, hosts: &str) -> Sandbox {
     let (variant, version) = release.split_once(' ').unwrap();
@@ -24,7 +23,9 @@ fn ids(sandbox: &Sandbox) -> Vec<String> {
         .iter()
         // It depends on the day, and has a test of its own.
         .filter(|finding| finding["id"] != "end-of-life")
-        .map(|finding| format!("{} {}", finding["severity"].as_str().unwrap(), finding["id"].as_str().unwrap()))
+        .map(|finding| {
+            format!("{} {}", finding["severity"].as_str().unwrap(), finding["id"].as_str().unwrap())
+        })
         .collect()
 }
 
@@ -35,43 +36,97 @@ fn hostvars(sandbox: &Sandbox) -> Value {
 #[test]
 fn each_mistake_has_its_own_finding_and_no_other() {
     let with = |host: &str| PAIR.replace("}}]", &format!("}}}}, {host}]"));
-    let ha =
-        |more: &str| format!("[{{connect_to: 'm[1:3]', roles: [master, node]}}, {{connect_to: n, roles: node}}{more}]");
+    let ha = |more: &str| {
+        format!(
+            "[{{connect_to: 'm[1:3]', roles: [master, node]}}, {{connect_to: n, roles: node}}{more}]"
+        )
+    };
     let cases = [
         ("origin 3.7", "", PAIR.into(), ""),
         ("origin 1.5", "ansible_ssh_user:", PAIR.into(), ""),
         (
             "origin 3.7",
             "",
-            "[{connect_to: m, roles: 'master, node', node_labels: \"{u'region': u'infra'}\"}]".into(),
+            "[{connect_to: m, roles: 'master, node', node_labels: \"{u'region': u'infra'}\"}]"
+                .into(),
             "warning no-dedicated-nodes",
         ),
         ("origin 3.7", "", PAIR.replace("region", "zone"), "warning no-infra-node"),
         ("origin 3.7", "", PAIR.replace("[master, node]", "master"), "warning master-not-node"),
         ("origin 3.7", "", with("{connect_to: 'e[1:2]', roles: etcd}"), "warning even-etcd"),
         ("origin 3.7", "", with("{connect_to: N2, roles: node}"), "warning capitals"),
-        ("origin 3.7", "", with("{connect_to: o, roles: node, public_hostnme: x}"), "warning mistyped-key"),
-        ("origin 3.7", "", with("{connect_to: o, roles: node, labels: {a: b}}"), "warning mistyped-key"),
+        (
+            "origin 3.7",
+            "",
+            with("{connect_to: o, roles: node, public_hostnme: x}"),
+            "warning mistyped-key",
+        ),
+        (
+            "origin 3.7",
+            "",
+            with("{connect_to: o, roles: node, labels: {a: b}}"),
+            "warning mistyped-key",
+        ),
         ("kubernetes 1.34.3", "kube_releases_url: x", PAIR.into(), "warning mistyped-key"),
         ("kubernetes 1.34.3", "kube_api_host: api.test", PAIR.into(), ""),
         ("kubernetes 1.34.3", "kube_api_hots: api.test", PAIR.into(), "warning mistyped-key"),
         ("kubernetes 1.34.3", "kube_network: '{{ net }}'", PAIR.into(), "error bad-pod-network"),
         ("kubernetes 1.34.3", "kube_network: !vault x", PAIR.into(), "error bad-pod-network"),
         ("kubernetes 1.34.3", "kube_network: [vxlan]", PAIR.into(), "error bad-pod-network"),
-        ("kubernetes 1.34.3", "roles: {node: {kube_network: '{{ net }}'}}", PAIR.into(), "error bad-pod-network"),
+        (
+            "kubernetes 1.34.3",
+            "roles: {node: {kube_network: '{{ net }}'}}",
+            PAIR.into(),
+            "error bad-pod-network",
+        ),
         ("kubernetes 1.34.3", "kube_api_port: '{{ port }}'", PAIR.into(), "warning bad-value"),
         ("kubernetes 1.34.3", "kube_version: 1.33.4", PAIR.into(), "error two-versions"),
-        ("origin 3.7", "", with("{connect_to: o, role: node}"), "error no-role,warning mistyped-key"),
+        (
+            "origin 3.7",
+            "",
+            with("{connect_to: o, role: node}"),
+            "error no-role,warning mistyped-key",
+        ),
         ("origin 3.7", "", with("{connect_to: o, roles: nodes}"), "error unknown-role"),
         ("origin 3.7", "", with("{connect_to: 101, roles: node}"), "error bad-ip"),
         ("origin 3.7", "", with("{connect_to: a b, roles: node}"), "error bad-host-name"),
-        ("origin 3.7", "", with("{connect_to: 'o[1:2]', ip: 192.0.2.1, roles: node}"), "error duplicate-host"),
-        ("origin 3.7", "", with("{connect_to: o, hostname: m, roles: node}"), "error duplicate-host"),
+        (
+            "origin 3.7",
+            "",
+            with("{connect_to: 'o[1:2]', ip: 192.0.2.1, roles: node}"),
+            "error duplicate-host",
+        ),
+        (
+            "origin 3.7",
+            "",
+            with("{connect_to: o, hostname: m, roles: node}"),
+            "error duplicate-host",
+        ),
         ("origin 3.7", "", with("{connect_to: o, roles: node, preconfigured: 'no'}"), ""),
-        ("origin 3.7", "", with("{connect_to: o, roles: node, preconfigured: true}"), "error preconfigured-host"),
-        ("origin 3.7", "", with("{connect_to: o, roles: node, schedulable: maybe}"), "error bad-boolean"),
-        ("origin 3.7", "", with("{connect_to: o, roles: node, node_labels: {a: 'b c'}}"), "error bad-label"),
-        ("origin 3.7", "", with("{connect_to: 's[1:2]', roles: storage}"), "error two-storage-hosts"),
+        (
+            "origin 3.7",
+            "",
+            with("{connect_to: o, roles: node, preconfigured: true}"),
+            "error preconfigured-host",
+        ),
+        (
+            "origin 3.7",
+            "",
+            with("{connect_to: o, roles: node, schedulable: maybe}"),
+            "error bad-boolean",
+        ),
+        (
+            "origin 3.7",
+            "",
+            with("{connect_to: o, roles: node, node_labels: {a: 'b c'}}"),
+            "error bad-label",
+        ),
+        (
+            "origin 3.7",
+            "",
+            with("{connect_to: 's[1:2]', roles: storage}"),
+            "error two-storage-hosts",
+        ),
         ("origin 3.7", "", with("{connect_to: 172.30.0.5, roles: node}"), "error network-overlap"),
         ("origin 3.7", "password: <fill in>", PAIR.into(), "warning placeholder"),
         ("origin 3.7", "registries: {a, b}", PAIR.into(), "warning map-for-list"),
@@ -86,13 +141,23 @@ fn each_mistake_has_its_own_finding_and_no_other() {
         ("origin 3.7", "\tx: 1", PAIR.into(), "error syntax"),
         ("origin 3.7", "", "".into(), "error no-hosts"),
         ("origin 4.1", "", PAIR.into(), "error bad-version"),
-        ("origin 3.11", "openshift_hostname: x", with("{connect_to: o, roles: node}"), "warning fatal-variable"),
+        (
+            "origin 3.11",
+            "openshift_hostname: x",
+            with("{connect_to: o, roles: node}"),
+            "warning fatal-variable",
+        ),
         ("kubernetes 1.34", "", ha(", {connect_to: lb, roles: master_lb}"), ""),
         ("kubernetes 1.34.3", "", ha(""), "error no-balancer"),
         ("kubernetes 1.32.0", "", PAIR.into(), "error bad-version"),
         ("kubernetes 1.99.0", "", PAIR.into(), "warning untested-version"),
         ("kubernetes 1.34.3", "", with("{connect_to: e, roles: etcd}"), "error unsupported-role"),
-        ("kubernetes 1.34.3", "", with("{connect_to: s, roles: storage}"), "error unsupported-role"),
+        (
+            "kubernetes 1.34.3",
+            "",
+            with("{connect_to: s, roles: storage}"),
+            "error unsupported-role",
+        ),
         ("kubernetes 1.37", "kube_network: vxlan", PAIR.into(), ""),
         ("kubernetes 1.99.0", "", PAIR.into(), "warning untested-version"),
         ("kubernetes 1.37", "kube_network_mtu: large", PAIR.into(), "error bad-value"),
@@ -102,16 +167,28 @@ fn each_mistake_has_its_own_finding_and_no_other() {
         ("kubernetes 1.34.3", "pod_cidr: 10.244.0.0/24", PAIR.into(), "warning small-pod-range"),
     ];
     for (release, variables, hosts, expected) in cases {
-        assert_eq!(ids(&config(release, variables, &hosts)).join(","), expected, "{release} {variables} {hosts}");
+        assert_eq!(
+            ids(&config(release, variables, &hosts)).join(","),
+            expected,
+            "{release} {variables} {hosts}"
+        );
     }
 }
 
 #[test]
 fn no_variable_of_the_playbooks_is_taken_for_a_slip() {
     let mut grep = std::process::Command::new("grep");
-    grep.args(["-rohE", r"\b(kube|kubeadm|kubelet|containerd|runc|cni)_[a-z_]+", "--include=*.yml", "--include=*.j2"]);
-    let found = common::Outcome::of(grep.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/playbooks"))).success().stdout;
-    let names: std::collections::BTreeSet<_> = found.lines().map(|name| format!("{name}: x")).collect();
+    grep.args([
+        "-rohE",
+        r"\b(kube|kubeadm|kubelet|containerd|runc|cni)_[a-z_]+",
+        "--include=*.yml",
+        "--include=*.j2",
+    ]);
+    let found = common::Outcome::of(grep.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/playbooks")))
+        .success()
+        .stdout;
+    let names: std::collections::BTreeSet<_> =
+        found.lines().map(|name| format!("{name}: x")).collect();
     assert!(names.contains("kube_no_proxy: x"));
     let ids = ids(&config("kubernetes 1.34.3", &Vec::from_iter(names).join("\n  "), PAIR));
     assert!(!ids.contains(&"warning mistyped-key".to_owned()), "{ids:?}");
@@ -130,14 +207,22 @@ fn a_host_that_is_named_like_a_group_is_warned_of_at_its_line() {
         ("kubernetes", "connect_to: 192.0.2.1, hostname: masters", false),
         ("kubespray", "connect_to: 192.0.2.1, hostname: gpu", true),
     ] {
-        let hosts = format!("  - {{connect_to: m, roles: [master, node]}}\n  - {{{host}, roles: node}}\n");
+        let hosts =
+            format!("  - {{connect_to: m, roles: [master, node]}}\n  - {{{host}, roles: node}}\n");
         let sandbox = Sandbox::with_config(&format!(
             "version: v2\nvariant: {variant}\ndeployment:\n  roles: {{gpu: }}\n  hosts:\n{hosts}"
         ));
         let report = sandbox.run(&["validate", "--format", "json"]).success().json();
-        let warning =
-            report["findings"].as_array().unwrap().iter().find(|found| found["id"] == "host-named-like-group");
-        assert_eq!(warning.map(|found| &found["line"]), is_warned_of.then_some(&json!(7)), "{variant} {host}");
+        let warning = report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|found| found["id"] == "host-named-like-group");
+        assert_eq!(
+            warning.map(|found| &found["line"]),
+            is_warned_of.then_some(&json!(7)),
+            "{variant} {host}"
+        );
     }
 }
 
@@ -163,7 +248,11 @@ fn no_name_and_no_key_like_it_is_an_error() {
         sandbox.write(CONFIG, format!("{line}\n{}", sandbox.read(CONFIG)));
         assert_eq!(ids(&sandbox).join(","), expected, "{line}");
         if expected.ends_with("bad-cluster-name") {
-            sandbox.run(&["validate"]).says("has no effect").says("installer.cfg.yml:1:1").says("up to 63 letters");
+            sandbox
+                .run(&["validate"])
+                .says("has no effect")
+                .says("installer.cfg.yml:1:1")
+                .says("up to 63 letters");
         }
     }
 }
@@ -211,7 +300,10 @@ fn a_file_that_is_no_config_is_refused_with_its_cause() {
         (b"version: v2\nvariant: origin\nhosts: []\n", "does not belong at the top level"),
         (b"version: v2\nsite: Z\xfcrich\n", "installer.cfg.yml:2:8"),
         (b"version: v2\n---\nversion: v2\n", "one document"),
-        (b"version: v1\nvariant: origin\nhosts: [{hostname: a, master: true}]\n", "no `connect_to`"),
+        (
+            b"version: v1\nvariant: origin\nhosts: [{hostname: a, master: true}]\n",
+            "no `connect_to`",
+        ),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write(CONFIG, text);
@@ -224,10 +316,13 @@ fn a_file_that_is_no_config_is_refused_with_its_cause() {
 
 #[test]
 fn a_file_past_a_limit_is_refused_briefly_and_in_bounded_memory() {
-    let doubling: String = (1..40).map(|at| format!("a{at}: &a{at} [*a{0}, *a{0}]\n", at - 1)).collect();
+    let doubling: String =
+        (1..40).map(|at| format!("a{at}: &a{at} [*a{0}, *a{0}]\n", at - 1)).collect();
     let wide = |item: &str| format!("a: &a {item}\nb: [{}]\n", "*a, ".repeat(10_000));
     let host = |keys: &str| {
-        format!("version: v2\nvariant: origin\ndeployment:\n  hosts:\n  - {{roles: [master, node], {keys}}}\n")
+        format!(
+            "version: v2\nvariant: origin\ndeployment:\n  hosts:\n  - {{roles: [master, node], {keys}}}\n"
+        )
     };
     for (text, limit) in [
         (format!("a0: &a0 x\n{doubling}"), "1,000,000 values"),
@@ -236,7 +331,13 @@ fn a_file_past_a_limit_is_refused_briefly_and_in_bounded_memory() {
         (format!("a: {}", "[".repeat(50_000)), "64 levels"),
         (format!("a:\n{}x", "- ".repeat(50_000)), "64 levels"),
         (format!("a: [{}]", "x,".repeat(8_000_000)), "1,000,000 values"),
-        (host(&format!("connect_to: m, node_labels: \"{}\"", "{'a': ".repeat(500) + &"}".repeat(500))), "64 levels"),
+        (
+            host(&format!(
+                "connect_to: m, node_labels: \"{}\"",
+                "{'a': ".repeat(500) + &"}".repeat(500)
+            )),
+            "64 levels",
+        ),
         (host("connect_to: 'a[1:999]b[1:999]'"), "50,000"),
         (host("connect_to: 'a[1:[2:3]]'"), "one level of brackets"),
         (host(&format!("connect_to: 'a[1:40000]', x: {}", "x".repeat(100_000))), "64 MiB"),
@@ -264,7 +365,10 @@ fn utf_16_from_windows_reads_the_same() {
     let clean = sandbox.run(&["inventory"]).success().stdout;
     sandbox.write(
         CONFIG,
-        format!("\u{feff}{}", sandbox.read(CONFIG)).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        format!("\u{feff}{}", sandbox.read(CONFIG))
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
     );
     assert_eq!(sandbox.run(&["inventory"]).success().stdout, clean);
 }
@@ -289,12 +393,16 @@ fn what_the_user_sets_wins_over_what_is_derived() {
     ] {
         assert_eq!(found[host][name], value, "{host}: {name}");
     }
-    assert_eq!(sandbox.run(&["summary", "--format", "json"]).json()["hosts"][0]["schedulable"], true);
+    assert_eq!(
+        sandbox.run(&["summary", "--format", "json"]).json()["hosts"][0]["schedulable"],
+        true
+    );
 }
 
 #[test]
 fn from_3_10_other_labels_travel_in_a_generated_node_group() {
-    let found = &hostvars(&config("origin 3.11", "", &PAIR.replace("infra}", "infra, zone: 1}")))["n"];
+    let found =
+        &hostvars(&config("origin 3.11", "", &PAIR.replace("infra}", "infra, zone: 1}")))["n"];
     let group = found["openshift_node_groups"]
         .as_array()
         .unwrap()

@@ -42,15 +42,18 @@ fn check(case: &Path) {
         sandbox.write(file.file_name().to_str().unwrap(), fs::read(file.path()).unwrap());
     }
     let expected: Value = serde_json::from_str(&sandbox.read("expected.json")).unwrap();
-    let run = |args: &[&str]| {
-        Outcome::of(
-            sandbox.command(args).envs(entries(&expected["env"]).map(|(name, value)| (name, value.as_str().unwrap()))),
-        )
-    };
+    let run =
+        |args: &[&str]| {
+            Outcome::of(sandbox.command(args).envs(
+                entries(&expected["env"]).map(|(name, value)| (name, value.as_str().unwrap())),
+            ))
+        };
 
     let source = ["import.ini", "import.yml"].into_iter().find(|name| sandbox.path(name).exists());
     let mut steps =
-        Vec::from_iter(source.map(|source| run(&[vec!["import", source], texts(&expected["import_args"])].concat())));
+        Vec::from_iter(source.map(|source| {
+            run(&[vec!["import", source], texts(&expected["import_args"])].concat())
+        }));
     if steps.iter().all(|step| step.code == Some(0)) {
         let before = sandbox.read(CONFIG);
         steps.push(run(&["inventory"]));
@@ -74,13 +77,19 @@ fn check(case: &Path) {
 
     let summary = run(&["summary", "--format", "json"]).success().json();
     for (name, facts) in entries(&expected["summary"]) {
-        let host = summary["hosts"].as_array().unwrap().iter().find(|host| host["connect_to"] == name).unwrap();
+        let host = summary["hosts"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|host| host["connect_to"] == name)
+            .unwrap();
         entries(facts).for_each(|(fact, value)| assert_eq!(&host[fact], value, "{name}: {fact}"));
     }
 }
 
 fn check_groups(listing: &Value, expected: &Value) {
-    for group in ROLE_GROUPS.into_iter().chain(entries(&expected["groups"]).map(|(group, _)| group)) {
+    for group in ROLE_GROUPS.into_iter().chain(entries(&expected["groups"]).map(|(group, _)| group))
+    {
         let (mut found, mut wanted) = (members(listing, group), texts(&expected["groups"][group]));
         if !ORDERED_GROUPS.contains(&group) {
             found.sort_unstable();
@@ -90,7 +99,8 @@ fn check_groups(listing: &Value, expected: &Value) {
     }
     for (parent, children) in entries(&expected["children"]) {
         assert!(
-            BTreeSet::from_iter(texts(children)).is_subset(&BTreeSet::from_iter(texts(&listing[parent]["children"]))),
+            BTreeSet::from_iter(texts(children))
+                .is_subset(&BTreeSet::from_iter(texts(&listing[parent]["children"]))),
             "children of {parent}"
         );
     }
@@ -108,7 +118,8 @@ fn check_variables(listing: &Value, expected: &Value) {
             .for_each(|(name, value)| assert_eq!(found.get(name), Some(value), "{host}: {name}"));
     }
     for name in texts(&expected["unset"]) {
-        entries(hosts).for_each(|(host, variables)| assert_eq!(variables.get(name), None, "{host}: {name}"));
+        entries(hosts)
+            .for_each(|(host, variables)| assert_eq!(variables.get(name), None, "{host}: {name}"));
     }
 }
 
@@ -125,7 +136,8 @@ fn canonical(variables: &Value) -> Map<String, Value> {
 }
 
 fn members<'a>(listing: &'a Value, group: &str) -> Vec<&'a str> {
-    let inherited = texts(&listing[group]["children"]).into_iter().flat_map(|child| members(listing, child));
+    let inherited =
+        texts(&listing[group]["children"]).into_iter().flat_map(|child| members(listing, child));
     indexmap::IndexSet::<_>::from_iter(texts(&listing[group]["hosts"]).into_iter().chain(inherited))
         .into_iter()
         .collect()

@@ -37,7 +37,10 @@ roles:
     assert_eq!(listing["kube_node"]["hosts"], json!(["m1", "n1"]));
     let node = &listing["_meta"]["hostvars"]["n1"];
     assert_eq!(node["node_labels"], json!({"tier": "web", "zone": "a"}));
-    assert_eq!(node["node_taints"], json!(["gpu=yes:NoSchedule", "ooinstall.io/unschedulable=true:NoSchedule"]));
+    assert_eq!(
+        node["node_taints"],
+        json!(["gpu=yes:NoSchedule", "ooinstall.io/unschedulable=true:NoSchedule"])
+    );
     assert_eq!(node["http_proxy"], "http://proxy.example.com:3128");
     assert_eq!(node["additional_no_proxy"], ".example.org,.example.com");
     assert_eq!(node["loadbalancer_apiserver"], json!({"address": "192.0.2.5", "port": 8443}));
@@ -51,7 +54,10 @@ fn kubespray_has_other_names_for_ipv6() {
         "pod_cidr: 2001:db8:1::/56\nhosts: [{connect_to: m1, ip: '2001:db8::1', roles: [master, node]}]",
     );
     assert_eq!(hosts["m1"]["kube_pods_subnet_ipv6"], "2001:db8:1::/56");
-    assert_eq!((&hosts["m1"]["ipv4_stack"], &hosts["m1"]["ip6"]), (&json!(false), &json!("2001:db8::1")));
+    assert_eq!(
+        (&hosts["m1"]["ipv4_stack"], &hosts["m1"]["ip6"]),
+        (&json!(false), &json!("2001:db8::1"))
+    );
 }
 
 #[test]
@@ -78,8 +84,14 @@ roles:
         hosts["M1"]["extra_server_args"],
         "--secrets-encryption --node-name m1 --node-ip 192.0.2.1 --node-taint CriticalAddonsOnly=true:NoExecute"
     );
-    assert_eq!(hosts["M1"]["server_config_yaml"], "tls-san: [a]\ncluster-cidr: \"10.200.0.0/16\"\n");
-    assert_eq!(hosts["n1"]["server_config_yaml"], "disable: [traefik]\ncluster-cidr: \"10.200.0.0/16\"\n");
+    assert_eq!(
+        hosts["M1"]["server_config_yaml"],
+        "tls-san: [a]\ncluster-cidr: \"10.200.0.0/16\"\n"
+    );
+    assert_eq!(
+        hosts["n1"]["server_config_yaml"],
+        "disable: [traefik]\ncluster-cidr: \"10.200.0.0/16\"\n"
+    );
     assert_eq!(hosts["n1"]["extra_agent_args"], "--node-ip={{ vpn }} --node-label zone=a");
     assert_eq!(hosts["n2"].get("extra_agent_args"), None);
     assert_eq!(hosts["n1"]["api_endpoint"], "192.0.2.1");
@@ -109,7 +121,9 @@ fn versions_get_each_familys_spelling() {
         ("k3s", "v1.32.1-rc2+k3s3", Some("v1.32.1-rc2+k3s3")),
         ("k3s", "v1.32.1+rke2r1", None),
     ] {
-        let config = format!("version: v2\nvariant: {variant}\nvariant_version: {typed}\ndeployment:\n  {ONE}\n");
+        let config = format!(
+            "version: v2\nvariant: {variant}\nvariant_version: {typed}\ndeployment:\n  {ONE}\n"
+        );
         let outcome = Sandbox::with_config(&config).run(&["summary", "--format", "json"]);
         match spelled {
             Some(spelled) => assert_eq!(outcome.success().json()["variant_version"], spelled),
@@ -120,10 +134,17 @@ fn versions_get_each_familys_spelling() {
 
 #[test]
 fn what_upstream_checks_late_or_never_is_found() {
-    let with_node = "hosts: [{connect_to: localhost, roles: [master, node]}, {connect_to: n1, roles: node}]";
-    let with_balancer = "hosts: [{connect_to: m1, roles: [master, node]}, {connect_to: lb, roles: master_lb}]";
+    let with_node =
+        "hosts: [{connect_to: localhost, roles: [master, node]}, {connect_to: n1, roles: node}]";
+    let with_balancer =
+        "hosts: [{connect_to: m1, roles: [master, node]}, {connect_to: lb, roles: master_lb}]";
     for (variant, settings, hosts, finding) in [
-        ("kubespray", "", "hosts: [{connect_to: m_1, roles: [master, node]}]", "error[bad-node-name]"),
+        (
+            "kubespray",
+            "",
+            "hosts: [{connect_to: m_1, roles: [master, node]}]",
+            "error[bad-node-name]",
+        ),
         ("kubespray", "", with_balancer, "error[unsupported-role]"),
         ("kubespray", "kube_version: 1.20.1", ONE, "error[two-versions]"),
         ("kubespray", "helm_enabled: 'true'", ONE, "error[wrong-type]"),
@@ -132,15 +153,30 @@ fn what_upstream_checks_late_or_never_is_found() {
         ("kubespray", "kube_network_plugin: cilium", ONE, "warning[cilium-owner]"),
         ("kubespray", "no_proxy: a", ONE, "warning[no-proxy]"),
         ("kubespray", "pod_cidr: 10.0.0.0/8", ONE, "error[network-overlap]"),
-        ("kubespray", "pod_cidr: 10.1.0.0/16\nservice_cidr: 2001:db8::/112", ONE, "error[bad-network]"),
+        (
+            "kubespray",
+            "pod_cidr: 10.1.0.0/16\nservice_cidr: 2001:db8::/112",
+            ONE,
+            "error[bad-network]",
+        ),
         ("k3s", "", with_balancer, "error[unsupported-role]"),
         ("k3s", "", with_node, "error[bad-endpoint]"),
         ("k3s", "api_endpoint: https://m1:6443", ONE, "error[bad-endpoint]"),
         ("k3s", "server_config_yaml: {a: b}", ONE, "warning[wrong-type]"),
         ("k3s", "server_config_yaml: '{a: b}'\npod_cidr: 10.1.0.0/16", ONE, "error[cannot-merge]"),
         ("k3s", "extra_server_args: --cluster-cidr=10.2.0.0/16", ONE, "warning[two-ranges]"),
-        ("k3s", "server_config_yaml: 'cluster-cidr: 10.2.0.0/16'\npod_cidr: 10.1.0.0/16", ONE, "error[two-ranges]"),
-        ("k3s", "extra_server_args: --node-label node-role.kubernetes.io/a=b", ONE, "warning[role-label]"),
+        (
+            "k3s",
+            "server_config_yaml: 'cluster-cidr: 10.2.0.0/16'\npod_cidr: 10.1.0.0/16",
+            ONE,
+            "error[two-ranges]",
+        ),
+        (
+            "k3s",
+            "extra_server_args: --node-label node-role.kubernetes.io/a=b",
+            ONE,
+            "warning[role-label]",
+        ),
     ] {
         let outcome = sandbox(variant, &format!("{settings}\n{hosts}")).run(&["validate"]);
         outcome.exits(finding.starts_with("error").into()).says(finding);

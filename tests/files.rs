@@ -37,7 +37,10 @@ fn generating_the_inventory_leaves_the_config_alone() {
 fn an_offline_scaleup_keeps_the_layout_and_the_whole_inventory() {
     let sandbox = Sandbox::with_config(SMALL);
     sandbox.run(&ADD).success();
-    assert_eq!(sandbox.read(CONFIG), format!("{SMALL}  - connect_to: \"n[1:3]\"\r\n    roles: [node]\r\n"));
+    assert_eq!(
+        sandbox.read(CONFIG),
+        format!("{SMALL}  - connect_to: \"n[1:3]\"\r\n    roles: [node]\r\n")
+    );
     let listing = sandbox.ansible_reads("hosts");
     assert_eq!(
         (&listing["nodes"]["hosts"], &listing["etcd"]["hosts"]),
@@ -45,7 +48,10 @@ fn an_offline_scaleup_keeps_the_layout_and_the_whole_inventory() {
     );
     assert_eq!(listing["new_nodes"]["hosts"], serde_json::json!(["n1", "n2", "n3"]));
 
-    sandbox.run(&["-u", "scaleup", "--master", "m2", "--lb", "lb", "--gen-inventory"]).exits(1).says("two-masters");
+    sandbox
+        .run(&["-u", "scaleup", "--master", "m2", "--lb", "lb", "--gen-inventory"])
+        .exits(1)
+        .says("two-masters");
     sandbox.run(&["-u", "scaleup", "--master", "m2,m3", "--lb", "lb", "--gen-inventory"]).success();
     let listing = sandbox.ansible_reads("hosts");
     ["new_masters", "new_nodes", "new_etcd"]
@@ -57,22 +63,35 @@ fn an_offline_scaleup_keeps_the_layout_and_the_whole_inventory() {
 fn a_linked_config_stays_a_link_and_keeps_its_mode() {
     let sandbox = Sandbox::new();
     sandbox.write("real/cluster.yml", SMALL);
-    fs::set_permissions(sandbox.path("real/cluster.yml"), fs::Permissions::from_mode(0o640)).unwrap();
+    fs::set_permissions(sandbox.path("real/cluster.yml"), fs::Permissions::from_mode(0o640))
+        .unwrap();
     symlink("real/cluster.yml", sandbox.path(CONFIG)).unwrap();
     sandbox.run(&ADD).success();
-    assert!(sandbox.path(CONFIG).is_symlink() && sandbox.read("real/cluster.yml").contains("n[1:3]"));
+    assert!(
+        sandbox.path(CONFIG).is_symlink() && sandbox.read("real/cluster.yml").contains("n[1:3]")
+    );
     assert_eq!(mode(&sandbox, CONFIG), 0o640);
 }
 
 #[test]
 fn an_old_format_is_converted_whole_and_backed_up() {
-    for case in ["recorded-legacy-master-and-node", "recorded-v1-read-by-3.7", "quirk-v1-no-version-no-connect-to"] {
-        let old =
-            fs::read_to_string(format!("{}/tests/fixtures/cases/{case}/{CONFIG}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    for case in [
+        "recorded-legacy-master-and-node",
+        "recorded-v1-read-by-3.7",
+        "quirk-v1-no-version-no-connect-to",
+    ] {
+        let old = fs::read_to_string(format!(
+            "{}/tests/fixtures/cases/{case}/{CONFIG}",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap();
         let sandbox = Sandbox::with_config(&old);
         let before = sandbox.inventory(&[]);
         sandbox.run(&ADD).success().says("installer.cfg.yml.bak");
-        assert!(sandbox.read("installer.cfg.yml.bak") == old && sandbox.read(CONFIG).starts_with("version: v2\n"));
+        assert!(
+            sandbox.read("installer.cfg.yml.bak") == old
+                && sandbox.read(CONFIG).starts_with("version: v2\n")
+        );
         let after = sandbox.inventory(&[]);
         before["_meta"]["hostvars"]
             .as_object()
@@ -99,19 +118,22 @@ fn an_inventory_that_is_not_ours_is_replaced_only_by_force() {
 #[test]
 fn a_copied_config_does_not_overwrite_the_first_one_s_inventory() {
     let sandbox = Sandbox::new();
-    let config = format!("ansible_inventory_path: {}\n{SMALL}", sandbox.path("shared/hosts").display());
+    let config =
+        format!("ansible_inventory_path: {}\n{SMALL}", sandbox.path("shared/hosts").display());
     sandbox.write(CONFIG, &config);
     sandbox.run(&["-u", "install", "--gen-inventory"]).success();
     let first = sandbox.read("shared/hosts");
     sandbox.write("copy/installer.cfg.yml", config.replace("m #", "other #"));
-    Outcome::of(sandbox.command(&["-u", "install", "--gen-inventory"]).current_dir(sandbox.path("copy")))
-        .exits(1)
-        .says("would-overwrite");
+    Outcome::of(
+        sandbox.command(&["-u", "install", "--gen-inventory"]).current_dir(sandbox.path("copy")),
+    )
+    .exits(1)
+    .says("would-overwrite");
     assert_eq!(sandbox.read("shared/hosts"), first);
 }
 
-/// Passing the limit on file size kills the process in the middle of its write, or, with that signal
-/// ignored, fails the write as a full disk does.
+/// Passing the limit on file size kills the process in the middle of its write, or, with that
+/// signal ignored, fails the write as a full disk does.
 #[test]
 fn a_save_that_is_killed_or_runs_out_of_room_leaves_the_old_config_whole() {
     let config = format!("{SMALL}{}", "# filler\n".repeat(2_000));
@@ -141,7 +163,8 @@ fn a_read_only_folder_is_an_error_that_loses_nothing() {
     // Root obeys a folder's mode only without this capability.
     let mut command = sandbox.program("setpriv");
     command.args(rustix::process::geteuid().is_root().then_some("--bounding-set=-dac_override"));
-    let outcome = Outcome::of(command.args([env!("CARGO_BIN_EXE_ooinstall"), "-c", CONFIG]).args(ADD));
+    let outcome =
+        Outcome::of(command.args([env!("CARGO_BIN_EXE_ooinstall"), "-c", CONFIG]).args(ADD));
     fs::set_permissions(sandbox.root(), fs::Permissions::from_mode(0o700)).unwrap();
     outcome.exits(1).says("cannot write installer.cfg.yml");
     assert_eq!(sandbox.read(CONFIG), before);
@@ -149,8 +172,14 @@ fn a_read_only_folder_is_an_error_that_loses_nothing() {
 
 #[test]
 fn a_reader_that_goes_away_is_no_failure() {
-    let sandbox = Sandbox::with_config(&format!("{SMALL}  - {{connect_to: 'n[1:5000]', roles: node}}\n"));
-    let mut child = sandbox.command(&["inventory"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let sandbox =
+        Sandbox::with_config(&format!("{SMALL}  - {{connect_to: 'n[1:5000]', roles: node}}\n"));
+    let mut child = sandbox
+        .command(&["inventory"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop((child.stdout.take(), child.stderr.take()));
     assert_eq!(child.wait().unwrap().code(), Some(0));
 }
@@ -162,15 +191,20 @@ fn a_wrong_command_line_changes_nothing() {
     sandbox.run(&["-u", "upgrade", "--to", "3.9"]).exits(1).says("playbooks-missing");
     sandbox.run(&["-u", "remove", "mm"]).exits(1).says("`mm` is not in the config");
     sandbox.run(&["-u", "remove", "m"]).exits(1).says("no hosts");
-    sandbox.run(&["-u", "scaleup", "n", "--lb", "m", "--gen-inventory"]).exits(1).says("other roles");
-    sandbox.run(&["-u", "install", "--skip-check", "snapshots"]).exits(1).says("did you mean `snapshot`?");
+    sandbox
+        .run(&["-u", "scaleup", "n", "--lb", "m", "--gen-inventory"])
+        .exits(1)
+        .says("other roles");
+    sandbox
+        .run(&["-u", "install", "--skip-check", "snapshots"])
+        .exits(1)
+        .says("did you mean `snapshot`?");
     assert_eq!(sandbox.read(CONFIG), SMALL);
 }
 
 #[test]
 fn an_upgrade_with_no_target_and_none_to_resume_says_how_to_name_one() {
-    let config =
-        "version: v2\nvariant: origin\ndeployment:\n  hosts: [{connect_to: '127.0.0.1:1', roles: [master, node]}]\n";
+    let config = "version: v2\nvariant: origin\ndeployment:\n  hosts: [{connect_to: '127.0.0.1:1', roles: [master, node]}]\n";
     Sandbox::with_config(config).run(&["-u", "upgrade"]).exits(1).says("--next-major");
 }
 
@@ -183,7 +217,10 @@ fn of_edits_at_the_same_time_each_is_kept_or_refused() {
             (command.stderr(Stdio::null()).spawn().unwrap(), name)
         };
         let runs: Vec<_> = (0..4).map(|number| start(format!("n{round}-{number}.test"))).collect();
-        let ends: Vec<_> = runs.into_iter().map(|(mut child, name)| (child.wait().unwrap().success(), name)).collect();
+        let ends: Vec<_> = runs
+            .into_iter()
+            .map(|(mut child, name)| (child.wait().unwrap().success(), name))
+            .collect();
         assert!(ends.iter().any(|(is_saved, _)| *is_saved));
         for (is_saved, name) in ends {
             assert_eq!(
@@ -209,7 +246,10 @@ fn no_command_edits_a_config_whose_lock_is_held() {
         "install --gen-inventory",
         "remove m",
     ] {
-        sandbox.run(&[&["-u"], &command.split(' ').collect::<Vec<_>>()[..]].concat()).exits(1).says("error[locked]");
+        sandbox
+            .run(&[&["-u"], &command.split(' ').collect::<Vec<_>>()[..]].concat())
+            .exits(1)
+            .says("error[locked]");
     }
     assert_eq!(sandbox.read(CONFIG), SMALL);
 }
@@ -220,7 +260,10 @@ fn ansible_reads_a_named_clusters_inventory_whatever_its_values() {
     sandbox.run(&["-u", "install", "--gen-inventory"]).success();
     assert_eq!(sandbox.ansible_reads("prod.hosts")["masters"]["hosts"][0], "m");
 
-    sandbox.write(CONFIG, sandbox.read(CONFIG).replace("deployment:", "deployment:\n  motto: !unsafe '{{ x }}'"));
+    sandbox.write(
+        CONFIG,
+        sandbox.read(CONFIG).replace("deployment:", "deployment:\n  motto: !unsafe '{{ x }}'"),
+    );
     sandbox.run(&["-u", "install", "--gen-inventory"]).success().says("prod.hosts.yml");
     assert_eq!(sandbox.ansible_reads("prod.hosts.yml")["masters"]["hosts"][0], "m");
     assert!(!sandbox.path("prod.hosts").exists() && !sandbox.path("hosts").exists());

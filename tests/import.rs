@@ -46,7 +46,8 @@ fn round_trip(sandbox: &Sandbox) -> Value {
 }
 
 fn config(sandbox: &Sandbox) -> Value {
-    serde_yaml::from_str(&sandbox.read(CONFIG).replace("!vault", "").replace("!unsafe", "")).unwrap()
+    serde_yaml::from_str(&sandbox.read(CONFIG).replace("!vault", "").replace("!unsafe", ""))
+        .unwrap()
 }
 
 #[track_caller]
@@ -73,8 +74,14 @@ fn variables_stay_where_they_were_shared_and_masters_in_their_order() {
 
     let config = round_trip(&sandbox);
     let deployment = &config["deployment"];
-    assert_eq!((&config["variant"], &config["variant_version"]), (&json!("kubespray"), &json!("1.34.3")));
-    assert_eq!((&deployment["ansible_ssh_user"], &deployment["tier"]), (&json!("deploy"), &json!("a")));
+    assert_eq!(
+        (&config["variant"], &config["variant_version"]),
+        (&json!("kubespray"), &json!("1.34.3"))
+    );
+    assert_eq!(
+        (&deployment["ansible_ssh_user"], &deployment["tier"]),
+        (&json!("deploy"), &json!("a"))
+    );
     assert_eq!(
         deployment["roles"],
         json!({"node": {"tier": "b"}, "gpu": {"driver": 550}, "host_m1": {"hostname": "other"}})
@@ -88,14 +95,23 @@ fn variables_stay_where_they_were_shared_and_masters_in_their_order() {
 #[test]
 fn kubespray_gets_the_variables_of_groups_that_only_its_playbooks_make() {
     let sandbox = with_inventory("[kube-master]\nm1\n[etcd]\ne1\n[kube-node]\nn1\n");
-    sandbox.write("old/group_vars/k8s_cluster/a.yml", "kube_version: v1.30.4\nkube_network_plugin: flannel\n");
+    sandbox.write(
+        "old/group_vars/k8s_cluster/a.yml",
+        "kube_version: v1.30.4\nkube_network_plugin: flannel\n",
+    );
     sandbox.write("old/group_vars/kube-master.yml", "old: 1\n");
     sandbox.write("old/group_vars/kube_control_plane.yml", "new: 2\n");
     sandbox.write("old/group_vars/ETCD.yml", "never: 3\n");
-    import(&sandbox, &[]).success().says("`kube-master` move to `kube_control_plane`").says("ETCD.yml");
+    import(&sandbox, &[])
+        .success()
+        .says("`kube-master` move to `kube_control_plane`")
+        .says("ETCD.yml");
     let hosts = &sandbox.inventory(&[])["_meta"]["hostvars"];
     assert_eq!([&hosts["m1"]["old"], &hosts["m1"]["new"]], [1, 2]);
-    assert_eq!([&hosts["n1"]["kube_version"], &hosts["n1"]["kube_network_plugin"]], ["v1.30.4", "flannel"]);
+    assert_eq!(
+        [&hosts["n1"]["kube_version"], &hosts["n1"]["kube_network_plugin"]],
+        ["v1.30.4", "flannel"]
+    );
     assert_eq!(hosts["e1"].get("kube_network_plugin"), None);
 }
 
@@ -124,14 +140,23 @@ fn k3s_nodes_keep_their_names_taints_and_secrets() {
 "
     ));
     let deployment = &round_trip(&sandbox)["deployment"];
-    assert_eq!((&deployment["token"], &deployment["pod_cidr"]), (&json!(VAULT), &json!("10.9.0.0/16")));
-    assert_eq!(deployment["hosts"][3], json!({"connect_to": "a[1:3]", "roles": ["node", "agent_only"]}));
+    assert_eq!(
+        (&deployment["token"], &deployment["pod_cidr"]),
+        (&json!(VAULT), &json!("10.9.0.0/16"))
+    );
+    assert_eq!(
+        deployment["hosts"][3],
+        json!({"connect_to": "a[1:3]", "roles": ["node", "agent_only"]})
+    );
     assert_eq!(
         deployment["roles"],
         json!({"node": {"extra_agent_args": "--debug"}, "agent_only": {"ansible_port": 2222}})
     );
     let hosts = &sandbox.inventory(&[])["_meta"]["hostvars"];
-    assert_eq!((hosts["s2"].get("extra_server_args"), hosts["s2"].get("ansible_port")), (None, None));
+    assert_eq!(
+        (hosts["s2"].get("extra_server_args"), hosts["s2"].get("ansible_port")),
+        (None, None)
+    );
     assert_eq!(hosts["a1"]["api_endpoint"], "192.0.2.1");
 }
 
@@ -160,9 +185,12 @@ fn the_same_config_comes_from_windows_an_executable_file_and_a_saved_listing() {
     import(&plain, &[]).success();
     let windows = format!("\u{feff}{}", KUBESPRAY.replace('\n', "\r\n"));
     let wide: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for text in [windows.into_bytes(), wide, plain.ansible_reads("old/inventory").to_string().into_bytes()] {
+    for text in
+        [windows.into_bytes(), wide, plain.ansible_reads("old/inventory").to_string().into_bytes()]
+    {
         let sandbox = with_inventory(text);
-        fs::set_permissions(sandbox.path("old/inventory"), fs::Permissions::from_mode(0o755)).unwrap();
+        fs::set_permissions(sandbox.path("old/inventory"), fs::Permissions::from_mode(0o755))
+            .unwrap();
         import(&sandbox, &[]).success();
         assert_eq!(sandbox.read(CONFIG), plain.read(CONFIG));
     }
@@ -220,7 +248,8 @@ fn slips_are_reported_without_showing_secrets() {
     ] {
         outcome = outcome.says(id);
     }
-    let outcome = outcome.says("`api_port` is a setting of the whole cluster").says("left out: lost");
+    let outcome =
+        outcome.says("`api_port` is a setting of the whole cluster").says("left out: lost");
     assert!(!outcome.stderr.contains("changeme"));
 }
 
@@ -232,9 +261,15 @@ fn what_cannot_be_imported_is_refused_with_its_cause() {
     refused(KUBESPRAY, &["--variant", "k3s"]).says("looks for them in server");
     refused(KUBESPRAY, &["--variant", "kubernetes"]).says("no inventories to import");
     refused(KUBESPRAY, &["--variant-version", "latest"]).says("bad-version");
-    refused(&format!("{KUBESPRAY}[kube_node]\nn4 two words\n"), &[]).says("bad-inventory").says("two");
-    refused(&format!("{KUBESPRAY}[kube_node]\nn4ansible_host=192.0.2.4\n"), &[]).says("bad-host-name");
+    refused(&format!("{KUBESPRAY}[kube_node]\nn4 two words\n"), &[])
+        .says("bad-inventory")
+        .says("two");
+    refused(&format!("{KUBESPRAY}[kube_node]\nn4ansible_host=192.0.2.4\n"), &[])
+        .says("bad-host-name");
     refused(&format!("{KUBESPRAY}service_cidr=10.1.0.0/16\n"), &[]).says("would-change");
-    refused("k3s_cluster:\n  children:\n    server:\n      hosts:\n        s1:\n        vars: {a: 1}\n", &[])
-        .says("key-as-host");
+    refused(
+        "k3s_cluster:\n  children:\n    server:\n      hosts:\n        s1:\n        vars: {a: 1}\n",
+        &[],
+    )
+    .says("key-as-host");
 }

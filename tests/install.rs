@@ -19,7 +19,8 @@ const TWO_HOSTS: &str = "\
       roles: [master, node]
     - {connect_to: 127.0.0.2, roles: [node]}";
 /// These hosts are one machine, which preflight rightly objects to.
-const UNATTENDED: [&str; 5] = ["-u", "--accept-new-host-keys", "--no-verify", "--skip-check", "all"];
+const UNATTENDED: [&str; 5] =
+    ["-u", "--accept-new-host-keys", "--no-verify", "--skip-check", "all"];
 
 struct Site {
     sandbox: Sandbox,
@@ -34,7 +35,10 @@ macro_rules! site {
         let ssh = format!("ansible_ssh_common_args: -F {}", sandbox.path("ssh_config").display());
         sandbox.write(
             CONFIG,
-            format!("version: v2\nvariant: origin\ndeployment:\n  {ssh}\n  {}\n  hosts:\n    {}\n", $variables, $hosts),
+            format!(
+                "version: v2\nvariant: origin\ndeployment:\n  {ssh}\n  {}\n  hosts:\n    {}\n",
+                $variables, $hosts
+            ),
         );
         Site { sandbox, hosts }
     }};
@@ -43,7 +47,9 @@ macro_rules! site {
 impl Site {
     fn command(&self, args: &[&str]) -> Command {
         self.hosts.inside(
-            &self.sandbox.command(&[&["-a", CHECKOUT, "--ansible-playbook", "ansible-playbook"], args].concat()),
+            &self.sandbox.command(
+                &[&["-a", CHECKOUT, "--ansible-playbook", "ansible-playbook"], args].concat(),
+            ),
         )
     }
 
@@ -59,8 +65,14 @@ impl Site {
 #[test]
 fn an_unattended_install_fills_only_the_gaps_and_is_not_repeated_unasked() {
     let site = site!(2, TWO_HOSTS, "motto: !unsafe \"it's {{ not }} a # template\"");
-    site.unattended(&["install"]).success().says("Record what arrived").says("Installed but NOT verified");
-    assert_eq!(site.hosts.file(2, "/etc/origin/arrived").unwrap(), "node-config-compute it's {{ not }} a # template");
+    site.unattended(&["install"])
+        .success()
+        .says("Record what arrived")
+        .says("Installed but NOT verified");
+    assert_eq!(
+        site.hosts.file(2, "/etc/origin/arrived").unwrap(),
+        "node-config-compute it's {{ not }} a # template"
+    );
 
     let config = site.sandbox.read(CONFIG);
     for kept_or_added in [
@@ -76,16 +88,24 @@ fn an_unattended_install_fills_only_the_gaps_and_is_not_repeated_unasked() {
     assert!(site.sandbox.read(".ooinstall/installer.cfg.yml/ansible.log").contains("PLAY RECAP"));
 
     site.unattended(&["install"]).exits(1).says("already-installed").says("127.0.0.1, 127.0.0.2");
-    site.unattended(&["install", "--force"]).success().says("deploy_cluster.yml finished").says("with 0 changes");
+    site.unattended(&["install", "--force"])
+        .success()
+        .says("deploy_cluster.yml finished")
+        .says("with 0 changes");
     assert_eq!(site.sandbox.read(CONFIG), config);
 }
 
 #[test]
 fn an_interactive_install_shows_the_host_key_and_the_facts_first() {
     let site = site!(1, "- {connect_to: 127.0.0.1, roles: [master, node]}", "");
-    let fingerprint = Outcome::of(site.sandbox.program("ssh-keygen").args(["-lf", "host_key.pub"])).stdout;
-    let mut terminal = Terminal::start(&site.command(&["install", "--no-verify", "--skip-check", "all"]));
-    terminal.asks("Trust these keys").sees(fingerprint.split(' ').nth(1).unwrap()).answer("Trust these keys", "y");
+    let fingerprint =
+        Outcome::of(site.sandbox.program("ssh-keygen").args(["-lf", "host_key.pub"])).stdout;
+    let mut terminal =
+        Terminal::start(&site.command(&["install", "--no-verify", "--skip-check", "all"]));
+    terminal
+        .asks("Trust these keys")
+        .sees(fingerprint.split(' ').nth(1).unwrap())
+        .answer("Trust these keys", "y");
     terminal.sees(ADDRESS).defaults_until("Start the install?");
     assert!(!site.is_installed(1));
     terminal.answer("Start the install?", "y").sees("Rehearse the install").exits(0);
@@ -119,9 +139,13 @@ fn a_failing_task_is_named_and_the_run_can_simply_be_repeated() {
     site.unattended(&["install"]).success();
 
     site.unattended(&["uninstall", fail]).exits(1).says("the rehearsed service did not stop");
-    Outcome::of(&mut site.command(&["-u", "uninstall", "--ansible-arg=-erehearsal_spares=127.0.0.2"]))
-        .exits(1)
-        .says("not seen to be gone from 127.0.0.2");
+    Outcome::of(&mut site.command(&[
+        "-u",
+        "uninstall",
+        "--ansible-arg=-erehearsal_spares=127.0.0.2",
+    ]))
+    .exits(1)
+    .says("not seen to be gone from 127.0.0.2");
 }
 
 #[test]
@@ -130,17 +154,25 @@ fn success_is_not_claimed_for_a_run_that_did_nothing_or_a_cluster_that_is_not_th
     site.unattended(&["install", "--ansible-arg=-erehearsal_hosts=nobody"])
         .exits(1)
         .says("touched none of 127.0.0.1, 127.0.0.2");
-    let unverified = Outcome::of(&mut site.command(&["-u", "install", "--skip-check", "all", "--timeout", "1"]))
-        .exits(1)
-        .says("not-ready");
-    assert!(site.is_installed(2) && !unverified.stderr.contains("Installed"), "{}", unverified.stderr);
+    let unverified =
+        Outcome::of(&mut site.command(&["-u", "install", "--skip-check", "all", "--timeout", "1"]))
+            .exits(1)
+            .says("not-ready");
+    assert!(
+        site.is_installed(2) && !unverified.stderr.contains("Installed"),
+        "{}",
+        unverified.stderr
+    );
 }
 
 #[test]
 fn each_host_that_cannot_be_reached_is_named_with_the_reason() {
     let site = site!(1, TWO_HOSTS, "");
     let run = |flag| Outcome::of(&mut site.command(&["-u", "install", flag]));
-    run("--force").exits(1).says("the host key is not known\n  on: 127.0.0.1").says("--accept-new-host-keys");
+    run("--force")
+        .exits(1)
+        .says("the host key is not known\n  on: 127.0.0.1")
+        .says("--accept-new-host-keys");
     assert!(!site.sandbox.path("known_hosts").exists());
     run("--accept-new-host-keys").exits(1).says("the SSH connection is refused\n  on: 127.0.0.2");
     assert!(!site.is_installed(1));
@@ -154,9 +186,14 @@ fn a_dry_run_shows_the_commands_and_writes_nothing() {
     }
     let config = site.sandbox.read(CONFIG);
     let plan = site.unattended(&["install", "--dry-run", "--format", "json"]).success().json();
-    assert_eq!((&plan["changes"][1]["host"], &plan["changes"][1]["change"]), (&"127.0.0.2".into(), &"added".into()));
-    let command =
-        format!("ansible-playbook -i {} {CHECKOUT}/playbooks/deploy_cluster.yml", site.sandbox.path("hosts").display());
+    assert_eq!(
+        (&plan["changes"][1]["host"], &plan["changes"][1]["change"]),
+        (&"127.0.0.2".into(), &"added".into())
+    );
+    let command = format!(
+        "ansible-playbook -i {} {CHECKOUT}/playbooks/deploy_cluster.yml",
+        site.sandbox.path("hosts").display()
+    );
     assert!(plan["steps"][0]["commands"][1].as_str().unwrap().ends_with(&command), "{plan}");
     assert!(
         site.sandbox.read(CONFIG) == config
@@ -170,11 +207,13 @@ fn ctrl_c_stops_ansible_and_all_that_it_started() {
     let site = site!(2, TWO_HOSTS, "");
     let pid_file = site.sandbox.path("task.pid");
     let slow = format!("--ansible-arg=-erehearsal_pid_file={}", pid_file.display());
-    let mut terminal = Terminal::start(&site.command(&[&UNATTENDED[..], &["install", &slow]].concat()));
+    let mut terminal =
+        Terminal::start(&site.command(&[&UNATTENDED[..], &["install", &slow]].concat()));
     terminal.sees("Take a long time");
     let task = PathBuf::from(format!(
         "/proc/{}/cmdline",
-        wait_for(|| std::fs::read_to_string(&pid_file).ok().filter(|pid| pid.ends_with('\n'))).trim()
+        wait_for(|| std::fs::read_to_string(&pid_file).ok().filter(|pid| pid.ends_with('\n')))
+            .trim()
     ));
 
     site.unattended(&["install"]).exits(1).says("another ooinstall is changing");
@@ -192,29 +231,41 @@ fn ctrl_c_stops_ansible_and_all_that_it_started() {
 #[test]
 fn a_run_under_nohup_survives_a_hangup() {
     let site = site!(2, TWO_HOSTS, "");
-    let (run, output) = (site.command(&[&UNATTENDED[..], &["install"]].concat()), site.sandbox.path("output"));
+    let (run, output) =
+        (site.command(&[&UNATTENDED[..], &["install"]].concat()), site.sandbox.path("output"));
     let mut nohup = site.sandbox.program("nohup");
     nohup.arg(run.get_program()).args(run.get_args()).stdin(Stdio::null()).stdout(Stdio::null());
     let mut child = nohup.stderr(std::fs::File::create(&output).unwrap()).spawn().unwrap();
     wait_for(|| site.sandbox.read("output").contains("[1/").then_some(()));
     kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
-    assert!(child.wait().unwrap().success() && site.is_installed(2), "{}", site.sandbox.read("output"));
+    assert!(
+        child.wait().unwrap().success() && site.is_installed(2),
+        "{}",
+        site.sandbox.read("output")
+    );
 }
 
 #[test]
 fn a_second_signal_leaves_no_secret_behind() {
     let site = site!(2, TWO_HOSTS, "");
     // It stands for an Ansible that does not stop, and tells where its private files are.
-    site.sandbox.write("stubborn", "#!/bin/sh\ntrap '' INT\necho \"$OOINSTALL_EVENTS\" >private\nexec sleep 60\n");
-    std::fs::set_permissions(site.sandbox.path("stubborn"), std::fs::Permissions::from_mode(0o700)).unwrap();
+    site.sandbox.write(
+        "stubborn",
+        "#!/bin/sh\ntrap '' INT\necho \"$OOINSTALL_EVENTS\" >private\nexec sleep 60\n",
+    );
+    std::fs::set_permissions(site.sandbox.path("stubborn"), std::fs::Permissions::from_mode(0o700))
+        .unwrap();
     let mut run = site.hosts.inside(
-        &site
-            .sandbox
-            .command(&[&UNATTENDED[..], &["-a", CHECKOUT, "--ansible-playbook", "./stubborn", "install"]].concat()),
+        &site.sandbox.command(
+            &[&UNATTENDED[..], &["-a", CHECKOUT, "--ansible-playbook", "./stubborn", "install"]]
+                .concat(),
+        ),
     );
     let mut child = run.stdin(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let events = wait_for(|| {
-        std::fs::read_to_string(site.sandbox.path("private")).ok().filter(|path| path.ends_with("events\n"))
+        std::fs::read_to_string(site.sandbox.path("private"))
+            .ok()
+            .filter(|path| path.ends_with("events\n"))
     });
     let folder = Path::new(events.trim()).parent().unwrap();
     assert!(folder.is_dir());
@@ -246,34 +297,58 @@ fn a_secret_is_in_no_message_log_argument_or_readable_file() {
     let variables = "proxy_http: http://me:in-a-url@127.0.0.1:3128\n  oreg_auth_password: in-a-variable\n  cluster_token: [in-a-token]";
     let site = site!(2, TWO_HOSTS, variables);
     let assert_clean = |what: &str, text: &str| {
-        secrets.iter().for_each(|secret| assert!(!text.contains(secret), "{secret} in {what}: {text}"))
+        secrets
+            .iter()
+            .for_each(|secret| assert!(!text.contains(secret), "{secret} in {what}: {text}"))
     };
-    // With no API here, the commands that need one fail; the simulated cluster and the lab take those further.
+    // With no API here, the commands that need one fail; the simulated cluster and the lab take
+    // those further.
     let failing = ["status", "kubeconfig", "scaleup", "remove", "upgrade", "apply", "init"];
     let commands = "validate|summary|inventory -o copy|init|preflight --format json|install --dry-run|install|status|kubeconfig|scaleup 127.0.0.3|remove 127.0.0.2|upgrade -l|apply|uninstall";
     for command in commands.split('|') {
         let output = std::fs::File::create(site.sandbox.path("output")).unwrap();
-        let mut run = site.command(&[&UNATTENDED[..], &["-v", "-d"], &command.split(' ').collect::<Vec<_>>()].concat());
-        let mut child = run.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output).spawn().unwrap();
+        let mut run = site.command(
+            &[&UNATTENDED[..], &["-v", "-d"], &command.split(' ').collect::<Vec<_>>()].concat(),
+        );
+        let mut child = run
+            .stdin(Stdio::null())
+            .stdout(output.try_clone().unwrap())
+            .stderr(output)
+            .spawn()
+            .unwrap();
         while child.try_wait().unwrap().is_none() {
             for process in std::fs::read_dir("/proc").unwrap().flatten() {
                 assert_clean(
                     "an argument",
-                    &String::from_utf8_lossy(&std::fs::read(process.path().join("cmdline")).unwrap_or_default()),
+                    &String::from_utf8_lossy(
+                        &std::fs::read(process.path().join("cmdline")).unwrap_or_default(),
+                    ),
                 );
             }
             std::thread::sleep(Duration::from_millis(10));
         }
         let is_failing = failing.iter().any(|name| command.starts_with(name));
-        assert_eq!(child.wait().unwrap().code(), Some(is_failing.into()), "{command}: {}", site.sandbox.read("output"));
+        assert_eq!(
+            child.wait().unwrap().code(),
+            Some(is_failing.into()),
+            "{command}: {}",
+            site.sandbox.read("output")
+        );
         assert_clean(command, &site.sandbox.read("output"));
     }
-    assert!(site.sandbox.read(".ooinstall/installer.cfg.yml/ansible.log").contains("http://me:********@127.0.0.1"));
+    assert!(
+        site.sandbox
+            .read(".ooinstall/installer.cfg.yml/ansible.log")
+            .contains("http://me:********@127.0.0.1")
+    );
     for file in files_below(site.sandbox.root()).iter().filter(|file| !file.ends_with(CONFIG)) {
         if ["hosts", "copy"].iter().any(|inventory| file.ends_with(inventory)) {
             assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         } else {
-            assert_clean(&file.display().to_string(), &String::from_utf8_lossy(&std::fs::read(file).unwrap()));
+            assert_clean(
+                &file.display().to_string(),
+                &String::from_utf8_lossy(&std::fs::read(file).unwrap()),
+            );
         }
     }
 }
@@ -284,7 +359,10 @@ fn what_is_wrong_on_this_machine_is_said_before_any_host_is_contacted() {
         "version: v2\nvariant: origin\ndeployment:\n  hosts: [{connect_to: 127.0.0.1:1, roles: [master, node]}]\n",
     );
     sandbox.run(&["install", "-a", CHECKOUT]).exits(1).says("no terminal").says("-u");
-    sandbox.run(&["-u", "install", "-a", "nowhere"]).exits(1).says("git clone --branch release-3.11");
+    sandbox
+        .run(&["-u", "install", "-a", "nowhere"])
+        .exits(1)
+        .says("git clone --branch release-3.11");
     sandbox
         .run(&["-u", "install", "-a", CHECKOUT])
         .exits(1)
@@ -312,8 +390,12 @@ fn wait_for<T>(found: impl Fn() -> Option<T>) -> T {
 fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     entries
-        .flat_map(
-            |path| if path.is_dir() { files_below(&path) } else { Vec::from_iter(path.is_file().then_some(path)) },
-        )
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_below(&path)
+            } else {
+                Vec::from_iter(path.is_file().then_some(path))
+            }
+        })
         .collect()
 }

@@ -1,4 +1,5 @@
-//! `preflight` on this machine, through a local connection. Real hosts are in `tests/lab/scenarios/preflight`.
+//! `preflight` on this machine, through a local connection. Real hosts are in
+//! `tests/lab/scenarios/preflight`.
 
 mod common;
 
@@ -16,7 +17,10 @@ fn server(status: &'static str) -> (u16, Receiver<String>) {
     let (port, (sender, lines)) = (listener.local_addr().unwrap().port(), channel());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let head = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+            let head = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty());
             head.for_each(|line| drop(sender.send(line)));
             let _ = write!(stream, "HTTP/1.0 {status}\r\nContent-Length: 0\r\n\r\n");
         }
@@ -40,11 +44,14 @@ fn messages(report: &Value, id: &str) -> Vec<String> {
 #[test]
 fn json_holds_the_facts_and_the_findings() {
     let (port, requests) = server("200 OK");
-    let sandbox = sandbox(&format!("  kube_release_url: http://127.0.0.1:{port}/\n  kube_api_port: {port}"));
+    let sandbox =
+        sandbox(&format!("  kube_release_url: http://127.0.0.1:{port}/\n  kube_api_port: {port}"));
     let report = sandbox.run(&["preflight", "--format", "json"]).json();
     let name = Outcome::of(sandbox.program("uname").arg("-n")).stdout;
     assert_eq!(report["hosts"][0]["facts"]["hostname"], name.trim());
-    assert!(messages(&report, "port-in-use").contains(&format!("port {port}/tcp (the API) is in use")));
+    assert!(
+        messages(&report, "port-in-use").contains(&format!("port {port}/tcp (the API) is in use"))
+    );
     assert!(messages(&report, "mirror").is_empty());
     assert!(requests.try_recv().unwrap().starts_with("GET /v1.34.3/bin/linux/"));
 }
@@ -52,9 +59,11 @@ fn json_holds_the_facts_and_the_findings() {
 #[test]
 fn the_proxy_gets_its_password_and_nothing_else_does() {
     let (port, requests) = server("407 Who");
-    let sandbox =
-        sandbox(&format!("  kube_release_url: http://mirror.invalid\n  proxy_http: http://me:sesame@127.0.0.1:{port}"));
-    let outcome = sandbox.run(&["preflight", "-d"]).exits(1).says("error[mirror]").says("HTTP status 407");
+    let sandbox = sandbox(&format!(
+        "  kube_release_url: http://mirror.invalid\n  proxy_http: http://me:sesame@127.0.0.1:{port}"
+    ));
+    let outcome =
+        sandbox.run(&["preflight", "-d"]).exits(1).says("error[mirror]").says("HTTP status 407");
     assert!(!outcome.stderr.contains("sesame"));
     assert!(requests.try_iter().any(|line| line.ends_with("Basic bWU6c2VzYW1l")));
     sandbox
@@ -87,7 +96,8 @@ fn each_failure_of_ssh_has_its_id() {
             "version: v2\nvariant: kubernetes\ndeployment:\n  hosts: [{connect_to: h.invalid, roles: [master, node]}]\n",
         );
         sandbox.write("bin/ssh", format!("#!/bin/sh\necho '{said}' >&2\nexit 255\n"));
-        std::fs::set_permissions(sandbox.path("bin/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
+        std::fs::set_permissions(sandbox.path("bin/ssh"), PermissionsExt::from_mode(0o755))
+            .unwrap();
         let outcome = Outcome::of(sandbox.command(&["preflight"]).env("PATH", sandbox.path("bin")));
         assert!(!outcome.exits(1).says(&format!("error[{id}]")).stderr.contains('\x1b'));
     }

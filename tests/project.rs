@@ -23,7 +23,11 @@ fn help(args: &[&str]) -> String {
 
 fn commands() -> Vec<String> {
     let listed = Regex::new(r"(?m)^  ([a-z]+)  +[A-Z]").unwrap();
-    listed.captures_iter(&help(&[])).map(|found| found[1].to_owned()).filter(|name| name != "help").collect()
+    listed
+        .captures_iter(&help(&[]))
+        .map(|found| found[1].to_owned())
+        .filter(|name| name != "help")
+        .collect()
 }
 
 #[test]
@@ -36,13 +40,20 @@ fn the_page_of_commands_is_current() {
     }
     assert!(
         page.contains("## scaleup")
-            && page.lines().skip(4).all(|line| line.chars().count() <= 80 && !line.contains('\x1b')),
+            && page
+                .lines()
+                .skip(4)
+                .all(|line| line.chars().count() <= 80 && !line.contains('\x1b')),
         "{page}"
     );
     if std::env::var_os("UPDATE_DOCS").is_some() {
         fs::write(in_project("docs/commands.md"), &page).unwrap();
     }
-    assert_eq!(fs::read_to_string(in_project("docs/commands.md")).unwrap(), page, "run UPDATE_DOCS=1 scripts/test");
+    assert_eq!(
+        fs::read_to_string(in_project("docs/commands.md")).unwrap(),
+        page,
+        "run UPDATE_DOCS=1 scripts/test"
+    );
 }
 
 /// In a `console` block, each line after `$ ` is run, and what follows must be its output.
@@ -50,12 +61,19 @@ fn the_page_of_commands_is_current() {
 fn the_examples_in_the_readme_run() {
     let readme = fs::read_to_string(in_project("README.md")).unwrap().replace("\\\n", "");
     let sandbox = Sandbox::new();
-    let blocks = readme.split("```console\n").skip(1).map(|block| format!("\n{}", block.split("```").next().unwrap()));
-    let examples: Vec<String> =
-        blocks.flat_map(|block| block.split("\n$ ").skip(1).map(String::from).collect::<Vec<_>>()).collect();
+    let blocks = readme
+        .split("```console\n")
+        .skip(1)
+        .map(|block| format!("\n{}", block.split("```").next().unwrap()));
+    let examples: Vec<String> = blocks
+        .flat_map(|block| block.split("\n$ ").skip(1).map(String::from).collect::<Vec<_>>())
+        .collect();
     for example in &examples {
         let (command, expected) = example.split_once('\n').unwrap_or((example, ""));
-        let script = format!("ooinstall() {{ '{}' \"$@\"; }}; {command} 2>&1", env!("CARGO_BIN_EXE_ooinstall"));
+        let script = format!(
+            "ooinstall() {{ '{}' \"$@\"; }}; {command} 2>&1",
+            env!("CARGO_BIN_EXE_ooinstall")
+        );
         assert_eq!(
             Outcome::of(sandbox.program("sh").args(["-c", &script])).stdout.trim_end(),
             expected.trim_end(),
@@ -78,10 +96,16 @@ fn every_link_between_pages_leads_somewhere() {
 #[test]
 fn the_manual_and_the_completions_know_every_command() {
     let sandbox = Sandbox::new();
-    let (manual, completions) =
-        (sandbox.run(&["man"]).success().stdout, sandbox.run(&["completions", "bash"]).success().stdout);
+    let (manual, completions) = (
+        sandbox.run(&["man"]).success().stdout,
+        sandbox.run(&["completions", "bash"]).success().stdout,
+    );
     commands().iter().for_each(|command| {
-        assert!(manual.contains(&format!("COMMAND {command}")) && completions.contains(command.as_str()), "{command}")
+        assert!(
+            manual.contains(&format!("COMMAND {command}"))
+                && completions.contains(command.as_str()),
+            "{command}"
+        )
     });
     sandbox.write("completions", completions);
     Outcome::of(sandbox.program("bash").args(["-n", "completions"])).success();
@@ -95,18 +119,32 @@ fn the_schema_accepts_every_valid_v2_fixture_and_not_a_wrong_shape() {
 schema = json.load(open('schema.json'))
 for path in sys.argv[1:]:
     jsonschema.validate(yaml.safe_load(open(path, 'rb')), schema)";
-    let accepts = |configs: &[PathBuf]| Outcome::of(sandbox.program("python3").args(["-c", judge]).args(configs));
+    let accepts = |configs: &[PathBuf]| {
+        Outcome::of(sandbox.program("python3").args(["-c", judge]).args(configs))
+    };
 
     let is_valid_v2 = |config: &PathBuf| {
-        let is_refused = || fs::read_to_string(config.with_file_name("expected.json")).unwrap().contains("\"refused\"");
-        config.ends_with(CONFIG) && fs::read_to_string(config).unwrap().contains("version: v2") && !is_refused()
+        let is_refused = || {
+            fs::read_to_string(config.with_file_name("expected.json"))
+                .unwrap()
+                .contains("\"refused\"")
+        };
+        config.ends_with(CONFIG)
+            && fs::read_to_string(config).unwrap().contains("version: v2")
+            && !is_refused()
     };
     let valid: Vec<PathBuf> =
         files_below(&in_project("tests/fixtures/cases")).into_iter().filter(is_valid_v2).collect();
     assert!(valid.len() > 20);
     accepts(&valid).success();
-    for case in ["rule-refuse-list-for-one-value", "recorded-refuse-missing-connect-to", "recorded-refuse-no-hosts"] {
-        accepts(&[in_project(&format!("tests/fixtures/cases/{case}/{CONFIG}"))]).exits(1).says("ValidationError");
+    for case in [
+        "rule-refuse-list-for-one-value",
+        "recorded-refuse-missing-connect-to",
+        "recorded-refuse-no-hosts",
+    ] {
+        accepts(&[in_project(&format!("tests/fixtures/cases/{case}/{CONFIG}"))])
+            .exits(1)
+            .says("ValidationError");
     }
 }
 
@@ -114,7 +152,9 @@ for path in sys.argv[1:]:
 fn a_program_with_its_own_variant_gets_the_whole_command_line() {
     let example = Path::new(env!("CARGO_BIN_EXE_ooinstall")).with_file_name("examples/own_variant");
     let sandbox = Sandbox::new();
-    let run = |args: &str| Outcome::of(sandbox.program(&example).args(["-c", CONFIG, "-u"]).args(args.split(' ')));
+    let run = |args: &str| {
+        Outcome::of(sandbox.program(&example).args(["-c", CONFIG, "-u"]).args(args.split(' ')))
+    };
     run("init --variant nomad --master a --node b").success();
     run("summary").success().prints("nomad 1.9");
     let listing = sandbox.ansible_reads("hosts");
@@ -157,7 +197,8 @@ fn imports_point_one_way() {
             for used in used.filter(|used| *used != module && *used != "seeded") {
                 assert!(depth(used) > depth(module), "{} imports {used}", file.display());
                 assert!(
-                    used != "ui" || ["commands", "run", "app", "prompts", "remote"].contains(&module),
+                    used != "ui"
+                        || ["commands", "run", "app", "prompts", "remote"].contains(&module),
                     "{} is not pure",
                     file.display()
                 );
@@ -180,10 +221,13 @@ fn no_command_imports_a_file_that_imports_it() {
     let import = Regex::new(r"(?m)^use (?:super|crate::commands)::([^;]*);").unwrap();
     let imports_of = |name: &String| {
         let file = in_project(&format!("src/commands/{name}.rs"));
-        let text =
-            fs::read_to_string(&file).or_else(|_| fs::read_to_string(file.with_extension("").join("mod.rs"))).unwrap();
-        let lists: Vec<String> =
-            import.captures_iter(&text).map(|found| found[1].split("::").next().unwrap().to_owned()).collect();
+        let text = fs::read_to_string(&file)
+            .or_else(|_| fs::read_to_string(file.with_extension("").join("mod.rs")))
+            .unwrap();
+        let lists: Vec<String> = import
+            .captures_iter(&text)
+            .map(|found| found[1].split("::").next().unwrap().to_owned())
+            .collect();
         let words: Vec<&str> = lists
             .iter()
             .flat_map(|list| list.split(['{', '}', ',', ' ', '\n']))
@@ -196,9 +240,12 @@ fn no_command_imports_a_file_that_imports_it() {
         );
         words.into_iter().map(str::to_owned).collect::<Vec<_>>()
     };
-    let mut left: Vec<(&String, Vec<String>)> = names.iter().map(|name| (name, imports_of(name))).collect();
+    let mut left: Vec<(&String, Vec<String>)> =
+        names.iter().map(|name| (name, imports_of(name))).collect();
     assert!(left.iter().any(|(_, imports)| imports.len() > 5));
-    while let Some(free) = left.iter().position(|(_, imports)| left.iter().all(|(name, _)| !imports.contains(name))) {
+    while let Some(free) =
+        left.iter().position(|(_, imports)| left.iter().all(|(name, _)| !imports.contains(name)))
+    {
         left.remove(free);
     }
     assert!(left.is_empty(), "a circle among {left:?}");
@@ -206,7 +253,8 @@ fn no_command_imports_a_file_that_imports_it() {
 
 #[test]
 fn no_two_types_share_a_name() {
-    let definition = Regex::new(r"(?m)^(?:pub(?:\([a-z: ]+\))? )?(?:struct|enum|trait|type) (\w+)").unwrap();
+    let definition =
+        Regex::new(r"(?m)^(?:pub(?:\([a-z: ]+\))? )?(?:struct|enum|trait|type) (\w+)").unwrap();
     let mut seen = std::collections::HashMap::new();
     for file in files_below(&in_project("src"))
         .into_iter()
@@ -215,8 +263,17 @@ fn no_two_types_share_a_name() {
         let is_test = file.iter().any(|part| part == "simulation" || part == "tests.rs");
         let text = if is_test { String::new() } else { fs::read_to_string(&file).unwrap() };
         // Each command has its `Args`.
-        for name in definition.captures_iter(&text).map(|found| found[1].to_owned()).filter(|name| name != "Args") {
-            assert_eq!(seen.insert(name.clone(), file.clone()), None, "{name} is also in {}", file.display());
+        for name in definition
+            .captures_iter(&text)
+            .map(|found| found[1].to_owned())
+            .filter(|name| name != "Args")
+        {
+            assert_eq!(
+                seen.insert(name.clone(), file.clone()),
+                None,
+                "{name} is also in {}",
+                file.display()
+            );
         }
     }
     assert!(seen.len() > 100);

@@ -15,7 +15,10 @@ const DRAFT: &str = ".ooinstall/installer.cfg.yml/draft.json";
 fn its_config_is_read_whole_and_edited_in_place() {
     let sandbox = Sandbox::with_config(RELEASED_CONFIG);
     let inventory = sandbox.inventory(&[]);
-    assert_eq!(inventory["masters"]["hosts"], json!(["ctl1.example.com", "ctl2.example.com", "ctl3.example.com"]));
+    assert_eq!(
+        inventory["masters"]["hosts"],
+        json!(["ctl1.example.com", "ctl2.example.com", "ctl3.example.com"])
+    );
     assert_eq!(inventory["lb"]["hosts"], json!(["lb.example.com"]));
     for (name, value) in [
         ("kube_version", "1.34.3"),
@@ -26,7 +29,10 @@ fn its_config_is_read_whole_and_edited_in_place() {
         assert_eq!(inventory["_meta"]["hostvars"]["work2.example.com"][name], value, "{name}");
     }
     sandbox.run(&["-u", "scaleup", "gpu", "--gen-inventory"]).success();
-    assert_eq!(sandbox.read(CONFIG), format!("{RELEASED_CONFIG}    - connect_to: gpu\n      roles: [node]\n"));
+    assert_eq!(
+        sandbox.read(CONFIG),
+        format!("{RELEASED_CONFIG}    - connect_to: gpu\n      roles: [node]\n")
+    );
 }
 
 #[test]
@@ -40,47 +46,66 @@ fn its_draft_resumes_at_the_first_open_question() {
     assert_eq!(serde_json::from_str::<Value>(&sandbox.read(DRAFT)).unwrap()["format"], 1);
 
     let mut second = Terminal::start(&sandbox.command(&["init"]));
-    second.answer(resume, "").answer("Which proxy for HTTPS?", "").answer("without the proxy?", ".example.com");
+    second
+        .answer(resume, "")
+        .answer("Which proxy for HTTPS?", "")
+        .answer("without the proxy?", ".example.com");
     second.choose("What next?", "Save and quit").exits(0);
     assert_eq!(sandbox.read(CONFIG), RELEASED_CONFIG);
 }
 
 #[test]
 fn its_draft_with_every_answer_goes_straight_to_the_review() {
-    let (sandbox, draft) = (Sandbox::new(), include_str!("fixtures/released/5c7fe67/draft-at-review.json"));
+    let (sandbox, draft) =
+        (Sandbox::new(), include_str!("fixtures/released/5c7fe67/draft-at-review.json"));
     sandbox.write(DRAFT, draft);
-    Terminal::start(&sandbox.command(&["init"])).answer("Resume", "").choose("What next?", "Save and quit").exits(0);
+    Terminal::start(&sandbox.command(&["init"]))
+        .answer("Resume", "")
+        .choose("What next?", "Save and quit")
+        .exits(0);
     assert_eq!(serde_json::from_str::<Value>(draft).unwrap()["config"], sandbox.read(CONFIG));
 }
 
 #[test]
 fn its_example_of_an_own_variant_builds_and_runs() {
-    let example = Path::new(env!("CARGO_BIN_EXE_ooinstall")).with_file_name("examples/released_own_variant");
+    let example =
+        Path::new(env!("CARGO_BIN_EXE_ooinstall")).with_file_name("examples/released_own_variant");
     let sandbox = Sandbox::new();
-    let run = |args: &str| Outcome::of(sandbox.program(&example).args(["-c", CONFIG, "-u"]).args(args.split(' ')));
+    let run = |args: &str| {
+        Outcome::of(sandbox.program(&example).args(["-c", CONFIG, "-u"]).args(args.split(' ')))
+    };
     run("init --variant nomad --master a --node b").success();
     run("summary").success().prints("nomad 1.9");
     let inventory = sandbox.ansible_reads("hosts");
-    assert_eq!([&inventory["servers"]["hosts"], &inventory["clients"]["hosts"]], [&json!(["a"]), &json!(["b"])]);
+    assert_eq!(
+        [&inventory["servers"]["hosts"], &inventory["clients"]["hosts"]],
+        [&json!(["a"]), &json!(["b"])]
+    );
     assert_eq!(inventory["_meta"]["hostvars"]["b"]["nomad_version"], "1.9");
 }
 
 /// Runs a script of today's on a master of that release, whose files are in the sandbox.
 fn on_its_master(script: &str) -> String {
     let sandbox = Sandbox::new();
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/released/5c7fe67/master");
+    let fixture =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/released/5c7fe67/master");
     Outcome::of(sandbox.program("cp").arg("-r").arg(fixture).arg("state")).success();
     sandbox.write("kubernetes/kubelet.conf", "");
     sandbox.write("kubernetes/pki/ca.crt", "");
-    let script =
-        script.replace("/var/lib/ooinstall", "state").replace("/etc/kubernetes", "kubernetes").replace("/run/", "./");
+    let script = script
+        .replace("/var/lib/ooinstall", "state")
+        .replace("/etc/kubernetes", "kubernetes")
+        .replace("/run/", "./");
     Outcome::of(sandbox.program("bash").args(["-c", &script])).success().stdout
 }
 
 #[test]
 fn its_master_is_recognised_as_ours() {
     let helpers = "say_backends() { :; }; say_node() { :; }; say_member_of_pod() { :; }";
-    let said = on_its_master(&format!("{helpers}\n{}", include_str!("../src/variants/kubernetes/detect.sh")));
+    let said = on_its_master(&format!(
+        "{helpers}\n{}",
+        include_str!("../src/variants/kubernetes/detect.sh")
+    ));
     for line in ["installed=yes", "network=bridge", "version=1.33.4"] {
         assert!(said.lines().any(|found| found == line), "{line} is not in {said}");
     }
@@ -94,13 +119,17 @@ fn every_kind_of_line_in_its_masters_journal_is_still_acted_on() {
     let units = on_its_master(&format!("OWN_API=\n{library}\n{questions}"));
     assert_eq!(units, "containerd.service\nkubelet.service\nooinstall-network.service\n");
 
-    let scripts =
-        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("playbooks/roles/kubernetes/files")).unwrap();
-    let scripts: String = scripts.filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok()).collect();
+    let scripts = std::fs::read_dir(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("playbooks/roles/kubernetes/files"),
+    )
+    .unwrap();
+    let scripts: String =
+        scripts.filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok()).collect();
     for line in include_str!("fixtures/released/5c7fe67/master/journal").lines() {
         let kind = line.split(' ').next().unwrap();
         assert!(
-            scripts.contains(&format!("entries {kind}")) || scripts.contains(&format!("noted {kind}")),
+            scripts.contains(&format!("entries {kind}"))
+                || scripts.contains(&format!("noted {kind}")),
             "nothing reads `{line}`"
         );
     }

@@ -1,4 +1,5 @@
-//! Values on their way through the real Ansible: random ones come back unchanged, and credentials stay hidden.
+//! Values on their way through the real Ansible: random ones come back unchanged, and credentials
+//! stay hidden.
 
 mod common;
 
@@ -57,12 +58,14 @@ fn texts() -> impl Strategy<Value = String> {
 }
 
 fn values() -> impl Strategy<Value = Value> {
-    let floats = (-9_999_999..9_999_999).prop_map(|thousandths| json!(f64::from(thousandths) / 1000.0));
+    let floats =
+        (-9_999_999..9_999_999).prop_map(|thousandths| json!(f64::from(thousandths) / 1000.0));
     let scalar = prop_oneof![1 => Just(Value::Null), 1 => any::<bool>().prop_map(Value::from), 1 => any::<i64>().prop_map(Value::from), 1 => floats, 8 => texts().prop_map(Value::from)];
     scalar.prop_recursive(3, 12, 4, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
-            prop::collection::vec((texts(), inner), 0..4).prop_map(|pairs| Map::from_iter(pairs).into())
+            prop::collection::vec((texts(), inner), 0..4)
+                .prop_map(|pairs| Map::from_iter(pairs).into())
         ]
     })
 }
@@ -72,7 +75,13 @@ fn as_yaml(value: &Value) -> String {
     value
         .to_string()
         .chars()
-        .map(|c| if (' '..='~').contains(&c) { c.to_string() } else { format!("\\U{:08x}", u32::from(c)) })
+        .map(|c| {
+            if (' '..='~').contains(&c) {
+                c.to_string()
+            } else {
+                format!("\\U{:08x}", u32::from(c))
+            }
+        })
         .collect()
 }
 
@@ -80,14 +89,18 @@ fn as_yaml(value: &Value) -> String {
 fn random_values_survive_at_every_level() {
     let mut runner = TestRunner::deterministic();
     let mut draw = |prefix: &str| -> Map<String, Value> {
-        (0..400).map(|at| (format!("{prefix}{at}"), values().new_tree(&mut runner).unwrap().current())).collect()
+        (0..400)
+            .map(|at| (format!("{prefix}{at}"), values().new_tree(&mut runner).unwrap().current()))
+            .collect()
     };
     let (shared, of_role, own) = (draw("shared"), draw("role"), draw("own"));
     let (mut deployment, mut host) = (shared.clone(), own.clone());
     host.extend([("connect_to".into(), json!("a")), ("roles".into(), json!(["master", "node"]))]);
-    deployment.extend([("hosts".into(), json!([host])), ("roles".into(), json!({"node": of_role}))]);
-    let sandbox =
-        Sandbox::with_config(&as_yaml(&json!({"version": "v2", "variant": "origin", "deployment": deployment})));
+    deployment
+        .extend([("hosts".into(), json!([host])), ("roles".into(), json!({"node": of_role}))]);
+    let sandbox = Sandbox::with_config(&as_yaml(
+        &json!({"version": "v2", "variant": "origin", "deployment": deployment}),
+    ));
 
     for format in ["ini", "yaml"] {
         let listing = sandbox.inventory(&["--format", format]);
@@ -105,7 +118,11 @@ fn what_ini_cannot_hold_goes_to_yaml_or_is_refused() {
   proxy_http: 'http://me:{{x}}@proxy.example.com'
   hosts: [{connect_to: a, roles: [master, node], ansible_connection: local}]";
     let sandbox = Sandbox::with_config(config);
-    let refused = sandbox.run(&["inventory", "--format", "ini"]).exits(1).says("`literal` holds").says("--format yaml");
+    let refused = sandbox
+        .run(&["inventory", "--format", "ini"])
+        .exits(1)
+        .says("`literal` holds")
+        .says("--format yaml");
     assert_eq!(refused.stdout, "");
 
     sandbox.run(&["inventory", "-o", "hosts"]).success();
@@ -125,13 +142,18 @@ fn what_ini_cannot_hold_goes_to_yaml_or_is_refused() {
         .prints("{{ 1 + 1 }} | 2 | http://me:{{x}}@proxy.example.com");
 }
 
-/// The tasks run without their role, so a harmless script stands in for the real one, as does `ssh`.
+/// The tasks run without their role, so a harmless script stands in for the real one, as does
+/// `ssh`.
 #[test]
 fn the_tasks_that_carry_credentials_hide_them_but_not_why_they_failed() {
     let project = env!("CARGO_MANIFEST_DIR");
     let sandbox = Sandbox::new();
     sandbox.write("ssh", "#!/bin/sh\nexit 255\n");
-    std::fs::set_permissions(sandbox.path("ssh"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        sandbox.path("ssh"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
     sandbox.write(
         "hosts.yml",
         r#"all:
@@ -149,23 +171,44 @@ fn the_tasks_that_carry_credentials_hide_them_but_not_why_they_failed() {
     );
     for tasks in ["runtime", "proxy"] {
         let path = format!("{project}/playbooks/roles/kubernetes/tasks/{tasks}.yml");
-        sandbox.write("play.yml", format!("- {{hosts: all, gather_facts: false, tasks: [import_tasks: '{path}']}}"));
+        sandbox.write(
+            "play.yml",
+            format!("- {{hosts: all, gather_facts: false, tasks: [import_tasks: '{path}']}}"),
+        );
         sandbox.write("events", "");
         let mut ansible = sandbox.program("ansible-playbook");
         ansible.env("ANSIBLE_CALLBACK_PLUGINS", format!("{project}/src/remote/ansible"));
         ansible.env("OOINSTALL_EVENTS", sandbox.path("events")).env("PYTHONDONTWRITEBYTECODE", "1");
         let run = Outcome::of(ansible.args(["-vvv", "-i", "hosts.yml", "play.yml"])).exits(2);
-        assert!(!run.stdout.contains("hunter22") && !run.stderr.contains("hunter22"), "{}{}", run.stdout, run.stderr);
+        assert!(
+            !run.stdout.contains("hunter22") && !run.stderr.contains("hunter22"),
+            "{}{}",
+            run.stdout,
+            run.stderr
+        );
 
-        let events: Vec<serde_json::Value> = sandbox.read("events").lines().map(|line| line.parse().unwrap()).collect();
-        let last_word =
-            |host: &str| events.iter().rfind(|event| event["host"] == host).map(|event| event["message"].to_string());
-        for (host, cause) in
-            [("failing", "the disk is full"), ("mistyped", "no_such_variable"), ("cut_off", "Failed to connect")]
-        {
-            assert!(last_word(host).is_some_and(|message| message.contains(cause)), "{tasks}, {host}: {events:?}");
+        let events: Vec<serde_json::Value> =
+            sandbox.read("events").lines().map(|line| line.parse().unwrap()).collect();
+        let last_word = |host: &str| {
+            events
+                .iter()
+                .rfind(|event| event["host"] == host)
+                .map(|event| event["message"].to_string())
+        };
+        for (host, cause) in [
+            ("failing", "the disk is full"),
+            ("mistyped", "no_such_variable"),
+            ("cut_off", "Failed to connect"),
+        ] {
+            assert!(
+                last_word(host).is_some_and(|message| message.contains(cause)),
+                "{tasks}, {host}: {events:?}"
+            );
         }
-        assert_eq!(last_word("fine").as_deref(), (tasks == "runtime").then_some(r#""kept a copy""#));
+        assert_eq!(
+            last_word("fine").as_deref(),
+            (tasks == "runtime").then_some(r#""kept a copy""#)
+        );
         let tally = &events.last().unwrap()["hosts"]["fine"];
         assert_eq!([&tally["changed"], &tally["failures"]], [1, 0]);
     }

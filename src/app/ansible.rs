@@ -13,9 +13,13 @@ use crate::variants::{Toolchain, Variant, Workspace};
 
 /// What is wrong with the playbooks or the Ansible on this machine.
 pub(crate) fn control_findings(app: &App, project: &Project) -> Vec<Finding> {
-    let examine = || Ok(find_ansible(app, &toolchain(app, project.variant, &project.cluster, &project.file)?)?.1);
+    let examine = || {
+        Ok(find_ansible(app, &toolchain(app, project.variant, &project.cluster, &project.file)?)?.1)
+    };
     let as_finding = |error: anyhow::Error| {
-        error.downcast().unwrap_or_else(|error| Finding::error("playbooks-missing", format!("{error:#}")))
+        error
+            .downcast()
+            .unwrap_or_else(|error| Finding::error("playbooks-missing", format!("{error:#}")))
     };
     examine().unwrap_or_else(|error| Some(as_finding(error))).into_iter().collect()
 }
@@ -56,18 +60,34 @@ pub(crate) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<
     })
 }
 
-/// The variant's own `ansible-playbook` if it can be told, which takes its checkout; else the one on PATH.
-pub(crate) fn any_ansible(app: &App, variant: &dyn Variant, cluster: &Cluster, file: &ConfigFile) -> PathBuf {
-    let own = toolchain(app, variant, cluster, file).and_then(|toolchain| find_ansible(app, &toolchain));
+/// The variant's own `ansible-playbook` if it can be told, which takes its checkout; else the one
+/// on PATH.
+pub(crate) fn any_ansible(
+    app: &App,
+    variant: &dyn Variant,
+    cluster: &Cluster,
+    file: &ConfigFile,
+) -> PathBuf {
+    let own =
+        toolchain(app, variant, cluster, file).and_then(|toolchain| find_ansible(app, &toolchain));
     let fallback = || app.options.ansible_playbook.clone().unwrap_or(locate::PROGRAM.into());
     own.map_or_else(|_| fallback(), |(program, _)| program)
 }
 
 pub(crate) fn vault_args(app: &App) -> Vec<OsString> {
-    app.options.vault_password_file.iter().flat_map(|file| ["--vault-password-file".into(), file.into()]).collect()
+    app.options
+        .vault_password_file
+        .iter()
+        .flat_map(|file| ["--vault-password-file".into(), file.into()])
+        .collect()
 }
 
-fn toolchain(app: &App, variant: &dyn Variant, cluster: &Cluster, file: &ConfigFile) -> Result<Toolchain> {
+fn toolchain(
+    app: &App,
+    variant: &dyn Variant,
+    cluster: &Cluster,
+    file: &ConfigFile,
+) -> Result<Toolchain> {
     let checkout = app
         .options
         .ansible_playbook_directory
@@ -91,7 +111,10 @@ fn offer_install(app: &App, toolchain: &Toolchain, shortcoming: Finding) -> Resu
     if !app.options.install_ansible && !app.ui.is_interactive() {
         return Err(shortcoming.into());
     }
-    app.ui.findings(&[Finding { severity: Severity::Warning, fix: None, ..shortcoming.clone() }], &Source::default());
+    app.ui.findings(
+        &[Finding { severity: Severity::Warning, fix: None, ..shortcoming.clone() }],
+        &Source::default(),
+    );
     if !app.options.install_ansible {
         app.ui.say(&format!(
             "ooinstall can download a suitable one into {}",
@@ -112,7 +135,11 @@ fn data_folder() -> Result<PathBuf> {
 
 pub(crate) fn ansible_config(app: &App, file: &ConfigFile) -> Result<Option<PathBuf>> {
     if let Some(path) = &app.options.ansible_config {
-        anyhow::ensure!(path.is_file(), "--ansible-config names {}, and there is no such file", path.display());
+        anyhow::ensure!(
+            path.is_file(),
+            "--ansible-config names {}, and there is no such file",
+            path.display()
+        );
         return Ok(Some(absolute(path)?));
     }
     match file.path_option("ansible_config") {

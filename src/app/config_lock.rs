@@ -10,8 +10,8 @@ use crate::config::{ConfigFile, save};
 use crate::report::Finding;
 
 impl App {
-    /// Opens the config for a command that may edit it, or act on what it says. The lock comes first, so
-    /// that what was read stays true. A dry run takes none.
+    /// Opens the config for a command that may edit it, or act on what it says. The lock comes
+    /// first, so that what was read stays true. A dry run takes none.
     pub fn load_to_change(&self, is_dry_run: bool) -> Result<Project<'_>> {
         if !is_dry_run && self.config_path()?.is_file() {
             self.lock_config()?;
@@ -26,10 +26,18 @@ impl App {
         }
         let path = self.config_path()?;
         // Every link to a config leads to one lock.
-        let target = if path.is_symlink() { fs::canonicalize(&path).unwrap_or(path.clone()) } else { path.clone() };
+        let target = if path.is_symlink() {
+            fs::canonicalize(&path).unwrap_or(path.clone())
+        } else {
+            path.clone()
+        };
         let folder = ConfigFile::from_text(&target, String::new()).state_dir();
         let lock = open_lock(&folder).with_context(|| {
-            format!("cannot write {}, since its lock cannot be made in {}", path.display(), folder.display())
+            format!(
+                "cannot write {}, since its lock cannot be made in {}",
+                path.display(),
+                folder.display()
+            )
         })?;
         match lock.try_lock() {
             Ok(()) => {
@@ -37,10 +45,13 @@ impl App {
                 Ok(())
             }
             Err(TryLockError::WouldBlock) => {
-                let message = format!("another ooinstall is changing the cluster of {}", path.display());
+                let message =
+                    format!("another ooinstall is changing the cluster of {}", path.display());
                 bail!(Finding::error("locked", message).fix("wait for it to finish"))
             }
-            Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", folder.display())),
+            Err(TryLockError::Error(error)) => {
+                Err(error).with_context(|| format!("cannot lock {}", folder.display()))
+            }
         }
     }
 }

@@ -23,7 +23,8 @@ use passwords::Remembered;
 pub(crate) use project::{Project, Strictness, format_for, is_same_file};
 
 /// Makes the transport that a command reaches hosts by.
-pub(crate) type Connector = Box<dyn for<'a> Fn(&'a Ui, remote::Settings) -> Result<Box<dyn Transport + 'a>> + Sync>;
+pub(crate) type Connector =
+    Box<dyn for<'a> Fn(&'a Ui, remote::Settings) -> Result<Box<dyn Transport + 'a>> + Sync>;
 
 pub(crate) struct App {
     pub options: Options,
@@ -36,14 +37,31 @@ pub(crate) struct App {
 }
 
 impl App {
-    pub fn new(options: Options, ui: Ui, variants: Vec<Box<dyn Variant>>, connector: Connector) -> Self {
+    pub fn new(
+        options: Options,
+        ui: Ui,
+        variants: Vec<Box<dyn Variant>>,
+        connector: Connector,
+    ) -> Self {
         let variants = Registry::new(variants);
-        Self { options, ui, variants, connector, passwords: Remembered::default(), config_lock: OnceLock::new() }
+        Self {
+            options,
+            ui,
+            variants,
+            connector,
+            passwords: Remembered::default(),
+            config_lock: OnceLock::new(),
+        }
     }
 
     pub fn config_path(&self) -> Result<PathBuf> {
-        let default = || Some(base_folder("XDG_CONFIG_HOME", ".config")?.join("openshift/installer.cfg.yml"));
-        self.options.configuration.clone().or_else(default).context("there is no home folder; name the config with -c")
+        let default =
+            || Some(base_folder("XDG_CONFIG_HOME", ".config")?.join("openshift/installer.cfg.yml"));
+        self.options
+            .configuration
+            .clone()
+            .or_else(default)
+            .context("there is no home folder; name the config with -c")
     }
 
     /// Opens the config, which must exist.
@@ -96,7 +114,10 @@ impl App {
 
     /// Whether `--skip-check` covers this id.
     pub fn waives(&self, id: &str) -> bool {
-        self.options.skip_check.iter().any(|skipped| skipped == id || skipped == "all" && crate::checks::is_in_all(id))
+        self.options
+            .skip_check
+            .iter()
+            .any(|skipped| skipped == id || skipped == "all" && crate::checks::is_in_all(id))
     }
 
     /// The finding, as a warning if it is an error that the user waived.
@@ -110,15 +131,19 @@ impl App {
 
     /// A command to suggest, for the same config.
     pub fn command_line(&self, command: &str) -> String {
-        let config =
-            self.options.configuration.as_ref().map(|path| format!(" -c {}", remote::quote(&path.to_string_lossy())));
+        let config = self
+            .options
+            .configuration
+            .as_ref()
+            .map(|path| format!(" -c {}", remote::quote(&path.to_string_lossy())));
         format!("ooinstall{} {command}", config.unwrap_or_default())
     }
 
     /// Whether to replace a file that is not ours: by a flag, or by asking. `fix` names the flag.
     pub fn may_overwrite(&self, what: &str, has_flag: bool, fix: &str) -> Result<()> {
         let question = format!("{what}. Replace it, keeping a backup?");
-        let is_allowed = has_flag || self.ui.is_interactive() && self.ui.confirm(&question, false)?;
+        let is_allowed =
+            has_flag || self.ui.is_interactive() && self.ui.confirm(&question, false)?;
         if !is_allowed {
             bail!(Finding::error("would-overwrite", what).fix(fix));
         }

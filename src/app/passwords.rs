@@ -17,7 +17,8 @@ use crate::remote::{Attempts, Passwords};
 use crate::report::{Finding, Secrets};
 
 /// Strongest first, as Ansible ranks them.
-const VARIABLES: [&str; 3] = ["ansible_sudo_pass", "ansible_become_pass", "ansible_become_password"];
+const VARIABLES: [&str; 3] =
+    ["ansible_sudo_pass", "ansible_become_pass", "ansible_become_password"];
 const MAX_BYTES: u64 = 4096;
 
 /// Each is asked for once, however many connections a command makes.
@@ -33,14 +34,18 @@ impl App {
     pub fn sudo_password(&self) -> Result<Option<String>> {
         once(&self.passwords.sudo, || {
             if let Some(path) = &self.options.become_password_file {
-                let password =
-                    read(path).with_context(|| format!("cannot read sudo's password from {}", path.display()))?;
+                let password = read(path).with_context(|| {
+                    format!("cannot read sudo's password from {}", path.display())
+                })?;
                 return Ok(Some(self.hidden(password)));
             }
             if !self.options.ask_become_pass {
                 return Ok(None);
             }
-            ensure!(self.ui.is_interactive(), "-K needs a terminal and no -u; use --become-password-file");
+            ensure!(
+                self.ui.is_interactive(),
+                "-K needs a terminal and no -u; use --become-password-file"
+            );
             self.ui.secret("Password for sudo").map(Some)
         })
     }
@@ -51,7 +56,10 @@ impl App {
             if !self.options.ask_vault_pass {
                 return Ok(None);
             }
-            ensure!(self.ui.is_interactive(), "--ask-vault-pass needs a terminal and no -u; use --vault-password-file");
+            ensure!(
+                self.ui.is_interactive(),
+                "--ask-vault-pass needs a terminal and no -u; use --vault-password-file"
+            );
             self.ui.secret("Vault password").map(Some)
         })
     }
@@ -71,8 +79,10 @@ impl App {
         file: &ConfigFile,
         folder: &Path,
     ) -> Result<HashMap<String, String>> {
-        let variant =
-            self.variants.find(cluster.config().variant.as_deref().unwrap_or_default()).map_err(|why| *why)?;
+        let variant = self
+            .variants
+            .find(cluster.config().variant.as_deref().unwrap_or_default())
+            .map_err(|why| *why)?;
         let evaluator = Evaluator {
             program: ansible::any_ansible(self, variant, cluster, file),
             config: ansible::ansible_config(self, file)?,
@@ -82,10 +92,15 @@ impl App {
             vault_password: self.vault_password()?,
         };
         let values = evaluator.first_of(&VARIABLES).map_err(|why| {
-            Finding::error("sudo-password", format!("Ansible cannot work out `ansible_become_password`: {why:#}"))
-                .fix("for a vaulted one, pass --vault-password-file or --ask-vault-pass")
+            Finding::error(
+                "sudo-password",
+                format!("Ansible cannot work out `ansible_become_password`: {why:#}"),
+            )
+            .fix("for a vaulted one, pass --vault-password-file or --ask-vault-pass")
         })?;
-        let of = |host: &&Host| Some((host.connect_to().to_owned(), values.get(cluster.name_of(host))?.clone()));
+        let of = |host: &&Host| {
+            Some((host.connect_to().to_owned(), values.get(cluster.name_of(host))?.clone()))
+        };
         Ok(hosts.iter().filter_map(of).collect())
     }
 }
@@ -116,7 +131,10 @@ impl Passwords for App {
         }
         // sudo reads one line, and would take a second as another try.
         let first_line = |password: &str| password.lines().next().unwrap_or_default().to_owned();
-        Ok(found.into_iter().map(|(host, password)| (host, self.hidden(first_line(&password)))).collect())
+        Ok(found
+            .into_iter()
+            .map(|(host, password)| (host, self.hidden(first_line(&password))))
+            .collect())
     }
 
     fn attempts(&self) -> &Attempts {
@@ -124,7 +142,10 @@ impl Passwords for App {
     }
 }
 
-fn once(place: &OnceLock<Option<String>>, get: impl FnOnce() -> Result<Option<String>>) -> Result<Option<String>> {
+fn once(
+    place: &OnceLock<Option<String>>,
+    get: impl FnOnce() -> Result<Option<String>>,
+) -> Result<Option<String>> {
     if let Some(known) = place.get() {
         return Ok(known.clone());
     }
@@ -146,5 +167,10 @@ fn read(path: &Path) -> Result<String> {
         std::fs::File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
     }
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    Ok(text.lines().next().filter(|line| !line.is_empty()).context("its first line is empty")?.to_owned())
+    Ok(text
+        .lines()
+        .next()
+        .filter(|line| !line.is_empty())
+        .context("its first line is empty")?
+        .to_owned())
 }

@@ -63,7 +63,9 @@ impl App {
         findings.retain(|finding| strictness == Strictness::Strict || finding.is_error());
         match strictness {
             Strictness::Running => {
-                for finding in findings.iter_mut().filter(|finding| PASSING_STATES.contains(&finding.id)) {
+                for finding in
+                    findings.iter_mut().filter(|finding| PASSING_STATES.contains(&finding.id))
+                {
                     finding.severity = Severity::Warning;
                 }
             }
@@ -86,18 +88,29 @@ impl Project<'_> {
     }
 
     /// The inventory of `cluster`, in the variant's usual format unless one is asked for.
-    pub fn render_inventory(&self, cluster: &Cluster, joining: &[&Host], format: Option<Format>) -> Result<String> {
+    pub fn render_inventory(
+        &self,
+        cluster: &Cluster,
+        joining: &[&Host],
+        format: Option<Format>,
+    ) -> Result<String> {
         let inventory = self.variant.inventory(cluster, joining);
-        let format = format.unwrap_or_else(|| inventory.fitting_format(self.variant.profile().format));
+        let format =
+            format.unwrap_or_else(|| inventory.fitting_format(self.variant.profile().format));
         inventory.render(format, &self.config_name())
     }
 
-    /// Where the user's inventory is. Ansible reads `NAME.hosts` only as INI, so one that needs YAML is
-    /// `NAME.hosts.yml`.
+    /// Where the user's inventory is. Ansible reads `NAME.hosts` only as INI, so one that needs
+    /// YAML is `NAME.hosts.yml`.
     pub fn inventory_path(&self, cluster: &Cluster) -> PathBuf {
         let path = self.file.inventory_path();
-        let needs_yaml = || self.variant.inventory(cluster, &[]).fitting_format(Format::Ini) == Format::Yaml;
-        if self.has_inventory_by_name() && needs_yaml() { path.with_extension("hosts.yml") } else { path }
+        let needs_yaml =
+            || self.variant.inventory(cluster, &[]).fitting_format(Format::Ini) == Format::Yaml;
+        if self.has_inventory_by_name() && needs_yaml() {
+            path.with_extension("hosts.yml")
+        } else {
+            path
+        }
     }
 
     /// Writes the user's inventory to its usual place, which is returned.
@@ -116,24 +129,38 @@ impl Project<'_> {
         let other = if path == usual { usual.with_extension("hosts.yml") } else { usual };
         let is_ours = |text: String| inventory::is_ours(&text, &self.config_name());
         if self.has_inventory_by_name() && std::fs::read_to_string(&other).is_ok_and(is_ours) {
-            std::fs::remove_file(&other).with_context(|| format!("cannot delete {}", other.display()))?;
+            std::fs::remove_file(&other)
+                .with_context(|| format!("cannot delete {}", other.display()))?;
         }
         Ok(path)
     }
 
     /// Likewise for the config's own cluster, and says so.
-    pub fn generate_inventory(&self, app: &App, joining: &[&Host], may_overwrite: bool) -> Result<()> {
+    pub fn generate_inventory(
+        &self,
+        app: &App,
+        joining: &[&Host],
+        may_overwrite: bool,
+    ) -> Result<()> {
         let path = self.save_inventory(app, &self.cluster, joining, may_overwrite)?;
         app.ui.say(&format!("Wrote the inventory to {}", path.display()));
         Ok(())
     }
 
     fn has_inventory_by_name(&self) -> bool {
-        self.file.config.name().is_some() && self.file.path_option("ansible_inventory_path").is_none()
+        self.file.config.name().is_some()
+            && self.file.path_option("ansible_inventory_path").is_none()
     }
 
-    /// Replaces a file that is not our own unedited inventory only with consent, and keeps a backup.
-    pub fn write_inventory(&self, app: &App, path: &Path, text: &str, may_overwrite: bool) -> Result<()> {
+    /// Replaces a file that is not our own unedited inventory only with consent, and keeps a
+    /// backup.
+    pub fn write_inventory(
+        &self,
+        app: &App,
+        path: &Path,
+        text: &str,
+        may_overwrite: bool,
+    ) -> Result<()> {
         anyhow::ensure!(
             !is_same_file(path, &self.file.path),
             "{} is the config itself; name another file",
@@ -149,7 +176,9 @@ impl Project<'_> {
             return Ok(());
         }
         if !present.is_empty() && !inventory::is_ours(&present, &self.config_name()) {
-            let mut fix = "move it away, or pass --overwrite-inventory to replace it and keep a backup".to_owned();
+            let mut fix =
+                "move it away, or pass --overwrite-inventory to replace it and keep a backup"
+                    .to_owned();
             if self.file.config.name().is_none() && path == self.file.inventory_path() {
                 fix += ". For several clusters in one folder, give each config a `name`";
             }
@@ -163,7 +192,10 @@ impl Project<'_> {
     /// The config as an inventory's header names it. A copied config keeps its inventory's path,
     /// so then only the full path tells the two apart.
     fn config_name(&self) -> String {
-        let full = self.file.named_inventory_path().and_then(|_| std::fs::canonicalize(&self.file.path).ok());
+        let full = self
+            .file
+            .named_inventory_path()
+            .and_then(|_| std::fs::canonicalize(&self.file.path).ok());
         full.as_deref()
             .map_or(self.file.path.file_name().unwrap_or_default(), Path::as_os_str)
             .to_string_lossy()
@@ -173,7 +205,9 @@ impl Project<'_> {
 
 /// Ansible reads a file as YAML only if its name has a YAML extension, or none.
 pub(crate) fn format_for(path: &Path) -> Option<Format> {
-    path.extension().map(|extension| if extension == "yml" || extension == "yaml" { Format::Yaml } else { Format::Ini })
+    path.extension().map(|extension| {
+        if extension == "yml" || extension == "yaml" { Format::Yaml } else { Format::Ini }
+    })
 }
 
 pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {

@@ -10,13 +10,13 @@ pub(super) const CHECKS: &[Check] = &[
 ];
 
 /// From each of these versions of ansible-core on, the oldest Python that its modules run under.
-const PYTHON_FOR_ANSIBLE: [((u32, u32), (u32, u32)); 3] = [((2, 20), (3, 9)), ((2, 18), (3, 8)), ((2, 17), (3, 7))];
+const PYTHON_FOR_ANSIBLE: [((u32, u32), (u32, u32)); 3] =
+    [((2, 20), (3, 9)), ((2, 18), (3, 8)), ((2, 17), (3, 7))];
 
 impl Site<'_> {
     /// Whether a host's Python is so old that it matters which Ansible runs.
     pub fn has_old_python(&self) -> bool {
-        let is_old =
-            |python| matches!(python, Some(Program::Version(major, minor)) if (major, minor) < PYTHON_FOR_ANSIBLE[0].1);
+        let is_old = |python| matches!(python, Some(Program::Version(major, minor)) if (major, minor) < PYTHON_FOR_ANSIBLE[0].1);
         self.joining().any(|subject| is_old(subject.inspection.python))
     }
 }
@@ -40,14 +40,18 @@ fn python(site: &Site, subject: &Subject) -> Judgement {
         return Some(vec![need.missed("Python, which Ansible needs, is not found", fix)]);
     };
     if (major, minor) < need.value {
-        return Some(vec![
-            need.missed(format!("Python is {major}.{minor}, and {}.{} is needed", need.value.0, need.value.1), fix),
-        ]);
+        return Some(vec![need.missed(
+            format!("Python is {major}.{minor}, and {}.{} is needed", need.value.0, need.value.1),
+            fix,
+        )]);
     }
     let Some(ansible) = site.ansible else { return FINE };
     match PYTHON_FOR_ANSIBLE.iter().find(|(first, _)| ansible.release() >= *first) {
         Some((_, oldest)) if (major, minor) < *oldest => Some(vec![need.missed(
-            format!("Python is {major}.{minor}, and Ansible {ansible} needs {}.{}", oldest.0, oldest.1),
+            format!(
+                "Python is {major}.{minor}, and Ansible {ansible} needs {}.{}",
+                oldest.0, oldest.1
+            ),
             "install a newer one there, or name an older Ansible with --ansible-playbook",
         )]),
         _ => FINE,

@@ -24,7 +24,12 @@ fn cpu(_: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.cpus else { return FINE };
     let cpus = subject.facts.cpus?;
     when(cpus < need.value, || {
-        let message = format!("the host has {}, and {} are {}", count(cpus as usize, "CPU"), need.value, verb(&need));
+        let message = format!(
+            "the host has {}, and {} are {}",
+            count(cpus as usize, "CPU"),
+            need.value,
+            verb(&need)
+        );
         need.missed(message, "add CPUs, or give its roles to a larger host")
     })
 }
@@ -33,7 +38,11 @@ fn memory(_: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.memory else { return FINE };
     let bytes = subject.facts.memory_bytes?;
     when(bytes < need.value, || {
-        let message = format!("the host has less than the {} MiB of memory that are {}", need.value >> 20, verb(&need));
+        let message = format!(
+            "the host has less than the {} MiB of memory that are {}",
+            need.value >> 20,
+            verb(&need)
+        );
         need.missed(message, "add memory, or give its roles to a larger host")
     })
 }
@@ -43,9 +52,17 @@ fn disk(_: &Site, subject: &Subject) -> Judgement {
         let (folder, wanted) = need.value;
         let Some(free) = subject.inspection.free_bytes.get(folder) else { return Some(unknown()) };
         (*free < wanted).then(|| {
-            let message = format!("{folder} has less than the {} GB free that are {}", wanted as f64 / 1e9, verb(need));
+            let message = format!(
+                "{folder} has less than the {} GB free that are {}",
+                wanted as f64 / 1e9,
+                verb(need)
+            );
             // On a host of ours, the product has already taken its share.
-            problem(need.is_enforced && !subject.is_ours, message, "free some space, or mount a larger disk there")
+            problem(
+                need.is_enforced && !subject.is_ours,
+                message,
+                "free some space, or mount a larger disk there",
+            )
         })
     };
     Some(subject.needs.disk.iter().filter_map(judge).collect())
@@ -65,8 +82,10 @@ fn fsync(site: &Site, subject: &Subject) -> Judgement {
         return FINE;
     }
     when(subject.inspection.fsync_micros? > FSYNC_MICROS, || {
-        let message =
-            format!("writes take more than {} ms to reach the disk, which is slow for etcd", FSYNC_MICROS / 1000);
+        let message = format!(
+            "writes take more than {} ms to reach the disk, which is slow for etcd",
+            FSYNC_MICROS / 1000
+        );
         warning(message, "put /var/lib/etcd on an SSD that nothing else keeps busy")
     })
 }

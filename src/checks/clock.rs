@@ -19,7 +19,9 @@ fn skew(site: &Site) -> Vec<Finding> {
     }
     let standard = standard(site);
     let judge = |subject: &Subject| {
-        let Some((own, standard)) = subject.inspection.clock.zip(standard) else { return Some(unknown()) };
+        let Some((own, standard)) = subject.inspection.clock.zip(standard) else {
+            return Some(unknown());
+        };
         let gap = Duration::from_millis(own.ahead_millis.abs_diff(standard.ahead_millis));
         let doubt = Duration::from_millis(own.doubt_millis + standard.doubt_millis);
         let least = gap.saturating_sub(doubt);
@@ -28,7 +30,11 @@ fn skew(site: &Site) -> Vec<Finding> {
         }
         let way = if own.ahead_millis > standard.ahead_millis { "ahead of" } else { "behind" };
         let message = format!("the clock is {:.0} s {way} the other hosts'", gap.as_secs_f64());
-        Some(problem(least > FATAL, message, "turn on time synchronisation on every host: `timedatectl set-ntp true`"))
+        Some(problem(
+            least > FATAL,
+            message,
+            "turn on time synchronisation on every host: `timedatectl set-ntp true`",
+        ))
     };
     site.joining().filter_map(|subject| Some(judge(subject)?.on(subject.label()))).collect()
 }
@@ -38,7 +44,8 @@ fn skew(site: &Site) -> Vec<Finding> {
 fn standard(site: &Site) -> Option<Clock> {
     let median = |is_joining| {
         let subjects = site.subjects.iter().filter(|subject| subject.is_joining == is_joining);
-        let mut clocks: Vec<Clock> = subjects.filter_map(|subject| subject.inspection.clock).collect();
+        let mut clocks: Vec<Clock> =
+            subjects.filter_map(|subject| subject.inspection.clock).collect();
         clocks.sort_by_key(|clock| clock.ahead_millis);
         let middle = clocks.get(clocks.len().checked_sub(1)? / 2..=clocks.len() / 2)?;
         middle.iter().copied().min_by_key(|clock| clock.ahead_millis.unsigned_abs())

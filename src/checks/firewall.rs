@@ -25,15 +25,28 @@ fn firewall(site: &Site, subject: &Subject) -> Judgement {
     let Some(firewall) = subject.facts.firewall else { return FINE };
     let name = firewall.name();
     if is_managed {
-        let finding = Finding::note("", format!("{name} is on, and ooinstall opens in it what the cluster needs"));
+        let finding = Finding::note(
+            "",
+            format!("{name} is on, and ooinstall opens in it what the cluster needs"),
+        );
         let is_news = subject.is_joining && subject.facts.openings.is_none();
         return Some(Vec::from_iter(
             is_news.then(|| finding.fix(format!("`{MANAGE_FIREWALL}: false` leaves that to you"))),
         ));
     }
-    let openings =
-        Openings::of(site.cluster, site.survey, site.profile.family, subject.host, &subject.needs, &site.peers)?;
+    let openings = Openings::of(
+        site.cluster,
+        site.survey,
+        site.profile.family,
+        subject.host,
+        &subject.needs,
+        &site.peers,
+    )?;
     let commands = Vec::from_iter(openings.commands()).join("\n");
-    let message = format!("{name} is on and left to you; the cluster needs these, as root:\n{commands}");
-    Some(vec![warning(message, format!("run those that you have not yet, or remove `{MANAGE_FIREWALL}: false`"))])
+    let message =
+        format!("{name} is on and left to you; the cluster needs these, as root:\n{commands}");
+    Some(vec![warning(
+        message,
+        format!("run those that you have not yet, or remove `{MANAGE_FIREWALL}: false`"),
+    )])
 }

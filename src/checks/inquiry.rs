@@ -18,10 +18,15 @@ impl<'a> Site<'a> {
         let mut downloads = 0;
         let mut asked = Vec::new();
         for (subject, calls) in self.subjects.iter().zip(self.calls()) {
-            let mut questions = if subject.is_joining { self.about(subject) } else { Questions::default() };
+            let mut questions =
+                if subject.is_joining { self.about(subject) } else { Questions::default() };
             questions.calls = calls;
             if let Some(environment) = &proxy {
-                let download = |url| Download { url, is_thorough: downloads < FEW, environment: environment.clone() };
+                let download = |url| Download {
+                    url,
+                    is_thorough: downloads < FEW,
+                    environment: environment.clone(),
+                };
                 questions.download = self.download_url(subject).map(download);
                 questions.runtime_download = self.runtime_url(subject).map(download);
                 downloads += usize::from(questions.download.is_some());
@@ -76,8 +81,11 @@ impl<'a> Site<'a> {
     /// The calls that each subject makes.
     fn calls(&self) -> Vec<Vec<Call>> {
         let mut servers = IndexMap::<Port, Vec<usize>>::new();
-        for (at, subject) in
-            self.subjects.iter().enumerate().filter(|(_, subject)| subject.can_be_called() && !self.is_upgrade)
+        for (at, subject) in self
+            .subjects
+            .iter()
+            .enumerate()
+            .filter(|(_, subject)| subject.can_be_called() && !self.is_upgrade)
         {
             for port in &subject.needs.ports {
                 servers.entry(*port).or_default().push(at);
@@ -85,8 +93,9 @@ impl<'a> Site<'a> {
         }
         let mut calls = vec![Vec::new(); self.subjects.len()];
         for (port, servers) in servers {
-            let callers: Vec<_> =
-                (0..self.subjects.len()).filter(|at| self.is_among(port.callers, &self.subjects[*at])).collect();
+            let callers: Vec<_> = (0..self.subjects.len())
+                .filter(|at| self.is_among(port.callers, &self.subjects[*at]))
+                .collect();
             for (from, to) in pairs(&callers, &servers) {
                 let (caller, server) = (&self.subjects[from], &self.subjects[to]);
                 // Only our own listener answers a datagram.
@@ -95,7 +104,11 @@ impl<'a> Site<'a> {
                     && (caller.is_joining || server.is_joining)
                     && let Some(address) = server.address
                 {
-                    calls[from].push(Call { to: server.label().to_owned(), address, socket: port.socket() });
+                    calls[from].push(Call {
+                        to: server.label().to_owned(),
+                        address,
+                        socket: port.socket(),
+                    });
                 }
             }
         }
@@ -108,7 +121,11 @@ impl<'a> Site<'a> {
             Callers::Masters => subject.host.is_master(),
             Callers::Etcd => subject.host.is_etcd_member(self.cluster.topology()),
             Callers::Nodes => self.is_node(subject),
-            Callers::Everyone => self.is_node(subject) || subject.host.is_master() || subject.host.has(&Role::Balancer),
+            Callers::Everyone => {
+                self.is_node(subject)
+                    || subject.host.is_master()
+                    || subject.host.has(&Role::Balancer)
+            }
         }
     }
 }
@@ -117,7 +134,9 @@ impl<'a> Site<'a> {
 pub(crate) fn proxy_of(cluster: &Cluster) -> Option<Vec<(&'static str, String)>> {
     let text = |key| cluster.setting(key).map_or(Some(None), |value| value.as_str().map(Some));
     let mut variables = Vec::new();
-    for (name, key) in [("http_proxy", settings::PROXY_HTTP), ("https_proxy", settings::PROXY_HTTPS)] {
+    for (name, key) in
+        [("http_proxy", settings::PROXY_HTTP), ("https_proxy", settings::PROXY_HTTPS)]
+    {
         variables.extend(text(key)?.map(|url| (name, url.to_owned())));
     }
     if !variables.is_empty() {

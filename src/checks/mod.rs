@@ -1,6 +1,7 @@
 //! Preflight: pure functions from the config and the facts to findings.
 //!
-//! To add a check, write its function in one of the areas below and list it in that file's `CHECKS`.
+//! To add a check, write its function in one of the areas below and list it in that file's
+//! `CHECKS`.
 
 mod access;
 mod addresses;
@@ -51,8 +52,15 @@ const GUARDS: [&str; 7] = [
 ];
 
 /// What a new release may ask of a host that already runs an older one.
-const BEFORE_AN_UPGRADE: [&str; 7] =
-    ["python", "selinux", "cgroup-version", "kernel-version", "runtime", "mirror", "runtime-mirror"];
+const BEFORE_AN_UPGRADE: [&str; 7] = [
+    "python",
+    "selinux",
+    "cgroup-version",
+    "kernel-version",
+    "runtime",
+    "mirror",
+    "runtime-mirror",
+];
 
 /// Made on the control machine and handed to [`run`]: each id, and what it checks.
 const CONTROL: [(&str, &str); 5] = [
@@ -94,7 +102,11 @@ type Judgement = Option<Vec<Finding>>;
 const FINE: Judgement = Some(Vec::new());
 
 impl Check {
-    const fn host(id: &'static str, about: &'static str, run: fn(&Site, &Subject) -> Judgement) -> Self {
+    const fn host(
+        id: &'static str,
+        about: &'static str,
+        run: fn(&Site, &Subject) -> Judgement,
+    ) -> Self {
         Self { id, about, run: Scope::Host(run) }
     }
 
@@ -108,7 +120,9 @@ impl Check {
             Scope::Host(run) => {
                 let of = |subject| run(site, subject).unwrap_or_else(|| vec![unknown()]);
                 site.joining()
-                    .flat_map(|subject| of(subject).into_iter().map(|found| found.on(subject.label())))
+                    .flat_map(|subject| {
+                        of(subject).into_iter().map(|found| found.on(subject.label()))
+                    })
                     .collect()
             }
         };
@@ -122,27 +136,37 @@ impl Check {
     }
 }
 
-/// Every finding, merged by problem, the gravest first. An error whose id is waived becomes a warning.
-pub(crate) fn run(site: &Site, control: Vec<Finding>, is_waived: impl Fn(&str) -> bool) -> Vec<Finding> {
+/// Every finding, merged by problem, the gravest first. An error whose id is waived becomes a
+/// warning.
+pub(crate) fn run(
+    site: &Site,
+    control: Vec<Finding>,
+    is_waived: impl Fn(&str) -> bool,
+) -> Vec<Finding> {
     let mut findings = control;
     findings.extend(access::failures(site));
     let applies = |check: &&Check| !site.is_upgrade || BEFORE_AN_UPGRADE.contains(&check.id);
     findings.extend(checks().filter(applies).flat_map(|check| check.findings(site)));
-    for finding in findings.iter_mut().filter(|finding| finding.is_error() && is_waived(finding.id)) {
+    for finding in findings.iter_mut().filter(|finding| finding.is_error() && is_waived(finding.id))
+    {
         finding.severity = Severity::Warning;
     }
     findings.sort_by_key(|finding| finding.severity);
     merge_hosts(findings)
 }
 
-/// Whether `--skip-check all` covers this id. It covers no guard, and no refusal that is not a check.
+/// Whether `--skip-check all` covers this id. It covers no guard, and no refusal that is not a
+/// check.
 pub(crate) fn is_in_all(id: &str) -> bool {
     ids().any(|known| known == id) && !GUARDS.contains(&id)
 }
 
 fn ids() -> impl Iterator<Item = &'static str> {
     let ssh = FailureKind::ALL.map(|kind| kind.describe().0);
-    checks().map(|check| check.id).chain(ssh).chain(CONTROL.into_iter().chain(DURING_A_RUN).map(|(id, _)| id))
+    checks()
+        .map(|check| check.id)
+        .chain(ssh)
+        .chain(CONTROL.into_iter().chain(DURING_A_RUN).map(|(id, _)| id))
 }
 
 /// Refuses a `--skip-check` that names no check.

@@ -14,7 +14,11 @@ pub(super) const CHECKS: &[Check] = &[
     Check::site("port-blocked", "each port can be reached by the hosts that need it", port_blocked),
     Check::host("api-name", "the name of the API or its balancer resolves on the nodes", api_name),
     Check::host("mirror", "the download mirror answers the host", mirror),
-    Check::host("runtime-mirror", "containerd's archive can be fetched, if the host needs it", runtime_mirror),
+    Check::host(
+        "runtime-mirror",
+        "containerd's archive can be fetched, if the host needs it",
+        runtime_mirror,
+    ),
 ];
 
 impl Subject<'_> {
@@ -31,21 +35,34 @@ fn port_in_use(_: &Site, subject: &Subject) -> Judgement {
     }
     let (free, taken) = (&subject.inspection.free_sockets, &subject.inspection.taken_sockets);
     let in_use = taken.iter().map(|socket| {
-        let fix = format!("stop the program that has it; `ss -lntup sport = :{}` names it", socket.port);
+        let fix =
+            format!("stop the program that has it; `ss -lntup sport = :{}` names it", socket.port);
         problem(subject.is_untouched(), format!("{} is in use", subject.port_name(*socket)), fix)
     });
-    Some(in_use.chain((free.len() + taken.len() < subject.needs.ports.len()).then(unknown)).collect())
+    Some(
+        in_use
+            .chain((free.len() + taken.len() < subject.needs.ports.len()).then(unknown))
+            .collect(),
+    )
 }
 
 fn port_blocked(site: &Site) -> Vec<Finding> {
     let mut failed = IndexMap::<_, Vec<&str>>::new();
     for caller in &site.subjects {
-        for (call, outcome) in caller.inspection.calls.iter().filter(|(_, outcome)| *outcome != Some(Outcome::Answered))
+        for (call, outcome) in caller
+            .inspection
+            .calls
+            .iter()
+            .filter(|(_, outcome)| *outcome != Some(Outcome::Answered))
         {
-            failed.entry((call.to.as_str(), call.socket, *outcome)).or_default().push(caller.label());
+            failed
+                .entry((call.to.as_str(), call.socket, *outcome))
+                .or_default()
+                .push(caller.label());
         }
     }
-    let servers: HashMap<_, _> = site.subjects.iter().map(|subject| (subject.label(), subject)).collect();
+    let servers: HashMap<_, _> =
+        site.subjects.iter().map(|subject| (subject.label(), subject)).collect();
     let (mut findings, mut behind_firewall) = (Vec::new(), HashSet::new());
     let mut untested: HashSet<_> = site
         .joining()
@@ -53,13 +70,16 @@ fn port_blocked(site: &Site) -> Vec<Finding> {
         .map(Subject::label)
         .collect();
     for ((to, socket, outcome), callers) in failed {
-        let Some(server) = servers.get(to).filter(|server| !server.inspection.taken_sockets.contains(&socket)) else {
+        let Some(server) =
+            servers.get(to).filter(|server| !server.inspection.taken_sockets.contains(&socket))
+        else {
             continue;
         };
         if outcome.is_some()
             && let Some(firewall) = server.managed_firewall()
         {
-            let message = format!("ports behind {} can be tested only once it is opened", firewall.name());
+            let message =
+                format!("ports behind {} can be tested only once it is opened", firewall.name());
             if behind_firewall.insert(to) {
                 findings.push(Finding { message, ..unknown() }.on(to));
             }
@@ -76,11 +96,15 @@ fn port_blocked(site: &Site) -> Vec<Finding> {
     findings
 }
 
-/// Why a pod network of tunnels would not work on these hosts, if that has shown. A host's own firewall is no
-/// reason, since it can be opened.
+/// Why a pod network of tunnels would not work on these hosts, if that has shown. A host's own
+/// firewall is no reason, since it can be opened.
 pub(crate) fn tunnel_obstacle(site: &Site) -> Option<String> {
-    let firewalled: HashSet<_> =
-        site.subjects.iter().filter(|subject| subject.facts.firewall.is_some()).map(Subject::label).collect();
+    let firewalled: HashSet<_> = site
+        .subjects
+        .iter()
+        .filter(|subject| subject.facts.firewall.is_some())
+        .map(Subject::label)
+        .collect();
     site.subjects.iter().find_map(|subject| {
         let (socket, host) = (subject.needs.tunnel()?.socket(), subject.label());
         if subject.inspection.modules.get("vxlan") == Some(&false) {
@@ -103,17 +127,27 @@ pub(crate) fn tunnel_obstacle(site: &Site) -> Option<String> {
 fn is_untestable(subject: &Subject) -> bool {
     let mut public = subject.needs.ports.iter().filter(|port| port.callers != Callers::Nobody);
     !matches!(subject.inspection.python, Some(Program::Version(..)))
-        || public.any(|port| !subject.can_be_called() || port.is_udp && subject.is_ours && !subject.is_installed)
+        || public.any(|port| {
+            !subject.can_be_called() || port.is_udp && subject.is_ours && !subject.is_installed
+        })
 }
 
 /// `None` if the call may have failed only because nothing was listening.
-fn blockage(server: &Subject, socket: Socket, outcome: Outcome, callers: &[&str]) -> Option<Finding> {
+fn blockage(
+    server: &Subject,
+    socket: Socket,
+    outcome: Outcome,
+    callers: &[&str],
+) -> Option<Finding> {
     let was_listening = server.inspection.free_sockets.contains(&socket);
     let (port, callers) = (server.port_name(socket), list(callers));
     let how = match outcome {
         Outcome::Refused if !server.is_joining => {
             let message = format!("{port} refuses {callers}");
-            return Some(warning(message, "check that the service runs there, and that no firewall rejects the port"));
+            return Some(warning(
+                message,
+                "check that the service runs there, and that no firewall rejects the port",
+            ));
         }
         Outcome::Refused if was_listening => "refused",
         Outcome::TimedOut if was_listening || !socket.is_udp => "no answer",
@@ -121,11 +155,19 @@ fn blockage(server: &Subject, socket: Socket, outcome: Outcome, callers: &[&str]
         _ => return None,
     };
     let fix = if server.needs.opens_firewall {
-        format!("the playbooks open the host's own firewall; allow {socket} in any other between the hosts")
+        format!(
+            "the playbooks open the host's own firewall; allow {socket} in any other between the hosts"
+        )
     } else {
-        format!("allow {socket} in the firewalls of the host and the network, and check that `ip` is the right address")
+        format!(
+            "allow {socket} in the firewalls of the host and the network, and check that `ip` is the right address"
+        )
     };
-    Some(problem(!server.needs.opens_firewall, format!("{port} cannot be reached from {callers}: {how}"), fix))
+    Some(problem(
+        !server.needs.opens_firewall,
+        format!("{port} cannot be reached from {callers}: {how}"),
+        fix,
+    ))
 }
 
 fn api_name(site: &Site, subject: &Subject) -> Judgement {
@@ -146,7 +188,9 @@ fn api_name(site: &Site, subject: &Subject) -> Judgement {
 }
 
 fn mirror(site: &Site, subject: &Subject) -> Judgement {
-    let Some((need, url)) = subject.needs.download.as_ref().zip(site.download_url(subject)) else { return FINE };
+    let Some((need, url)) = subject.needs.download.as_ref().zip(site.download_url(subject)) else {
+        return FINE;
+    };
     let mirror = site
         .cluster
         .rules()
@@ -171,7 +215,8 @@ fn runtime_mirror(site: &Site, subject: &Subject) -> Judgement {
         return FINE;
     }
     let Err(why) = subject.inspection.runtime_download.as_ref()? else { return FINE };
-    let unless = if is_certain { "" } else { "; that matters unless the distribution has containerd 2" };
+    let unless =
+        if is_certain { "" } else { "; that matters unless the distribution has containerd 2" };
     let fix = "name mirrors as `containerd_release_url`, `runc_release_url` and `cni_release_url` under `deployment`";
     Some(vec![problem(is_certain, format!("cannot fetch {url}: {why}{unless}"), fix)])
 }

@@ -16,7 +16,10 @@ fn haproxy(_: &Site, subject: &Subject) -> Judgement {
     when(!haproxy.frontends.is_empty(), || {
         problem(
             haproxy.is_in_use,
-            format!("HAProxy is set up to serve {}, and its config would be replaced", list(&haproxy.frontends)),
+            format!(
+                "HAProxy is set up to serve {}, and its config would be replaced",
+                list(&haproxy.frontends)
+            ),
             "add the masters to it yourself and mark the host `preconfigured: true`, or use another host. \
              `--skip-check haproxy-in-use` replaces the config until an uninstall",
         )
@@ -29,7 +32,10 @@ fn containerd(_: &Site, subject: &Subject) -> Judgement {
     let lost: Vec<&String> = own.iter().filter(|key| !carried_over.contains(key)).collect();
     when(!lost.is_empty(), || {
         error(
-            format!("/etc/containerd/config.toml would be replaced, and it has its own {}", list(lost)),
+            format!(
+                "/etc/containerd/config.toml would be replaced, and it has its own {}",
+                list(lost)
+            ),
             "copy these settings into `containerd_config`, on this host or under `deployment`. \
              `--skip-check containerd-config` drops them until an uninstall",
         )

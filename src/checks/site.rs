@@ -5,7 +5,9 @@ use std::hash::Hash;
 use std::net::IpAddr;
 
 use crate::config::{Cluster, Fact, Front, Host, Version, settings};
-use crate::observed::{Facts, Failure, Inspection, Inspections, Interface, Survey, managed_firewall, peers};
+use crate::observed::{
+    Facts, Failure, Inspection, Inspections, Interface, Survey, managed_firewall, peers,
+};
 use crate::variants::{Firewall, Peers, Profile, Requirements, Variant};
 
 pub(crate) struct Site<'a> {
@@ -47,7 +49,12 @@ pub(super) struct Subject<'a> {
 }
 
 impl<'a> Site<'a> {
-    pub fn new(variant: &dyn Variant, cluster: &'a Cluster, survey: &'a Survey, joining: &[&Host]) -> Self {
+    pub fn new(
+        variant: &dyn Variant,
+        cluster: &'a Cluster,
+        survey: &'a Survey,
+        joining: &[&Host],
+    ) -> Self {
         let joining: HashSet<&str> = joining.iter().map(|host| host.connect_to()).collect();
         let mut site = Self {
             cluster,
@@ -64,7 +71,12 @@ impl<'a> Site<'a> {
             let is_joining = joining.contains(host.connect_to());
             match survey.get(host.connect_to()) {
                 Some(Ok(facts)) => {
-                    site.subjects.push(site.subject(host, facts, variant.requirements(cluster, host), is_joining));
+                    site.subjects.push(site.subject(
+                        host,
+                        facts,
+                        variant.requirements(cluster, host),
+                        is_joining,
+                    ));
                 }
                 Some(Err(failure)) => site.failures.push((host, is_joining, failure.clone())),
                 None => {}
@@ -72,7 +84,8 @@ impl<'a> Site<'a> {
         }
         let mut machines = HashSet::new();
         for subject in &mut site.subjects {
-            subject.is_repeat = machine(subject.facts).is_some_and(|machine| !machines.insert(machine));
+            subject.is_repeat =
+                machine(subject.facts).is_some_and(|machine| !machines.insert(machine));
         }
         site.api_name = site.find_api_name().filter(|name| name.parse::<IpAddr>().is_err());
         site
@@ -83,7 +96,9 @@ impl<'a> Site<'a> {
         for subject in &mut self.subjects {
             match inspections.get(subject.label()) {
                 Some(Ok(inspection)) => subject.inspection = inspection.clone(),
-                Some(Err(failure)) => self.failures.push((subject.host, subject.is_joining, failure.clone())),
+                Some(Err(failure)) => {
+                    self.failures.push((subject.host, subject.is_joining, failure.clone()))
+                }
                 None => {}
             }
         }
@@ -97,7 +112,8 @@ impl<'a> Site<'a> {
         subject.host.has_kubelet(self.cluster.topology())
     }
 
-    /// Whether the playbooks installed its container runtime, and so will replace it when it is too old.
+    /// Whether the playbooks installed its container runtime, and so will replace it when it is too
+    /// old.
     pub(super) fn owns_runtime(&self, subject: &Subject) -> bool {
         subject.facts.products.get(self.profile.family).is_some_and(|product| product.owns_runtime)
     }
@@ -108,8 +124,15 @@ impl<'a> Site<'a> {
         subject.host.is_etcd_member(topology) || subject.host.has_embedded_store(topology)
     }
 
-    fn subject(&self, host: &'a Host, facts: &'a Facts, needs: Requirements, is_joining: bool) -> Subject<'a> {
-        let own_name = if self.profile.names_nodes_by_fqdn { &facts.fqdn } else { &facts.hostname }.as_deref();
+    fn subject(
+        &self,
+        host: &'a Host,
+        facts: &'a Facts,
+        needs: Requirements,
+        is_joining: bool,
+    ) -> Subject<'a> {
+        let own_name =
+            if self.profile.names_nodes_by_fqdn { &facts.fqdn } else { &facts.hostname }.as_deref();
         let is_renamed = self.profile.renames_machines && !self.will_find(Fact::Hostname);
         let given = if needs.ignores_hostname {
             None
@@ -145,7 +168,12 @@ impl<'a> Site<'a> {
         }
         if endpoint.front != Front::External && endpoint.own_host().is_none() {
             if self.profile.names_nodes_by_fqdn {
-                return self.subjects.iter().find(|subject| subject.host.index == endpoint.machine.index)?.name.clone();
+                return self
+                    .subjects
+                    .iter()
+                    .find(|subject| subject.host.index == endpoint.machine.index)?
+                    .name
+                    .clone();
             }
             if self.will_find(Fact::Ip) {
                 return None;
@@ -155,7 +183,8 @@ impl<'a> Site<'a> {
     }
 }
 
-/// What tells machines apart: clones differ in their boot ID, and containers on one kernel in their addresses.
+/// What tells machines apart: clones differ in their boot ID, and containers on one kernel in their
+/// addresses.
 pub(super) fn machine(facts: &Facts) -> Option<impl Hash + Eq> {
     let addresses: Vec<_> = facts.interfaces.iter().map(|interface| &interface.addresses).collect();
     Some((facts.boot_id.as_ref()?, &facts.machine_id, &facts.hostname, addresses))

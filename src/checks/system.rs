@@ -9,18 +9,33 @@ pub(super) const CHECKS: &[Check] = &[
     Check::host("distribution", "the playbooks support the distribution", distribution),
     Check::host("architecture", "the playbooks support the processor", architecture),
     Check::host("systemd", "the host runs systemd", systemd),
-    Check::host("selinux", "SELinux does not enforce, where the playbooks cannot work with it", selinux),
+    Check::host(
+        "selinux",
+        "SELinux does not enforce, where the playbooks cannot work with it",
+        selinux,
+    ),
     Check::host("resolver-loop", "pods can use the host's name servers", resolver),
     Check::host("cgroup-version", "the version of cgroups suits the release", cgroup_version),
-    Check::host("cgroup-controllers", "the cgroup controllers that the kubelet uses are enabled", cgroup_controllers),
+    Check::host(
+        "cgroup-controllers",
+        "the cgroup controllers that the kubelet uses are enabled",
+        cgroup_controllers,
+    ),
     Check::host("kernel-version", "the kernel is recent enough", kernel_version),
-    Check::host("kernel-modules", "the kernel has the modules that containers need", kernel_modules),
+    Check::host(
+        "kernel-modules",
+        "the kernel has the modules that containers need",
+        kernel_modules,
+    ),
     Check::host("runtime", "a container runtime that is already there is recent enough", runtime),
     Check::host("leftovers", "nothing is left of another cluster", leftovers),
 ];
 
 /// The names for which `is_there` says no; `None` if it cannot tell for one.
-fn lacking(names: &[&'static str], is_there: impl Fn(&str) -> Option<bool>) -> Option<Vec<&'static str>> {
+fn lacking(
+    names: &[&'static str],
+    is_there: impl Fn(&str) -> Option<bool>,
+) -> Option<Vec<&'static str>> {
     let mut absent = Vec::new();
     for name in names {
         absent.extend((!is_there(name)?).then_some(*name));
@@ -29,7 +44,8 @@ fn lacking(names: &[&'static str], is_there: impl Fn(&str) -> Option<bool>) -> O
 }
 
 fn is_one_of(system: &System, wanted: &str) -> bool {
-    let (id, major) = wanted.split_once(' ').map_or((wanted, None), |(id, major)| (id, Some(major)));
+    let (id, major) =
+        wanted.split_once(' ').map_or((wanted, None), |(id, major)| (id, Some(major)));
     let own_major = system.version.as_ref().and_then(|version| version.split('.').next());
     system.ids.iter().any(|own| own == id) && (major.is_none() || major == own_major)
 }
@@ -43,7 +59,11 @@ fn distribution(_: &Site, subject: &Subject) -> Judgement {
     let (programs, supported) = (subject.needs.programs_elsewhere, list(need.value));
     let absent = lacking(programs, |name| subject.inspection.programs.get(name).copied())?;
     when(programs.is_empty() || !absent.is_empty(), || {
-        let otherwise = if absent.is_empty() { String::new() } else { format!("; or first install {}", list(absent)) };
+        let otherwise = if absent.is_empty() {
+            String::new()
+        } else {
+            format!("; or first install {}", list(absent))
+        };
         need.missed(
             format!("the playbooks do not support {}", system.name),
             format!("use one of: {supported}{otherwise}"),
@@ -55,13 +75,19 @@ fn architecture(_: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.architectures else { return FINE };
     let own = subject.facts.architecture.as_deref()?;
     when(!need.value.contains(&own), || {
-        need.missed(format!("the playbooks do not support {own}"), format!("use one of: {}", list(need.value)))
+        need.missed(
+            format!("the playbooks do not support {own}"),
+            format!("use one of: {}", list(need.value)),
+        )
     })
 }
 
 fn systemd(_: &Site, subject: &Subject) -> Judgement {
     when(subject.needs.systemd && !subject.inspection.has_systemd?, || {
-        error("the host does not run systemd", "use a machine or a system container that boots with systemd")
+        error(
+            "the host does not run systemd",
+            "use a machine or a system container that boots with systemd",
+        )
     })
 }
 
@@ -89,7 +115,11 @@ fn cgroup_version(site: &Site, subject: &Subject) -> Judgement {
     let own = subject.inspection.cgroup_version?;
     when(own != need.value, || {
         need.missed(
-            format!("the host has cgroup v{own}, and {} is made for v{}", site.cluster.version(), need.value),
+            format!(
+                "the host has cgroup v{own}, and {} is made for v{}",
+                site.cluster.version(),
+                need.value
+            ),
             format!("boot with `systemd.unified_cgroup_hierarchy={}`", u8::from(need.value == 2)),
         )
     })
@@ -97,37 +127,55 @@ fn cgroup_version(site: &Site, subject: &Subject) -> Judgement {
 
 fn cgroup_controllers(_: &Site, subject: &Subject) -> Judgement {
     let enabled = subject.inspection.cgroup_controllers.as_ref();
-    let absent = lacking(subject.needs.cgroup_controllers, |name| Some(enabled?.iter().any(|own| own == name)))?;
+    let absent = lacking(subject.needs.cgroup_controllers, |name| {
+        Some(enabled?.iter().any(|own| own == name))
+    })?;
     when(!absent.is_empty(), || {
-        let fix = format!("enable them on the kernel's command line, as in `cgroup_enable={}`, and reboot", absent[0]);
+        let fix = format!(
+            "enable them on the kernel's command line, as in `cgroup_enable={}`, and reboot",
+            absent[0]
+        );
         error(format!("these cgroup controllers are off: {}", list(&absent)), fix)
     })
 }
 
 fn kernel_version(_: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.kernel else { return FINE };
-    let mut numbers = subject.facts.kernel.as_ref()?.split(['.', '-', '+']).map(|number| number.parse::<u32>().ok());
+    let mut numbers = subject
+        .facts
+        .kernel
+        .as_ref()?
+        .split(['.', '-', '+'])
+        .map(|number| number.parse::<u32>().ok());
     let own = (numbers.next()??, numbers.next()??);
     when(own < need.value, || {
         let least = subject.needs.least_kernel.filter(|least| own < *least);
         let wanted = least.unwrap_or(need.value);
-        let message = format!("the kernel is {}.{}, older than {}.{}", own.0, own.1, wanted.0, wanted.1);
-        problem(need.is_enforced || least.is_some(), message, "upgrade the kernel or the distribution")
+        let message =
+            format!("the kernel is {}.{}, older than {}.{}", own.0, own.1, wanted.0, wanted.1);
+        problem(
+            need.is_enforced || least.is_some(),
+            message,
+            "upgrade the kernel or the distribution",
+        )
     })
 }
 
 fn kernel_modules(_: &Site, subject: &Subject) -> Judgement {
-    let absent = lacking(subject.needs.kernel_modules, |name| subject.inspection.modules.get(name).copied())?;
+    let absent = lacking(subject.needs.kernel_modules, |name| {
+        subject.inspection.modules.get(name).copied()
+    })?;
     when(!absent.is_empty(), || {
-        let fix =
-            "install the running kernel's modules, or reboot if it was upgraded; in a container, load them outside";
+        let fix = "install the running kernel's modules, or reboot if it was upgraded; in a container, load them outside";
         error(format!("the kernel lacks {}", list(absent)), fix)
     })
 }
 
 fn runtime(site: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.runtime else { return FINE };
-    if subject.needs.replaces_runtime || subject.needs.runtime_download.is_some() && site.owns_runtime(subject) {
+    if subject.needs.replaces_runtime
+        || subject.needs.runtime_download.is_some() && site.owns_runtime(subject)
+    {
         return FINE;
     }
     let Program::Version(major, minor) = subject.inspection.runtime? else { return FINE };
@@ -136,7 +184,10 @@ fn runtime(site: &Site, subject: &Subject) -> Judgement {
         let message = format!("{name} is {major}.{minor}, older than {}.{}", oldest.0, oldest.1);
         let has_archives = subject.needs.runtime_download.is_some();
         let otherwise = if has_archives { "set `containerd_source: archive`" } else { "remove it" };
-        need.missed(message, format!("upgrade it, or {otherwise} so that the playbooks install one"))
+        need.missed(
+            message,
+            format!("upgrade it, or {otherwise} so that the playbooks install one"),
+        )
     })
 }
 
@@ -147,7 +198,8 @@ fn leftovers(site: &Site, subject: &Subject) -> Judgement {
     subject.facts.can_become_root.then_some(())?;
     let other = subject.facts.products.iter().find(|(_, product)| product.installed);
     if let Some((family, _)) = other {
-        let message = format!("the host belongs to a {family} cluster, and this is {}", site.profile.name);
+        let message =
+            format!("the host belongs to a {family} cluster, and this is {}", site.profile.name);
         return Some(vec![error(message, "uninstall that first, or use another host")]);
     }
     let mut found = Vec::<&Need<_>>::new();

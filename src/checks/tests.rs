@@ -8,8 +8,8 @@ use serde::Deserialize;
 use super::Site;
 use crate::config::{ConfigFile, Host, Version};
 use crate::observed::{
-    Clock, Facts, Failure, FailureKind, Haproxy, Inspection, Inspections, Interface, Outcome, Program, Questions,
-    Route, Survey,
+    Clock, Facts, Failure, FailureKind, Haproxy, Inspection, Inspections, Interface, Outcome,
+    Program, Questions, Route, Survey,
 };
 use crate::variants::{Firewall, Registry};
 
@@ -38,13 +38,15 @@ impl Lab {
     fn new() -> Self {
         let read = |name: &str| {
             let path = format!("{}/tests/fixtures/facts/{name}.json", env!("CARGO_MANIFEST_DIR"));
-            let mut host: Recorded = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+            let mut host: Recorded =
+                serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
             // The recording machine was busy.
             host.inspection.fsync_micros = Some(900);
             (name.to_owned(), host)
         };
-        let config =
-            format!("version: v2\nvariant: kubernetes\nvariant_version: 1.34.3\ndeployment:\n  hosts:{HOSTS}\n");
+        let config = format!(
+            "version: v2\nvariant: kubernetes\nvariant_version: 1.34.3\ndeployment:\n  hosts:{HOSTS}\n"
+        );
         Self {
             config,
             hosts: ["m1", "m2", "m3", "lb", "w1"].map(read).into(),
@@ -71,15 +73,17 @@ impl Lab {
 
     fn examine<T>(&self, look: impl FnOnce(Site) -> T) -> T {
         let registry = Registry::new(Vec::new());
-        let resolved = registry.resolve(ConfigFile::from_text(Path::new("lab.yml"), self.config.clone()).config);
+        let resolved = registry
+            .resolve(ConfigFile::from_text(Path::new("lab.yml"), self.config.clone()).config);
         let answer = |host: &Host| {
             let facts = self.hosts.get(host.connect_to()).map(|host| host.facts.clone());
             (host.connect_to().to_owned(), facts.ok_or(Failure::new(FailureKind::Timeout, "")))
         };
         let hosts = || resolved.cluster.managed_hosts();
         let survey: Survey = hosts().map(answer).collect();
-        let joining: Vec<_> =
-            hosts().filter(|host| self.joining.is_empty() || self.joining.contains(&host.connect_to())).collect();
+        let joining: Vec<_> = hosts()
+            .filter(|host| self.joining.is_empty() || self.joining.contains(&host.connect_to()))
+            .collect();
         let mut site = Site::new(resolved.variant.unwrap(), &resolved.cluster, &survey, &joining);
         (site.is_upgrade, site.ansible) = (self.is_upgrade, self.ansible);
         look(site)
@@ -87,13 +91,19 @@ impl Lab {
 
     /// Each as `Severity id hosts`.
     fn findings(&self) -> Vec<String> {
-        let inspections: Inspections =
-            self.hosts.iter().map(|(name, host)| (name.clone(), Ok(host.inspection.clone()))).collect();
+        let inspections: Inspections = self
+            .hosts
+            .iter()
+            .map(|(name, host)| (name.clone(), Ok(host.inspection.clone())))
+            .collect();
         let findings = self.examine(|mut site| {
             site.learn(&inspections);
             super::run(&site, Vec::new(), |_| false)
         });
-        findings.iter().map(|found| format!("{:?} {} {}", found.severity, found.id, found.hosts.join(","))).collect()
+        findings
+            .iter()
+            .map(|found| format!("{:?} {} {}", found.severity, found.id, found.hosts.join(",")))
+            .collect()
     }
 
     #[track_caller]
@@ -104,25 +114,38 @@ impl Lab {
     /// Only the findings of one check.
     #[track_caller]
     fn gives_for(&self, id: &str, expected: &[&str]) {
-        let own: Vec<_> = self.findings().into_iter().filter(|found| found.contains(&format!(" {id} "))).collect();
+        let own: Vec<_> = self
+            .findings()
+            .into_iter()
+            .filter(|found| found.contains(&format!(" {id} ")))
+            .collect();
         assert_eq!(own, expected);
     }
 
     fn questions(&self) -> BTreeMap<String, Questions> {
         self.examine(|site| {
-            site.questions().into_iter().map(|(host, _, asked)| (host.connect_to().into(), asked)).collect()
+            site.questions()
+                .into_iter()
+                .map(|(host, _, asked)| (host.connect_to().into(), asked))
+                .collect()
         })
     }
 }
 
 impl Recorded {
     fn route(&mut self, destination: &str) {
-        self.facts.routes.push(Route { destination: destination.parse().unwrap(), ..Route::default() });
+        self.facts
+            .routes
+            .push(Route { destination: destination.parse().unwrap(), ..Route::default() });
     }
 
     fn interface(&mut self, name: &str, address: &str) {
         let addresses = vec![address.parse().unwrap()];
-        self.facts.interfaces.push(Interface { name: name.into(), addresses, ..Interface::default() });
+        self.facts.interfaces.push(Interface {
+            name: name.into(),
+            addresses,
+            ..Interface::default()
+        });
     }
 
     fn clock(&mut self, ahead_millis: i64, doubt_millis: u64) {
@@ -152,9 +175,15 @@ fn each_fault_on_a_master_gives_its_finding_and_no_other() {
     let cases: [(Fault, &str); 32] = [
         (|host| host.inspection.enforces_selinux = Some(true), "Error selinux m1"),
         (|host| host.inspection.has_pod_resolver = Some(false), "Error resolver-loop m1"),
-        (|host| host.inspection.containerd_settings = Some(vec!["root".into()]), "Error containerd-config m1"),
+        (
+            |host| host.inspection.containerd_settings = Some(vec!["root".into()]),
+            "Error containerd-config m1",
+        ),
         (|host| host.facts.firewall = Some(Firewall::Ufw), "Note firewall m1"),
-        (|host| host.facts.interfaces[0].leased = vec![[10, 77, 0, 11].into()], "Note leased-address m1"),
+        (
+            |host| host.facts.interfaces[0].leased = vec![[10, 77, 0, 11].into()],
+            "Note leased-address m1",
+        ),
         (|host| host.clock(-4_000, 20), "Warning clock-skew m1"),
         (|host| host.clock(3_600_000, 20), "Error clock-skew m1"),
         (|host| host.clock(4_000, 3_500), "Unknown clock-skew m1"),
@@ -162,22 +191,40 @@ fn each_fault_on_a_master_gives_its_finding_and_no_other() {
         (|host| host.facts.cpus = Some(1), "Error cpu m1"),
         (|host| host.facts.cpus = None, "Unknown cpu m1"),
         (|host| host.facts.memory_bytes = Some(1 << 30), "Error memory m1"),
-        (|host| host.inspection.free_bytes = [("/var/lib".into(), 1 << 30)].into(), "Warning disk m1"),
+        (
+            |host| host.inspection.free_bytes = [("/var/lib".into(), 1 << 30)].into(),
+            "Warning disk m1",
+        ),
         (|host| host.inspection.fsync_micros = Some(40_000), "Warning fsync m1"),
         (|host| host.facts.architecture = Some("armv7l".into()), "Error architecture m1"),
-        (|host| host.facts.kernel = Some("3.10.0-1160.el7.x86_64".into()), "Warning kernel-version m1"),
-        (|host| host.inspection.modules.extend([("overlay".into(), false)]), "Error kernel-modules m1"),
-        (|host| host.inspection.cgroup_controllers = Some(vec!["cpu".into()]), "Error cgroup-controllers m1"),
+        (
+            |host| host.facts.kernel = Some("3.10.0-1160.el7.x86_64".into()),
+            "Warning kernel-version m1",
+        ),
+        (
+            |host| host.inspection.modules.extend([("overlay".into(), false)]),
+            "Error kernel-modules m1",
+        ),
+        (
+            |host| host.inspection.cgroup_controllers = Some(vec!["cpu".into()]),
+            "Error cgroup-controllers m1",
+        ),
         (|host| host.inspection.has_systemd = Some(false), "Error systemd m1"),
         (|host| host.inspection.runtime = Some(Program::Version(1, 4)), "Error runtime m1"),
         (|host| host.inspection.python = Some(Program::Version(2, 7)), "Error python m1"),
-        (|host| host.inspection.leftovers.extend([("/etc/cni/net.d".into(), true)]), "Warning leftovers m1"),
+        (
+            |host| host.inspection.leftovers.extend([("/etc/cni/net.d".into(), true)]),
+            "Warning leftovers m1",
+        ),
         (|host| host.product("k3s", "installed"), "Error leftovers m1"),
         (|host| host.route("10.96.0.0/24"), "Error route-overlap m1"),
         (|host| host.route("10.240.0.0/12"), "Warning route-overlap m1"),
         (|host| host.interface("eth1", "192.0.2.5/24"), "Warning several-interfaces m1"),
         (|host| host.facts.interfaces[0].mtu = Some(9000), "Warning mtu-mismatch m1"),
-        (|host| host.facts.interfaces[0].mac = Some("02:77:00:00:00:15".into()), "Error duplicate-mac m1,w1"),
+        (
+            |host| host.facts.interfaces[0].mac = Some("02:77:00:00:00:15".into()),
+            "Error duplicate-mac m1,w1",
+        ),
         (
             |host| host.inspection.resolved = [("m1".into(), vec![[127, 0, 1, 1].into()])].into(),
             "Note hostname-loopback m1",
@@ -217,7 +264,9 @@ fn another_distribution_must_bring_its_tools() {
 
 #[test]
 fn a_host_that_tells_nothing_passes_no_check() {
-    let lab = Lab::new().edit("1.34.3", "1.35.0").edit("roles: master_lb", "roles: master_lb, preconfigured: true");
+    let lab = Lab::new()
+        .edit("1.34.3", "1.35.0")
+        .edit("roles: master_lb", "roles: master_lb, preconfigured: true");
     let lab = lab.edit("'m[1:3]'", "m1, hostname: m1").with("m1", |host| {
         *host = Recorded { facts: Facts::default(), inspection: Inspection::default() };
     });
@@ -225,7 +274,10 @@ fn a_host_that_tells_nothing_passes_no_check() {
     let is_passed = |id: &&str| !findings.iter().any(|found| found.contains(&format!(" {id} m1")));
     let passed: Vec<_> = super::checks().map(|check| check.id).filter(is_passed).collect();
     // The first two need only the name in the config, and the others do not concern this host.
-    assert_eq!(passed, ["duplicate-hostname", "hostname-invalid", "runtime-mirror", "haproxy-in-use"]);
+    assert_eq!(
+        passed,
+        ["duplicate-hostname", "hostname-invalid", "runtime-mirror", "haproxy-in-use"]
+    );
 }
 
 #[test]
@@ -234,10 +286,15 @@ fn the_users_settings_lift_a_demand() {
     swapping().set("kubelet_config: {failSwapOn: false}").gives(&[]);
     let newer = || Lab::new().edit("1.34.3", "1.35.0");
     newer().gives(&["Error cgroup-version m1,m2,m3,w1"]);
-    newer().set("kubelet_config: {failCgroupV1: false}").gives(&["Warning cgroup-version m1,m2,m3,w1"]);
+    newer()
+        .set("kubelet_config: {failCgroupV1: false}")
+        .gives(&["Warning cgroup-version m1,m2,m3,w1"]);
     let small = Lab::new().with("m1", |host| host.facts.cpus = Some(1));
-    small.set("kubeadm_init_config: {nodeRegistration: {ignorePreflightErrors: [NumCPU]}}").gives(&["Warning cpu m1"]);
-    let moved = Lab::new().with("m1", |host| host.inspection.containerd_settings = Some(vec!["snapshotter".into()]));
+    small
+        .set("kubeadm_init_config: {nodeRegistration: {ignorePreflightErrors: [NumCPU]}}")
+        .gives(&["Warning cpu m1"]);
+    let moved = Lab::new()
+        .with("m1", |host| host.inspection.containerd_settings = Some(vec!["snapshotter".into()]));
     moved.set("containerd_config: {plugins: {cri: {snapshotter: zfs}}}").gives(&[]);
     let looping = Lab::new().with("m1", |host| host.inspection.has_pod_resolver = Some(false));
     looping.set("kubelet_config: {resolvConf: /etc/pods.conf}").gives(&[]);
@@ -252,8 +309,9 @@ fn a_password_that_gave_no_root_is_no_excuse() {
 #[test]
 fn an_haproxy_is_refused_only_while_it_serves() {
     let serving = |is_in_use| {
-        Lab::new()
-            .with("lb", |host| host.inspection.haproxy = Some(Haproxy { is_in_use, frontends: vec!["shop".into()] }))
+        Lab::new().with("lb", |host| {
+            host.inspection.haproxy = Some(Haproxy { is_in_use, frontends: vec!["shop".into()] })
+        })
     };
     serving(true).gives(&["Error haproxy-in-use lb"]);
     serving(false).gives(&["Warning haproxy-in-use lb"]);
@@ -267,13 +325,18 @@ fn a_port_behind_a_firewall_is_blocked_only_if_that_stays_shut() {
             .with("w1", |host| host.call(Some(Outcome::TimedOut)))
     };
     lab().gives(&["Unknown port-blocked m2", "Note firewall m2"]);
-    lab().set("kube_manage_firewall: false").gives(&["Error port-blocked m2", "Warning firewall m2"]);
+    lab()
+        .set("kube_manage_firewall: false")
+        .gives(&["Error port-blocked m2", "Warning firewall m2"]);
 }
 
 #[test]
 fn what_a_release_needs_is_refused_by_release() {
-    let old_kernel =
-        |version| Lab::new().edit("1.34.3", version).with("w1", |host| host.facts.kernel = Some("4.18.0".into()));
+    let old_kernel = |version| {
+        Lab::new()
+            .edit("1.34.3", version)
+            .with("w1", |host| host.facts.kernel = Some("4.18.0".into()))
+    };
     old_kernel("1.33.4").gives(&["Error kernel-version w1"]);
     old_kernel("1.34.3").gives(&["Warning kernel-version w1"]);
 
@@ -284,13 +347,15 @@ fn what_a_release_needs_is_refused_by_release() {
     on("1.38.0").set("containerd_source: archive").gives_for("runtime", &[]);
     let ours = || on("1.38.0").with("w1", |host| host.product("kubernetes", "owns_runtime"));
     ours().gives_for("runtime", &["Error runtime m1,m2,m3"]);
-    let cut_off = ours().with("w1", |host| host.inspection.runtime_download = Some(Err("timed out".into())));
+    let cut_off =
+        ours().with("w1", |host| host.inspection.runtime_download = Some(Err("timed out".into())));
     cut_off.gives_for("runtime-mirror", &["Warning runtime-mirror w1"]);
 }
 
 #[test]
 fn python_must_suit_the_ansible_that_runs() {
-    let mut lab = Lab::new().with("w1", |host| host.inspection.python = Some(Program::Version(3, 8)));
+    let mut lab =
+        Lab::new().with("w1", |host| host.inspection.python = Some(Program::Version(3, 8)));
     lab.ansible = Version::parse("2.19.3");
     lab.gives(&[]);
     lab.ansible = Version::parse("2.20.0");
@@ -322,8 +387,10 @@ fn only_the_bridge_needs_one_subnet() {
 
 #[test]
 fn names_are_judged_as_the_cluster_will_use_them() {
-    let named =
-        |name: &str| Lab::new().with("w1", |host| (host.facts.hostname, host.facts.fqdn) = (Some(name.into()), None));
+    let named = |name: &str| {
+        Lab::new()
+            .with("w1", |host| (host.facts.hostname, host.facts.fqdn) = (Some(name.into()), None))
+    };
     named("M1").gives_for("duplicate-hostname", &["Error duplicate-hostname m1,w1"]);
     let renamed = named("m1").edit("connect_to: w1", "connect_to: w1, hostname: w1");
     renamed.gives(&["Warning duplicate-hostname m1,w1", "Warning hostname-differs w1"]);
@@ -337,7 +404,8 @@ fn a_product_uuid_may_be_shared_only_with_the_kernel() {
     let uuid: Fault = |host| host.facts.product_uuid = Some("1234".into());
     let lab = Lab::new().with("m1", uuid).with("w1", uuid);
     lab.gives(&[]);
-    lab.with("w1", |host| host.facts.boot_id = Some("ab".into())).gives(&["Warning duplicate-product-uuid m1,w1"]);
+    lab.with("w1", |host| host.facts.boot_id = Some("ab".into()))
+        .gives(&["Warning duplicate-product-uuid m1,w1"]);
 }
 
 #[test]
@@ -401,12 +469,16 @@ fn openshift_sizes_are_advice_that_its_own_variables_change() {
     let small = || origin().with("m1", |host| host.facts.memory_bytes = Some(7 << 30));
     small().gives_for("memory", &["Warning memory m1"]);
     small().set("openshift_check_min_host_memory_gb: 8").gives_for("memory", &[]);
-    small().set("openshift_disable_check: docker_storage, memory_availability").gives_for("memory", &[]);
+    small()
+        .set("openshift_disable_check: docker_storage, memory_availability")
+        .gives_for("memory", &[]);
     small().set("openshift_disable_check: [memory_availability]").gives_for("memory", &[]);
 }
 
 #[test]
 fn a_port_that_the_playbooks_will_open_is_only_a_warning() {
-    let lab = origin().set("openshift_master_api_port: 6443").with("w1", |host| host.call(Some(Outcome::Unreachable)));
+    let lab = origin()
+        .set("openshift_master_api_port: 6443")
+        .with("w1", |host| host.call(Some(Outcome::Unreachable)));
     lab.gives_for("port-blocked", &["Warning port-blocked m2"]);
 }

@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use super::{
-    apply, change_args, import, init, install, inventory, kubeconfig, preflight, remove, scaleup, status, summary,
-    upgrade, validate,
+    apply, change_args, import, init, install, inventory, kubeconfig, preflight, remove, scaleup,
+    status, summary, upgrade, validate,
 };
 use crate::app::Options;
 

@@ -119,7 +119,9 @@ impl Args {
             ("proxy-https", self.proxy_https.clone()),
             ("proxy-exclude", self.proxy_exclude.clone()),
         ];
-        all.into_iter().filter_map(|(name, answer)| Some((name, answer?.trim().to_owned()))).collect()
+        all.into_iter()
+            .filter_map(|(name, answer)| Some((name, answer?.trim().to_owned())))
+            .collect()
     }
 }
 
@@ -129,16 +131,29 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let is_taken = !present.source.text.trim().is_empty();
     let is_replaced = is_taken && args.force;
     if is_taken && app.ui.is_unattended && !args.force {
-        let finding = Finding::error("would-overwrite", format!("{} already exists", present.path.display()));
-        bail!(finding.fix("name another file with -c, or pass --force to replace it and keep a backup"));
+        let finding =
+            Finding::error("would-overwrite", format!("{} already exists", present.path.display()));
+        bail!(
+            finding
+                .fix("name another file with -c, or pass --force to replace it and keep a backup")
+        );
     }
-    let mut file = if is_replaced { ConfigFile::from_text(&present.path, String::new()) } else { present };
-    let wanted = if app.ui.is_unattended { from_flags(app, &file, args)? } else { interview(app, &file, args)? };
+    let mut file =
+        if is_replaced { ConfigFile::from_text(&present.path, String::new()) } else { present };
+    let wanted = if app.ui.is_unattended {
+        from_flags(app, &file, args)?
+    } else {
+        interview(app, &file, args)?
+    };
 
     app.lock_config()?;
     // A script must not be left with half of the files; a person must not lose the answers.
     if app.ui.is_unattended {
-        project(app, file.edited(&wanted)?)?.generate_inventory(app, &[], args.force || args.overwrite_inventory)?;
+        project(app, file.edited(&wanted)?)?.generate_inventory(
+            app,
+            &[],
+            args.force || args.overwrite_inventory,
+        )?;
     }
     if is_replaced {
         app.ui.say(&format!("The old config is now {}", save::back_up(&file.path)?.display()));
@@ -183,7 +198,10 @@ fn interview(app: &App, file: &ConfigFile, args: &Args) -> Result<Config> {
         app.report(&file.findings, &file.source, &file.source.name)?;
     }
     let probe = |cluster: &Cluster| survey(app, cluster);
-    Ok(Wizard::new(&app.ui, &app.variants, file, &probe).with_flags(&args.answers()).interview(false)?.0)
+    Ok(Wizard::new(&app.ui, &app.variants, file, &probe)
+        .with_flags(&args.answers())
+        .interview(false)?
+        .0)
 }
 
 fn from_flags(app: &App, file: &ConfigFile, args: &Args) -> Result<Config> {
@@ -198,7 +216,8 @@ fn from_flags(app: &App, file: &ConfigFile, args: &Args) -> Result<Config> {
         answers.push(("variant", first.profile().name.to_owned()));
     }
     let probe = |cluster: &Cluster| survey(app, cluster);
-    let config = Wizard::new(&app.ui, &app.variants, file, &probe).with_flags(&answers).unattended()?;
+    let config =
+        Wizard::new(&app.ui, &app.variants, file, &probe).with_flags(&answers).unattended()?;
     let mut resolved = app.variants.resolve(config.clone());
     for finding in &mut resolved.findings {
         finding.fix = fix_by_flag(finding).map(str::to_owned).or(finding.fix.take());
@@ -211,10 +230,14 @@ fn from_flags(app: &App, file: &ConfigFile, args: &Args) -> Result<Config> {
 /// Validation's own advice is about a file.
 fn fix_by_flag(finding: &Finding) -> Option<&'static str> {
     match finding.id {
-        "no-balancer" => Some("pass --lb HOST, with --lb-preconfigured if the balancer already exists"),
+        "no-balancer" => {
+            Some("pass --lb HOST, with --lb-preconfigured if the balancer already exists")
+        }
         "no-dedicated-nodes" => Some("fine for a trial; for production add --node HOSTS"),
         "no-infra-node" => Some("name some of the nodes with --infra"),
-        "network-overlap" => Some("pass --pod-cidr or --service-cidr with a range that nothing else uses"),
+        "network-overlap" => {
+            Some("pass --pod-cidr or --service-cidr with a range that nothing else uses")
+        }
         _ => None,
     }
 }

@@ -7,8 +7,12 @@ use super::init;
 use crate::app::{App, Strictness};
 use crate::run::{self, Conclusion, Errand, Run};
 
-const ERRAND: Errand =
-    Errand { command: "install", question: "Start the install?", name_to_type: None, done: "Installed" };
+const ERRAND: Errand = Errand {
+    command: "install",
+    question: "Start the install?",
+    name_to_type: None,
+    done: "Installed",
+};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

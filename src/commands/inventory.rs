@@ -29,10 +29,14 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let project = app.load(Strictness::Strict)?;
     let output = args.output.as_deref().filter(|path| *path != Path::new("-"));
     let text = match &args.template {
-        Some(path) => {
-            with_template(app, path, |template| project.variant.inventory(&project.cluster, &[]).render_with(template))?
-        }
-        None => project.render_inventory(&project.cluster, &[], args.format.or(output.and_then(format_for)))?,
+        Some(path) => with_template(app, path, |template| {
+            project.variant.inventory(&project.cluster, &[]).render_with(template)
+        })?,
+        None => project.render_inventory(
+            &project.cluster,
+            &[],
+            args.format.or(output.and_then(format_for)),
+        )?,
     };
     match output {
         Some(path) => project.write_inventory(app, path, &text, args.force),

@@ -41,7 +41,12 @@ pub fn run(variants: Vec<Box<dyn Variant>>) -> ExitCode {
 }
 
 /// Like [`run`], with the outside world passed in.
-pub(crate) fn run_with(cli: Cli, ui: Ui, variants: Vec<Box<dyn Variant>>, connector: Connector) -> ExitCode {
+pub(crate) fn run_with(
+    cli: Cli,
+    ui: Ui,
+    variants: Vec<Box<dyn Variant>>,
+    connector: Connector,
+) -> ExitCode {
     let app = App::new(cli.options, ui, variants, connector);
     let Err(error) = dispatch(&app, cli.command) else { return ExitCode::SUCCESS };
     if error.is::<Interrupted>() || interrupt::check().is_err() {
@@ -49,12 +54,18 @@ pub(crate) fn run_with(cli: Cli, ui: Ui, variants: Vec<Box<dyn Variant>>, connec
         app.ui.say("\nInterrupted.");
         return interrupt::EXIT_CODE.into();
     }
-    app.ui.finding(error.downcast::<Finding>().unwrap_or_else(|error| Finding::error("", format!("{error:#}"))));
+    app.ui.finding(
+        error
+            .downcast::<Finding>()
+            .unwrap_or_else(|error| Finding::error("", format!("{error:#}"))),
+    );
     ExitCode::FAILURE
 }
 
 fn dispatch(app: &App, command: Option<Command>) -> Result<()> {
-    let Some(command) = command else { return app.ui.out(&Cli::command().render_help().to_string()) };
+    let Some(command) = command else {
+        return app.ui.out(&Cli::command().render_help().to_string());
+    };
     crate::checks::check_ids(&app.options.skip_check).map_err(|finding| *finding)?;
     match command {
         Command::Init(args) => init::run(app, &args),

@@ -33,14 +33,19 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         Err(error) => general.push(error.downcast()?),
     }
     let Run { cluster, survey, project, remote, .. } = &run;
-    general.extend(running::refuse_foreign(cluster.hosts(), survey, run.profile.family).err().map(|refusal| *refusal));
+    general.extend(
+        running::refuse_foreign(cluster.hosts(), survey, run.profile.family)
+            .err()
+            .map(|refusal| *refusal),
+    );
     general.extend(guards::foreign_balancer(&run.roster(cluster, &Live::unasked())));
 
     let (variant, source) = (project.variant, &project.file.source);
     let ansible = || any_ansible(app, variant, cluster, &project.file);
     let examiner = Examiner { app, remote, variant, survey, ansible: &ansible };
     let hosts: Vec<&Host> = cluster.managed_hosts().collect();
-    let Report { mut findings, inspections, choice } = examiner.find(cluster, &hosts, Occasion::Install, &general)?;
+    let Report { mut findings, inspections, choice } =
+        examiner.find(cluster, &hosts, Occasion::Install, &general)?;
     findings.extend(choice.map(|(_, note)| note));
     if args.format == OutputFormat::Json {
         app.ui.out_json(&json!({

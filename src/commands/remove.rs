@@ -11,8 +11,12 @@ use crate::plan::Request;
 use crate::report::{Finding, suggest};
 use crate::run::{self, Errand, Run};
 
-const ERRAND: Errand =
-    Errand { command: "remove", question: "Remove these hosts?", name_to_type: None, done: "Removed" };
+const ERRAND: Errand = Errand {
+    command: "remove",
+    question: "Remove these hosts?",
+    name_to_type: None,
+    done: "Removed",
+};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -34,22 +38,32 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     check_what_remains(app, &project, &leaving)?;
 
     let mut run = Run::new(app, project, args.change.mode())?;
-    let (plan, live) = run::plan_change(&mut run, Request { leaving, are_dead: args.dead, ..args.safety.request() })?;
+    let (plan, live) = run::plan_change(
+        &mut run,
+        Request { leaving, are_dead: args.dead, ..args.safety.request() },
+    )?;
     run::see_through(&mut run, &plan, &live, &ERRAND)
 }
 
 fn known_hosts(project: &Project, typed: &[String]) -> Result<HashSet<String>> {
     let (hosts, by_name) = (project.cluster.hosts(), project.cluster.by_name());
     let find = |name: String| {
-        let known = by_name.get(&name.to_ascii_lowercase()).map(|host| host.connect_to().to_owned());
+        let known =
+            by_name.get(&name.to_ascii_lowercase()).map(|host| host.connect_to().to_owned());
         known.ok_or_else(|| {
             Finding::error("unknown-host", format!("`{name}` is not in the config"))
                 .fix(suggest(&name, &hosts.iter().map(Host::connect_to).collect::<Vec<_>>()))
         })
     };
-    let patterns: Result<Vec<_>, _> =
-        typed.iter().map(|text| names::destination(text.trim()).map_err(|finding| *finding)).collect();
-    Ok(patterns?.iter().flat_map(|(pattern, _)| range::expand(pattern)).map(find).collect::<Result<_, _>>()?)
+    let patterns: Result<Vec<_>, _> = typed
+        .iter()
+        .map(|text| names::destination(text.trim()).map_err(|finding| *finding))
+        .collect();
+    Ok(patterns?
+        .iter()
+        .flat_map(|(pattern, _)| range::expand(pattern))
+        .map(find)
+        .collect::<Result<_, _>>()?)
 }
 
 /// The config is edited last, so find out first that it can be, and would still be valid.

@@ -12,7 +12,8 @@ use crate::prompts;
 use crate::report::Finding;
 use crate::run::{self, Errand, Run};
 
-const ERRAND: Errand = Errand { command: "scaleup", question: "Add these hosts?", name_to_type: None, done: "Added" };
+const ERRAND: Errand =
+    Errand { command: "scaleup", question: "Add these hosts?", name_to_type: None, done: "Added" };
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -42,7 +43,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut entries = typed_entries(args)?;
     if entries.is_empty() && !args.gen_inventory {
         let mut run = Run::new(app, project, args.change.mode())?;
-        let (plan, live) = run::plan_change(&mut run, Request { adding: Adding::Missing, ..args.safety.request() })?;
+        let (plan, live) = run::plan_change(
+            &mut run,
+            Request { adding: Adding::Missing, ..args.safety.request() },
+        )?;
         if !plan.steps.is_empty() || !plan.holds.is_empty() || !app.ui.is_interactive() {
             return run::see_through(&mut run, &plan, &live, &errand_for(&plan));
         }
@@ -52,8 +56,11 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     if entries.is_empty() {
         if !app.ui.is_interactive() {
             bail!(
-                Finding::error("no-hosts", "without contacting the cluster, there is no telling which hosts are new")
-                    .fix("name them: ooinstall scaleup HOST... --gen-inventory")
+                Finding::error(
+                    "no-hosts",
+                    "without contacting the cluster, there is no telling which hosts are new"
+                )
+                .fix("name them: ooinstall scaleup HOST... --gen-inventory")
             );
         }
         entries = prompts::ask_new_hosts(&app.ui, &project.cluster, args.master)?;
@@ -62,13 +69,20 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let (mut project, joining) = extended(app, project, entries)?;
     if args.gen_inventory {
         let wanted = project.file.config.clone();
-        let hosts: Vec<&Host> =
-            project.cluster.hosts().iter().filter(|host| joining.contains(host.connect_to())).collect();
+        let hosts: Vec<&Host> = project
+            .cluster
+            .hosts()
+            .iter()
+            .filter(|host| joining.contains(host.connect_to()))
+            .collect();
         project.generate_inventory(app, &hosts, args.change.mode().overwrites_inventory)?;
         return app.save_config(&mut project.file, &wanted);
     }
     let mut run = Run::new(app, project, args.change.mode())?;
-    let (plan, live) = run::plan_change(&mut run, Request { adding: Adding::Only(joining), ..args.safety.request() })?;
+    let (plan, live) = run::plan_change(
+        &mut run,
+        Request { adding: Adding::Only(joining), ..args.safety.request() },
+    )?;
     run::see_through(&mut run, &plan, &live, &errand_for(&plan))
 }
 
@@ -99,9 +113,14 @@ fn typed_entries(args: &Args) -> Result<Vec<Host>> {
     typed.map(entry).collect()
 }
 
-/// The project with the entries in its config, not yet saved, and the `connect_to` of each host that
-/// they name. A host that is there already is only picked, so a failed run can be repeated as typed.
-fn extended<'a>(app: &'a App, project: Project<'a>, entries: Vec<Host>) -> Result<(Project<'a>, HashSet<String>)> {
+/// The project with the entries in its config, not yet saved, and the `connect_to` of each host
+/// that they name. A host that is there already is only picked, so a failed run can be repeated as
+/// typed.
+fn extended<'a>(
+    app: &'a App,
+    project: Project<'a>,
+    entries: Vec<Host>,
+) -> Result<(Project<'a>, HashSet<String>)> {
     let cluster = &project.cluster;
     let known = cluster.by_name();
     let masters_are_etcd = Topology::masters_are_the_etcd_hosts(cluster.hosts());
@@ -116,9 +135,13 @@ fn extended<'a>(app: &'a App, project: Project<'a>, entries: Vec<Host>) -> Resul
                 Some(host) if !is_described_by(&entry, host) => {
                     let finding = Finding::error(
                         "cannot-change",
-                        format!("{name} is in the config already, with other roles or another port"),
+                        format!(
+                            "{name} is in the config already, with other roles or another port"
+                        ),
                     );
-                    bail!(finding.fix(format!("name it as the config does, or run `ooinstall remove {name}` first")));
+                    bail!(finding.fix(format!(
+                        "name it as the config does, or run `ooinstall remove {name}` first"
+                    )));
                 }
                 Some(host) => {
                     joining.insert(host.connect_to().to_owned());
@@ -135,13 +158,21 @@ fn extended<'a>(app: &'a App, project: Project<'a>, entries: Vec<Host>) -> Resul
     }
     let adds_masters = config.hosts[project.file.config.hosts.len()..].iter().any(Host::is_master);
     Ok((
-        app.project(project.file.edited(&config)?, if adds_masters { Strictness::Errors } else { Strictness::Silent })?,
+        app.project(
+            project.file.edited(&config)?,
+            if adds_masters { Strictness::Errors } else { Strictness::Silent },
+        )?,
         joining,
     ))
 }
 
 /// A bare name picks any host; a role or a port that was asked for must be the host's.
 fn is_described_by(entry: &Host, host: &Host) -> bool {
-    let has_roles = [Role::Master, Role::Balancer].iter().all(|role| host.has(role) || !entry.has(role));
-    has_roles && entry.vars.get("ansible_port").is_none_or(|port| host.vars.get("ansible_port") == Some(port))
+    let has_roles =
+        [Role::Master, Role::Balancer].iter().all(|role| host.has(role) || !entry.has(role));
+    has_roles
+        && entry
+            .vars
+            .get("ansible_port")
+            .is_none_or(|port| host.vars.get("ansible_port") == Some(port))
 }

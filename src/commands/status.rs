@@ -37,7 +37,8 @@ struct HostStatus<'a> {
     #[serde(skip)]
     host: &'a Host,
     connect_to: &'a str,
-    /// Whether it answers and gives root. In the fields below, `None` also stands for "could not ask".
+    /// Whether it answers and gives root. In the fields below, `None` also stands for "could not
+    /// ask".
     reachable: Option<bool>,
     node: Option<&'a str>,
     ready: Option<bool>,
@@ -73,7 +74,9 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut drift = drift(&mut run, &mut live, &mut about_record)?;
 
     let (api, roster) = (run.api(&access, &cluster), run.roster(&cluster, &live));
-    let rows = run.remote.in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| row(&roster, &api, host));
+    let rows = run
+        .remote
+        .in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| row(&roster, &api, host));
     for row in &rows {
         if let Some(days) = row.certificate_days_left {
             judge_certificate(row.connect_to, days, &mut verdict.problems, &mut drift);
@@ -96,7 +99,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     } else {
         app.ui.out(&app.ui.clean(&render(&roster, &rows)))?;
         app.ui.say(&format!("\n{}\n", overview(&run)));
-        app.ui.findings(&[verdict.findings(), merge_hosts(drift), about_record].concat(), &Source::default());
+        app.ui.findings(
+            &[verdict.findings(), merge_hosts(drift), about_record].concat(),
+            &Source::default(),
+        );
     }
     if !problems.is_empty() {
         let is_unknown = problems.iter().all(|problem| problem.id == COULD_NOT_ASK);
@@ -115,9 +121,14 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
 fn look(watch: &mut Watch, patience: Duration) -> Result<Reading> {
     let (started, demand) = (Instant::now(), Demand::default());
     loop {
-        let mut reading = watch.until_healthy(&demand, patience.saturating_sub(started.elapsed()))?;
-        let proof =
-            watch.prove_traffic(&reading, &demand, &HashSet::new(), patience.saturating_sub(started.elapsed()))?;
+        let mut reading =
+            watch.until_healthy(&demand, patience.saturating_sub(started.elapsed()))?;
+        let proof = watch.prove_traffic(
+            &reading,
+            &demand,
+            &HashSet::new(),
+            patience.saturating_sub(started.elapsed()),
+        )?;
         reading.verdict.extend(proof.verdict);
         if reading.verdict.problems.is_empty() || started.elapsed() >= patience {
             return Ok(reading);
@@ -128,8 +139,11 @@ fn look(watch: &mut Watch, patience: Duration) -> Result<Reading> {
 
 fn row<'a>(roster: &Roster<'a>, api: &Api, host: &'a Host) -> HostStatus<'a> {
     let (node, topology, live) = (roster.node(host), roster.cluster.topology(), roster.live);
-    let api_health =
-        if host.has(&Role::Balancer) { live.balancer.as_ref() } else { live.masters.get(host.connect_to()) };
+    let api_health = if host.has(&Role::Balancer) {
+        live.balancer.as_ref()
+    } else {
+        live.masters.get(host.connect_to())
+    };
     let etcd_healthy = match roster.member(host) {
         Some(_) => verdict(&roster.etcd_health(host)),
         None => (host.is_etcd_member(topology) && roster.facts(host).is_some()).then_some(false),
@@ -140,22 +154,34 @@ fn row<'a>(roster: &Roster<'a>, api: &Api, host: &'a Host) -> HostStatus<'a> {
         connect_to: host.connect_to(),
         reachable: host.is_managed().then(|| roster.facts(host).is_some()),
         node: node.map(|node| node.name.as_str()),
-        ready: (host.has_kubelet(topology) && live.nodes.is_ok()).then(|| node.is_some_and(|node| node.is_ready)),
+        ready: (host.has_kubelet(topology) && live.nodes.is_ok())
+            .then(|| node.is_some_and(|node| node.is_ready)),
         schedulable: node.map(|node| node.is_schedulable()),
         version: node.and_then(|node| node.version.as_deref()),
         api_ready: api_health.and_then(verdict),
         etcd_healthy,
-        certificate_days_left: expiry.map(|expiry| (expiry - jiff::Timestamp::now().as_second()).div_euclid(DAY)),
+        certificate_days_left: expiry
+            .map(|expiry| (expiry - jiff::Timestamp::now().as_second()).div_euclid(DAY)),
     }
 }
 
 /// Where the cluster differs from the config, and what a change would refuse.
 fn drift(run: &mut Run, live: &mut Live, about_record: &mut Vec<Finding>) -> Result<Vec<Finding>> {
     let roster = run.roster(&run.cluster, live);
-    let mut drift = Vec::from_iter(guards::refuse_mistaken_identities(&roster).err().map(|refusal| *refusal));
+    let mut drift =
+        Vec::from_iter(guards::refuse_mistaken_identities(&roster).err().map(|refusal| *refusal));
     drift.extend(guards::foreign_balancer(&roster));
-    drift.extend(running::other_name(&run.cluster, &run.memory.record).map(|finding| finding.at(Span::NOWHERE)));
-    drift.extend(run.project.variant.validate(&run.cluster).into_iter().filter(|finding| finding.id == END_OF_LIFE));
+    drift.extend(
+        running::other_name(&run.cluster, &run.memory.record)
+            .map(|finding| finding.at(Span::NOWHERE)),
+    );
+    drift.extend(
+        run.project
+            .variant
+            .validate(&run.cluster)
+            .into_iter()
+            .filter(|finding| finding.id == END_OF_LIFE),
+    );
     about_record.extend(run::take_in(run, live));
     run::add_strays(run, live, false)?;
     drift.extend(plan::drift(&run.roster(&run.cluster, live), &run.profile, &run.access()?));
@@ -173,8 +199,13 @@ fn endpoints(run: &Run) -> Vec<String> {
 
 fn overview(run: &Run) -> String {
     let record = &run.memory.record;
-    let subject = record.name.as_ref().map_or("The API".into(), |name| format!("The API of {name}"));
-    let last_change = record.last_change.as_ref().map(|change| format!("\n{}.", change.describe())).unwrap_or_default();
+    let subject =
+        record.name.as_ref().map_or("The API".into(), |name| format!("The API of {name}"));
+    let last_change = record
+        .last_change
+        .as_ref()
+        .map(|change| format!("\n{}.", change.describe()))
+        .unwrap_or_default();
     format!("{subject} is at {}{last_change}", list(endpoints(run)))
 }
 
@@ -200,6 +231,8 @@ fn render(roster: &Roster, rows: &[HostStatus]) -> String {
             row.certificate_days_left.map_or("-".into(), |days| format!("{days} days")),
         ]
     };
-    let header = ["HOST", "NODE", "VERSION", "SCHEDULABLE", "API", "ETCD", "CERTS"].map(str::to_owned).into();
+    let header = ["HOST", "NODE", "VERSION", "SCHEDULABLE", "API", "ETCD", "CERTS"]
+        .map(str::to_owned)
+        .into();
     table(&[header].into_iter().chain(rows.iter().map(cells)).collect::<Vec<_>>())
 }

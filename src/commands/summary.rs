@@ -21,7 +21,9 @@ pub(super) struct Args {
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let cluster = app.load(Strictness::Strict)?.cluster;
     match (&args.template, args.format) {
-        (Some(path), _) => app.ui.out(&with_template(app, path, |template| summary::render_with(&cluster, template))?),
+        (Some(path), _) => app
+            .ui
+            .out(&with_template(app, path, |template| summary::render_with(&cluster, template))?),
         (None, OutputFormat::Json) => app.ui.out_json(&Summary::of(&cluster)),
         (None, OutputFormat::Text) => app.ui.out(&summary::render(&cluster)?),
     }

@@ -31,7 +31,8 @@ fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> 
     if plan.steps.is_empty() {
         return Ok(Conclusion::NothingToDo);
     }
-    let (started, cluster_id) = (Instant::now(), running::cluster_id(&run.cluster, &run.survey, run.profile.family));
+    let (started, cluster_id) =
+        (Instant::now(), running::cluster_id(&run.cluster, &run.survey, run.profile.family));
     run::execute(run, plan, errand)?;
     let is_verified = run::verify_gone(run, plan)?;
     remember::erase(run, plan, cluster_id.as_deref())?;

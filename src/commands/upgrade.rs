@@ -15,7 +15,8 @@ use crate::run::{self, Conclusion, Errand, Mode, Run, remember};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The version to reach; 1.36 means its newest patch [default: that of an interrupted upgrade, or ask]
+    /// The version to reach; 1.36 means its newest patch [default: that of an interrupted upgrade,
+    /// or ask]
     #[arg(long, value_name = "VERSION", group = "target")]
     to: Option<String>,
     /// The newest patch of the present release
@@ -40,7 +41,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     wanted.variant_version = Some(target);
     // The file keeps its version until the upgrade is verified; only the cluster is the target's.
     let upgraded = app.project(project.file.edited(&wanted)?, Strictness::Silent)?;
-    let version = Version::parse(upgraded.cluster.version()).context("this variant's versions cannot be compared")?;
+    let version = Version::parse(upgraded.cluster.version())
+        .context("this variant's versions cannot be compared")?;
     if version.patch.is_none() {
         refuse_by_config(&project, &upgraded, version)?;
     }
@@ -48,11 +50,21 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut run = Run::new(app, Project { file: project.file, ..upgraded }, args.change.mode())?;
     run.ready_ansible()?;
     let upgrading = if version.patch.is_some() { Upgrading::Outdated } else { Upgrading::All };
-    let (plan, _) =
-        run::plan_change(&mut run, Request { upgrading, demands_all_hosts: true, ..args.safety.request() })?;
-    let done =
-        format!("{} {}", if has_work(&run, &plan) { "Upgraded to" } else { "Already at" }, run.cluster.version());
-    let errand = Errand { command: "upgrade", question: "Start the upgrade?", name_to_type: None, done: &done };
+    let (plan, _) = run::plan_change(
+        &mut run,
+        Request { upgrading, demands_all_hosts: true, ..args.safety.request() },
+    )?;
+    let done = format!(
+        "{} {}",
+        if has_work(&run, &plan) { "Upgraded to" } else { "Already at" },
+        run.cluster.version()
+    );
+    let errand = Errand {
+        command: "upgrade",
+        question: "Start the upgrade?",
+        name_to_type: None,
+        done: &done,
+    };
     let conclusion = carry_out(&mut run, &plan, &errand);
     run::conclude(&run, &plan, &errand, conclusion)
 }
@@ -73,7 +85,8 @@ fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> 
         run::execute(run, plan, errand)?;
     }
     let reading = run::verify(run, plan)?;
-    // Before the record forgets the upgrade, so that a config which cannot be saved leaves it to be resumed.
+    // Before the record forgets the upgrade, so that a config which cannot be saved leaves it to be
+    // resumed.
     if reading.is_some() {
         let mut wanted = run.project.file.config.clone();
         wanted.variant_version = Some(run.cluster.version().to_owned());
@@ -82,7 +95,9 @@ fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> 
             run::save_inventory(run)?;
         }
     } else {
-        run.app.ui.say("The config keeps its version until `ooinstall upgrade` has verified every node.");
+        run.app
+            .ui
+            .say("The config keeps its version until `ooinstall upgrade` has verified every node.");
     }
     remember::finish(run, plan, reading.as_ref(), errand)?;
     Ok(Conclusion::Done { is_verified: reading.is_some(), took: started.elapsed() })
@@ -99,9 +114,14 @@ struct Targets {
 }
 
 /// The version, or a sentence on why there is none.
-fn choose_target<'a>(app: &'a App, project: &mut Project<'a>, args: &Args) -> Result<Result<String, String>> {
+fn choose_target<'a>(
+    app: &'a App,
+    project: &mut Project<'a>,
+    args: &Args,
+) -> Result<Result<String, String>> {
     let is_by_flag = args.latest_minor || args.next_major;
-    let interrupted = if is_by_flag || args.to.is_some() { None } else { interrupted_upgrade(app, project)? };
+    let interrupted =
+        if is_by_flag || args.to.is_some() { None } else { interrupted_upgrade(app, project)? };
     let can_look_up = project.variant.profile().releases.is_some();
     if let Some(named) = args.to.clone().or(interrupted) {
         return Ok(Ok(match Version::parse(&named) {
@@ -113,15 +133,24 @@ fn choose_target<'a>(app: &'a App, project: &mut Project<'a>, args: &Args) -> Re
     }
     if !is_by_flag && !app.ui.is_interactive() {
         bail!(
-            Finding::error("no-target", "say which version to upgrade to")
-                .fix("pass --to VERSION, --latest-minor or --next-major; without a terminal, also -u")
+            Finding::error("no-target", "say which version to upgrade to").fix(
+                "pass --to VERSION, --latest-minor or --next-major; without a terminal, also -u"
+            )
         );
     }
-    let targets = if can_look_up { at_site(app, project, published_targets)? } else { known_targets(project) };
+    let targets = if can_look_up {
+        at_site(app, project, published_targets)?
+    } else {
+        known_targets(project)
+    };
     if is_by_flag {
-        return Ok(if args.latest_minor { targets.patch } else { targets.release }.ok_or(targets.nothing_newer));
+        return Ok(if args.latest_minor { targets.patch } else { targets.release }
+            .ok_or(targets.nothing_newer));
     }
-    let described = [(targets.patch, "the latest patch of this release"), (targets.release, "the next release")];
+    let described = [
+        (targets.patch, "the latest patch of this release"),
+        (targets.release, "the next release"),
+    ];
     let (mut versions, labels): (Vec<_>, Vec<_>) = described
         .into_iter()
         .filter_map(|(version, what)| Some((version.clone()?, format!("{}, {what}", version?))))
@@ -142,7 +171,11 @@ fn interrupted_upgrade<'a>(app: &'a App, project: &Project<'a>) -> Result<Option
 }
 
 /// Asks through the masters, which also tell what a config without a whole version stands for.
-fn at_site<'a, T>(app: &'a App, project: &mut Project<'a>, ask: impl FnOnce(&ReleaseSite) -> Result<T>) -> Result<T> {
+fn at_site<'a, T>(
+    app: &'a App,
+    project: &mut Project<'a>,
+    ask: impl FnOnce(&ReleaseSite) -> Result<T>,
+) -> Result<T> {
     let mut run = look_at_masters(app, project)?;
     let running = Settled::as_running(&project.cluster, &run.profile, &run.survey);
     project.amend(app, |config| running.write_into(config))?;
@@ -162,7 +195,8 @@ fn look_at_masters<'a>(app: &'a App, project: &Project<'a>) -> Result<Run<'a>> {
 }
 
 fn published_targets(site: &ReleaseSite) -> Result<Targets> {
-    let present = Version::parse(site.cluster.version()).context("the present version cannot be read")?;
+    let present =
+        Version::parse(site.cluster.version()).context("the present version cannot be read")?;
     let newest = |release| {
         let found = site.available(release)?;
         anyhow::Ok(found.filter(|found| *found > present).map(|found| found.to_string()))
@@ -171,23 +205,39 @@ fn published_targets(site: &ReleaseSite) -> Result<Targets> {
         patch: newest(present)?,
         release: newest(Version { minor: present.minor.saturating_add(1), ..present })?,
         nothing_newer: match site.url() {
-            Some(url) if site.can_be_asked() => format!("No newer version than {present} is listed at {url}"),
-            _ => format!("No newer version than {present} is known, and only Ansible can reach the release site"),
+            Some(url) if site.can_be_asked() => {
+                format!("No newer version than {present} is listed at {url}")
+            }
+            _ => format!(
+                "No newer version than {present} is known, and only Ansible can reach the release site"
+            ),
         },
     })
 }
 
 fn known_targets(project: &Project) -> Targets {
-    let nothing_newer = format!("No newer version than {} is known to this ooinstall", project.cluster.version());
+    let nothing_newer =
+        format!("No newer version than {} is known to this ooinstall", project.cluster.version());
     let Some(present) = Version::parse(project.cluster.version()) else {
         return Targets { patch: None, release: None, nothing_newer };
     };
-    let known = || project.variant.profile().versions.iter().filter_map(|text| Some((*text, Version::parse(text)?)));
-    let reach = |text| project.variant.rules(text, project.cluster.vars()).map_or(0, |rules| rules.upgrade_reach);
-    let patch = known()
-        .find(|(_, version)| version.release() == present.release() && (version.patch.is_none() || *version > present));
-    let release = known()
-        .find(|(text, version)| version.release() > present.release() && version.minor <= present.minor + reach(text));
+    let known = || {
+        project
+            .variant
+            .profile()
+            .versions
+            .iter()
+            .filter_map(|text| Some((*text, Version::parse(text)?)))
+    };
+    let reach = |text| {
+        project.variant.rules(text, project.cluster.vars()).map_or(0, |rules| rules.upgrade_reach)
+    };
+    let patch = known().find(|(_, version)| {
+        version.release() == present.release() && (version.patch.is_none() || *version > present)
+    });
+    let release = known().find(|(text, version)| {
+        version.release() > present.release() && version.minor <= present.minor + reach(text)
+    });
     Targets {
         patch: patch.map(|(text, _)| text.to_owned()),
         release: release.map(|(text, _)| text.to_owned()),
@@ -200,7 +250,11 @@ fn refuse_by_config(present: &Project, target: &Project, version: Version) -> Re
     if present.file.config.variant_version.is_some()
         && let Some(present) = Version::parse(present.cluster.version())
     {
-        return run::unless_refused(crate::plan::check_upgrade_path(present, version, target.cluster.rules()));
+        return run::unless_refused(crate::plan::check_upgrade_path(
+            present,
+            version,
+            target.cluster.rules(),
+        ));
     }
     Ok(())
 }

@@ -27,7 +27,9 @@ impl Cluster {
         for entry in std::mem::take(&mut config.hosts) {
             if range::is_range(&entry.connect_to) {
                 hosts.extend(
-                    range::expand(&entry.connect_to).into_iter().map(|connect_to| Host { connect_to, ..entry.clone() }),
+                    range::expand(&entry.connect_to)
+                        .into_iter()
+                        .map(|connect_to| Host { connect_to, ..entry.clone() }),
                 );
             } else {
                 hosts.push(entry);
@@ -36,8 +38,9 @@ impl Cluster {
         let spelling = rules.variable_for("schedulable");
         for (index, host) in hosts.iter_mut().enumerate() {
             host.index = index;
-            host.schedulable =
-                host.schedulable.or_else(|| levels(&config, host).find_map(|vars| vars.get(spelling?))?.as_bool());
+            host.schedulable = host
+                .schedulable
+                .or_else(|| levels(&config, host).find_map(|vars| vars.get(spelling?))?.as_bool());
         }
         let topology = Topology::of(&hosts, &rules);
         Self { config: Config { hosts, ..config }, rules, topology }
@@ -65,7 +68,8 @@ impl Cluster {
 
     /// Whether there are two masters, and losing either would stop the cluster.
     pub(crate) fn has_fragile_pair(&self) -> bool {
-        let are_all_of_etcd = self.topology.etcd_members == 2 && self.etcd_members().all(Host::is_master);
+        let are_all_of_etcd =
+            self.topology.etcd_members == 2 && self.etcd_members().all(Host::is_master);
         self.topology.masters == 2 && (are_all_of_etcd || !self.rules.allows_two_masters)
     }
 
@@ -190,7 +194,11 @@ impl Cluster {
     /// A setting or variable that holds for the whole cluster. The variant's own name for it wins.
     pub fn setting(&self, key: &str) -> Option<&Value> {
         let shared = |name: &str| {
-            self.config.roles.get(&Role::Master).and_then(|vars| vars.get(name)).or(self.config.vars.get(name))
+            self.config
+                .roles
+                .get(&Role::Master)
+                .and_then(|vars| vars.get(name))
+                .or(self.config.vars.get(name))
         };
         match self.rules.variable_for(key) {
             Some(variable) => shared(variable).or(settings::find(key).and_then(|_| shared(key))),
@@ -200,33 +208,40 @@ impl Cluster {
 
     /// The range of pods: the user's, or else the default of the [`Rules`].
     pub fn pod_cidr(&self) -> Option<IpNet> {
-        self.setting(settings::POD_CIDR).map_or(self.rules.pod_cidr, |range| range.as_str()?.parse().ok())
+        self.setting(settings::POD_CIDR)
+            .map_or(self.rules.pod_cidr, |range| range.as_str()?.parse().ok())
     }
 
     /// The range of services, likewise.
     pub fn service_cidr(&self) -> Option<IpNet> {
-        self.setting(settings::SERVICE_CIDR).map_or(self.rules.service_cidr, |range| range.as_str()?.parse().ok())
+        self.setting(settings::SERVICE_CIDR)
+            .map_or(self.rules.service_cidr, |range| range.as_str()?.parse().ok())
     }
 
     /// The port of the API.
     pub fn api_port(&self) -> u16 {
-        self.setting("api_port").and_then(|port| port.as_str()?.parse().ok()).unwrap_or(self.rules.api_port)
+        self.setting("api_port")
+            .and_then(|port| port.as_str()?.parse().ok())
+            .unwrap_or(self.rules.api_port)
     }
 
     pub(crate) fn api_url(&self) -> Option<String> {
         self.endpoint()?.url()
     }
 
-    /// What a host reaches without the proxy: the user's exclusions, and all that is inside the cluster.
+    /// What a host reaches without the proxy: the user's exclusions, and all that is inside the
+    /// cluster.
     pub(crate) fn unproxied(&self) -> String {
-        let mut direct = indexmap::IndexSet::from(["localhost", "127.0.0.1", ".svc", ".cluster.local"]);
+        let mut direct =
+            indexmap::IndexSet::from(["localhost", "127.0.0.1", ".svc", ".cluster.local"]);
         direct.extend(self.setting(settings::PROXY_EXCLUDE).and_then(Value::as_str));
         direct.extend(self.api_host());
         for host in self.hosts().iter().filter(|host| !host.is_dedicated_node()) {
             direct.extend(host.ip().into_iter().chain([host.internal_name()]));
         }
         direct.extend(self.hosts().iter().filter_map(Host::ip));
-        let ranges = self.pod_cidr().into_iter().chain(self.service_cidr()).map(|range| range.to_string());
+        let ranges =
+            self.pod_cidr().into_iter().chain(self.service_cidr()).map(|range| range.to_string());
         direct.into_iter().map(str::to_owned).chain(ranges).collect::<Vec<_>>().join(",")
     }
 

@@ -20,10 +20,14 @@ pub(crate) fn inline(value: &Value) -> String {
         Value::Text(text) => quoted(text),
         Value::Literal(text) => format!("!unsafe {}", quoted(text)),
         Value::Vault(cipher) => format!("!vault {}", quoted(cipher)),
-        Value::List(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
+        Value::List(items) => {
+            format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", "))
+        }
         Value::Map(pairs) => {
-            let pairs: Vec<_> =
-                pairs.iter().map(|(key, value)| format!("{}: {}", inline(key), inline(value))).collect();
+            let pairs: Vec<_> = pairs
+                .iter()
+                .map(|(key, value)| format!("{}: {}", inline(key), inline(value)))
+                .collect();
             format!("{{{}}}", pairs.join(", "))
         }
     }
@@ -39,11 +43,14 @@ pub(crate) fn after_key(value: &Value, indent: usize) -> String {
     let inner = indent + 2;
     match value {
         Value::Text(text) if fits_block(text) => format!(" {}", block_text(text, inner)),
-        Value::Vault(cipher) if fits_block(cipher) => format!(" !vault {}", block_text(cipher, inner)),
-        Value::Map(pairs) if !is_short(value) => entries(pairs, inner),
-        Value::List(items) if !is_short(value) => {
-            items.iter().map(|value| format!("\n{:inner$}- {}", "", item(value, inner + 2))).collect()
+        Value::Vault(cipher) if fits_block(cipher) => {
+            format!(" !vault {}", block_text(cipher, inner))
         }
+        Value::Map(pairs) if !is_short(value) => entries(pairs, inner),
+        Value::List(items) if !is_short(value) => items
+            .iter()
+            .map(|value| format!("\n{:inner$}- {}", "", item(value, inner + 2)))
+            .collect(),
         _ => format!(" {}", inline(value)),
     }
 }
@@ -57,7 +64,10 @@ pub(crate) fn item(value: &Value, indent: usize) -> String {
 }
 
 fn entries(pairs: &[(Value, Value)], indent: usize) -> String {
-    pairs.iter().map(|(key, value)| format!("\n{:indent$}{}:{}", "", inline(key), after_key(value, indent))).collect()
+    pairs
+        .iter()
+        .map(|(key, value)| format!("\n{:indent$}{}:{}", "", inline(key), after_key(value, indent)))
+        .collect()
 }
 
 fn is_short(collection: &Value) -> bool {
@@ -70,7 +80,8 @@ fn is_short(collection: &Value) -> bool {
     is_flat && inline(collection).len() <= SHORT
 }
 
-/// Whether `|` holds this text exactly: whole lines of plain ASCII, with no blank space at the edges.
+/// Whether `|` holds this text exactly: whole lines of plain ASCII, with no blank space at the
+/// edges.
 fn fits_block(text: &str) -> bool {
     text.strip_suffix('\n').is_some_and(|body| {
         body.contains('\n')
@@ -81,20 +92,26 @@ fn fits_block(text: &str) -> bool {
 }
 
 fn block_text(text: &str, indent: usize) -> String {
-    let lines = text.lines().map(|line| if line.is_empty() { "\n".into() } else { format!("\n{:indent$}{line}", "") });
+    let lines = text
+        .lines()
+        .map(|line| if line.is_empty() { "\n".into() } else { format!("\n{:indent$}{line}", "") });
     format!("|{}", lines.collect::<String>())
 }
 
 /// A word or an IPv4 address or range: text that neither YAML nor Python takes for anything else.
 pub(crate) fn is_word(text: &str) -> bool {
-    let is_address = || text.split('/').next().is_some_and(|address| address.parse::<Ipv4Addr>().is_ok());
+    let is_address =
+        || text.split('/').next().is_some_and(|address| address.parse::<Ipv4Addr>().is_ok());
     text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_./@+-".contains(&byte))
-        && (text.starts_with(|first: char| first.is_ascii_alphabetic() || "_/".contains(first)) || is_address())
+        && (text.starts_with(|first: char| first.is_ascii_alphabetic() || "_/".contains(first))
+            || is_address())
 }
 
 fn is_safe_bare(text: &str) -> bool {
     // kubectl, unlike Ansible, also takes these for booleans.
-    is_word(text) && !["y", "Y", "n", "N"].contains(&text) && matches!(Value::from_plain(text), Value::Text(_))
+    is_word(text)
+        && !["y", "Y", "n", "N"].contains(&text)
+        && matches!(Value::from_plain(text), Value::Text(_))
 }
 
 fn quoted(text: &str) -> String {

@@ -36,8 +36,9 @@ impl<'a> Endpoint<'a> {
         self.front != Front::FirstMaster
     }
 
-    /// The name or address that nodes use; `None` if only Ansible can read the user's own. An address
-    /// needs no DNS, so a machine of ours goes by that. Those behind an external balancer's name may change.
+    /// The name or address that nodes use; `None` if only Ansible can read the user's own. An
+    /// address needs no DNS, so a machine of ours goes by that. Those behind an external balancer's
+    /// name may change.
     pub fn host(self) -> Option<&'a str> {
         match self.own_host() {
             Some(own) => own.as_str(),
@@ -48,7 +49,9 @@ impl<'a> Endpoint<'a> {
 
     /// Like `host`, but not a `connect_to` that is only a label for `ansible_host`.
     pub fn resolvable_host(self) -> Option<&'a str> {
-        let is_label = self.own_host().is_none() && self.front != Front::External && self.machine.ip().is_none();
+        let is_label = self.own_host().is_none()
+            && self.front != Front::External
+            && self.machine.ip().is_none();
         match self.cluster.ssh_address_of(self.machine).and_then(Value::as_str) {
             Some(address) if is_label => Some(address),
             _ => self.host(),
@@ -68,12 +71,20 @@ impl<'a> Endpoint<'a> {
     pub fn public_host(self) -> &'a str {
         let stated = self.cluster.setting(settings::PUBLIC_CLUSTER_NAME).and_then(Value::as_str);
         let public = self.machine.fact(Fact::PublicHostname).or(self.machine.fact(Fact::PublicIp));
-        // Without a balancer in the config, the user's own name stands for one that it does not list.
-        let unlisted = if self.is_balanced() { None } else { self.own_host().and_then(Value::as_str) };
+        // Without a balancer in the config, the user's own name stands for one that it does not
+        // list.
+        let unlisted =
+            if self.is_balanced() { None } else { self.own_host().and_then(Value::as_str) };
         // `connect_to` serves unless it is only an alias, for SSH or for this machine.
         let connect_to = self.machine.connect_to();
-        let is_direct = connect_to.contains(['.', ':']) && self.cluster.ssh_address_of(self.machine).is_none();
-        stated.or(unlisted).or(public).or(is_direct.then_some(connect_to)).or(self.host()).unwrap_or(self.address())
+        let is_direct =
+            connect_to.contains(['.', ':']) && self.cluster.ssh_address_of(self.machine).is_none();
+        stated
+            .or(unlisted)
+            .or(public)
+            .or(is_direct.then_some(connect_to))
+            .or(self.host())
+            .unwrap_or(self.address())
     }
 
     pub fn public_url(self) -> String {
@@ -82,7 +93,10 @@ impl<'a> Endpoint<'a> {
 
     /// Every name of the machine that a client may use, for the API's certificate.
     pub fn machine_names(self) -> impl Iterator<Item = &'a str> {
-        Fact::ALL.into_iter().filter_map(|fact| self.machine.fact(fact)).chain([self.machine.connect_to()])
+        Fact::ALL
+            .into_iter()
+            .filter_map(|fact| self.machine.fact(fact))
+            .chain([self.machine.connect_to()])
     }
 
     /// The variable that the user set for it, where the variant has one.

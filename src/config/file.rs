@@ -42,7 +42,9 @@ impl ConfigFile {
         if !file.exists() {
             let fix = "name the config with -c, make one with `ooinstall init`, or convert an inventory with \
                        `ooinstall import FILE`";
-            bail!(Finding::error("no-config", format!("no such file: {}", path.display())).fix(fix));
+            bail!(
+                Finding::error("no-config", format!("no such file: {}", path.display())).fix(fix)
+            );
         }
         Ok(file)
     }
@@ -56,7 +58,9 @@ impl ConfigFile {
         if is_malformed {
             let at = file.source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
             file.findings = vec![
-                Finding::error("encoding", "this is not UTF-8 text").at(Span::new(at, 3)).fix("save the file as UTF-8"),
+                Finding::error("encoding", "this is not UTF-8 text")
+                    .at(Span::new(at, 3))
+                    .fix("save the file as UTF-8"),
             ];
             file.is_whole = false;
         }
@@ -100,15 +104,24 @@ impl ConfigFile {
         };
         let text = text.map_err(|error| self.refusal(&error))?;
         let unsaved_over = self.unsaved_over.or(Some(self.format));
-        Ok(Self { checksum: self.checksum, has_bom: self.has_bom, unsaved_over, ..Self::from_text(&self.path, text) })
+        Ok(Self {
+            checksum: self.checksum,
+            has_bom: self.has_bom,
+            unsaved_over,
+            ..Self::from_text(&self.path, text)
+        })
     }
 
     fn refusal(&self, cause: &anyhow::Error) -> Finding {
         let path = self.path.display();
-        let (message, advice) = match cause.downcast_ref::<Finding>().and_then(|limit| limit.fix.as_deref()) {
-            Some(advice) => (format!("cannot edit {path}: {cause}"), advice),
-            None => (format!("cannot edit {path} without harming it: {cause}"), "make this change by hand"),
-        };
+        let (message, advice) =
+            match cause.downcast_ref::<Finding>().and_then(|limit| limit.fix.as_deref()) {
+                Some(advice) => (format!("cannot edit {path}: {cause}"), advice),
+                None => (
+                    format!("cannot edit {path} without harming it: {cause}"),
+                    "make this change by hand",
+                ),
+            };
         Finding::error("cannot-edit", message).fix(format!("the file is unchanged; {advice}"))
     }
 
@@ -124,7 +137,8 @@ impl ConfigFile {
             bail!(finding.fix("it was left as they saved it; run the command again"));
         }
         let backup = (format != ConfigFormat::V2).then(|| save::back_up(&self.path)).transpose()?;
-        let bytes = format!("{}{}", if self.has_bom { "\u{feff}" } else { "" }, edited.source.text).into_bytes();
+        let bytes = format!("{}{}", if self.has_bom { "\u{feff}" } else { "" }, edited.source.text)
+            .into_bytes();
         save::rewrite(&self.path, &bytes)?;
         edited.checksum = Some(crc32fast::hash(&bytes));
         *self = edited;
@@ -145,8 +159,9 @@ impl ConfigFile {
 
     /// The inventory's place, if the config names one.
     pub fn named_inventory_path(&self) -> Option<PathBuf> {
-        self.path_option("ansible_inventory_path")
-            .or_else(|| Some(self.path_option("ansible_inventory_directory")?.join(self.inventory_name())))
+        self.path_option("ansible_inventory_path").or_else(|| {
+            Some(self.path_option("ansible_inventory_directory")?.join(self.inventory_name()))
+        })
     }
 
     pub fn inventory_path(&self) -> PathBuf {
@@ -171,8 +186,11 @@ fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     };
     if bytes.len() as u64 > MAX_BYTES {
         bail!(
-            Finding::error("limit", format!("{} is too large: the limit is 32 MiB", path.display()))
-                .fix("check that this is the config; ranges make long host lists short")
+            Finding::error(
+                "limit",
+                format!("{} is too large: the limit is 32 MiB", path.display())
+            )
+            .fix("check that this is the config; ranges make long host lists short")
         );
     }
     Ok(Some(bytes))

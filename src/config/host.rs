@@ -25,7 +25,8 @@ pub enum Role {
 }
 
 impl Role {
-    pub(crate) const BUILT_IN: [Role; 5] = [Self::Master, Self::Etcd, Self::Node, Self::Balancer, Self::Storage];
+    pub(crate) const BUILT_IN: [Role; 5] =
+        [Self::Master, Self::Etcd, Self::Node, Self::Balancer, Self::Storage];
 
     /// The role's name in the config.
     pub fn name(&self) -> &str {
@@ -98,8 +99,15 @@ pub struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(connect_to: impl Into<String>, roles: impl IntoIterator<Item = Role>) -> Self {
-        Self { connect_to: connect_to.into(), roles: roles.into_iter().collect(), ..Self::default() }
+    pub(crate) fn new(
+        connect_to: impl Into<String>,
+        roles: impl IntoIterator<Item = Role>,
+    ) -> Self {
+        Self {
+            connect_to: connect_to.into(),
+            roles: roles.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     /// The name or address that identifies the host in the config.

@@ -10,7 +10,8 @@ use crate::report::{Finding, Secrets, Span, excerpt};
 
 pub(super) const FORMAT: &str = "v2";
 pub(super) const BAD_NAME: &str = "bad-cluster-name";
-pub(super) const NAME_RULE: &str = "up to 63 letters, digits, `-`, `_` and `.`, starting with a letter or digit";
+pub(super) const NAME_RULE: &str =
+    "up to 63 letters, digits, `-`, `_` and `.`, starting with a letter or digit";
 
 /// Anything may be missing: the wizard starts from a partial config.
 #[derive(Clone, Debug, Default)]
@@ -57,13 +58,16 @@ impl Config {
     /// The config as a new file in the current format.
     pub fn to_yaml(&self) -> String {
         let mut deployment = self.vars.clone();
-        deployment.set("hosts", Value::list(self.hosts.iter().map(|host| host_keys(host).to_value())));
+        deployment
+            .set("hosts", Value::list(self.hosts.iter().map(|host| host_keys(host).to_value())));
         if !self.roles.is_empty() {
             deployment.set("roles", self.roles_value());
         }
         let mut top = self.top_keys();
         top.set("deployment", deployment.to_value());
-        emit::document(&top.iter().map(|(key, value)| (key.into(), value.clone())).collect::<Vec<_>>())
+        emit::document(
+            &top.iter().map(|(key, value)| (key.into(), value.clone())).collect::<Vec<_>>(),
+        )
     }
 
     /// Gives the named host an entry of its own, splitting the range that holds it, and returns
@@ -77,9 +81,11 @@ impl Config {
         let fold = |names: &[String]| range::compress(names.iter().map(String::as_str));
         let before = fold(&names[..position]);
         let own = at + before.len();
-        let patterns = before.into_iter().chain([connect_to.to_owned()]).chain(fold(&names[position + 1..]));
+        let patterns =
+            before.into_iter().chain([connect_to.to_owned()]).chain(fold(&names[position + 1..]));
         let whole = Host { entry: None, ..self.hosts[at].clone() };
-        let mut parts: Vec<Host> = patterns.map(|connect_to| Host { connect_to, ..whole.clone() }).collect();
+        let mut parts: Vec<Host> =
+            patterns.map(|connect_to| Host { connect_to, ..whole.clone() }).collect();
         // The entry in the file, with its comments, goes on as a part that is not singled out.
         let heir = usize::from(own == at && parts.len() > 1);
         parts[heir].entry = self.hosts[at].entry;
@@ -91,7 +97,8 @@ impl Config {
     pub fn remove_hosts(&mut self, leaving: &HashSet<String>) {
         let remainder = |entry: Host| {
             let names = range::expand(&entry.connect_to);
-            let staying: Vec<&str> = names.iter().filter(|name| !leaving.contains(*name)).map(String::as_str).collect();
+            let staying: Vec<&str> =
+                names.iter().filter(|name| !leaving.contains(*name)).map(String::as_str).collect();
             if staying.len() == names.len() {
                 return vec![entry];
             }
@@ -128,7 +135,8 @@ impl Config {
     pub(super) fn top_keys(&self) -> Vars {
         let mut keys = Vars::default();
         keys.set("version", FORMAT);
-        for (key, value) in [("variant", &self.variant), ("variant_version", &self.variant_version)] {
+        for (key, value) in [("variant", &self.variant), ("variant_version", &self.variant_version)]
+        {
             if let Some(value) = value {
                 keys.set(key, value.as_str());
             }
@@ -146,7 +154,9 @@ impl Config {
 
 fn is_cluster_name(name: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    name.len() <= 63 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_allowed)
+    name.len() <= 63
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(is_allowed)
 }
 
 pub(super) fn host_keys(host: &Host) -> Vars {
@@ -178,7 +188,8 @@ mod tests {
     use crate::config::read::read;
 
     fn masked(variables: &str, text: &str) -> String {
-        let hosts = "[{connect_to: 'work[1:3].example.com'}, {connect_to: '2001:db8::1', hostname: Admin}]";
+        let hosts =
+            "[{connect_to: 'work[1:3].example.com'}, {connect_to: '2001:db8::1', hostname: Admin}]";
         let reading = read(&format!("deployment:\n  hosts: {hosts}\n  {variables}\n"));
         assert!(reading.is_whole, "{variables}");
         reading.config.secrets().mask(text).into_owned()
@@ -217,11 +228,15 @@ mod tests {
 
     #[test]
     fn a_host_keeps_its_name_even_if_a_secret_is_part_of_it() {
-        let plan = "- remove work2.example.com, work[1:3].example.com. ok: [work1] admin 2001:db8::1";
+        let plan =
+            "- remove work2.example.com, work[1:3].example.com. ok: [work1] admin 2001:db8::1";
         for secret in ["work", "work1", "example", "work2.example.com", "admin", "'2001'"] {
             assert_eq!(masked(&format!("password: {secret}"), plan), plan);
         }
         assert_eq!(masked("password: work", "work work1 work9"), "**** work1 ****9");
-        assert_eq!(masked("password: work1", r#"work1: {"password": "work1"}"#), r#"work1: {"password": "*****"}"#);
+        assert_eq!(
+            masked("password: work1", r#"work1: {"password": "work1"}"#),
+            r#"work1: {"password": "*****"}"#
+        );
     }
 }

@@ -42,11 +42,15 @@ pub(crate) fn destination(text: &str) -> Checked<(String, Option<u16>)> {
 }
 
 fn split_port(text: &str) -> (&str, Option<u16>) {
-    let bracketed =
-        |text| str::strip_prefix(text, '[')?.strip_suffix(']').filter(|inner: &&str| inner.parse::<Ipv6Addr>().is_ok());
+    let bracketed = |text| {
+        str::strip_prefix(text, '[')?
+            .strip_suffix(']')
+            .filter(|inner: &&str| inner.parse::<Ipv6Addr>().is_ok())
+    };
     let with_port = text.rsplit_once(':').and_then(|(name, port)| {
-        let has_own_colons =
-            name.split('[').any(|part| part.rsplit(']').next().is_some_and(|outside| outside.contains(':')));
+        let has_own_colons = name
+            .split('[')
+            .any(|part| part.rsplit(']').next().is_some_and(|outside| outside.contains(':')));
         Some((bracketed(name).or((!has_own_colons).then_some(name))?, Some(port.parse().ok()?)))
     });
     with_port.unwrap_or((bracketed(text).unwrap_or(text), None))
@@ -60,7 +64,8 @@ pub(crate) fn host_name(text: &str) -> Checked<String> {
             && !label.ends_with('-')
             && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     };
-    if text.contains(':') && text.bytes().all(|byte| byte.is_ascii_hexdigit() || b":.".contains(&byte))
+    if text.contains(':')
+        && text.bytes().all(|byte| byte.is_ascii_hexdigit() || b":.".contains(&byte))
         || text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
     {
         return address(text).map(|_| text.to_owned());
@@ -96,10 +101,19 @@ pub(crate) fn is_node_name(text: &str) -> bool {
 
 pub(crate) fn login(text: &str) -> Checked<String> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.@\\-".contains(c);
-    if !text.is_empty() && !text.starts_with('-') && !text.ends_with('.') && text.chars().all(is_allowed) {
+    if !text.is_empty()
+        && !text.starts_with('-')
+        && !text.ends_with('.')
+        && text.chars().all(is_allowed)
+    {
         return Ok(text.to_owned());
     }
-    refuse("bad-login", text, "is not a login name", "name the user that SSH logs in as, such as root or deploy")
+    refuse(
+        "bad-login",
+        text,
+        "is not a login name",
+        "name the user that SSH logs in as, such as root or deploy",
+    )
 }
 
 /// An Ansible variable's name, or with `-` and `.` allowed, a group's.
@@ -117,7 +131,9 @@ pub(crate) fn label(key: &str, value: &str) -> Checked<()> {
             && part.ends_with(is_edge)
             && part.chars().all(|c| is_edge(c) || "-_.".contains(c))
     };
-    let is_key = key.split_once('/').map_or(is_part(key), |(prefix, name)| is_node_name(prefix) && is_part(name));
+    let is_key = key
+        .split_once('/')
+        .map_or(is_part(key), |(prefix, name)| is_node_name(prefix) && is_part(name));
     let fix = "use up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
     match (is_key, value.is_empty() || is_part(value)) {
         (false, _) => refuse("bad-label", key, "is not a valid label name", fix),
@@ -151,9 +167,17 @@ mod tests {
 
     #[test]
     fn what_is_no_host_is_refused() {
-        for typed in
-            ["", "101", "999.999.999.999", "not a host!", "-oProxyCommand=x", "u@h", "a..b", "192.0.2.[250:260]", "a]"]
-        {
+        for typed in [
+            "",
+            "101",
+            "999.999.999.999",
+            "not a host!",
+            "-oProxyCommand=x",
+            "u@h",
+            "a..b",
+            "192.0.2.[250:260]",
+            "a]",
+        ] {
             assert!(destination(typed).is_err(), "{typed}");
         }
     }

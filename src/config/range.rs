@@ -30,15 +30,20 @@ struct Range {
 impl<'a> Pattern<'a> {
     pub fn parse(pattern: &'a str) -> Result<Self, Box<Finding>> {
         let refuse = |why: &str| {
-            let finding =
-                Finding::error("bad-range", format!("`{}` is not a valid host range: {why}", excerpt(pattern, 60)));
+            let finding = Finding::error(
+                "bad-range",
+                format!("`{}` is not a valid host range: {why}", excerpt(pattern, 60)),
+            );
             Box::new(finding.fix("write it as web[1:12], web[01:12], rack[a:c] or web[1:9:2]"))
         };
         let (mut ranges, mut tail) = (Vec::new(), pattern);
         while let Some((head, rest)) = tail.split_once('[') {
-            let (inside, rest) = rest.split_once(']').ok_or_else(|| refuse("a `[` is never closed"))?;
+            let (inside, rest) =
+                rest.split_once(']').ok_or_else(|| refuse("a `[` is never closed"))?;
             if inside.contains('[') {
-                return Err(refuse("the limit is one level of brackets, so ranges cannot be nested"));
+                return Err(refuse(
+                    "the limit is one level of brackets, so ranges cannot be nested",
+                ));
             }
             ranges.push((head, Range::parse(inside).map_err(refuse)?));
             tail = rest;
@@ -76,7 +81,8 @@ impl Range {
             [first, last, step] => (first, last, step),
             _ => return Err("its two ends must be joined by a colon"),
         };
-        let step = number(step).filter(|step| *step > 0).ok_or("its step must be a positive number")?;
+        let step =
+            number(step).filter(|step| *step > 0).ok_or("its step must be a positive number")?;
         let letter = |end: &str| if end.len() == 1 { LETTERS.find(end) } else { None };
         let is_padded = first.len() > 1 && first.starts_with('0');
         let (first, last, width) = match (letter(first), letter(last)) {
@@ -105,16 +111,19 @@ impl Range {
 
 /// A number too long for `usize` counts as huge, so that it meets the host limit.
 fn number(text: &str) -> Option<usize> {
-    (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())).then(|| text.parse().unwrap_or(usize::MAX))
+    (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()))
+        .then(|| text.parse().unwrap_or(usize::MAX))
 }
 
 /// The names that a checked pattern stands for.
 pub(crate) fn expand(pattern: &str) -> Vec<String> {
-    Pattern::parse(pattern).map_or_else(|_| vec![pattern.to_owned()], |pattern| pattern.names().collect())
+    Pattern::parse(pattern)
+        .map_or_else(|_| vec![pattern.to_owned()], |pattern| pattern.names().collect())
 }
 
 pub(crate) fn too_many_hosts() -> Finding {
-    Finding::error("limit", "too many hosts: the limit is 50,000").fix("check the ranges, or split the cluster")
+    Finding::error("limit", "too many hosts: the limit is 50,000")
+        .fix("check the ranges, or split the cluster")
 }
 
 /// Folds runs of consecutively numbered names into ranges, keeping the order.
@@ -163,7 +172,9 @@ mod tests {
     #[test]
     fn bad_and_huge_ranges_are_refused() {
         let id = |pattern| Pattern::parse(pattern).err().map(|finding| finding.id);
-        for pattern in ["n[1-3]", "n[3:1]", "n[1:3", "n[01:100]", "n[1:3:0]", "n[a:3]", "n[1:[2:3]]"] {
+        for pattern in
+            ["n[1-3]", "n[3:1]", "n[1:3", "n[01:100]", "n[1:3:0]", "n[a:3]", "n[1:[2:3]]"]
+        {
             assert_eq!(id(pattern), Some("bad-range"), "{pattern}");
         }
         for pattern in ["n[0:99999999999999999999999]", "[1:99][1:99][1:99]"] {

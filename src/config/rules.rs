@@ -32,12 +32,13 @@ pub struct Rules {
     pub allows_storage: bool,
     /// Ansible knows a host by its `hostname`, where it has one, rather than by `connect_to`.
     pub names_hosts_by_hostname: bool,
-    /// Each node has a route to every other node's pods, which [`Operation::Route`](crate::Operation) keeps.
+    /// Each node has a route to every other node's pods, which
+    /// [`Operation::Route`](crate::Operation) keeps.
     pub routes_pods: bool,
     /// Groups that the variant fills itself, and that a custom role may not be named after.
     pub groups: &'static [&'static str],
-    /// The variant's variable for each of the config's known keys, such as `pod_cidr`. A known
-    /// key that is not listed stays out of the inventory. The variables that ooinstall reads are named
+    /// The variant's variable for each of the config's known keys, such as `pod_cidr`. A known key
+    /// that is not listed stays out of the inventory. The variables that ooinstall reads are named
     /// here too: `api_host`, `api_port`, `schedulable`, `mirror` and `renames_machines`.
     pub variables: Vec<(&'static str, &'static str)>,
     /// Those of the profile's questions that this release has no use for.

@@ -52,8 +52,14 @@ pub(crate) fn back_up(path: &Path) -> Result<PathBuf> {
             if number == 1 { String::new() } else { format!(".{number}") }
         ))
     };
-    let backup = (1..u32::MAX).map(named).find(|backup| !backup.exists()).context("no free name for a backup")?;
-    write_private(&backup, &fs::read(path).with_context(|| format!("cannot read {}", path.display()))?)?;
+    let backup = (1..u32::MAX)
+        .map(named)
+        .find(|backup| !backup.exists())
+        .context("no free name for a backup")?;
+    write_private(
+        &backup,
+        &fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
+    )?;
     Ok(backup)
 }
 

@@ -24,15 +24,35 @@ pub(crate) const CLUSTER_NAME: &str = "openshift_master_cluster_hostname";
 pub(crate) const PUBLIC_CLUSTER_NAME: &str = "openshift_master_cluster_public_hostname";
 
 pub(crate) const ALL: [Setting; 9] = [
-    Setting { key: SSH_USER, about: "The user that SSH logs in as; root by default", check: names::login },
+    Setting {
+        key: SSH_USER,
+        about: "The user that SSH logs in as; root by default",
+        check: names::login,
+    },
     Setting { key: POD_CIDR, about: "The address range of pods", check: network },
     Setting { key: SERVICE_CIDR, about: "The address range of services", check: network },
     Setting { key: PROXY_HTTP, about: "The proxy for HTTP", check: proxy },
     Setting { key: PROXY_HTTPS, about: "The proxy for HTTPS", check: proxy },
-    Setting { key: PROXY_EXCLUDE, about: "Hosts to reach without the proxy, separated by commas", check: host_list },
-    Setting { key: SUBDOMAIN, about: "OpenShift: the default subdomain of routes", check: names::host_name },
-    Setting { key: CLUSTER_NAME, about: "OpenShift: the API's name inside the cluster", check: names::host_name },
-    Setting { key: PUBLIC_CLUSTER_NAME, about: "OpenShift: the API's name for its users", check: names::host_name },
+    Setting {
+        key: PROXY_EXCLUDE,
+        about: "Hosts to reach without the proxy, separated by commas",
+        check: host_list,
+    },
+    Setting {
+        key: SUBDOMAIN,
+        about: "OpenShift: the default subdomain of routes",
+        check: names::host_name,
+    },
+    Setting {
+        key: CLUSTER_NAME,
+        about: "OpenShift: the API's name inside the cluster",
+        check: names::host_name,
+    },
+    Setting {
+        key: PUBLIC_CLUSTER_NAME,
+        about: "OpenShift: the API's name for its users",
+        check: names::host_name,
+    },
 ];
 
 pub(crate) fn find(key: &str) -> Option<&'static Setting> {
@@ -42,8 +62,15 @@ pub(crate) fn find(key: &str) -> Option<&'static Setting> {
 fn network(text: &str) -> Checked<String> {
     match text.parse::<IpNet>() {
         Ok(range) if range == range.trunc() => Ok(range.to_string()),
-        Ok(range) => refuse("bad-network", text, "has host bits set", &format!("did you mean `{}`?", range.trunc())),
-        Err(_) => refuse("bad-network", text, "is not an address range", "write it as 10.244.0.0/16"),
+        Ok(range) => refuse(
+            "bad-network",
+            text,
+            "has host bits set",
+            &format!("did you mean `{}`?", range.trunc()),
+        ),
+        Err(_) => {
+            refuse("bad-network", text, "is not an address range", "write it as 10.244.0.0/16")
+        }
     }
 }
 
@@ -51,17 +78,23 @@ fn network(text: &str) -> Checked<String> {
 fn proxy(text: &str) -> Checked<String> {
     let authority = text.split_once("://").map_or(text, |(_, rest)| rest);
     let server = authority.rsplit('@').next().unwrap_or_default().trim_end_matches('/');
-    if names::destination(server).is_ok() && !text.contains(|c: char| c.is_whitespace() || c.is_control()) {
+    if names::destination(server).is_ok()
+        && !text.contains(|c: char| c.is_whitespace() || c.is_control())
+    {
         return Ok(text.to_owned());
     }
     Err(Box::new(
-        Finding::error("bad-proxy", "this is not a proxy's URL").fix("write it as http://proxy.example.com:3128"),
+        Finding::error("bad-proxy", "this is not a proxy's URL")
+            .fix("write it as http://proxy.example.com:3128"),
     ))
 }
 
 fn host_list(text: &str) -> Checked<String> {
     let hosts: Vec<&str> = text.split([',', ' ', '\n']).filter(|host| !host.is_empty()).collect();
-    match hosts.iter().find(|host| !host.chars().all(|c| c.is_ascii_alphanumeric() || ".-_*:/[]".contains(c))) {
+    match hosts
+        .iter()
+        .find(|host| !host.chars().all(|c| c.is_ascii_alphanumeric() || ".-_*:/[]".contains(c)))
+    {
         Some(odd) => refuse(
             "bad-proxy",
             odd,

@@ -25,7 +25,10 @@ impl Topology {
         let has_etcd_role = hosts.iter().any(|host| host.has(&Role::Etcd));
         let mut topology = Self {
             has_etcd_role,
-            has_embedded_store: !has_etcd_role && masters == 1 && rules.embeds_store && !rules.has_outside_store,
+            has_embedded_store: !has_etcd_role
+                && masters == 1
+                && rules.embeds_store
+                && !rules.has_outside_store,
             has_outside_store: rules.has_outside_store,
             masters_run_pods: dedicated_nodes == 0 || rules.masters_always_schedulable,
             masters_have_kubelets: rules.masters_have_kubelets,
@@ -46,7 +49,8 @@ impl Topology {
 
     /// Whether the config spells out `etcd` on its masters, so that a new master needs it too.
     pub(crate) fn masters_are_the_etcd_hosts(hosts: &[Host]) -> bool {
-        hosts.iter().any(Host::is_master) && hosts.iter().all(|host| host.is_master() == host.has(&Role::Etcd))
+        hosts.iter().any(Host::is_master)
+            && hosts.iter().all(|host| host.is_master() == host.has(&Role::Etcd))
     }
 
     /// The healthy members that an etcd cluster of this size needs.

@@ -21,8 +21,11 @@ const VALIDATORS: [Validator; 9] =
 
 pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
     if cluster.hosts().is_empty() {
-        let finding = Finding::error("no-hosts", "the config has no hosts").at(cluster.span("hosts"));
-        return vec![finding.fix("list them under `deployment:` `hosts:`, or run `ooinstall init`")];
+        let finding =
+            Finding::error("no-hosts", "the config has no hosts").at(cluster.span("hosts"));
+        return vec![
+            finding.fix("list them under `deployment:` `hosts:`, or run `ooinstall init`"),
+        ];
     }
     let mut findings = Vec::new();
     for validator in VALIDATORS {
@@ -48,7 +51,11 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
                     .fix("add `roles: [node]`, or another of master, etcd, master_lb and storage"),
             );
         }
-        for role in host.roles.iter().filter(|role| matches!(role, Role::Custom(_)) && !declared.contains_key(*role)) {
+        for role in host
+            .roles
+            .iter()
+            .filter(|role| matches!(role, Role::Custom(_)) && !declared.contains_key(*role))
+        {
             let built_in = Role::BUILT_IN;
             let fix = match closest(role.name(), built_in.iter().chain(declared.keys()).map(Role::name)) {
                 Some(meant) => format!("did you mean `{meant}`?"),
@@ -57,10 +64,13 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
                 }
             };
             findings.push(
-                Finding::error("unknown-role", format!("the role `{}` is not declared", excerpt(role.name(), 60)))
-                    .about(role.name())
-                    .at(span)
-                    .fix(fix),
+                Finding::error(
+                    "unknown-role",
+                    format!("the role `{}` is not declared", excerpt(role.name(), 60)),
+                )
+                .about(role.name())
+                .at(span)
+                .fix(fix),
             );
         }
         if host.has(&Role::Storage) && !cluster.rules().allows_storage {
@@ -89,14 +99,16 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
 fn custom_roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
     for role in cluster.config().roles.keys() {
         let Role::Custom(name) = role else { continue };
-        let why = if ANSIBLES_GROUPS.iter().chain(cluster.rules().groups).any(|group| group == name) {
+        let why = if ANSIBLES_GROUPS.iter().chain(cluster.rules().groups).any(|group| group == name)
+        {
             "is the name of a group that ooinstall fills itself"
         } else if !names::is_identifier(name, "-.") {
             "cannot be an Ansible group's name"
         } else {
             continue;
         };
-        let finding = Finding::error("bad-role-name", format!("the role `{}` {why}", excerpt(name, 60)));
+        let finding =
+            Finding::error("bad-role-name", format!("the role `{}` {why}", excerpt(name, 60)));
         findings.push(
             finding
                 .about(name)
@@ -115,19 +127,23 @@ fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
             (Fact::Hostname.key(), host.hostname()),
             (Fact::Ip.key(), host.ip()),
         ];
-        for (key, name) in own.into_iter().filter_map(|(key, name)| Some((key, name.filter(|name| !name.is_empty())?)))
+        for (key, name) in own
+            .into_iter()
+            .filter_map(|(key, name)| Some((key, name.filter(|name| !name.is_empty())?)))
         {
-            let canonical = name
-                .parse::<std::net::IpAddr>()
-                .map_or_else(|_| name.trim_end_matches('.').to_ascii_lowercase(), |ip| ip.to_string());
+            let canonical = name.parse::<std::net::IpAddr>().map_or_else(
+                |_| name.trim_end_matches('.').to_ascii_lowercase(),
+                |ip| ip.to_string(),
+            );
             let (first, first_key) = *seen.entry(canonical.clone()).or_insert((host, key));
             if first.index == host.index || host.entry.is_some() && reported == host.entry {
                 continue;
             }
             reported = host.entry;
-            let finding = Finding::error("duplicate-host", format!("`{canonical}` names two hosts"))
-                .about(&canonical)
-                .at(host.span(key));
+            let finding =
+                Finding::error("duplicate-host", format!("`{canonical}` names two hosts"))
+                    .about(&canonical)
+                    .at(host.span(key));
             findings.push(if host.entry.is_some() && first.entry == host.entry {
                 finding.fix(format!(
                     "every host of a range gets its `{key}`; leave that out, or list the hosts one by one"
@@ -138,17 +154,30 @@ fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
         }
     }
     for host in entries(cluster) {
-        let (key, name) = host.hostname().map_or(("connect_to", host.connect_to()), |name| ("hostname", name));
+        let (key, name) =
+            host.hostname().map_or(("connect_to", host.connect_to()), |name| ("hostname", name));
         if name.contains(|c: char| c.is_ascii_uppercase()) && !name.contains(':') {
-            let finding = Finding::warning("capitals", format!("`{name}` has capitals, but node names are lower case"));
-            findings.push(finding.at(host.span(key)).fix(format!("did you mean `{}`?", name.to_ascii_lowercase())));
+            let finding = Finding::warning(
+                "capitals",
+                format!("`{name}` has capitals, but node names are lower case"),
+            );
+            findings.push(
+                finding
+                    .at(host.span(key))
+                    .fix(format!("did you mean `{}`?", name.to_ascii_lowercase())),
+            );
         }
     }
 }
 
 /// Ansible takes such a name for the host alone, so a play for the group misses the group's hosts.
 fn group_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
-    let custom = cluster.config().roles.keys().filter(|role| matches!(role, Role::Custom(_))).map(Role::name);
+    let custom = cluster
+        .config()
+        .roles
+        .keys()
+        .filter(|role| matches!(role, Role::Custom(_)))
+        .map(Role::name);
     let mut groups: HashSet<&str> =
         ANSIBLES_GROUPS.iter().chain(cluster.rules().groups).copied().chain(custom).collect();
     if cluster.topology().etcd_members > 0 {
@@ -165,8 +194,11 @@ fn group_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
         } else {
             ("connect_to", "give its full name or its address as `connect_to`")
         };
-        let message = format!("host `{name}` is named like a group of the inventory, and Ansible confuses the two");
-        findings.push(Finding::warning("host-named-like-group", message).at(host.span(key)).fix(fix));
+        let message = format!(
+            "host `{name}` is named like a group of the inventory, and Ansible confuses the two"
+        );
+        findings
+            .push(Finding::warning("host-named-like-group", message).at(host.span(key)).fix(fix));
     }
 }
 
@@ -182,8 +214,10 @@ fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
     } else if cluster.has_fragile_pair()
         && let Some(second) = cluster.masters().nth(1)
     {
-        let finding =
-            Finding::error(TWO_MASTERS, "two masters are less safe than one: losing either stops etcd and the cluster");
+        let finding = Finding::error(
+            TWO_MASTERS,
+            "two masters are less safe than one: losing either stops etcd and the cluster",
+        );
         findings.push(finding.at(second.span("roles")).fix("use one master, or three"));
     }
     for host in entries(cluster).filter(|host| host.is_master() && !host.is_node()) {
@@ -192,8 +226,10 @@ fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
         } else {
             "so it cannot reach pods, and the console and metrics will not work"
         };
-        let finding =
-            Finding::warning("master-not-node", format!("master `{}` is not a node, {effect}", host.connect_to()));
+        let finding = Finding::warning(
+            "master-not-node",
+            format!("master `{}` is not a node, {effect}", host.connect_to()),
+        );
         findings.push(finding.at(host.span("roles")).fix("add the `node` role"));
     }
 }
@@ -209,8 +245,11 @@ fn etcd(cluster: &Cluster, findings: &mut Vec<Finding>) {
     if !cluster.rules().allows_separate_etcd
         && let Some(host) = cluster.hosts().iter().find(is_apart)
     {
-        let finding = Finding::error("unsupported-role", "in this variant etcd runs on every master, and nowhere else")
-            .about(Role::Etcd.name());
+        let finding = Finding::error(
+            "unsupported-role",
+            "in this variant etcd runs on every master, and nowhere else",
+        )
+        .about(Role::Etcd.name());
         findings.push(finding.at(host.span("roles")).fix("remove the `etcd` role from all hosts"));
     }
     let is_reported = findings.iter().any(|finding| finding.id == TWO_MASTERS);
@@ -245,18 +284,28 @@ fn balancer(cluster: &Cluster, findings: &mut Vec<Finding>) {
     };
     if let Some(second) = balancers.next() {
         let finding = Finding::error("two-balancers", "there can be only one load balancer");
-        findings
-            .push(finding.at(second.span("roles")).first_seen(first.span("roles")).fix("keep one `master_lb` host"));
+        findings.push(
+            finding
+                .at(second.span("roles"))
+                .first_seen(first.span("roles"))
+                .fix("keep one `master_lb` host"),
+        );
     }
     if first.is_master() || first.is_node() {
         let finding = Finding::error(
             "shared-balancer",
             format!("the load balancer `{}` cannot also be a master or a node", first.connect_to()),
         );
-        findings.push(finding.about(first.connect_to()).at(first.span("roles")).fix("give it a machine of its own"));
+        findings.push(
+            finding
+                .about(first.connect_to())
+                .at(first.span("roles"))
+                .fix("give it a machine of its own"),
+        );
     } else if first.is_managed() && !cluster.rules().installs_balancer {
-        let finding = Finding::error("unsupported-role", "this variant does not install a load balancer")
-            .about(Role::Balancer.name());
+        let finding =
+            Finding::error("unsupported-role", "this variant does not install a load balancer")
+                .about(Role::Balancer.name());
         findings.push(
             finding
                 .at(first.span("roles"))
@@ -270,7 +319,11 @@ fn scheduling(cluster: &Cluster, findings: &mut Vec<Finding>) {
     for host in entries(cluster) {
         let span = host.span("schedulable");
         match host.schedulable {
-            Some(false) if host.is_master() && host.is_node() && cluster.rules().masters_always_schedulable => {
+            Some(false)
+                if host.is_master()
+                    && host.is_node()
+                    && cluster.rules().masters_always_schedulable =>
+            {
                 let finding = Finding::error(
                     "unschedulable-master",
                     format!("masters must be schedulable in release {}", cluster.version()),
@@ -285,7 +338,10 @@ fn scheduling(cluster: &Cluster, findings: &mut Vec<Finding>) {
                 findings.push(
                     Finding::warning(
                         "not-a-node",
-                        format!("`schedulable` has no effect: `{}` is not a node", host.connect_to()),
+                        format!(
+                            "`schedulable` has no effect: `{}` is not a node",
+                            host.connect_to()
+                        ),
                     )
                     .at(span)
                     .fix("add the `node` role"),
@@ -304,20 +360,28 @@ fn scheduling(cluster: &Cluster, findings: &mut Vec<Finding>) {
         );
     } else if topology.dedicated_nodes == 0 {
         findings.push(
-            Finding::warning("no-dedicated-nodes", "there are no dedicated nodes, so workloads share the masters")
-                .fix("fine for a trial; for production add a host with `roles: [node]`"),
+            Finding::warning(
+                "no-dedicated-nodes",
+                "there are no dedicated nodes, so workloads share the masters",
+            )
+            .fix("fine for a trial; for production add a host with `roles: [node]`"),
         );
     }
 }
 
 fn networks(cluster: &Cluster, findings: &mut Vec<Finding>) {
-    let span = |key| cluster.span(key).or(cluster.span(cluster.rules().variable_for(key).unwrap_or(key)));
+    let span =
+        |key| cluster.span(key).or(cluster.span(cluster.rules().variable_for(key).unwrap_or(key)));
     let overlap = |a: &IpNet, b: &IpNet| a.contains(b) || b.contains(a);
-    if let Some((pods, services)) =
-        cluster.pod_cidr().zip(cluster.service_cidr()).filter(|(pods, services)| overlap(pods, services))
+    if let Some((pods, services)) = cluster
+        .pod_cidr()
+        .zip(cluster.service_cidr())
+        .filter(|(pods, services)| overlap(pods, services))
     {
-        let finding =
-            Finding::error("network-overlap", format!("the pod range {pods} and the service range {services} overlap"));
+        let finding = Finding::error(
+            "network-overlap",
+            format!("the pod range {pods} and the service range {services} overlap"),
+        );
         findings.push(
             finding
                 .about(settings::POD_CIDR)
@@ -326,12 +390,15 @@ fn networks(cluster: &Cluster, findings: &mut Vec<Finding>) {
                 .fix("set `pod_cidr` and `service_cidr` to separate ranges"),
         );
     }
-    for (what, key, range) in
-        [("pod", settings::POD_CIDR, cluster.pod_cidr()), ("service", settings::SERVICE_CIDR, cluster.service_cidr())]
-    {
+    for (what, key, range) in [
+        ("pod", settings::POD_CIDR, cluster.pod_cidr()),
+        ("service", settings::SERVICE_CIDR, cluster.service_cidr()),
+    ] {
         let Some(range) = range else { continue };
-        if let Some(host) =
-            cluster.hosts().iter().find(|host| host.address().is_some_and(|address| range.contains(&address)))
+        if let Some(host) = cluster
+            .hosts()
+            .iter()
+            .find(|host| host.address().is_some_and(|address| range.contains(&address)))
         {
             let finding = Finding::error(
                 "network-overlap",

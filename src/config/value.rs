@@ -33,8 +33,12 @@ impl Value {
     pub(crate) fn from_plain(text: &str) -> Self {
         match text {
             "" | "~" | "null" | "Null" | "NULL" => Self::Null,
-            "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Self::Bool(true),
-            "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Self::Bool(false),
+            "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+                Self::Bool(true)
+            }
+            "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+                Self::Bool(false)
+            }
             text if prints_back(text) => Self::Number(text.to_owned()),
             _ => Self::Text(text.to_owned()),
         }
@@ -85,9 +89,13 @@ impl Value {
     /// Roughly the bytes that it takes in memory.
     pub(super) fn footprint(&self) -> usize {
         let inside = match self {
-            Self::Number(text) | Self::Text(text) | Self::Literal(text) | Self::Vault(text) => text.len(),
+            Self::Number(text) | Self::Text(text) | Self::Literal(text) | Self::Vault(text) => {
+                text.len()
+            }
             Self::List(items) => items.iter().map(Self::footprint).sum(),
-            Self::Map(pairs) => pairs.iter().map(|(key, value)| key.footprint() + value.footprint()).sum(),
+            Self::Map(pairs) => {
+                pairs.iter().map(|(key, value)| key.footprint() + value.footprint()).sum()
+            }
             Self::Null | Self::Bool(_) => 0,
         };
         size_of::<Self>() + inside
@@ -111,7 +119,9 @@ impl Value {
 
     fn collect_secrets(&self, is_secret: bool, secrets: &mut Secrets) {
         match self {
-            Self::Text(text) | Self::Literal(text) | Self::Number(text) if is_secret && self.as_bool().is_none() => {
+            Self::Text(text) | Self::Literal(text) | Self::Number(text)
+                if is_secret && self.as_bool().is_none() =>
+            {
                 secrets.add(text)
             }
             Self::Text(text) | Self::Literal(text) => secrets.add_within(text),
@@ -247,7 +257,10 @@ mod tests {
         for number in ["0", "-7", "3.11", "2.0", "-0.5", "123456789012345678901234567890"] {
             assert_eq!(Value::from_plain(number), Value::Number(number.into()));
         }
-        for text in ["3.10", "0644", "12:30:45", "1_000", "0x1F", "1e3", ".5", "5.", "-0", "-", "+1", "0.00001", "y"] {
+        for text in [
+            "3.10", "0644", "12:30:45", "1_000", "0x1F", "1e3", ".5", "5.", "-0", "-", "+1",
+            "0.00001", "y",
+        ] {
             assert_eq!(Value::from_plain(text), Value::Text(text.into()));
         }
     }

@@ -25,7 +25,8 @@ impl Version {
 
     /// Whether `actual` is this version; one without a patch level stands for all of them.
     pub fn covers(self, actual: Self) -> bool {
-        self.release() == actual.release() && self.patch.is_none_or(|patch| actual.patch == Some(patch))
+        self.release() == actual.release()
+            && self.patch.is_none_or(|patch| actual.patch == Some(patch))
     }
 }
 

@@ -62,7 +62,9 @@ impl Draft {
 
     /// Makes this variable the config's `variant_version`, which the variant derives it from again.
     pub fn take_version(&mut self, variable: &str) {
-        let Some(own) = self.var(variable).filter(|own| own.as_str().is_some()).cloned() else { return };
+        let Some(own) = self.var(variable).filter(|own| own.as_str().is_some()).cloned() else {
+            return;
+        };
         let found = own.as_str().unwrap_or_default();
         let version = self.version.get_or_insert_with(|| found.to_owned());
         if version.trim_start_matches('v') != found.trim_start_matches('v') {
@@ -78,7 +80,12 @@ impl Draft {
     }
 
     /// `ordered` gives the hosts of the masters' or etcd's group in the inventory's order.
-    pub(crate) fn new(reading: &TwoListings, layout: Layout, ordered: [Vec<String>; 2], text: &str) -> Self {
+    pub(crate) fn new(
+        reading: &TwoListings,
+        layout: Layout,
+        ordered: [Vec<String>; 2],
+        text: &str,
+    ) -> Self {
         let mut groups = IndexMap::<String, DraftGroup>::new();
         let mut declared: IndexSet<&String> = reading.written.groups.keys().collect();
         declared.extend(reading.written.groups.values().flat_map(|group| &group.children));
@@ -93,7 +100,9 @@ impl Draft {
             }
         }
         let inside = layout.roles.iter().map(|(group, _)| group).chain(layout.other_members);
-        let inside = inside.filter_map(|group| groups.get(*group)).flat_map(|group| group.members.iter().cloned());
+        let inside = inside
+            .filter_map(|group| groups.get(*group))
+            .flat_map(|group| group.members.iter().cloned());
         let [masters, members] = ordered;
         let mut order = merged_order(masters, &members);
         let keeps_etcd_order = order.iter().filter(|name| members.contains(name)).eq(&members);
@@ -117,8 +126,13 @@ impl Draft {
         };
         draft.assign_roles();
         if !keeps_etcd_order {
-            let message = format!("etcd was listed as {}, and now follows the masters' order", list(&members));
-            draft.report(Finding::warning("reordered", message).fix("a config lists its hosts only once"));
+            let message = format!(
+                "etcd was listed as {}, and now follows the masters' order",
+                list(&members)
+            );
+            draft.report(
+                Finding::warning("reordered", message).fix("a config lists its hosts only once"),
+            );
         }
         draft
     }
@@ -129,15 +143,22 @@ impl Draft {
             self.add_role(role.clone(), group);
         }
         let is_taken = |name: &str| {
-            name == "all" || Some(name) == self.layout.parent || built_in.iter().any(|(group, _)| *group == name)
+            name == "all"
+                || Some(name) == self.layout.parent
+                || built_in.iter().any(|(group, _)| *group == name)
         };
-        let is_ours = |group: &DraftGroup| self.hosts.iter().any(|host| group.members.contains(&host.name));
+        let is_ours =
+            |group: &DraftGroup| self.hosts.iter().any(|host| group.members.contains(&host.name));
         let custom = self.groups.iter().filter(|(name, group)| !is_taken(name) && is_ours(group));
         for group in custom.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
-            let is_usable = matches!(Role::named(&group), Role::Custom(_)) && names::is_identifier(&group, "-.");
-            let name = if is_usable { group.clone() } else { format!("group_{}", identifier(&group)) };
+            let is_usable = matches!(Role::named(&group), Role::Custom(_))
+                && names::is_identifier(&group, "-.");
+            let name =
+                if is_usable { group.clone() } else { format!("group_{}", identifier(&group)) };
             if !is_usable {
-                let message = format!("the group `{group}` becomes `{name}`, since a custom role cannot have its name");
+                let message = format!(
+                    "the group `{group}` becomes `{name}`, since a custom role cannot have its name"
+                );
                 self.report_on(&group, Finding::warning("renamed-group", message));
             }
             self.add_role(Role::Custom(name), &group);
@@ -147,7 +168,10 @@ impl Draft {
     /// Gives the hosts of a group a role, which takes the group's variables.
     pub(crate) fn add_role(&mut self, role: Role, group: &str) {
         let members = self.groups.get(group).map(|group| &group.members);
-        let hosts = self.hosts.iter_mut().filter(|host| members.is_some_and(|members| members.contains(&host.name)));
+        let hosts = self
+            .hosts
+            .iter_mut()
+            .filter(|host| members.is_some_and(|members| members.contains(&host.name)));
         for host in hosts {
             host.entry.roles.push(role.clone());
         }
@@ -204,7 +228,9 @@ impl Draft {
         let stands_alone = |at: &usize| {
             let (before, after) = (&self.text[..*at], &self.text[at + word.len()..]);
             let line = before.rsplit('\n').next().unwrap_or_default();
-            !before.ends_with(is_inner) && !after.starts_with(is_inner) && !line.trim_start().starts_with(['#', ';'])
+            !before.ends_with(is_inner)
+                && !after.starts_with(is_inner)
+                && !line.trim_start().starts_with(['#', ';'])
         };
         let at = self.text.match_indices(word).map(|(at, _)| at).find(stands_alone);
         at.map_or(Span::NOWHERE, |at| Span::new(at, word.len()))
@@ -245,7 +271,11 @@ impl DraftHost {
             names::label(key.as_str()?, value).ok()?;
             Some((key.as_str()?.to_owned(), value.to_owned()))
         };
-        self.entry.labels = pairs.iter().map(label).collect::<Option<Vec<_>>>().filter(|labels| !labels.is_empty())?;
+        self.entry.labels = pairs
+            .iter()
+            .map(label)
+            .collect::<Option<Vec<_>>>()
+            .filter(|labels| !labels.is_empty())?;
         self.take_as(variable, Value::map(self.entry.labels()));
         Some(())
     }

@@ -52,13 +52,19 @@ impl Listing {
             // A script may give a group as the bare list of its hosts.
             let entry = match serde_json::from_str(raw.get()) {
                 Ok(hosts) => JsonGroup { hosts, ..JsonGroup::default() },
-                Err(_) => serde_json::from_str(raw.get()).with_context(|| format!("in `{name}`"))?,
+                Err(_) => {
+                    serde_json::from_str(raw.get()).with_context(|| format!("in `{name}`"))?
+                }
             };
             for (host, vars) in entry.hostvars {
                 listing.host_vars.insert(host, variables(vars)?);
             }
             if name != "_meta" {
-                let group = ListedGroup { hosts: entry.hosts, children: entry.children, vars: variables(entry.vars)? };
+                let group = ListedGroup {
+                    hosts: entry.hosts,
+                    children: entry.children,
+                    vars: variables(entry.vars)?,
+                };
                 listing.groups.insert(name, group);
             }
         }
@@ -69,13 +75,19 @@ impl Listing {
     /// The same as a YAML inventory.
     pub fn to_inventory(&self) -> String {
         let no_vars = Vars::default();
-        let with_vars = |host: &String| (host.clone(), self.host_vars.get(host).unwrap_or(&no_vars).to_value());
+        let with_vars =
+            |host: &String| (host.clone(), self.host_vars.get(host).unwrap_or(&no_vars).to_value());
         let groups = self.groups.iter().map(|(name, group)| {
-            let children = Value::map(group.children.iter().map(|child| (child.as_str(), Value::Null)));
+            let children =
+                Value::map(group.children.iter().map(|child| (child.as_str(), Value::Null)));
             let hosts = Value::map(group.hosts.iter().map(with_vars));
             (
                 name.as_str().into(),
-                Value::map([("hosts", hosts), ("children", children), ("vars", group.vars.to_value())]),
+                Value::map([
+                    ("hosts", hosts),
+                    ("children", children),
+                    ("vars", group.vars.to_value()),
+                ]),
             )
         });
         emit::document(&groups.collect::<Vec<_>>())
@@ -88,7 +100,8 @@ impl Listing {
 
     /// Whether the group is declared, with or without hosts.
     pub fn has_group(&self, name: &str) -> bool {
-        self.groups.contains_key(name) || self.groups.values().any(|group| group.children.iter().any(|own| own == name))
+        self.groups.contains_key(name)
+            || self.groups.values().any(|group| group.children.iter().any(|own| own == name))
     }
 
     /// The hosts of a group and of those below it, in Ansible's order.
@@ -141,7 +154,9 @@ fn value(raw: &RawValue, depth: usize) -> Result<Value> {
         Some(b'"') => Value::Text(serde_json::from_str(json)?),
         Some(b'[') => {
             let items: Vec<&RawValue> = serde_json::from_str(json)?;
-            Value::List(items.into_iter().map(|item| value(item, depth + 1)).collect::<Result<_>>()?)
+            Value::List(
+                items.into_iter().map(|item| value(item, depth + 1)).collect::<Result<_>>()?,
+            )
         }
         Some(b'{') => {
             let pairs: Raw = serde_json::from_str(json)?;

@@ -36,7 +36,8 @@ pub trait Importer {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Layout {
-    /// The group that stands for each role. Any other group of the cluster's hosts becomes a custom role.
+    /// The group that stands for each role. Any other group of the cluster's hosts becomes a custom
+    /// role.
     pub roles: Vec<(&'static str, Role)>,
     /// The group that holds the others and the cluster's variables, if that is not `all`.
     pub parent: Option<&'static str>,
@@ -72,11 +73,13 @@ impl Layout {
     /// The hosts that groups lack under their current names, or until the playbooks have run.
     pub(crate) fn missing_members(&self, listing: &Listing) -> Vec<(&'static str, Vec<String>)> {
         let renamed = self.old_names.iter().map(|(old, new)| (*new, vec![*old]));
-        let children = self.implied_children.iter().flat_map(|child| self.spellings(child)).collect();
+        let children =
+            self.implied_children.iter().flat_map(|child| self.spellings(child)).collect();
         let lacking = |(group, sources): (&'static str, Vec<&str>)| {
             let present = listing.members(group);
             let hosts = sources.iter().flat_map(|source| listing.members(source));
-            let hosts: Vec<_> = hosts.filter(|host| !present.contains(host)).map(str::to_owned).collect();
+            let hosts: Vec<_> =
+                hosts.filter(|host| !present.contains(host)).map(str::to_owned).collect();
             (!hosts.is_empty()).then_some((group, hosts))
         };
         renamed.chain(self.parent.map(|parent| (parent, children))).filter_map(lacking).collect()

@@ -27,7 +27,11 @@ impl Draft {
 
     pub(crate) fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
-        let levels = self.hosts.iter().map(|host| &host.expected).chain(self.groups.values().map(|group| &group.vars));
+        let levels = self
+            .hosts
+            .iter()
+            .map(|host| &host.expected)
+            .chain(self.groups.values().map(|group| &group.vars));
         for vars in levels {
             vars.collect_secrets(&mut secrets);
         }
@@ -38,30 +42,47 @@ impl Draft {
     }
 
     fn note_old_names(&mut self, written: &Listing) {
-        for (old, new) in self.layout.old_names.iter().filter(|(old, _)| !written.members(old).is_empty()) {
-            self.report(Finding::note("renamed-group", format!("the hosts and variables of `{old}` move to `{new}`")));
+        for (old, new) in
+            self.layout.old_names.iter().filter(|(old, _)| !written.members(old).is_empty())
+        {
+            self.report(Finding::note(
+                "renamed-group",
+                format!("the hosts and variables of `{old}` move to `{new}`"),
+            ));
         }
     }
 
     fn find_false_hosts<'a>(&mut self, written: &'a Listing) -> IndexSet<&'a str> {
         let mut mistaken = IndexSet::new();
         let inside: IndexSet<String> = self.hosts.iter().map(|host| host.name.clone()).collect();
-        for (group, host) in
-            written.groups.iter().flat_map(|(name, group)| group.hosts.iter().map(move |host| (name, host)))
+        for (group, host) in written
+            .groups
+            .iter()
+            .flat_map(|(name, group)| group.hosts.iter().map(move |host| (name, host)))
         {
             let has_address = || {
-                written.host_vars.get(host).is_some_and(|vars| ADDRESSES.iter().any(|name| vars.get(name).is_some()))
+                written
+                    .host_vars
+                    .get(host)
+                    .is_some_and(|vars| ADDRESSES.iter().any(|name| vars.get(name).is_some()))
             };
-            let is_group =
-                self.has_group(self.layout.current_name(host)) && !written.members(host).contains(host.as_str());
+            let is_group = self.has_group(self.layout.current_name(host))
+                && !written.members(host).contains(host.as_str());
             let shown = excerpt(host, 80);
             let finding = if is_group && group != "ungrouped" && !has_address() {
-                Finding::error("group-as-host", format!("`{shown}` is a group, but `{group}` lists it as a host"))
-                    .fix(format!("write [{group}:children] above it, or in YAML put it under `children:`"))
+                Finding::error(
+                    "group-as-host",
+                    format!("`{shown}` is a group, but `{group}` lists it as a host"),
+                )
+                .fix(format!(
+                    "write [{group}:children] above it, or in YAML put it under `children:`"
+                ))
             } else if ["vars", "hosts", "children"].contains(&host.as_str()) {
                 Finding::error("key-as-host", format!("`{group}` has a host called `{shown}`"))
                     .fix(format!("indent `{shown}:` as far as the group's `hosts:`"))
-            } else if names::host_name(host).is_err() && (inside.contains(host) || host.contains('=')) {
+            } else if names::host_name(host).is_err()
+                && (inside.contains(host) || host.contains('='))
+            {
                 Finding::error("bad-host-name", format!("Ansible takes `{}` for a host's name", shown.escape_debug()))
                     .fix("check that a plain space follows the name, and that variables stand under a :vars heading")
             } else {
@@ -70,8 +91,12 @@ impl Draft {
             if mistaken.insert(host.as_str()) {
                 let is_its_line = |line: &&str| line.trim().trim_end_matches(':') == host;
                 let line = if is_group { self.text.lines().find(is_its_line) } else { None };
-                let listed =
-                    line.map(|line| Span::new(line.as_ptr().addr() - self.text.as_ptr().addr(), line.trim_end().len()));
+                let listed = line.map(|line| {
+                    Span::new(
+                        line.as_ptr().addr() - self.text.as_ptr().addr(),
+                        line.trim_end().len(),
+                    )
+                });
                 let span = listed.unwrap_or_else(|| self.span(host));
                 self.report(finding.at(span));
             }
@@ -81,26 +106,34 @@ impl Draft {
 
     fn note_outsiders(&mut self, written: &Listing, mistaken: &IndexSet<&str>) {
         let inside: IndexSet<&str> = self.hosts.iter().map(|host| host.name.as_str()).collect();
-        let hosts: Vec<_> =
-            written.hosts().into_iter().filter(|host| !inside.contains(host) && !mistaken.contains(host)).collect();
+        let hosts: Vec<_> = written
+            .hosts()
+            .into_iter()
+            .filter(|host| !inside.contains(host) && !mistaken.contains(host))
+            .collect();
         let mut findings = Vec::new();
         if !hosts.is_empty() {
-            let message =
-                format!("these hosts are in none of the cluster's groups, and are left out: {}", hosts.join(", "));
+            let message = format!(
+                "these hosts are in none of the cluster's groups, and are left out: {}",
+                hosts.join(", ")
+            );
             let groups = list(self.layout.roles.iter().map(|(group, _)| group));
             findings.push(
-                Finding::warning("left-out", message).fix(format!("if one belongs to it, list it in one of {groups}")),
+                Finding::warning("left-out", message)
+                    .fix(format!("if one belongs to it, list it in one of {groups}")),
             );
         }
         for (name, group) in &self.groups {
-            let is_used =
-                self.roles.values().any(|own| own == name) || inside.iter().any(|host| group.members.contains(*host));
+            let is_used = self.roles.values().any(|own| own == name)
+                || inside.iter().any(|host| group.members.contains(*host));
             if !is_used && !group.vars.is_empty() {
                 let lost = list(group.vars.iter().map(|(name, _)| name));
-                let message =
-                    format!("the variables of `{name}` reach none of the cluster's hosts, and are left out: {lost}");
+                let message = format!(
+                    "the variables of `{name}` reach none of the cluster's hosts, and are left out: {lost}"
+                );
                 let fix = "if they are the cluster's, check the group's spelling and its children";
-                findings.push(Finding::warning("wrong-group", message).at(self.span(name)).fix(fix));
+                findings
+                    .push(Finding::warning("wrong-group", message).at(self.span(name)).fix(fix));
             }
         }
         self.findings.extend(findings);
@@ -124,12 +157,17 @@ impl Draft {
 
     fn find_partial_variables(&mut self) {
         for name in self.layout.cluster_variables {
-            let kubelets = self.hosts.iter().filter(|host| host.entry.is_master() || host.entry.is_node());
-            let lacking: Vec<_> =
-                kubelets.filter(|host| host.vars.get(name).is_none()).map(|host| &host.name).collect();
+            let kubelets =
+                self.hosts.iter().filter(|host| host.entry.is_master() || host.entry.is_node());
+            let lacking: Vec<_> = kubelets
+                .filter(|host| host.vars.get(name).is_none())
+                .map(|host| &host.name)
+                .collect();
             if self.var(name).is_some() && !lacking.is_empty() {
-                let message =
-                    format!("`{name}` is a setting of the whole cluster, but does not reach {}", list(lacking));
+                let message = format!(
+                    "`{name}` is a setting of the whole cluster, but does not reach {}",
+                    list(lacking)
+                );
                 let fix = format!(
                     "it belongs in the variables of `{}`: in the config, directly under `deployment`",
                     self.layout.parent.unwrap_or("all")
@@ -149,7 +187,10 @@ impl Draft {
             Some(Span::new(word.as_ptr().addr() - self.text.as_ptr().addr(), word.len()))
         });
         if let Some(span) = hidden {
-            let finding = Finding::warning("commented-out", "`ip` stands after a `#`, so Ansible does not read it");
+            let finding = Finding::warning(
+                "commented-out",
+                "`ip` stands after a `#`, so Ansible does not read it",
+            );
             self.report(
                 finding
                     .at(span)
@@ -164,7 +205,8 @@ fn glued_address(name: &str, value: &Value) -> Option<Finding> {
     let is_address = ADDRESSES.contains(&name);
     let (address, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
     let follows_address = address.parse::<Ipv4Addr>().is_ok() && !rest.starts_with('-');
-    let is_glued = is_address && follows_address || (is_address || name.ends_with("_ip")) && rest.contains('=');
+    let is_glued = is_address && follows_address
+        || (is_address || name.ends_with("_ip")) && rest.contains('=');
     is_glued.then(|| {
         let shown = excerpt(text, 80);
         Finding::error(
@@ -176,7 +218,8 @@ fn glued_address(name: &str, value: &Value) -> Option<Finding> {
 }
 
 fn odd_value(name: &str, value: &Value) -> Option<Finding> {
-    let is_version = ["version", "release", "tag"].iter().any(|word| name.split('_').any(|part| part == *word));
+    let is_version =
+        ["version", "release", "tag"].iter().any(|word| name.split('_').any(|part| part == *word));
     let (id, what, fix) = match value {
         // Ansible converts its own settings.
         Value::Text(text) if text.eq_ignore_ascii_case("false") && !name.starts_with("ansible_") => (

@@ -12,7 +12,11 @@ pub(super) fn cannot_hold(value: &Value) -> bool {
 /// After `name=` under `[group:vars]`.
 pub(super) fn group_value(value: &Value) -> String {
     match value {
-        Value::Text(text) if emit::is_word(text) && !["True", "False", "None"].contains(&text.as_str()) => text.clone(),
+        Value::Text(text)
+            if emit::is_word(text) && !["True", "False", "None"].contains(&text.as_str()) =>
+        {
+            text.clone()
+        }
         _ => literal(value),
     }
 }
@@ -30,10 +34,14 @@ fn literal(value: &Value) -> String {
         Value::Bool(false) => "False".into(),
         Value::Number(number) => number.clone(),
         Value::Text(text) | Value::Literal(text) | Value::Vault(text) => string(text),
-        Value::List(items) => format!("[{}]", items.iter().map(literal).collect::<Vec<_>>().join(", ")),
+        Value::List(items) => {
+            format!("[{}]", items.iter().map(literal).collect::<Vec<_>>().join(", "))
+        }
         Value::Map(pairs) => {
-            let pairs: Vec<_> =
-                pairs.iter().map(|(key, value)| format!("{}: {}", literal(key), literal(value))).collect();
+            let pairs: Vec<_> = pairs
+                .iter()
+                .map(|(key, value)| format!("{}: {}", literal(key), literal(value)))
+                .collect();
             format!("{{{}}}", pairs.join(", "))
         }
     }

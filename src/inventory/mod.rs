@@ -38,7 +38,8 @@ struct Group<'a> {
 impl<'a> Inventory<'a> {
     /// An inventory whose shared variables go in the group `parent`, which may be `all`.
     pub fn new(cluster: &'a Cluster, parent: &'a str) -> Self {
-        let user_variable = cluster.rules().variable_for(settings::SSH_USER).unwrap_or("ansible_user");
+        let user_variable =
+            cluster.rules().variable_for(settings::SSH_USER).unwrap_or("ansible_user");
         let mut inventory = Self {
             cluster,
             parent,
@@ -49,9 +50,11 @@ impl<'a> Inventory<'a> {
         };
         inventory.vars = inventory.translate(cluster.vars());
         inventory.vars.set_default(user_variable, Cluster::DEFAULT_USER);
-        inventory.host_vars = cluster.hosts().iter().map(|host| inventory.translate(&host.vars)).collect();
+        inventory.host_vars =
+            cluster.hosts().iter().map(|host| inventory.translate(&host.vars)).collect();
         for host in cluster.hosts() {
-            if cluster.name_of(host) != host.connect_to() && cluster.ssh_address_of(host).is_none() {
+            if cluster.name_of(host) != host.connect_to() && cluster.ssh_address_of(host).is_none()
+            {
                 inventory.set_for(host, "ansible_host", host.connect_to());
             }
             if cluster.is_local(host) {
@@ -70,8 +73,12 @@ impl<'a> Inventory<'a> {
     /// Like [`Inventory::group`], for the group that stands for `role` and takes its variables.
     pub fn role_group(&mut self, name: &str, role: &Role, test: impl Fn(&Host) -> bool) {
         self.group(name, &test);
-        let Some(vars) = self.cluster.config().roles.get(role).filter(|vars| !vars.is_empty()) else { return };
-        // A role's variables reach all its hosts, also those that the variant keeps out of its group.
+        let Some(vars) = self.cluster.config().roles.get(role).filter(|vars| !vars.is_empty())
+        else {
+            return;
+        };
+        // A role's variables reach all its hosts, also those that the variant keeps out of its
+        // group.
         let mut holder = name.to_owned();
         if self.cluster.managed_hosts().any(|host| host.has(role) && !test(host)) {
             holder = format!("{}_role", role.name());
@@ -107,7 +114,9 @@ impl<'a> Inventory<'a> {
         let cluster = self.cluster;
         let needs_become = |host: &&Host| {
             cluster.is_local(host)
-                || cluster.user_of(host).is_some_and(|user| user.as_str() != Some(Cluster::DEFAULT_USER))
+                || cluster
+                    .user_of(host)
+                    .is_some_and(|user| user.as_str() != Some(Cluster::DEFAULT_USER))
         };
         if cluster.managed_hosts().all(|host| needs_become(&host)) {
             self.derive("ansible_become", true);
@@ -129,7 +138,8 @@ impl<'a> Inventory<'a> {
     }
 
     /// Gives known settings the variant's names, and the login one spelling: Ansible ranks the
-    /// spellings above the levels, so a shared `ansible_ssh_user` would beat a host's `ansible_user`.
+    /// spellings above the levels, so a shared `ansible_ssh_user` would beat a host's
+    /// `ansible_user`.
     fn translate(&self, vars: &Vars) -> Vars {
         let mut translated = Vars::default();
         for (name, value) in vars.iter() {

@@ -25,13 +25,18 @@ impl Inventory<'_> {
 
     pub(crate) fn render(self, format: Format, config_name: &str) -> Result<String> {
         let template = match (format, self.beyond_ini()) {
-            (Format::Yaml, _) => Template::built_in("inventory.yml", include_str!("../../templates/inventory.yml.j2")),
-            (Format::Ini, None) => {
-                Template::built_in("inventory.ini", include_str!("../../templates/inventory.ini.j2"))
-            }
+            (Format::Yaml, _) => Template::built_in(
+                "inventory.yml",
+                include_str!("../../templates/inventory.yml.j2"),
+            ),
+            (Format::Ini, None) => Template::built_in(
+                "inventory.ini",
+                include_str!("../../templates/inventory.ini.j2"),
+            ),
             (Format::Ini, Some(name)) => {
-                let message =
-                    format!("`{name}` holds a !vault or !unsafe value, which an INI inventory cannot carry safely");
+                let message = format!(
+                    "`{name}` holds a !vault or !unsafe value, which an INI inventory cannot carry safely"
+                );
                 bail!(Finding::error("needs-yaml", message).fix("use `--format yaml`"));
             }
         };
@@ -46,8 +51,14 @@ impl Inventory<'_> {
 
     /// The name of a variable that INI cannot hold, if there is one.
     fn beyond_ini(&self) -> Option<&str> {
-        let levels = [&self.vars].into_iter().chain(self.cluster.config().roles.values()).chain(&self.host_vars);
-        levels.flat_map(|vars| vars.iter()).find(|(_, value)| ini::cannot_hold(value)).map(|(name, _)| name)
+        let levels = [&self.vars]
+            .into_iter()
+            .chain(self.cluster.config().roles.values())
+            .chain(&self.host_vars);
+        levels
+            .flat_map(|vars| vars.iter())
+            .find(|(_, value)| ini::cannot_hold(value))
+            .map(|(name, _)| name)
     }
 
     fn context(mut self) -> minijinja::Value {

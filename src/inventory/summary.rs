@@ -59,7 +59,8 @@ struct AlikeHosts<'a> {
 impl<'a> Summary<'a> {
     pub fn of(cluster: &'a Cluster) -> Self {
         let topology = cluster.topology();
-        let hosts: Vec<_> = cluster.hosts().iter().map(|host| HostSummary::of(host, cluster)).collect();
+        let hosts: Vec<_> =
+            cluster.hosts().iter().map(|host| HostSummary::of(host, cluster)).collect();
         let totals = Totals {
             hosts: hosts.len(),
             masters: topology.masters,
@@ -112,11 +113,19 @@ pub(crate) fn parts<'a>(host: &'a Host, topology: &Topology) -> Vec<&'a str> {
         (host.is_node(), node),
         (host.is_etcd_member(topology), "etcd (member)"),
         (host.has_embedded_store(topology), "etcd (embedded)"),
-        (host.has(&Role::Balancer), if host.preconfigured { "balancer (preconfigured)" } else { "balancer (HAProxy)" }),
+        (
+            host.has(&Role::Balancer),
+            if host.preconfigured { "balancer (preconfigured)" } else { "balancer (HAProxy)" },
+        ),
         (host.has(&Role::Storage), "storage"),
     ];
     let custom = host.roles.iter().filter(|role| matches!(role, Role::Custom(_))).map(Role::name);
-    built_in.into_iter().filter(|(applies, _)| *applies).map(|(_, part)| part).chain(custom).collect()
+    built_in
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, part)| part)
+        .chain(custom)
+        .collect()
 }
 
 pub(super) fn model(cluster: &Cluster) -> minijinja::Value {
@@ -128,8 +137,7 @@ pub(crate) fn render(cluster: &Cluster) -> Result<String> {
     let rows = rows(cluster);
     let name_width = rows.iter().map(|row| row.names[0].len()).max().unwrap_or(0).min(WIDEST_NAME);
     let has_single_haproxy = cluster.balancer().is_some_and(Host::is_managed);
-    let context =
-        context! { rows => Serde(rows), name_width, has_single_haproxy, ..minijinja::Value::from(Serde(summary)) };
+    let context = context! { rows => Serde(rows), name_width, has_single_haproxy, ..minijinja::Value::from(Serde(summary)) };
     Template::built_in("summary", include_str!("../../templates/summary.txt.j2")).render(context)
 }
 
@@ -138,9 +146,12 @@ pub(crate) fn render_with(cluster: &Cluster, template: &Template) -> Result<Stri
 }
 
 fn rows(cluster: &Cluster) -> Vec<AlikeHosts<'_>> {
-    let described = cluster.hosts().iter().map(|host| (host.connect_to(), parts(host, cluster.topology())));
+    let described =
+        cluster.hosts().iter().map(|host| (host.connect_to(), parts(host, cluster.topology())));
     if cluster.hosts().len() <= LISTED_SINGLY {
-        return described.map(|(name, parts)| AlikeHosts { names: vec![name.to_owned()], parts }).collect();
+        return described
+            .map(|(name, parts)| AlikeHosts { names: vec![name.to_owned()], parts })
+            .collect();
     }
     let mut alike = IndexMap::<_, Vec<&str>>::new();
     for (name, parts) in described {

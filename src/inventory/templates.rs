@@ -24,16 +24,21 @@ impl Template {
     }
 
     pub fn open(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read the template {}", path.display()))?;
-        Ok(Self { source: Source::new(path.display().to_string(), encoding_rs::UTF_8.decode(&bytes).0) })
+        let bytes = std::fs::read(path)
+            .with_context(|| format!("cannot read the template {}", path.display()))?;
+        Ok(Self {
+            source: Source::new(path.display().to_string(), encoding_rs::UTF_8.decode(&bytes).0),
+        })
     }
 
     /// An error is a [`Finding`] that points into `self.source`.
     pub(super) fn render(&self, context: minijinja::Value) -> Result<String> {
-        let rendered = environment()?.render_named_str(&self.source.name, &self.source.text, context);
+        let rendered =
+            environment()?.render_named_str(&self.source.name, &self.source.text, context);
         Ok(rendered.map_err(|error| {
             let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
-            let span = error.range().map_or(Span::NOWHERE, |range| Span::new(range.start, range.len()));
+            let span =
+                error.range().map_or(Span::NOWHERE, |range| Span::new(range.start, range.len()));
             Finding::error("template", format!("{}{detail}", error.kind()))
                 .at(span)
                 .fix("docs/templates.md lists the variables and filters")
@@ -43,14 +48,25 @@ impl Template {
 
 fn environment() -> Result<Environment<'static>> {
     let mut environment = Environment::new();
-    environment
-        .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+    environment.set_syntax(
+        SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .keep_trailing_newline(true)
+            .build()?,
+    );
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_debug(true);
-    environment.add_filter("ini", |value: minijinja::Value| for_ini(&value).map(|value| ini::group_value(&value)));
-    environment.add_filter("ini_host", |value: minijinja::Value| for_ini(&value).map(|value| ini::host_value(&value)));
-    environment.add_filter("yaml", |value: minijinja::Value| from_template(&value).map(|value| emit::inline(&value)));
+    environment.add_filter("ini", |value: minijinja::Value| {
+        for_ini(&value).map(|value| ini::group_value(&value))
+    });
+    environment.add_filter("ini_host", |value: minijinja::Value| {
+        for_ini(&value).map(|value| ini::host_value(&value))
+    });
+    environment.add_filter("yaml", |value: minijinja::Value| {
+        from_template(&value).map(|value| emit::inline(&value))
+    });
     environment.add_filter("yaml_block", |value: minijinja::Value, indent: u8| {
         from_template(&value).map(|value| emit::after_key(&value, indent.into()))
     });
@@ -104,9 +120,9 @@ fn to_template(value: &Value) -> minijinja::Value {
         Value::Text(text) => text.as_str().into(),
         Value::Literal(_) | Value::Vault(_) => exact(),
         Value::List(items) => items.iter().map(to_template).collect(),
-        Value::Map(pairs) => {
-            minijinja::Value::from_pairs(pairs.iter().map(|(key, value)| (to_template(key), to_template(value))))
-        }
+        Value::Map(pairs) => minijinja::Value::from_pairs(
+            pairs.iter().map(|(key, value)| (to_template(key), to_template(value))),
+        ),
     }
 }
 
@@ -119,9 +135,9 @@ fn from_template(value: &minijinja::Value) -> Result<Value, Error> {
         ValueKind::None => Value::Null,
         ValueKind::Bool => Value::Bool(value.is_true()),
         ValueKind::Number => Value::from_plain(&value.to_string()),
-        ValueKind::Seq | ValueKind::Iterable => {
-            Value::List(value.try_iter()?.map(|item| from_template(&item)).collect::<Result<_, _>>()?)
-        }
+        ValueKind::Seq | ValueKind::Iterable => Value::List(
+            value.try_iter()?.map(|item| from_template(&item)).collect::<Result<_, _>>()?,
+        ),
         ValueKind::Map => {
             let pair = |key| Ok((from_template(&key)?, from_template(&value.get_item(&key)?)?));
             Value::Map(value.try_iter()?.map(pair).collect::<Result<_, Error>>()?)

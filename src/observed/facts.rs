@@ -14,8 +14,8 @@ use crate::variants::Firewall;
 /// Each managed host's answer, by `connect_to`, in the config's order.
 pub(crate) type Survey = indexmap::IndexMap<String, Reach<Facts>>;
 
-/// `None`, or an empty list, means that the host did not tell. Names have passed `names::host_name`,
-/// and no text holds a control character.
+/// `None`, or an empty list, means that the host did not tell. Names have passed
+/// `names::host_name`, and no text holds a control character.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Facts {
     /// As `uname -n` gives it.
@@ -174,8 +174,8 @@ impl Facts {
         self.products.get(family).is_some_and(|product| product.installed || product.traces)
     }
 
-    /// The id of the cluster that the host belongs to: by the certificate authority that it trusts, or
-    /// else by its mark. A mark on a host that has since been wiped means nothing.
+    /// The id of the cluster that the host belongs to: by the certificate authority that it trusts,
+    /// or else by its mark. A mark on a host that has since been wiped means nothing.
     pub fn cluster_id(&self, family: &str) -> Option<String> {
         if let Some(own) = self.installed(family).and_then(|product| product.cluster.as_ref()) {
             return Some(own.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
@@ -198,7 +198,9 @@ impl Facts {
     }
 
     pub fn interface_with(&self, address: IpAddr) -> Option<&Interface> {
-        self.interfaces.iter().find(|interface| interface.addresses.iter().any(|own| own.addr() == address))
+        self.interfaces
+            .iter()
+            .find(|interface| interface.addresses.iter().any(|own| own.addr() == address))
     }
 
     /// The interfaces that the cluster could use, each with the address that it would use. Those of
@@ -222,10 +224,16 @@ impl Facts {
             "podman",
             "ovn",
         ];
-        let outer = self.interfaces.iter().filter(|one| !INTERNAL.iter().any(|prefix| one.name.starts_with(prefix)));
+        let outer = self
+            .interfaces
+            .iter()
+            .filter(|one| !INTERNAL.iter().any(|prefix| one.name.starts_with(prefix)));
         outer.filter_map(|interface| {
             let addresses = interface.addresses.iter().map(IpNet::addr);
-            Some((interface, addresses.min_by_key(|own| (Some(*own) != self.default_address, own.is_ipv6()))?))
+            Some((
+                interface,
+                addresses.min_by_key(|own| (Some(*own) != self.default_address, own.is_ipv6()))?,
+            ))
         })
     }
 }
@@ -272,7 +280,8 @@ pub(crate) fn presence(survey: &Survey, host: &str, family: &str) -> Presence {
     }
 }
 
-/// What the host said, if it answered and let us be root; otherwise, why nothing can be asked of it.
+/// What the host said, if it answered and let us be root; otherwise, why nothing can be asked of
+/// it.
 pub(crate) fn usable_facts<'a>(survey: &'a Survey, host: &str) -> Result<&'a Facts, String> {
     match survey.get(host) {
         Some(Ok(facts)) => facts.lack_of_root().map_or(Ok(facts), Err),

@@ -43,15 +43,21 @@ impl FailureKind {
     /// The id, what happened, and what to try.
     pub fn describe(self) -> (&'static str, &'static str, &'static str) {
         match self {
-            Self::Dns => {
-                ("ssh-dns", "the name does not resolve", "check the spelling of `connect_to`, or use an address")
-            }
-            Self::Refused => {
-                ("ssh-refused", "the SSH connection is refused", "check that sshd runs there, and `ansible_port`")
-            }
-            Self::NoRoute => {
-                ("ssh-no-route", "there is no route to the host", "check that it is on, and your VPN or jump host")
-            }
+            Self::Dns => (
+                "ssh-dns",
+                "the name does not resolve",
+                "check the spelling of `connect_to`, or use an address",
+            ),
+            Self::Refused => (
+                "ssh-refused",
+                "the SSH connection is refused",
+                "check that sshd runs there, and `ansible_port`",
+            ),
+            Self::NoRoute => (
+                "ssh-no-route",
+                "there is no route to the host",
+                "check that it is on, and your VPN or jump host",
+            ),
             Self::Timeout => (
                 "ssh-timeout",
                 "SSH timed out",
@@ -77,7 +83,11 @@ impl FailureKind {
                 "the SSH settings cannot be read",
                 "write connection variables as plain text, without Jinja or !vault, and close every quote",
             ),
-            Self::Other => ("ssh-failed", "SSH failed", "run again with -d, and try the ssh command that it shows"),
+            Self::Other => (
+                "ssh-failed",
+                "SSH failed",
+                "run again with -d, and try the ssh command that it shows",
+            ),
         }
     }
 }

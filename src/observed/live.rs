@@ -57,9 +57,11 @@ pub(crate) struct Live {
     pub default_account: Answer<()>,
     pub nodes: Answer<Vec<Node>>,
     pub etcd: Answer<Vec<Member>>,
-    /// By `connect_to`: what the etcd on that host says of its health. Only a `Roster` tells which member it is.
+    /// By `connect_to`: what the etcd on that host says of its health. Only a `Roster` tells which
+    /// member it is.
     pub etcd_health: IndexMap<String, Answer<()>>,
-    /// The disruption budgets that allow no eviction. They are read only before a plan that may drain.
+    /// The disruption budgets that allow no eviction. They are read only before a plan that may
+    /// drain.
     pub spent_budgets: Vec<Budget>,
 }
 

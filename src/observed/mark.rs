@@ -43,22 +43,28 @@ impl Stage {
 impl Mark {
     /// Later formats only add keys and stages. A stage that is not known allows nothing special.
     pub fn parse<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
-        let value = |key: &str| lines.clone().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+        let value =
+            |key: &str| lines.clone().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
         let is_plain = |text: &&str| {
-            (1..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            (1..=64).contains(&text.len())
+                && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         value("format")?;
         Some(Self {
             cluster: value("cluster").filter(is_plain).map(str::to_owned),
             name: value("name").filter(is_plain).map(str::to_owned),
-            stage: Stage::ALL.into_iter().find(|stage| Some(stage.word()) == value("stage")).unwrap_or(Stage::Member),
+            stage: Stage::ALL
+                .into_iter()
+                .find(|stage| Some(stage.word()) == value("stage"))
+                .unwrap_or(Stage::Member),
         })
     }
 }
 
 impl fmt::Display for Mark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (cluster, name) = (self.cluster.as_deref().unwrap_or_default(), self.name.as_deref().unwrap_or_default());
+        let (cluster, name) =
+            (self.cluster.as_deref().unwrap_or_default(), self.name.as_deref().unwrap_or_default());
         write!(f, "format={FORMAT}\ncluster={cluster}\nname={name}\nstage={}\n", self.stage.word())
     }
 }

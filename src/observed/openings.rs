@@ -62,7 +62,11 @@ pub(crate) fn managed_firewall(facts: &Facts, needs: &Requirements) -> Option<Fi
 }
 
 /// Those that a firewall must let in, if `hosts` make up the cluster.
-pub(crate) fn peers<'a>(cluster: &Cluster, survey: &Survey, hosts: impl Iterator<Item = &'a Host>) -> Peers {
+pub(crate) fn peers<'a>(
+    cluster: &Cluster,
+    survey: &Survey,
+    hosts: impl Iterator<Item = &'a Host>,
+) -> Peers {
     let (mut masters, mut nodes, mut balancer) = (BTreeSet::new(), BTreeSet::new(), None);
     for (host, address) in hosts.filter_map(|host| Some((host, address_of(survey, host)?))) {
         if host.is_master() {
@@ -77,8 +81,8 @@ pub(crate) fn peers<'a>(cluster: &Cluster, survey: &Survey, hosts: impl Iterator
     Peers::new(masters, nodes, balancer, cluster.pod_cidr())
 }
 
-/// Whether a host's firewall is to let anyone reach the API. On a host that serves already, who may is
-/// the user's decision; and behind a balancer of ours, only that need be reached.
+/// Whether a host's firewall is to let anyone reach the API. On a host that serves already, who may
+/// is the user's decision; and behind a balancer of ours, only that need be reached.
 fn opens_api_to_all(cluster: &Cluster, host: &Host, facts: &Facts, family: &str) -> bool {
     if host.has(&Role::Balancer) {
         return !facts.has_traces_of(family);

@@ -51,6 +51,10 @@ pub(crate) struct Pod {
 
 impl Services {
     pub fn dns_pods(&self) -> impl Iterator<Item = &Pod> {
-        self.workloads.iter().flatten().filter(|workload| workload.purpose == Purpose::Dns).flat_map(|dns| &dns.pods)
+        self.workloads
+            .iter()
+            .flatten()
+            .filter(|workload| workload.purpose == Purpose::Dns)
+            .flat_map(|dns| &dns.pods)
     }
 }

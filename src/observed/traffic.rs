@@ -24,7 +24,8 @@ pub(crate) struct TestPod {
 pub(crate) enum Hop {
     /// A TCP connection to another test pod.
     ToPod { on: String, address: IpAddr },
-    /// An echo from a node's own address among its pods. One from its `outer` address shows that it gives echoes.
+    /// An echo from a node's own address among its pods. One from its `outer` address shows that it
+    /// gives echoes.
     ToNode { on: String, address: IpAddr, outer: IpAddr },
     /// A TCP connection to a DNS pod.
     ToDnsPod { on: String, address: IpAddr },

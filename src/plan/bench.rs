@@ -8,14 +8,17 @@ use crate::observed::{Facts, Live, Member, Node, Product, Survey};
 use crate::record::Record;
 use crate::variants::Registry;
 
-/// Of the hosts, a tenth are new and a tenth are strays; every other one needs an upgrade and a label.
+/// Of the hosts, a tenth are new and a tenth are strays; every other one needs an upgrade and a
+/// label.
 fn observed(hosts: usize) -> (Config, Survey, Live) {
     let (mut config, mut survey, mut live) = (Config::default(), Survey::new(), Live::unasked());
     let (mut nodes, mut members) = (Vec::new(), Vec::new());
     for at in 0..hosts {
-        let (name, is_master, is_new, is_stray) = (format!("n{at}"), at < 3, at % 10 == 4, at % 10 == 5);
+        let (name, is_master, is_new, is_stray) =
+            (format!("n{at}"), at < 3, at % 10 == 4, at % 10 == 5);
         if !is_new {
-            let labels = is_master.then(|| ("node-role.kubernetes.io/control-plane".into(), String::new()));
+            let labels =
+                is_master.then(|| ("node-role.kubernetes.io/control-plane".into(), String::new()));
             let version = Some("1.33.4".into());
             nodes.push(Node {
                 name: name.clone(),
@@ -36,11 +39,13 @@ fn observed(hosts: usize) -> (Config, Survey, Live) {
             live.etcd_health.insert(name.clone(), Ok(()));
         }
         if !is_stray {
-            let mut host = Host::new(&name, [Role::Node].into_iter().chain(is_master.then_some(Role::Master)));
+            let mut host =
+                Host::new(&name, [Role::Node].into_iter().chain(is_master.then_some(Role::Master)));
             host.set_fact(Fact::Hostname, Some(name.clone()));
             host.labels = vec![("zone".into(), "a".into())];
             config.hosts.push(host);
-            let product = Product { installed: !is_new, node: Some(name.clone()), ..Product::default() };
+            let product =
+                Product { installed: !is_new, node: Some(name.clone()), ..Product::default() };
             survey.insert(
                 name,
                 Ok(Facts {
@@ -78,7 +83,10 @@ fn planning_at_scale() {
             let record = learn(&roster, &variant.profile(), &access);
             let cluster = cluster.with_hosts(|hosts| hosts.extend(roster.strays(true)));
             let roster = Roster::new(&cluster, &survey, &live, &record, "kubernetes");
-            assert!(change(&roster, variant, &access, &request, &|_| false).unwrap().changes.len() >= hosts);
+            assert!(
+                change(&roster, variant, &access, &request, &|_| false).unwrap().changes.len()
+                    >= hosts
+            );
             started.elapsed().as_secs_f64()
         };
         (0..3).map(time).fold(f64::MAX, f64::min)

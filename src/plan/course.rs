@@ -1,10 +1,12 @@
-//! A plan in the making. It follows who is in the cluster and in etcd after each step, so that every step
-//! is made with its own view, its playbooks and its guard.
+//! A plan in the making. It follows who is in the cluster and in etcd after each step, so that
+//! every step is made with its own view, its playbooks and its guard.
 
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::{Action, Change, ChangeKind, Guard, Plan, Playbooks, Refusable, Roster, Seat, Step, View, refuse};
+use super::{
+    Action, Change, ChangeKind, Guard, Plan, Playbooks, Refusable, Roster, Seat, Step, View, refuse,
+};
 use crate::config::{Cluster, Host, Value, Version};
 use crate::inventory::summary;
 use crate::observed::{Openings, managed_firewall, peers};
@@ -54,7 +56,12 @@ impl<'a> Course<'a> {
         is_inside: impl Fn(&Host) -> bool,
     ) -> Self {
         let hosts = roster.cluster.hosts();
-        let versions = roster.live.nodes.iter().flatten().filter_map(|node| Version::parse(node.version.as_deref()?));
+        let versions = roster
+            .live
+            .nodes
+            .iter()
+            .flatten()
+            .filter_map(|node| Version::parse(node.version.as_deref()?));
         Self {
             roster,
             variant,
@@ -99,7 +106,11 @@ impl<'a> Course<'a> {
     /// The hosts that are in the cluster at this point, and have a kubelet.
     pub fn nodes_inside(&self) -> Vec<&'a Host> {
         let cluster = self.roster.cluster;
-        cluster.hosts().iter().filter(|host| self.is_inside(host) && host.has_kubelet(cluster.topology())).collect()
+        cluster
+            .hosts()
+            .iter()
+            .filter(|host| self.is_inside(host) && host.has_kubelet(cluster.topology()))
+            .collect()
     }
 
     pub fn will_leave(&mut self, host: &Host) {
@@ -127,8 +138,14 @@ impl<'a> Course<'a> {
         }
     }
 
-    /// Likewise, for a step that stops, adds or removes a master or an etcd member if it has a guard.
-    pub fn push_guarded(&mut self, action: Action, hosts: &[&Host], guard: Option<Guard>) -> Refusable<()> {
+    /// Likewise, for a step that stops, adds or removes a master or an etcd member if it has a
+    /// guard.
+    pub fn push_guarded(
+        &mut self,
+        action: Action,
+        hosts: &[&Host],
+        guard: Option<Guard>,
+    ) -> Refusable<()> {
         if hosts.is_empty() {
             return Ok(());
         }
@@ -141,13 +158,21 @@ impl<'a> Course<'a> {
     }
 
     /// Adds a step for the variant's playbooks, and returns whether it has any for this.
-    pub fn play(&mut self, operation: Operation, hosts: &[&Host], guard: Option<Guard>) -> Refusable<bool> {
+    pub fn play(
+        &mut self,
+        operation: Operation,
+        hosts: &[&Host],
+        guard: Option<Guard>,
+    ) -> Refusable<bool> {
         let view = self.view();
-        let listed: Vec<&Host> = hosts.iter().filter_map(|host| view.listed_host(host.connect_to())).collect();
+        let listed: Vec<&Host> =
+            hosts.iter().filter_map(|host| view.listed_host(host.connect_to())).collect();
         if listed.is_empty() {
             return Ok(false);
         }
-        let Some(lead) = view.listed_host(self.lead.connect_to()) else { return refuse(no_master()) };
+        let Some(lead) = view.listed_host(self.lead.connect_to()) else {
+            return refuse(no_master());
+        };
         let member = match hosts {
             [host] => self.roster.member(host),
             _ => None,
@@ -158,10 +183,14 @@ impl<'a> Course<'a> {
             hosts: listed,
             lead,
             running_version: self.running_version.clone(),
-            member: member.map(|member| LeavingMember { id: member.id.clone(), peer_url: member.peer_url.clone() }),
+            member: member.map(|member| LeavingMember {
+                id: member.id.clone(),
+                peer_url: member.peer_url.clone(),
+            }),
         };
-        let as_finding =
-            |error: anyhow::Error| error.downcast().unwrap_or_else(|error| Finding::error("", format!("{error:#}")));
+        let as_finding = |error: anyhow::Error| {
+            error.downcast().unwrap_or_else(|error| Finding::error("", format!("{error:#}")))
+        };
         let playbooks = self.variant.playbooks(&job).map_err(as_finding)?;
         if playbooks.is_empty() {
             return Ok(false);
@@ -182,8 +211,8 @@ impl<'a> Course<'a> {
         }
     }
 
-    /// Waits for the masters, etcd and the nodes of these hosts. A new master's node is not among them: it
-    /// turns Ready only later, with its pod routes.
+    /// Waits for the masters, etcd and the nodes of these hosts. A new master's node is not among
+    /// them: it turns Ready only later, with its pod routes.
     pub fn await_health(&mut self, hosts: &[&Host]) {
         self.add(Action::AwaitHealth(Rc::clone(&self.excused)), hosts, None);
     }
@@ -192,12 +221,13 @@ impl<'a> Course<'a> {
     pub fn has_etcd(&self) -> Refusable<bool> {
         let (roster, cluster) = (self.roster, self.roster.cluster);
         let Err(why) = &roster.live.etcd else { return Ok(true) };
-        let is_embedded =
-            cluster.rules().embeds_store && cluster.masters().filter(|master| roster.is_inside(master)).count() == 1;
+        let is_embedded = cluster.rules().embeds_store
+            && cluster.masters().filter(|master| roster.is_inside(master)).count() == 1;
         if is_embedded || cluster.topology().etcd_members == 0 {
             return Ok(false);
         }
-        let message = format!("etcd's members cannot be read, so no master can safely be touched: {why}");
+        let message =
+            format!("etcd's members cannot be read, so no master can safely be touched: {why}");
         refuse(Finding::error("quorum", message).fix("see `ooinstall status`"))
     }
 
@@ -209,23 +239,38 @@ impl<'a> Course<'a> {
         self.has_snapshot = true;
         let roster = self.roster;
         let is_source = |host: &&Host| {
-            roster.member(host).is_some_and(|member| !member.is_learner) && roster.etcd_health(host).is_ok()
+            roster.member(host).is_some_and(|member| !member.is_learner)
+                && roster.etcd_health(host).is_ok()
         };
-        match roster.cluster.hosts().iter().filter(is_source).min_by_key(|host| self.is_leaving(host)) {
+        match roster
+            .cluster
+            .hosts()
+            .iter()
+            .filter(is_source)
+            .min_by_key(|host| self.is_leaving(host))
+        {
             Some(source) => self.push(Action::Snapshot, &[source]),
             None => {
-                let finding =
-                    Finding::warning("no-snapshot", "this cluster has no etcd member to take a snapshot from");
+                let finding = Finding::warning(
+                    "no-snapshot",
+                    "this cluster has no etcd member to take a snapshot from",
+                );
                 self.notes.push(finding.fix("back up its data yourself before you go on"));
             }
         }
     }
 
-    /// The rules of each host whose firewall is ours to open, for the cluster as it is now, and `joining`.
+    /// The rules of each host whose firewall is ours to open, for the cluster as it is now, and
+    /// `joining`.
     pub fn openings(&self, joining: &[&Host]) -> Vec<(&'a Host, Openings)> {
         let Roster { cluster, survey, family, .. } = *self.roster;
         let is_joining: HashSet<usize> = joining.iter().map(|host| host.index).collect();
-        let members = || cluster.hosts().iter().filter(|host| self.is_inside(host) || is_joining.contains(&host.index));
+        let members = || {
+            cluster
+                .hosts()
+                .iter()
+                .filter(|host| self.is_inside(host) || is_joining.contains(&host.index))
+        };
         let peers = peers(cluster, survey, members());
         let of = |host: &'a Host| {
             let facts = self.roster.facts(host).filter(|facts| facts.firewall.is_some())?;
@@ -235,7 +280,9 @@ impl<'a> Course<'a> {
         };
         // A node whose machine was wiped, or is another tool's, is not ours to change.
         let may_change = |host: &&Host| {
-            self.roster.is_ours(host) || !self.roster.is_inside(host) || is_joining.contains(&host.index)
+            self.roster.is_ours(host)
+                || !self.roster.is_inside(host)
+                || is_joining.contains(&host.index)
         };
         members().filter(may_change).filter_map(of).collect()
     }
@@ -246,7 +293,11 @@ impl<'a> Course<'a> {
     }
 
     pub fn note_change(&mut self, host: &Host, kind: ChangeKind, detail: impl Into<String>) {
-        self.changes.push(Change { host: host.connect_to().to_owned(), kind, detail: detail.into() });
+        self.changes.push(Change {
+            host: host.connect_to().to_owned(),
+            kind,
+            detail: detail.into(),
+        });
     }
 
     /// With the host's parts in `cluster` as the detail.
@@ -256,7 +307,8 @@ impl<'a> Course<'a> {
 
     pub fn note_renames(&mut self, hosts: &[&Host]) {
         let cluster = self.roster.cluster;
-        let is_declined = cluster.setting("renames_machines").and_then(Value::as_bool) == Some(false);
+        let is_declined =
+            cluster.setting("renames_machines").and_then(Value::as_bool) == Some(false);
         if !self.profile.renames_machines || is_declined {
             return;
         }
@@ -280,8 +332,10 @@ impl<'a> Course<'a> {
             return Rc::clone(view);
         }
         // A host that is out of the cluster already may have yet to be cleaned.
-        let is_present =
-            |host: &Host| self.is_inside(host) || self.is_leaving(host) && self.standings[host.index] != Standing::Gone;
+        let is_present = |host: &Host| {
+            self.is_inside(host)
+                || self.is_leaving(host) && self.standings[host.index] != Standing::Gone
+        };
         let of = |test: &dyn Fn(&Host) -> bool| {
             self.roster.cluster.with_hosts(|hosts| {
                 hosts.retain(|host| is_present(host) && test(host));
@@ -289,7 +343,8 @@ impl<'a> Course<'a> {
                 hosts.sort_by_key(|host| self.standings[host.index] != Standing::Inside);
             })
         };
-        let view = Rc::new(View::new(of(&|_| true), of(&|host| !host.is_stray || self.is_leaving(host))));
+        let view =
+            Rc::new(View::new(of(&|_| true), of(&|host| !host.is_stray || self.is_leaving(host))));
         self.view = Some(Rc::clone(&view));
         view
     }
@@ -302,5 +357,6 @@ impl<'a> Course<'a> {
 }
 
 pub(super) fn no_master() -> Finding {
-    Finding::error("no-master", "no healthy master would remain").fix("add or repair a master first")
+    Finding::error("no-master", "no healthy master would remain")
+        .fix("add or repair a master first")
 }

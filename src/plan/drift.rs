@@ -12,23 +12,34 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
     let (cluster, mut drift) = (roster.cluster, Vec::new());
     for host in cluster.hosts().iter().filter(|host| !host.is_stray) {
         let Some(node) = roster.node(host) else { continue };
-        let changes = NodeSettings::to_change(host, cluster.topology(), node, roster.record, access).describe();
+        let changes =
+            NodeSettings::to_change(host, cluster.topology(), node, roster.record, access)
+                .describe();
         if !changes.is_empty() {
-            let finding =
-                Finding::warning("drift", format!("the node differs from the config: {}", changes.join(", ")));
+            let finding = Finding::warning(
+                "drift",
+                format!("the node differs from the config: {}", changes.join(", ")),
+            );
             drift.push(finding.on(host.connect_to()).fix("run `ooinstall apply`"));
         }
     }
 
-    let strays = cluster.hosts().iter().filter(|host| host.is_stray).filter_map(|host| roster.node(host));
-    let strays: Vec<&String> = strays.chain(roster.unclaimed_nodes.iter().copied()).map(|node| &node.name).collect();
+    let strays =
+        cluster.hosts().iter().filter(|host| host.is_stray).filter_map(|host| roster.node(host));
+    let strays: Vec<&String> =
+        strays.chain(roster.unclaimed_nodes.iter().copied()).map(|node| &node.name).collect();
     if !strays.is_empty() {
-        let finding = Finding::warning("stray-node", format!("in the cluster but not in the config: {}", list(strays)));
+        let finding = Finding::warning(
+            "stray-node",
+            format!("in the cluster but not in the config: {}", list(strays)),
+        );
         drift.push(finding.fix("add them to the config, or run `ooinstall apply --prune`"));
     }
     if roster.needs_endpoint_move() {
-        let (running, wanted) =
-            (list(running::endpoints(roster.survey, roster.family)), cluster.api_url().unwrap_or_default());
+        let (running, wanted) = (
+            list(running::endpoints(roster.survey, roster.family)),
+            cluster.api_url().unwrap_or_default(),
+        );
         let finding = Finding::warning(
             "endpoint",
             format!("the cluster reaches its API at {running}, and the config says {wanted}"),
@@ -42,26 +53,39 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
             "the balancer sends to {}, which are not the masters",
             list(roster.backends().into_iter().flatten())
         );
-        drift.push(Finding::warning("stale-balancer", message).on(balancer.connect_to()).fix("run `ooinstall apply`"));
+        drift.push(
+            Finding::warning("stale-balancer", message)
+                .on(balancer.connect_to())
+                .fix("run `ooinstall apply`"),
+        );
     }
     if let Some(version) = &roster.record.upgrading_to {
-        let finding = Finding::warning("unfinished-upgrade", format!("the upgrade to {version} is not finished"));
+        let finding = Finding::warning(
+            "unfinished-upgrade",
+            format!("the upgrade to {version} is not finished"),
+        );
         drift.push(finding.fix("run `ooinstall upgrade`"));
     }
-    for host in cluster.hosts().iter().filter(|host| !host.is_stray && roster.is_joining_kind(host)) {
+    for host in cluster.hosts().iter().filter(|host| !host.is_stray && roster.is_joining_kind(host))
+    {
         if roster.is_half_removed(host) {
             drift.push(half_removed(host));
         } else if roster.is_installed(host) && roster.is_unfinished(host) {
-            let finding = Finding::warning("unfinished-install", "the run that installed this host did not finish");
-            drift.push(finding.on(host.connect_to()).fix("run that command again, or `ooinstall apply`"));
+            let finding = Finding::warning(
+                "unfinished-install",
+                "the run that installed this host did not finish",
+            );
+            drift.push(
+                finding.on(host.connect_to()).fix("run that command again, or `ooinstall apply`"),
+            );
         }
     }
     drift.extend(unapplied_edits(roster, profile, |_| false));
     drift
 }
 
-/// A warning for each edited variable that only a playbook would pass on. `is_set_up_again` names the hosts
-/// that are about to get one.
+/// A warning for each edited variable that only a playbook would pass on. `is_set_up_again` names
+/// the hosts that are about to get one.
 pub(super) fn unapplied_edits(
     roster: &Roster,
     profile: &Profile,
@@ -69,8 +93,9 @@ pub(super) fn unapplied_edits(
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (variable, mut hosts) in roster.record.variables.edits(roster.cluster, profile) {
-        let is_read_once =
-            profile.setup_variables.is_some_and(|setup| setup.of_the_cluster.contains(&variable.as_str()));
+        let is_read_once = profile
+            .setup_variables
+            .is_some_and(|setup| setup.of_the_cluster.contains(&variable.as_str()));
         let fix = if is_read_once {
             "it is read only when a cluster is created, from its first master; change the running cluster by hand"
         } else {
@@ -78,10 +103,16 @@ pub(super) fn unapplied_edits(
             "`ooinstall install --force` runs the playbooks again"
         };
         if !hosts.is_empty() {
-            let finding =
-                Finding::warning("not-applied", format!("`{variable}` was edited, and `apply` does not pass it on"));
+            let finding = Finding::warning(
+                "not-applied",
+                format!("`{variable}` was edited, and `apply` does not pass it on"),
+            );
             findings.push(
-                Finding { hosts: hosts.iter().map(|host| host.connect_to().to_owned()).collect(), ..finding }.fix(fix),
+                Finding {
+                    hosts: hosts.iter().map(|host| host.connect_to().to_owned()).collect(),
+                    ..finding
+                }
+                .fix(fix),
             );
         }
     }
@@ -89,7 +120,8 @@ pub(super) fn unapplied_edits(
 }
 
 pub(super) fn half_removed(host: &Host) -> Finding {
-    let finding = Finding::warning("unfinished-removal", "this host's removal began, and did not finish");
+    let finding =
+        Finding::warning("unfinished-removal", "this host's removal began, and did not finish");
     finding
         .on(host.connect_to())
         .fix(format!("run `ooinstall remove {}`; it can then be added again", host.connect_to()))
@@ -121,15 +153,19 @@ impl Roster<'_> {
         backends.iter().any(|backend| !accounted.contains(backend))
     }
 
-    /// Whether a `remove` has taken the host's node or member away, and not yet its entry in the config.
+    /// Whether a `remove` has taken the host's node or member away, and not yet its entry in the
+    /// config.
     pub(super) fn is_half_removed(&self, host: &Host) -> bool {
         let topology = self.cluster.topology();
-        let lacks_node = host.has_kubelet(topology) && self.live.nodes.is_ok() && self.node(host).is_none();
+        let lacks_node =
+            host.has_kubelet(topology) && self.live.nodes.is_ok() && self.node(host).is_none();
         self.record.identity(host).is_some_and(|identity| identity.is_leaving)
             && (lacks_node || self.lacks_member(host))
     }
 
     pub(super) fn lacks_member(&self, host: &Host) -> bool {
-        host.is_etcd_member(self.cluster.topology()) && self.live.etcd.is_ok() && self.member(host).is_none()
+        host.is_etcd_member(self.cluster.topology())
+            && self.live.etcd.is_ok()
+            && self.member(host).is_none()
     }
 }

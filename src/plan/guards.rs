@@ -13,7 +13,10 @@ pub(super) const OUTSIDE_CONFIG: &str = "outside-config";
 
 /// The refusal of `what`, which would harm these hosts of the cluster.
 pub(super) fn outside_config(what: &str, outsiders: &[String]) -> Finding {
-    let message = format!("{what} would harm what is in the cluster but not in the config: {}", list(outsiders));
+    let message = format!(
+        "{what} would harm what is in the cluster but not in the config: {}",
+        list(outsiders)
+    );
     Finding::error(OUTSIDE_CONFIG, message).fix(format!(
         "this config may be old or partial; use the cluster's present one, or add those hosts to this. `ooinstall apply \
          --prune` removes them, and `--skip-check {OUTSIDE_CONFIG}` goes on regardless"
@@ -22,28 +25,34 @@ pub(super) fn outside_config(what: &str, outsiders: &[String]) -> Finding {
 
 /// The refusal to join a blank machine over the node or member of the one that it replaces.
 pub(super) fn replaced_machine(host: &Host) -> Finding {
-    let message = "the cluster already has a node or etcd member for this host, but the machine is blank";
-    let fix =
-        format!("if the machine was replaced, run `ooinstall remove --dead {}` and add it again", host.connect_to());
+    let message =
+        "the cluster already has a node or etcd member for this host, but the machine is blank";
+    let fix = format!(
+        "if the machine was replaced, run `ooinstall remove --dead {}` and add it again",
+        host.connect_to()
+    );
     Finding::error("cannot-change", message).on(host.connect_to()).fix(fix)
 }
 
-/// Refuses a host that answers as another node than the config or the record has for it, as when an address
-/// has gone to another machine; and two hosts that answer as one node. A change would hit the wrong machine.
+/// Refuses a host that answers as another node than the config or the record has for it, as when an
+/// address has gone to another machine; and two hosts that answer as one node. A change would hit
+/// the wrong machine.
 pub(crate) fn refuse_mistaken_identities(roster: &Roster) -> Refusable<()> {
-    let nodes: HashSet<&str> = roster.live.nodes.iter().flatten().map(|node| node.name.as_str()).collect();
+    let nodes: HashSet<&str> =
+        roster.live.nodes.iter().flatten().map(|node| node.name.as_str()).collect();
     let own_id = running::cluster_id(roster.cluster, roster.survey, roster.family);
     let mut seen = HashMap::new();
     for host in roster.cluster.hosts() {
         if roster.is_marked_for_another(host, own_id.as_deref()) {
-            let finding = Finding::error("different-clusters", "this host is marked as another cluster's");
-            return refuse(
-                finding
-                    .on(host.connect_to())
-                    .fix("check its `connect_to`; if the mark is stale, delete /etc/ooinstall/cluster there"),
-            );
+            let finding =
+                Finding::error("different-clusters", "this host is marked as another cluster's");
+            return refuse(finding.on(host.connect_to()).fix(
+                "check its `connect_to`; if the mark is stale, delete /etc/ooinstall/cluster there",
+            ));
         }
-        let Some(node) = roster.product(host).and_then(|product| product.node.as_ref()) else { continue };
+        let Some(node) = roster.product(host).and_then(|product| product.node.as_ref()) else {
+            continue;
+        };
         if let Some(expected) = roster.contradicted_name(host)
             && nodes.contains(expected)
         {
@@ -51,11 +60,16 @@ pub(crate) fn refuse_mistaken_identities(roster: &Roster) -> Refusable<()> {
                 "other-machine",
                 format!("this host should be the node {expected}, but answers as {node}"),
             );
-            let fix = format!("correct its `connect_to`; if it is meant to be that node, set its `hostname` to {node}");
+            let fix = format!(
+                "correct its `connect_to`; if it is meant to be that node, set its `hostname` to {node}"
+            );
             return refuse(finding.on(host.connect_to()).fix(fix));
         }
         if let Some(first) = seen.insert(node, host) {
-            let finding = Finding::error("same-machine", format!("these hosts both say that they are the node {node}"));
+            let finding = Finding::error(
+                "same-machine",
+                format!("these hosts both say that they are the node {node}"),
+            );
             return refuse(
                 finding
                     .on(first.connect_to())
@@ -79,26 +93,49 @@ impl Roster<'_> {
         self.expected_name(host).filter(|expected| !expected.eq_ignore_ascii_case(own_word))
     }
 
-    /// For an installed host that has no certificate authority to tell its cluster by. The record has the id
-    /// from before a change of that authority.
+    /// For an installed host that has no certificate authority to tell its cluster by. The record
+    /// has the id from before a change of that authority.
     pub fn is_marked_for_another(&self, host: &Host, own_id: Option<&str>) -> bool {
-        let (Some(product), Some(facts)) = (self.product(host), self.facts(host)) else { return false };
-        let Some(its_id) = facts.mark.as_ref().and_then(|mark| mark.cluster.as_deref()) else { return false };
-        product.cluster.is_none() && Some(its_id) != own_id && Some(its_id) != self.record.cluster_id.as_deref()
+        let (Some(product), Some(facts)) = (self.product(host), self.facts(host)) else {
+            return false;
+        };
+        let Some(its_id) = facts.mark.as_ref().and_then(|mark| mark.cluster.as_deref()) else {
+            return false;
+        };
+        product.cluster.is_none()
+            && Some(its_id) != own_id
+            && Some(its_id) != self.record.cluster_id.as_deref()
     }
 
-    /// The names of the cluster's nodes and members that the config lacks. Where the API does not answer,
-    /// they come from the record's copy and from the hosts' own routes.
+    /// The names of the cluster's nodes and members that the config lacks. Where the API does not
+    /// answer, they come from the record's copy and from the hosts' own routes.
     pub(super) fn outsiders(&self) -> Vec<String> {
         let mut names = IndexSet::new();
-        names.extend(self.cluster.hosts().iter().filter(|host| host.is_stray).map(|host| host.connect_to().to_owned()));
-        names.extend(self.unclaimed_nodes.iter().filter(|node| node.is_readable()).map(|node| node.name.clone()));
+        names.extend(
+            self.cluster
+                .hosts()
+                .iter()
+                .filter(|host| host.is_stray)
+                .map(|host| host.connect_to().to_owned()),
+        );
+        names.extend(
+            self.unclaimed_nodes
+                .iter()
+                .filter(|node| node.is_readable())
+                .map(|node| node.name.clone()),
+        );
         names.extend(self.unclaimed_members.iter().map(|member| member.name.clone()));
         // A master that is no node and no member shows only in the balancer's list.
         if !self.cluster.rules().masters_have_kubelets {
             let masters: HashSet<String> =
                 self.cluster.masters().flat_map(|master| self.addresses_of(master)).collect();
-            names.extend(self.backends().into_iter().flatten().filter(|backend| !masters.contains(*backend)).cloned());
+            names.extend(
+                self.backends()
+                    .into_iter()
+                    .flatten()
+                    .filter(|backend| !masters.contains(*backend))
+                    .cloned(),
+            );
         }
         if self.live.nodes.is_ok() {
             return names.into_iter().collect();
@@ -106,10 +143,13 @@ impl Roster<'_> {
 
         let hosts = self.cluster.hosts();
         let recorded_address = |host: &Host| self.record.identity(host)?.address;
-        let mut known: HashSet<_> = hosts.iter().filter_map(|host| address_of(self.survey, host)).collect();
+        let mut known: HashSet<_> =
+            hosts.iter().filter_map(|host| address_of(self.survey, host)).collect();
         known.extend(hosts.iter().filter_map(recorded_address));
         known.extend(
-            self.unclaimed_members.iter().filter_map(|member| member.address().parse::<std::net::IpAddr>().ok()),
+            self.unclaimed_members
+                .iter()
+                .filter_map(|member| member.address().parse::<std::net::IpAddr>().ok()),
         );
         for identity in self.record.hosts.values().filter(|identity| !identity.is_leaving) {
             if let (Some(node), Some(address)) = (&identity.node, identity.address)
@@ -118,7 +158,9 @@ impl Roster<'_> {
                 names.insert(node.clone());
             }
         }
-        for (_, address) in hosts.iter().filter_map(|host| self.facts(host)).flat_map(|facts| &facts.pod_peers) {
+        for (_, address) in
+            hosts.iter().filter_map(|host| self.facts(host)).flat_map(|facts| &facts.pod_peers)
+        {
             if !known.contains(address) {
                 names.insert(address.to_string());
             }
@@ -134,7 +176,8 @@ impl Roster<'_> {
 
     /// What a balancer may call this master.
     pub(super) fn addresses_of(&self, master: &Host) -> Vec<String> {
-        let addresses = [address_of(self.survey, master), self.node(master).and_then(|node| node.address)];
+        let addresses =
+            [address_of(self.survey, master), self.node(master).and_then(|node| node.address)];
         master
             .own_names()
             .map(str::to_owned)
@@ -149,8 +192,10 @@ pub(crate) fn foreign_balancer(roster: &Roster) -> Option<Finding> {
     let own_id = running::cluster_id(roster.cluster, roster.survey, roster.family);
     let its_id = roster.facts(balancer)?.cluster_id(roster.family);
     let backends = roster.backends().cloned().unwrap_or_default();
-    let masters: HashSet<String> = roster.cluster.masters().flat_map(|master| roster.addresses_of(master)).collect();
-    let strangers: Vec<&String> = backends.iter().filter(|backend| !masters.contains(*backend)).collect();
+    let masters: HashSet<String> =
+        roster.cluster.masters().flat_map(|master| roster.addresses_of(master)).collect();
+    let strangers: Vec<&String> =
+        backends.iter().filter(|backend| !masters.contains(*backend)).collect();
 
     let is_foreign = if roster.stage(balancer) == Some(Stage::Uninstalling) && own_id.is_none() {
         false
@@ -159,8 +204,11 @@ pub(crate) fn foreign_balancer(roster: &Roster) -> Option<Finding> {
         its_id != own_id && its_id != roster.record.cluster_id
     } else {
         // One of the two has no id, so only the balancer's own list can tell.
-        let serves = |master: &Host| roster.addresses_of(master).iter().any(|address| backends.contains(address));
-        let serves_us = roster.cluster.masters().any(|master| roster.is_installed(master) && serves(master));
+        let serves = |master: &Host| {
+            roster.addresses_of(master).iter().any(|address| backends.contains(address))
+        };
+        let serves_us =
+            roster.cluster.masters().any(|master| roster.is_installed(master) && serves(master));
         !strangers.is_empty() && !serves_us
     };
     if !is_foreign {
@@ -168,7 +216,8 @@ pub(crate) fn foreign_balancer(roster: &Roster) -> Option<Finding> {
     }
     let name = roster.facts(balancer)?.mark.as_ref().and_then(|mark| mark.name.as_ref());
     let called = name.map(|name| format!(", `{name}`")).unwrap_or_default();
-    let message = format!("this balancer serves another cluster{called}; it sends to {}", list(&backends));
+    let message =
+        format!("this balancer serves another cluster{called}; it sends to {}", list(&backends));
     Some(Finding::error("foreign-balancer", message).on(balancer.connect_to()).fix(
         "give this cluster a balancer of its own; if the other is gone for good, pass --skip-check foreign-balancer",
     ))

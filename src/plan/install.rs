@@ -20,12 +20,19 @@ pub(crate) struct InstallRequest<'a> {
 }
 
 /// What can be refused before preflight has run.
-pub(crate) fn refuse_install(roster: &Roster, variant: &dyn Variant, request: &InstallRequest) -> Refusable<()> {
+pub(crate) fn refuse_install(
+    roster: &Roster,
+    variant: &dyn Variant,
+    request: &InstallRequest,
+) -> Refusable<()> {
     let cluster = roster.cluster;
     running::refuse_foreign(cluster.hosts(), roster.survey, roster.family)?;
     let finished = finished_hosts(roster);
     if !finished.is_empty() && !request.is_forced {
-        let finding = Finding::error("already-installed", format!("{} is already installed", variant.profile().name));
+        let finding = Finding::error(
+            "already-installed",
+            format!("{} is already installed", variant.profile().name),
+        );
         let fix = "`ooinstall scaleup` adds the other hosts, `ooinstall apply` makes an edit take effect, and --force \
                    runs the playbooks again";
         return refuse(Finding { hosts: finished, ..finding }.fix(fix));
@@ -34,7 +41,11 @@ pub(crate) fn refuse_install(roster: &Roster, variant: &dyn Variant, request: &I
     cluster.hosts().iter().try_for_each(|host| refuse_change(roster, host))
 }
 
-pub(crate) fn install(roster: &Roster, variant: &dyn Variant, request: &InstallRequest) -> Refusable<Plan> {
+pub(crate) fn install(
+    roster: &Roster,
+    variant: &dyn Variant,
+    request: &InstallRequest,
+) -> Refusable<Plan> {
     let cluster = roster.cluster;
     refuse_install(roster, variant, request)?;
     let hosts: Vec<&Host> = cluster.managed_hosts().collect();
@@ -42,7 +53,8 @@ pub(crate) fn install(roster: &Roster, variant: &dyn Variant, request: &InstallR
         refuse_unknown(roster, &hosts)?;
     }
     // A blank first master must join the cluster, not found a second one.
-    let lead = cluster.masters().find(|master| roster.is_installed(master)).or(cluster.masters().next());
+    let lead =
+        cluster.masters().find(|master| roster.is_installed(master)).or(cluster.masters().next());
     let mut course = Course::new(roster, variant, lead.ok_or_else(no_master)?, |_| true);
 
     if !request.is_forced && has_only_verification_left(roster, variant, request) {
@@ -65,7 +77,9 @@ pub(crate) fn install(roster: &Roster, variant: &dyn Variant, request: &InstallR
         for host in &hosts {
             match roster.presence(host) {
                 Presence::Installed => course.note_parts(host, ChangeKind::Reinstalled, cluster),
-                Presence::Unknown => course.note_change(host, ChangeKind::Reinstalled, "over whatever it has"),
+                Presence::Unknown => {
+                    course.note_change(host, ChangeKind::Reinstalled, "over whatever it has")
+                }
                 _ => course.note_parts(host, ChangeKind::Added, cluster),
             }
         }
@@ -80,7 +94,11 @@ pub(crate) fn install(roster: &Roster, variant: &dyn Variant, request: &InstallR
 }
 
 /// Hosts that do not answer are left out; the user has agreed to that.
-pub(crate) fn uninstall(roster: &Roster, variant: &dyn Variant, waives: Waivers) -> Refusable<Plan> {
+pub(crate) fn uninstall(
+    roster: &Roster,
+    variant: &dyn Variant,
+    waives: Waivers,
+) -> Refusable<Plan> {
     let cluster = roster.cluster;
     running::refuse_foreign(cluster.hosts(), roster.survey, roster.family)?;
     if !is_uninstall_under_way(roster) {
@@ -89,11 +107,16 @@ pub(crate) fn uninstall(roster: &Roster, variant: &dyn Variant, waives: Waivers)
     let answers = |host: &Host| roster.survey.get(host.connect_to()).is_none_or(Result::is_ok);
     let hosts: Vec<&Host> = cluster.managed_hosts().filter(|host| answers(host)).collect();
     let lead = hosts.iter().find(|host| host.is_master()).or(hosts.first());
-    let mut course =
-        Course::new(roster, variant, lead.ok_or_else(|| Finding::error("no-master", "no host answers"))?, answers);
+    let mut course = Course::new(
+        roster,
+        variant,
+        lead.ok_or_else(|| Finding::error("no-master", "no host answers"))?,
+        answers,
+    );
 
     // Only playbooks that leave nothing behind are known to have nothing to do on a blank host.
-    let is_clean = |host: &&Host| roster.presence(host) == Presence::Blank && roster.stage(host).is_none();
+    let is_clean =
+        |host: &&Host| roster.presence(host) == Presence::Blank && roster.stage(host).is_none();
     if course.profile.uninstalls_cleanly && hosts.iter().all(is_clean) {
         return Ok(course.finish());
     }
@@ -101,8 +124,10 @@ pub(crate) fn uninstall(roster: &Roster, variant: &dyn Variant, waives: Waivers)
         && cluster.masters().any(|master| roster.is_installed(master))
         && !is_uninstall_under_way(roster)
     {
-        let finding =
-            Finding::warning("no-api", "the API does not answer, so the cluster may have nodes that the config lacks");
+        let finding = Finding::warning(
+            "no-api",
+            "the API does not answer, so the cluster may have nodes that the config lacks",
+        );
         course.notes.push(finding);
     }
     for host in &hosts {
@@ -113,13 +138,20 @@ pub(crate) fn uninstall(roster: &Roster, variant: &dyn Variant, waives: Waivers)
 }
 
 fn finished_hosts(roster: &Roster) -> Vec<String> {
-    let finished =
-        roster.cluster.hosts().iter().filter(|host| roster.is_installed(host) && !roster.is_unfinished(host));
+    let finished = roster
+        .cluster
+        .hosts()
+        .iter()
+        .filter(|host| roster.is_installed(host) && !roster.is_unfinished(host));
     finished.map(|host| host.connect_to().to_owned()).collect()
 }
 
 /// As when verification ran out of time, and the cluster has come up since.
-fn has_only_verification_left(roster: &Roster, variant: &dyn Variant, request: &InstallRequest) -> bool {
+fn has_only_verification_left(
+    roster: &Roster,
+    variant: &dyn Variant,
+    request: &InstallRequest,
+) -> bool {
     let Some(access) = variant.access(roster.cluster) else { return false };
     let mut hosts = roster.cluster.managed_hosts().filter(|host| roster.is_joining_kind(host));
     hosts.all(|host| roster.stage(host) == Some(Stage::Unverified))
@@ -130,7 +162,8 @@ fn has_only_verification_left(roster: &Roster, variant: &dyn Variant, request: &
 /// An earlier uninstall passed the guard while the cluster could still be asked.
 fn is_uninstall_under_way(roster: &Roster) -> bool {
     let mut installed = roster.cluster.hosts().iter().filter(|host| roster.is_installed(host));
-    roster.live.nodes.is_err() && installed.all(|host| roster.stage(host) == Some(Stage::Uninstalling))
+    roster.live.nodes.is_err()
+        && installed.all(|host| roster.stage(host) == Some(Stage::Uninstalling))
 }
 
 fn refuse_harm_outside(roster: &Roster, what: &str, waives: Waivers) -> Refusable<()> {
@@ -146,10 +179,15 @@ fn refuse_harm_outside(roster: &Roster, what: &str, waives: Waivers) -> Refusabl
     // Some playbooks install etcd before the masters.
     let finished = finished_hosts(roster);
     if !finished.is_empty()
-        && roster.cluster.masters().all(|master| matches!(roster.presence(master), Presence::Blank | Presence::Traces))
+        && roster
+            .cluster
+            .masters()
+            .all(|master| matches!(roster.presence(master), Presence::Blank | Presence::Traces))
     {
-        let finding =
-            Finding::error(OUTSIDE_CONFIG, "these hosts are in a cluster whose masters are not in the config");
+        let finding = Finding::error(
+            OUTSIDE_CONFIG,
+            "these hosts are in a cluster whose masters are not in the config",
+        );
         let fix = format!(
             "take them out with that cluster's own config; if it is gone for good, pass --skip-check {OUTSIDE_CONFIG}"
         );
@@ -169,10 +207,9 @@ fn refuse_unknown(roster: &Roster, hosts: &[&Host]) -> Refusable<()> {
         "unknown-state",
         "without SSH and root, there is no telling whether a cluster runs here already",
     );
-    refuse(
-        Finding { hosts, ..finding }
-            .fix("give ooinstall a way to root, or pass --force to run the playbooks whatever is there"),
-    )
+    refuse(Finding { hosts, ..finding }.fix(
+        "give ooinstall a way to root, or pass --force to run the playbooks whatever is there",
+    ))
 }
 
 /// Installing over a cluster takes none of the care that these changes need.
@@ -195,7 +232,10 @@ fn refuse_change(roster: &Roster, host: &Host) -> Refusable<()> {
         );
     }
     if product.endpoint.is_some() && product.endpoint != roster.cluster.api_url() {
-        return refusal("an install cannot move a cluster's API to another address".into(), "apply");
+        return refusal(
+            "an install cannot move a cluster's API to another address".into(),
+            "apply",
+        );
     }
     Ok(())
 }

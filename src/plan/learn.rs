@@ -9,10 +9,12 @@ use crate::observed::{Node, address_of};
 use crate::record::{Cordon, Identity, Owned, Record, ReleasedState};
 use crate::variants::{Access, Profile};
 
-/// The roster's record, with what its hosts and nodes have shown. What could not be asked stays as it was.
+/// The roster's record, with what its hosts and nodes have shown. What could not be asked stays as
+/// it was.
 pub(crate) fn learn(roster: &Roster, profile: &Profile, access: &Access) -> Record {
     let mut record = roster.record.clone();
-    // Only a host's own answer is written down. A guess about a silent one is made afresh each time.
+    // Only a host's own answer is written down. A guess about a silent one is made afresh each
+    // time.
     let has_answered = |host: &&Host| !host.is_stray && roster.is_ours(host);
     let answered: Vec<&Host> = roster.cluster.hosts().iter().filter(has_answered).collect();
     for host in &answered {
@@ -22,7 +24,9 @@ pub(crate) fn learn(roster: &Roster, profile: &Profile, access: &Access) -> Reco
     forget_former_hosts(roster, &answered, &mut record);
 
     let noted = roster.record.variables.by_host();
-    let unnoted = answered.iter().filter(|host| roster.is_installed(host) && !noted.contains_key(host.connect_to()));
+    let unnoted = answered
+        .iter()
+        .filter(|host| roster.is_installed(host) && !noted.contains_key(host.connect_to()));
     let unnoted: Vec<&Host> = unnoted.copied().collect();
     if !unnoted.is_empty() {
         record.variables.note(roster.cluster, profile, unnoted);
@@ -46,15 +50,21 @@ pub(crate) fn expect(roster: &Roster, plan: &Plan) -> Record {
     let added: HashSet<&str> = plan.hosts(ChangeKind::Added).collect();
     let removed: HashSet<&str> = plan.hosts(ChangeKind::Removed).collect();
     let (cluster, mut record) = (roster.cluster, roster.record.clone());
-    // A stray goes by its node's name, and may be in the record under the `connect_to` that it once had.
+    // A stray goes by its node's name, and may be in the record under the `connect_to` that it once
+    // had.
     let strays = cluster.hosts().iter().filter(|host| host.is_stray).map(Host::connect_to);
     let pruned: HashSet<&str> = strays.filter(|stray| removed.contains(stray)).collect();
-    record.hosts.retain(|_, identity| identity.node.as_deref().is_none_or(|node| !pruned.contains(node)));
+    record
+        .hosts
+        .retain(|_, identity| identity.node.as_deref().is_none_or(|node| !pruned.contains(node)));
 
     for host in cluster.hosts() {
         let name = host.connect_to();
-        let node =
-            if host.has_kubelet(cluster.topology()) { host.hostname().map(str::to_ascii_lowercase) } else { None };
+        let node = if host.has_kubelet(cluster.topology()) {
+            host.hostname().map(str::to_ascii_lowercase)
+        } else {
+            None
+        };
         let address = address_of(roster.survey, host);
         if removed.contains(name) {
             let identity = record.hosts.entry(name.to_owned()).or_default();
@@ -84,9 +94,10 @@ pub(crate) fn take_over(roster: &Roster, state: &ReleasedState) -> Record {
     }
     for (name, pruned) in &state.pruning {
         let (node, address, is_master) = (Some(name.clone()), pruned.address, pruned.is_master);
-        record
-            .hosts
-            .insert(name.clone(), Identity { node, address, is_master, is_leaving: true, ..Identity::default() });
+        record.hosts.insert(
+            name.clone(),
+            Identity { node, address, is_master, is_leaving: true, ..Identity::default() },
+        );
     }
     record
 }
@@ -100,11 +111,14 @@ fn learn_identity(roster: &Roster, host: &Host, identity: &mut Identity) {
     if roster.live.etcd.is_ok() {
         identity.member = roster.member(host).map(|member| member.id.clone());
     }
-    identity.address = node.and_then(|node| node.address).or(identity.address).or(address_of(roster.survey, host));
+    identity.address =
+        node.and_then(|node| node.address).or(identity.address).or(address_of(roster.survey, host));
     identity.machine_id = roster.facts(host).and_then(|facts| facts.machine_id.clone());
     identity.is_master = host.is_master();
     // Its removal stopped before anything was taken away.
-    if node.is_some() && (identity.member.is_some() || !host.is_etcd_member(roster.cluster.topology())) {
+    if node.is_some()
+        && (identity.member.is_some() || !host.is_etcd_member(roster.cluster.topology()))
+    {
         identity.is_leaving = false;
     }
     if let Some(product) = product {
@@ -112,13 +126,15 @@ fn learn_identity(roster: &Roster, host: &Host, identity: &mut Identity) {
     }
 }
 
-/// A host that the config lacks stays in the record while the cluster has it, since the config may be old.
+/// A host that the config lacks stays in the record while the cluster has it, since the config may
+/// be old.
 fn forget_former_hosts(roster: &Roster, answered: &[&Host], record: &mut Record) {
     let Ok(nodes) = &roster.live.nodes else { return };
     let nodes: HashSet<&String> = nodes.iter().map(|node| &node.name).collect();
     let configured = roster.cluster.hosts().iter().filter(|host| !host.is_stray);
     let configured: HashSet<&str> = configured.map(Host::connect_to).collect();
-    let claimed: HashSet<String> = answered.iter().filter_map(|host| record.identity(host)?.node.clone()).collect();
+    let claimed: HashSet<String> =
+        answered.iter().filter_map(|host| record.identity(host)?.node.clone()).collect();
     let answered: HashSet<&str> = answered.iter().map(|host| host.connect_to()).collect();
     record.hosts.retain(|connect_to, identity| {
         if answered.contains(connect_to.as_str()) {
@@ -138,8 +154,15 @@ fn forget_former_hosts(roster: &Roster, answered: &[&Host], record: &mut Record)
     });
 }
 
-/// What the config asks for and the node has is ours, whoever set it. What the node has lost is not.
-fn learn_what_is_ours(roster: &Roster, access: &Access, host: &Host, node: &Node, owned: &mut Owned) {
+/// What the config asks for and the node has is ours, whoever set it. What the node has lost is
+/// not.
+fn learn_what_is_ours(
+    roster: &Roster,
+    access: &Access,
+    host: &Host,
+    node: &Node,
+    owned: &mut Owned,
+) {
     let topology = roster.cluster.topology();
     owned.labels.retain(|key| node.labels.contains_key(key));
     for (key, value) in host.labels() {

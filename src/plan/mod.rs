@@ -1,4 +1,5 @@
-//! Pure planning: the config, the record and what was observed go in; the steps that will run come out.
+//! Pure planning: the config, the record and what was observed go in; the steps that will run come
+//! out.
 
 #[cfg(test)]
 mod bench;
@@ -50,10 +51,11 @@ pub(crate) struct Plan {
     /// What was asked for and is left undone, each with its cause.
     pub holds: Vec<Finding>,
     pub notes: Vec<Finding>,
-    /// Hosts that were down before the plan, or are strays, and that verification therefore excuses.
+    /// Hosts that were down before the plan, or are strays, and that verification therefore
+    /// excuses.
     pub excused: Rc<HashSet<String>>,
-    /// Verification demands the config's version of every node. A host can be removed or labelled in the
-    /// middle of an upgrade, so not every plan does.
+    /// Verification demands the config's version of every node. A host can be removed or labelled
+    /// in the middle of an upgrade, so not every plan does.
     pub demands_version: bool,
     /// The cluster after the last step.
     pub end: Rc<View>,
@@ -79,7 +81,10 @@ pub(crate) enum ChangeKind {
 
 impl Plan {
     pub fn hosts(&self, kind: ChangeKind) -> impl Iterator<Item = &str> {
-        self.changes.iter().filter(move |change| change.kind == kind).map(|change| change.host.as_str())
+        self.changes
+            .iter()
+            .filter(move |change| change.kind == kind)
+            .map(|change| change.host.as_str())
     }
 
     pub fn is_uninstall(&self) -> bool {

@@ -16,7 +16,13 @@ pub(crate) struct NodeSettings {
 }
 
 impl NodeSettings {
-    pub fn to_change(host: &Host, topology: &Topology, node: &Node, record: &Record, access: &Access) -> Self {
+    pub fn to_change(
+        host: &Host,
+        topology: &Topology,
+        node: &Node,
+        record: &Record,
+        access: &Access,
+    ) -> Self {
         let mut settings = Self::default();
         for (key, value) in host.labels() {
             if node.labels.get(key).map(String::as_str) != Some(value) {
@@ -63,7 +69,8 @@ impl NodeSettings {
     }
 }
 
-/// Pods are kept off a master by a taint, where the variant has one, and off any other node by a cordon.
+/// Pods are kept off a master by a taint, where the variant has one, and off any other node by a
+/// cordon.
 fn is_tainted_kind(host: &Host, access: &Access) -> bool {
     host.is_master() && access.master_taint.is_some()
 }

@@ -43,8 +43,12 @@ impl Guard {
         let without = |host: &str| Votes::of(seats.iter().filter(|seat| !seat.is_on(host)));
         let (what, after) = match self {
             Self::Add(host) => return check_join(host, seats),
-            Self::Stop(host) => (format!("stopping {host}"), Votes { cast: without(host).cast, ..all }),
-            Self::StopEach => ("restarting the masters".into(), Votes { cast: all.cast.saturating_sub(1), ..all }),
+            Self::Stop(host) => {
+                (format!("stopping {host}"), Votes { cast: without(host).cast, ..all })
+            }
+            Self::StopEach => {
+                ("restarting the masters".into(), Votes { cast: all.cast.saturating_sub(1), ..all })
+            }
             Self::Remove(host) => (format!("removing {host}"), without(host)),
         };
         // The only member cannot be spared, and has no quorum to lose: it just restarts.
@@ -52,7 +56,10 @@ impl Guard {
             return Ok(());
         }
         if !all.has_quorum() {
-            return refusal(format!("etcd has no quorum: {} of {} members are healthy", all.cast, all.size), seats);
+            return refusal(
+                format!("etcd has no quorum: {} of {} members are healthy", all.cast, all.size),
+                seats,
+            );
         }
         if !after.has_quorum() {
             let (Votes { size, cast }, needed) = (after, Topology::quorum(after.size));

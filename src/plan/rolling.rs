@@ -1,5 +1,5 @@
-//! The one way to visit running hosts in turn: masters singly, behind the quorum guard, and then the other
-//! nodes in batches. Each is drained first, and is healthy again before the next.
+//! The one way to visit running hosts in turn: masters singly, behind the quorum guard, and then
+//! the other nodes in batches. Each is drained first, and is healthy again before the next.
 
 use std::collections::HashSet;
 
@@ -20,12 +20,23 @@ pub(super) struct Pace {
 type Treatment<'v, 'a> = &'v dyn Fn(&mut Course<'a>, &[&Host], Option<Guard>) -> Refusable<()>;
 
 impl<'a> Course<'a> {
-    pub fn roll(&mut self, hosts: &[&'a Host], pace: Pace, treat: Treatment<'_, 'a>) -> Refusable<()> {
-        let (mut masters, nodes): (Vec<&Host>, Vec<&Host>) = hosts.iter().partition(|host| host.is_master());
+    pub fn roll(
+        &mut self,
+        hosts: &[&'a Host],
+        pace: Pace,
+        treat: Treatment<'_, 'a>,
+    ) -> Refusable<()> {
+        let (mut masters, nodes): (Vec<&Host>, Vec<&Host>) =
+            hosts.iter().partition(|host| host.is_master());
         // One that an interrupted run left down is mended before another is stopped.
         masters.sort_by_key(|master| self.roster.is_up(master));
         for master in masters {
-            self.roll_together(&[master], pace, Some(Guard::Stop(master.connect_to().to_owned())), treat)?;
+            self.roll_together(
+                &[master],
+                pace,
+                Some(Guard::Stop(master.connect_to().to_owned())),
+                treat,
+            )?;
             for seat in self.seats.iter_mut().filter(|seat| seat.is_on(master.connect_to())) {
                 seat.is_healthy = true;
             }
@@ -42,11 +53,15 @@ impl<'a> Course<'a> {
             let nodes: HashSet<&String> = budget.nodes.iter().collect();
             for host in hosts {
                 if self.roster.node(host).is_some_and(|node| nodes.contains(&node.name)) {
-                    let message =
-                        format!("the disruption budget {} allows no eviction, and would block the drain", budget.name);
-                    let finding = Finding::warning("disruption-budget", message).on(host.connect_to());
-                    self.notes
-                        .push(finding.fix("scale its workload up, or relax the budget; the drain waits for --timeout"));
+                    let message = format!(
+                        "the disruption budget {} allows no eviction, and would block the drain",
+                        budget.name
+                    );
+                    let finding =
+                        Finding::warning("disruption-budget", message).on(host.connect_to());
+                    self.notes.push(finding.fix(
+                        "scale its workload up, or relax the budget; the drain waits for --timeout",
+                    ));
                 }
             }
         }
@@ -55,7 +70,9 @@ impl<'a> Course<'a> {
 
     /// Whether an earlier run cordoned it for a drain, and never gave it back.
     pub fn is_left_cordoned(&self, host: &Host) -> bool {
-        self.roster.node(host).is_some_and(|node| self.roster.record.cordon_of(&node.name) == Some(Cordon::ForDrain))
+        self.roster
+            .node(host)
+            .is_some_and(|node| self.roster.record.cordon_of(&node.name) == Some(Cordon::ForDrain))
     }
 
     fn roll_together(
@@ -77,7 +94,11 @@ impl<'a> Course<'a> {
                 uncordoned.push(host);
             }
         }
-        self.drain(&drained, Drain { evicts_bare_pods: pace.evicts_bare_pods, has_opened_masters: false }, None)?;
+        self.drain(
+            &drained,
+            Drain { evicts_bare_pods: pace.evicts_bare_pods, has_opened_masters: false },
+            None,
+        )?;
         treat(self, hosts, guard)?;
         for host in hosts {
             self.expect_health(host);

@@ -1,15 +1,16 @@
 //! The one matcher: which node and which etcd member is which host.
 //!
-//! Each is given to at most one host, by the most trusted clue first: the host's own word, then the record,
-//! then a guess from names and addresses. A clue that fits two hosts, or two nodes, decides nothing.
+//! Each is given to at most one host, by the most trusted clue first: the host's own word, then the
+//! record, then a guess from names and addresses. A clue that fits two hosts, or two nodes, decides
+//! nothing.
 
 use std::collections::{HashMap, HashSet};
 
 use super::Seat;
 use crate::config::{Cluster, Host};
 use crate::observed::{
-    Answer, Facts, Live, Member, NoAnswer, Node, Presence, Product, Stage, Survey, address_of, host_in, presence,
-    usable_facts,
+    Answer, Facts, Live, Member, NoAnswer, Node, Presence, Product, Stage, Survey, address_of,
+    host_in, presence, usable_facts,
 };
 use crate::record::Record;
 
@@ -31,7 +32,13 @@ pub(crate) struct Roster<'a> {
 }
 
 impl<'a> Roster<'a> {
-    pub fn new(cluster: &'a Cluster, survey: &'a Survey, live: &'a Live, record: &'a Record, family: &'a str) -> Self {
+    pub fn new(
+        cluster: &'a Cluster,
+        survey: &'a Survey,
+        live: &'a Live,
+        record: &'a Record,
+        family: &'a str,
+    ) -> Self {
         let mut roster = Self {
             cluster,
             survey,
@@ -60,7 +67,8 @@ impl<'a> Roster<'a> {
 
     /// What the etcd on the host says of itself.
     pub fn etcd_health(&self, host: &Host) -> Answer<()> {
-        let unasked = || Err(NoAnswer::CouldNotAsk("the config does not make it an etcd member".into()));
+        let unasked =
+            || Err(NoAnswer::CouldNotAsk("the config does not make it an etcd member".into()));
         self.live.etcd_health.get(host.connect_to()).cloned().unwrap_or_else(unasked)
     }
 
@@ -69,8 +77,14 @@ impl<'a> Roster<'a> {
         let mut seats = Vec::new();
         for host in self.cluster.hosts() {
             if let Some(member) = self.member(host) {
-                let (host, is_healthy) = (Some(host.connect_to().to_owned()), self.etcd_health(host).is_ok());
-                seats.push(Seat { host, name: member.name.clone(), is_learner: member.is_learner, is_healthy });
+                let (host, is_healthy) =
+                    (Some(host.connect_to().to_owned()), self.etcd_health(host).is_ok());
+                seats.push(Seat {
+                    host,
+                    name: member.name.clone(),
+                    is_learner: member.is_learner,
+                    is_healthy,
+                });
             }
         }
         for member in &self.unclaimed_members {
@@ -117,7 +131,8 @@ impl<'a> Roster<'a> {
 
     /// Whether an install or a join began on the host and did not end.
     pub fn is_unfinished(&self, host: &Host) -> bool {
-        self.presence(host) == Presence::Traces || self.stage(host).is_some_and(Stage::is_unfinished)
+        self.presence(host) == Presence::Traces
+            || self.stage(host).is_some_and(Stage::is_unfinished)
     }
 
     pub fn is_serving(&self, master: &Host) -> bool {
@@ -126,7 +141,9 @@ impl<'a> Roster<'a> {
 
     /// Whether the cluster has a node, an etcd member or an API server that is this host's.
     pub fn is_inside(&self, host: &Host) -> bool {
-        self.node(host).is_some() || self.member(host).is_some() || host.is_master() && self.is_serving(host)
+        self.node(host).is_some()
+            || self.member(host).is_some()
+            || host.is_master() && self.is_serving(host)
     }
 
     /// Whether the host is of a kind that joins the cluster, unlike a balancer or a storage host.
@@ -135,7 +152,8 @@ impl<'a> Roster<'a> {
     }
 
     fn match_nodes(&self) -> Matching<'a, Node> {
-        let mut matching = Matching::new(self.cluster, self.live.nodes.as_deref().unwrap_or_default());
+        let mut matching =
+            Matching::new(self.cluster, self.live.nodes.as_deref().unwrap_or_default());
         let name = |node: &Node| Some(node.name.clone());
         let own_word = |host: &Host| self.product(host)?.node.clone();
 
@@ -147,7 +165,8 @@ impl<'a> Roster<'a> {
 
         // If a silent host's node is gone, another one at its address is not its own.
         hosts.retain(|host| {
-            self.facts(host).is_some() || self.record.identity(host).is_none_or(|known| known.node.is_none())
+            self.facts(host).is_some()
+                || self.record.identity(host).is_none_or(|known| known.node.is_none())
         });
 
         // The machine's own name says nothing of a node that the config names otherwise.
@@ -171,9 +190,13 @@ impl<'a> Roster<'a> {
             matching.pair(&hosts, guess, address);
         }
 
-        // A host that died before the cluster had a record: `ctl2.example.com`, and the dead node `ctl2`.
-        let recorded: HashSet<&String> = self.record.hosts.values().filter_map(|host| host.node.as_ref()).collect();
-        hosts.retain(|host| self.facts(host).is_none() && host.hostname().is_none() && host.address().is_none());
+        // A host that died before the cluster had a record: `ctl2.example.com`, and the dead node
+        // `ctl2`.
+        let recorded: HashSet<&String> =
+            self.record.hosts.values().filter_map(|host| host.node.as_ref()).collect();
+        hosts.retain(|host| {
+            self.facts(host).is_none() && host.hostname().is_none() && host.address().is_none()
+        });
         matching.pair(
             &hosts,
             |host| Some(host.connect_to().split_once('.')?.0.to_owned()),
@@ -183,29 +206,45 @@ impl<'a> Roster<'a> {
     }
 
     fn match_members(&self) -> Matching<'a, Member> {
-        let mut matching = Matching::new(self.cluster, self.live.etcd.as_deref().unwrap_or_default());
+        let mut matching =
+            Matching::new(self.cluster, self.live.etcd.as_deref().unwrap_or_default());
         let name = |member: &Member| Some(member.name.clone());
         let address = |member: &Member| Some(member.address().to_owned());
-        let own_address = |host: &Host| Some(host_in(self.product(host)?.member_url.as_ref()?)?.to_owned());
+        let own_address =
+            |host: &Host| Some(host_in(self.product(host)?.member_url.as_ref()?)?.to_owned());
         let own_name = |host: &Host| self.product(host)?.member_name.clone();
 
         let mut hosts: Vec<&Host> = self.cluster.hosts().iter().collect();
         matching.pair(&hosts, own_address, address);
-        // A stale member may have the name of one at another address, so then the host must prove to be in etcd.
+        // A stale member may have the name of one at another address, so then the host must prove
+        // to be in etcd.
         let trusted_name = |host: &Host| {
-            if own_address(host).is_none() || self.etcd_health(host).is_ok() { own_name(host) } else { None }
+            if own_address(host).is_none() || self.etcd_health(host).is_ok() {
+                own_name(host)
+            } else {
+                None
+            }
         };
         matching.pair(&hosts, trusted_name, name);
         hosts.retain(|host| own_address(host).is_none() && own_name(host).is_none());
-        matching.pair(&hosts, |host| self.record.identity(host)?.member.clone(), |member| Some(member.id.clone()));
+        matching.pair(
+            &hosts,
+            |host| self.record.identity(host)?.member.clone(),
+            |member| Some(member.id.clone()),
+        );
 
         hosts.retain(|host| host.is_etcd_member(self.cluster.topology()));
         // The address of a silent host whose member is gone may since have gone to another master.
         let may_go_by_address = |host: &&Host| {
-            self.facts(host).is_some() || self.record.identity(host).is_none_or(|known| known.member.is_none())
+            self.facts(host).is_some()
+                || self.record.identity(host).is_none_or(|known| known.member.is_none())
         };
         let by_address: Vec<&Host> = hosts.iter().copied().filter(may_go_by_address).collect();
-        matching.pair(&by_address, |host| Some(address_of(self.survey, host)?.to_string()), address);
+        matching.pair(
+            &by_address,
+            |host| Some(address_of(self.survey, host)?.to_string()),
+            address,
+        );
         matching.pair(&by_address, |host| Some(self.node(host)?.address?.to_string()), address);
         matching.pair(&by_address, |host| Some(host.connect_to().to_owned()), address);
         matching.pair(&hosts, |host| Some(self.node(host)?.name.clone()), name);
@@ -227,7 +266,8 @@ impl<'a, T> Matching<'a, T> {
         Self { matched: vec![None; cluster.hosts().len()], unclaimed: all.iter().collect() }
     }
 
-    /// Pairs a host that has nothing yet with something unclaimed, where just these two have the same key.
+    /// Pairs a host that has nothing yet with something unclaimed, where just these two have the
+    /// same key.
     fn pair(
         &mut self,
         hosts: &[&Host],
@@ -239,10 +279,14 @@ impl<'a, T> Matching<'a, T> {
         }
         let seekers = hosts.iter().filter(|host| self.matched[host.index].is_none());
         let seekers = by_key(seekers.map(|host| (key_of_host(host), host.index)));
-        let things = by_key(self.unclaimed.iter().enumerate().map(|(place, thing)| (key_of_thing(thing), place)));
+        let things = by_key(
+            self.unclaimed.iter().enumerate().map(|(place, thing)| (key_of_thing(thing), place)),
+        );
         let mut claimed = HashSet::new();
         for (key, seekers) in &seekers {
-            if let ([host], Some([place])) = (seekers.as_slice(), things.get(key).map(Vec::as_slice)) {
+            if let ([host], Some([place])) =
+                (seekers.as_slice(), things.get(key).map(Vec::as_slice))
+            {
                 self.matched[*host] = Some(self.unclaimed[*place]);
                 claimed.insert(*place);
             }

@@ -19,7 +19,10 @@ impl<'a> Roster<'a> {
             return None;
         }
         let (pods, facts, own) = (self.cluster.pod_cidr()?, self.facts(host)?, self.node(host)?);
-        let in_kernel = facts.routes.iter().filter(|route| route.via.is_some() && pods.contains(&route.destination));
+        let in_kernel = facts
+            .routes
+            .iter()
+            .filter(|route| route.via.is_some() && pods.contains(&route.destination));
         let mut in_kernel: HashSet<_> = in_kernel.map(|route| route.destination).collect();
         // A range may since have gone to a node at another address.
         let told: HashSet<_> = facts.pod_peers.iter().collect();

@@ -19,7 +19,8 @@ fn by_cluster<'a>(survey: &'a Survey, family: &str) -> IndexMap<&'a str, Vec<&'a
     let mut clusters = IndexMap::<&str, Vec<&str>>::new();
     for (host, facts) in survey {
         if let Ok(facts) = facts
-            && let Some(authority) = facts.installed(family).and_then(|product| product.cluster.as_ref())
+            && let Some(authority) =
+                facts.installed(family).and_then(|product| product.cluster.as_ref())
         {
             clusters.entry(authority).or_default().push(host);
         }
@@ -27,7 +28,8 @@ fn by_cluster<'a>(survey: &'a Survey, family: &str) -> IndexMap<&'a str, Vec<&'a
     clusters
 }
 
-/// As an installed host says it, a master if possible. The mark of any other may be left from a former cluster.
+/// As an installed host says it, a master if possible. The mark of any other may be left from a
+/// former cluster.
 pub(crate) fn cluster_id(cluster: &Cluster, survey: &Survey, family: &str) -> Option<String> {
     cluster.masters().chain(cluster.hosts()).find_map(|host| {
         let facts = survey.get(host.connect_to())?.as_ref().ok()?;
@@ -42,10 +44,16 @@ pub(crate) fn require_one_cluster(survey: &Survey, family: &str) -> Refusable<()
     if clusters.len() < 2 {
         return Ok(());
     }
-    let groups: Vec<String> =
-        clusters.values().enumerate().map(|(at, hosts)| format!("cluster {}: {}", at + 1, list(hosts))).collect();
+    let groups: Vec<String> = clusters
+        .values()
+        .enumerate()
+        .map(|(at, hosts)| format!("cluster {}: {}", at + 1, list(hosts)))
+        .collect();
     let message = format!("these hosts belong to different clusters\n{}", groups.join("\n"));
-    refuse(Finding::error("different-clusters", message).fix("a config describes one cluster; check each `connect_to`"))
+    refuse(
+        Finding::error("different-clusters", message)
+            .fix("a config describes one cluster; check each `connect_to`"),
+    )
 }
 
 /// Refuses these hosts if they are in a cluster that was made without ooinstall.
@@ -54,48 +62,74 @@ pub(crate) fn refuse_foreign<'a>(
     survey: &Survey,
     family: &str,
 ) -> Refusable<()> {
-    let is_foreign = |host: &&Host| presence(survey, host.connect_to(), family) == Presence::Foreign;
-    let hosts: Vec<String> = hosts.into_iter().filter(is_foreign).map(|host| host.connect_to().to_owned()).collect();
+    let is_foreign =
+        |host: &&Host| presence(survey, host.connect_to(), family) == Presence::Foreign;
+    let hosts: Vec<String> =
+        hosts.into_iter().filter(is_foreign).map(|host| host.connect_to().to_owned()).collect();
     if hosts.is_empty() {
         return Ok(());
     }
-    let finding = Finding::error("foreign-cluster", "these hosts are in a cluster that ooinstall did not install");
-    refuse(
-        Finding { hosts, ..finding }
-            .fix("it is left alone; look after it with the tool that made it, or check each `connect_to`"),
-    )
+    let finding = Finding::error(
+        "foreign-cluster",
+        "these hosts are in a cluster that ooinstall did not install",
+    );
+    refuse(Finding { hosts, ..finding }.fix(
+        "it is left alone; look after it with the tool that made it, or check each `connect_to`",
+    ))
 }
 
 /// Refuses a cluster whose masters all answer, and do not have the product.
 pub(crate) fn require_installed(cluster: &Cluster, survey: &Survey, family: &str) -> Refusable<()> {
     refuse_foreign(cluster.masters(), survey, family)?;
-    let has_none =
-        |master: &Host| matches!(presence(survey, master.connect_to(), family), Presence::Blank | Presence::Traces);
+    let has_none = |master: &Host| {
+        matches!(presence(survey, master.connect_to(), family), Presence::Blank | Presence::Traces)
+    };
     if cluster.masters().all(has_none) {
         return refuse(
-            Finding::error("not-installed", "no master has a cluster on it").fix("run `ooinstall install` first"),
+            Finding::error("not-installed", "no master has a cluster on it")
+                .fix("run `ooinstall install` first"),
         );
     }
     Ok(())
 }
 
 /// Refuses a config whose variant is not the one that the hosts run.
-pub(crate) fn other_variant(cluster: &Cluster, profile: &Profile, survey: &Survey, record: &Record) -> Option<Finding> {
+pub(crate) fn other_variant(
+    cluster: &Cluster,
+    profile: &Profile,
+    survey: &Survey,
+    record: &Record,
+) -> Option<Finding> {
     let running = if products(survey, profile.family).next().is_some() {
         record.variant.as_ref().filter(|variant| *variant != profile.name)?
     } else {
-        survey.values().flatten().flat_map(|facts| &facts.products).find(|(_, product)| product.installed)?.0
+        survey
+            .values()
+            .flatten()
+            .flat_map(|facts| &facts.products)
+            .find(|(_, product)| product.installed)?
+            .0
     };
-    Some(cannot_change(cluster, "variant", running, profile.name, "each variant lays a host out in its own way"))
+    Some(cannot_change(
+        cluster,
+        "variant",
+        running,
+        profile.name,
+        "each variant lays a host out in its own way",
+    ))
 }
 
-/// Refuses a config that has another cluster's name, as when it was copied and its hosts were not changed.
+/// Refuses a config that has another cluster's name, as when it was copied and its hosts were not
+/// changed.
 pub(crate) fn other_name(cluster: &Cluster, record: &Record) -> Option<Finding> {
     let (wanted, running) = (cluster.config().name()?, record.name.as_deref()?);
     if wanted == running {
         return None;
     }
-    let finding = Finding::error("other-name", format!("these hosts are the cluster `{running}`, not `{wanted}`"));
+    let finding = Finding::error(
+        "other-name",
+        format!("these hosts are the cluster `{running}`, not `{wanted}`"),
+    );
     Some(
         finding
             .at(cluster.span("name"))
@@ -104,21 +138,38 @@ pub(crate) fn other_name(cluster: &Cluster, record: &Record) -> Option<Finding> 
 }
 
 /// Refuses address ranges, and a kind of pod network, that are not those of the running cluster.
-pub(crate) fn other_networks(cluster: &Cluster, profile: &Profile, survey: &Survey) -> Vec<Finding> {
+pub(crate) fn other_networks(
+    cluster: &Cluster,
+    profile: &Profile,
+    survey: &Survey,
+) -> Vec<Finding> {
     let differs = |key, wanted: Option<IpNet>, running: fn(&Product) -> Option<&str>| {
-        let (wanted, running) = (wanted?.to_string(), products(survey, profile.family).find_map(running)?);
+        let (wanted, running) =
+            (wanted?.to_string(), products(survey, profile.family).find_map(running)?);
         // A dual-stack cluster lists two ranges.
         let is_same = running.split(',').any(|range| range == wanted);
-        (!is_same).then(|| cannot_change(cluster, key, running, &wanted, "addresses from it are in use"))
+        (!is_same)
+            .then(|| cannot_change(cluster, key, running, &wanted, "addresses from it are in use"))
     };
-    let pods = differs(settings::POD_CIDR, cluster.pod_cidr(), |product| product.pod_cidr.as_deref());
-    let services = differs(settings::SERVICE_CIDR, cluster.service_cidr(), |product| product.service_cidr.as_deref());
+    let pods =
+        differs(settings::POD_CIDR, cluster.pod_cidr(), |product| product.pod_cidr.as_deref());
+    let services = differs(settings::SERVICE_CIDR, cluster.service_cidr(), |product| {
+        product.service_cidr.as_deref()
+    });
     let kind = || {
         let key = profile.network_choice?.key;
         let (wanted, running) = (cluster.vars().get(key)?.as_str()?, network(survey, profile)?);
         // One who applied a manifest may go on to look after that add-on themselves.
         let is_same = wanted == running || !cluster.rules().routes_pods && running == "manifest";
-        (!is_same).then(|| cannot_change(cluster, key, running, wanted, "pods on the two could not reach each other"))
+        (!is_same).then(|| {
+            cannot_change(
+                cluster,
+                key,
+                running,
+                wanted,
+                "pods on the two could not reach each other",
+            )
+        })
     };
     pods.into_iter().chain(services).chain(kind()).collect()
 }
@@ -129,7 +180,9 @@ pub(crate) fn network<'a>(survey: &'a Survey, profile: &Profile) -> Option<&'a s
 
 /// The oldest that an installed host has.
 pub(crate) fn version(survey: &Survey, profile: &Profile) -> Option<Version> {
-    products(survey, profile.family).filter_map(|product| Version::parse(product.version.as_deref()?)).min()
+    products(survey, profile.family)
+        .filter_map(|product| Version::parse(product.version.as_deref()?))
+        .min()
 }
 
 /// The API's address on the masters that name one. There are several while it is being moved.

@@ -65,8 +65,9 @@ pub(crate) struct View {
 
 impl View {
     pub(super) fn new(inside: Cluster, listed: Cluster) -> Self {
-        let places =
-            |cluster: &Cluster| cluster.hosts().iter().map(|host| (host.connect_to().to_owned(), host.index)).collect();
+        let places = |cluster: &Cluster| {
+            cluster.hosts().iter().map(|host| (host.connect_to().to_owned(), host.index)).collect()
+        };
         Self { places_inside: places(&inside), places_listed: places(&listed), inside, listed }
     }
 

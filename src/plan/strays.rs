@@ -1,4 +1,5 @@
-//! Strays: hosts that stand for the nodes and etcd members which the cluster has and the config lacks.
+//! Strays: hosts that stand for the nodes and etcd members which the cluster has and the config
+//! lacks.
 
 use std::collections::HashSet;
 use std::net::IpAddr;
@@ -8,8 +9,8 @@ use crate::config::{Fact, Host, Role, names};
 use crate::observed::{Member, Node};
 
 impl Roster<'_> {
-    /// One for each unclaimed node and member. With `also_half_removed`, also for those that only the
-    /// record still knows of.
+    /// One for each unclaimed node and member. With `also_half_removed`, also for those that only
+    /// the record still knows of.
     pub fn strays(&self, also_half_removed: bool) -> Vec<Host> {
         let has_etcd_role = self.cluster.hosts().iter().any(|host| host.has(&Role::Etcd));
         let mut members = self.unclaimed_members.clone();
@@ -36,12 +37,16 @@ impl Roster<'_> {
         }
         if also_half_removed {
             let listed: HashSet<String> = found.iter().map(|(name, _, _)| name.clone()).collect();
-            found.extend(self.half_removed().into_iter().filter(|(name, _, _)| !listed.contains(name)));
+            found.extend(
+                self.half_removed().into_iter().filter(|(name, _, _)| !listed.contains(name)),
+            );
         }
 
         // A name from the cluster goes into an inventory, and must shadow no other host.
         let mut taken: HashSet<String> = self.cluster.by_name().into_keys().collect();
-        taken.extend(self.cluster.hosts().iter().filter_map(|host| Some(self.node(host)?.name.clone())));
+        taken.extend(
+            self.cluster.hosts().iter().filter_map(|host| Some(self.node(host)?.name.clone())),
+        );
         let mut strays = Vec::new();
         for (name, address, roles) in found {
             let is_free = |name: &String| names::host_name(name).is_ok() && !taken.contains(name);
@@ -49,7 +54,8 @@ impl Roster<'_> {
                 let mut host = Host::new(name.as_str(), roles);
                 host.set_fact(Fact::Hostname, Some(name));
                 host
-            } else if let Some(address) = address.map(|address| address.to_string()).filter(is_free) {
+            } else if let Some(address) = address.map(|address| address.to_string()).filter(is_free)
+            {
                 Host::new(address, roles)
             } else {
                 continue;
@@ -74,10 +80,16 @@ impl Roster<'_> {
         configured.extend(hosts.iter().filter_map(|host| Some(self.node(host)?.name.as_str())));
         configured.extend(hosts.iter().filter_map(|host| self.product(host)?.node.as_deref()));
         let mut left = Vec::new();
-        for (connect_to, identity) in self.record.hosts.iter().filter(|(_, identity)| identity.is_leaving) {
+        for (connect_to, identity) in
+            self.record.hosts.iter().filter(|(_, identity)| identity.is_leaving)
+        {
             let name = identity.node.as_ref().unwrap_or(connect_to);
             if !configured.contains(connect_to.as_str()) && !configured.contains(name.as_str()) {
-                let roles = if identity.is_master { vec![Role::Master, Role::Node] } else { vec![Role::Node] };
+                let roles = if identity.is_master {
+                    vec![Role::Master, Role::Node]
+                } else {
+                    vec![Role::Node]
+                };
                 left.push((name.clone(), identity.address, roles));
             }
         }
@@ -87,9 +99,12 @@ impl Roster<'_> {
 
 /// Takes the node's member out of `members`, and returns whether it had one.
 fn take_member_of(node: &Node, members: &mut Vec<&Member>) -> bool {
-    let by_address =
-        members.iter().position(|member| node.address.is_some() && member.address().parse().ok() == node.address);
-    let Some(place) = by_address.or_else(|| members.iter().position(|member| member.name == node.name)) else {
+    let by_address = members
+        .iter()
+        .position(|member| node.address.is_some() && member.address().parse().ok() == node.address);
+    let Some(place) =
+        by_address.or_else(|| members.iter().position(|member| member.name == node.name))
+    else {
         return false;
     };
     members.remove(place);

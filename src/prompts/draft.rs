@@ -44,7 +44,8 @@ impl KeptAnswers {
     pub fn open(file: &ConfigFile) -> Option<Self> {
         let mut draft: Self = serde_json::from_slice(&std::fs::read(path(file)).ok()?).ok()?;
         if draft.format == UNVERSIONED {
-            draft.answered = draft.answered.iter().filter_map(|text| old_drafts::identity_of(text)).collect();
+            draft.answered =
+                draft.answered.iter().filter_map(|text| old_drafts::identity_of(text)).collect();
         }
         Some(draft)
     }
@@ -69,14 +70,18 @@ pub(crate) fn forget(file: &ConfigFile) {
     }
 }
 
-/// The wizard could not resume from a newer release's draft, and its first answer would overwrite it.
+/// The wizard could not resume from a newer release's draft, and its first answer would overwrite
+/// it.
 pub(super) fn refuse_newer(file: &ConfigFile) -> Result<()> {
     let Some(format) = newer_format(file) else { return Ok(()) };
     let message = format!(
         "{} holds answers from a newer ooinstall (format {format}; this one reads {FORMAT})",
         path(file).display()
     );
-    bail!(Finding::error("newer-draft", message).fix("finish with that ooinstall, or delete the file to start afresh"));
+    bail!(
+        Finding::error("newer-draft", message)
+            .fix("finish with that ooinstall, or delete the file to start afresh")
+    );
 }
 
 /// Nothing else is assumed of the shape of such a draft.

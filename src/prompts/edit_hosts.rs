@@ -37,17 +37,29 @@ pub(super) fn remove(wizard: &mut Wizard) -> Result<()> {
 pub(super) fn edit(wizard: &mut Wizard) -> Result<()> {
     let picked = ask_which(wizard.ui, &wizard.now.cluster, "Which hosts do you want to edit?")?;
     // By position, since a host's name can change.
-    let places: Vec<_> =
-        wizard.now.hosts_where(|host| picked.contains(host.connect_to())).iter().map(|host| host.index).collect();
+    let places: Vec<_> = wizard
+        .now
+        .hosts_where(|host| picked.contains(host.connect_to()))
+        .iter()
+        .map(|host| host.index)
+        .collect();
     loop {
         let now = &wizard.now;
         let hosts: Vec<_> = places.iter().filter_map(|at| now.cluster.hosts().get(*at)).collect();
         let fields = fields(now, &hosts);
-        let rows: Vec<_> =
-            fields.iter().map(|field| vec![field.name().to_owned(), field.shared(now, &hosts)]).collect();
-        let items: Vec<_> = ["Done"].into_iter().chain(table(&rows).lines()).map(str::to_owned).collect();
-        let question = format!("What do you want to change on {}?", excerpt(&brief(hosts.iter().copied()), 100));
-        let Some(at) = wizard.ui.select(Prompt::new(&question).or_back(), &items, 0)?.checked_sub(1) else {
+        let rows: Vec<_> = fields
+            .iter()
+            .map(|field| vec![field.name().to_owned(), field.shared(now, &hosts)])
+            .collect();
+        let items: Vec<_> =
+            ["Done"].into_iter().chain(table(&rows).lines()).map(str::to_owned).collect();
+        let question = format!(
+            "What do you want to change on {}?",
+            excerpt(&brief(hosts.iter().copied()), 100)
+        );
+        let Some(at) =
+            wizard.ui.select(Prompt::new(&question).or_back(), &items, 0)?.checked_sub(1)
+        else {
             return Ok(());
         };
         if let Some(next) = unless_back(ask_field(wizard.ui, now, &hosts, fields[at]))? {
@@ -57,7 +69,8 @@ pub(super) fn edit(wizard: &mut Wizard) -> Result<()> {
 }
 
 fn ask_which(ui: &Ui, cluster: &Cluster, question: &str) -> Result<HashSet<String>> {
-    let help = format!("One or several of: {}. The first part of a name will do.", brief(cluster.hosts()));
+    let help =
+        format!("One or several of: {}. The first part of a name will do.", brief(cluster.hosts()));
     ui.input(Prompt::new(question).help(&help).or_back(), "", |text| pick_some(cluster, text))
 }
 
@@ -92,7 +105,11 @@ impl HostField {
             Self::ConnectTo => host.connect_to().to_owned(),
             Self::Fact(fact) => host.fact(fact).unwrap_or(NONE).to_owned(),
             Self::Labels if host.labels.is_empty() => NONE.to_owned(),
-            Self::Labels => host.labels().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" "),
+            Self::Labels => host
+                .labels()
+                .map(|(key, value)| format!("{key}={value}"))
+                .collect::<Vec<_>>()
+                .join(" "),
             Self::Schedulable => yes_or_no(host.is_schedulable_node(cluster.topology())).to_owned(),
             Self::Containerized => yes_or_no(is_containerized(cluster, host)).to_owned(),
         }
@@ -109,7 +126,12 @@ pub(super) fn is_containerized(cluster: &Cluster, host: &Host) -> bool {
     cluster.var(host, CONTAINERIZED).and_then(Value::as_bool).unwrap_or(false)
 }
 
-fn ask_field<'a>(ui: &Ui, now: &Situation<'a>, hosts: &[&Host], field: HostField) -> Result<Situation<'a>> {
+fn ask_field<'a>(
+    ui: &Ui,
+    now: &Situation<'a>,
+    hosts: &[&Host],
+    field: HostField,
+) -> Result<Situation<'a>> {
     let picked: HashSet<_> = hosts.iter().map(|host| host.connect_to()).collect();
     let changed = |change: &dyn Fn(&mut Host)| {
         let mut config = now.config.clone();
@@ -145,19 +167,27 @@ fn ask_field<'a>(ui: &Ui, now: &Situation<'a>, hosts: &[&Host], field: HostField
                 }
             })
         }),
-        HostField::Fact(fact) => {
-            ui.input(prompt.help("With none, it is found over SSH where needed."), &current, |text| {
+        HostField::Fact(fact) => ui.input(
+            prompt.help("With none, it is found over SSH where needed."),
+            &current,
+            |text| {
                 let value = (text != NONE).then(|| fact.check(text)).transpose()?;
                 checked(&|host| host.set_fact(fact, value.clone()))
-            })
-        }
-        HostField::Labels => ui.input(prompt.help("All of them, as in zone=a disk=ssd, or none."), &current, |text| {
-            let labels = parse_labels(text)?;
-            checked(&|host| host.labels.clone_from(&labels))
-        }),
+            },
+        ),
+        HostField::Labels => ui.input(
+            prompt.help("All of them, as in zone=a disk=ssd, or none."),
+            &current,
+            |text| {
+                let labels = parse_labels(text)?;
+                checked(&|host| host.labels.clone_from(&labels))
+            },
+        ),
         HostField::Schedulable => {
-            let is_set =
-                ui.yes_or_no(Prompt::new("May ordinary pods run there?").or_back(), current == yes_or_no(true))?;
+            let is_set = ui.yes_or_no(
+                Prompt::new("May ordinary pods run there?").or_back(),
+                current == yes_or_no(true),
+            )?;
             Ok(changed(&|host| host.schedulable = Some(is_set)))
         }
         HostField::Containerized => {
@@ -180,14 +210,16 @@ fn ask_roles(ui: &Ui, now: &Situation, hosts: &[&Host], prompt: Prompt) -> Resul
     let roles: Vec<_> = Role::BUILT_IN.into_iter().filter(is_offered).chain(custom).collect();
     let items: Vec<_> = roles.iter().map(|role| role.name().to_owned()).collect();
     let ticked: Vec<_> = roles.iter().map(|role| hosts.iter().all(|host| host.has(role))).collect();
-    let mut chosen: Vec<_> = ui.select_many(prompt, &items, &ticked)?.into_iter().map(|at| roles[at].clone()).collect();
+    let mut chosen: Vec<_> =
+        ui.select_many(prompt, &items, &ticked)?.into_iter().map(|at| roles[at].clone()).collect();
     chosen.sort();
     chosen.dedup();
     Ok(chosen)
 }
 
 fn parse_labels(text: &str) -> Checked<Vec<(String, String)>> {
-    let refusal = || Box::new(Finding::error("bad-label", "write each label as name=value, or type none"));
+    let refusal =
+        || Box::new(Finding::error("bad-label", "write each label as name=value, or type none"));
     if text.is_empty() {
         return Err(refusal());
     }

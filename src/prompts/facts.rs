@@ -13,11 +13,17 @@ use crate::ui::ask::{Prompt, unless_back};
 use crate::ui::{Ui, table};
 
 /// Shows `facts` of the hosts in `gathered`, and changes only those that the user corrects.
-pub(crate) fn correct_facts(ui: &Ui, cluster: &Cluster, gathered: &[String], facts: &[Fact]) -> Result<Cluster> {
+pub(crate) fn correct_facts(
+    ui: &Ui,
+    cluster: &Cluster,
+    gathered: &[String],
+    facts: &[Fact],
+) -> Result<Cluster> {
     let gathered: HashSet<&str> = gathered.iter().map(String::as_str).collect();
     let mut cluster = cluster.clone();
     loop {
-        let hosts: Vec<_> = cluster.hosts().iter().filter(|host| gathered.contains(host.connect_to())).collect();
+        let hosts: Vec<_> =
+            cluster.hosts().iter().filter(|host| gathered.contains(host.connect_to())).collect();
         if hosts.is_empty() || facts.is_empty() {
             return Ok(cluster);
         }
@@ -36,7 +42,11 @@ pub(crate) fn correct_facts(ui: &Ui, cluster: &Cluster, gathered: &[String], fac
 
 /// A table, or a paragraph for each host if that would be too wide.
 fn describe(hosts: &[&Host], facts: &[Fact]) -> String {
-    let head = ["host"].into_iter().chain(facts.iter().map(|fact| fact.key())).map(str::to_owned).collect();
+    let head = ["host"]
+        .into_iter()
+        .chain(facts.iter().map(|fact| fact.key()))
+        .map(str::to_owned)
+        .collect();
     let row = |host: &&Host| {
         let values = facts.iter().map(|fact| host.fact(*fact).unwrap_or("unknown"));
         [host.connect_to()].into_iter().chain(values).map(str::to_owned).collect()
@@ -45,12 +55,15 @@ fn describe(hosts: &[&Host], facts: &[Fact]) -> String {
     if wide.lines().all(|line| measure_text_width(line) + 2 <= Ui::width()) {
         return wide;
     }
-    let paragraph = |host: &&Host| format!("{}\n{}", host.connect_to(), textwrap::indent(&listing(host, facts), "  "));
+    let paragraph = |host: &&Host| {
+        format!("{}\n{}", host.connect_to(), textwrap::indent(&listing(host, facts), "  "))
+    };
     hosts.iter().map(paragraph).collect()
 }
 
 fn listing(host: &Host, facts: &[Fact]) -> String {
-    let row = |fact: &Fact| vec![fact.key().to_owned(), host.fact(*fact).unwrap_or("unknown").to_owned()];
+    let row =
+        |fact: &Fact| vec![fact.key().to_owned(), host.fact(*fact).unwrap_or("unknown").to_owned()];
     table(&facts.iter().map(row).collect::<Vec<_>>())
 }
 
@@ -58,25 +71,36 @@ fn correct_one(ui: &Ui, cluster: &Cluster, hosts: &[&Host], facts: &[Fact]) -> R
     let host = match hosts {
         [only] => only,
         _ => ui.input(
-            Prompt::new("Which host is wrong?").help("The first part of its name will do.").or_back(),
+            Prompt::new("Which host is wrong?")
+                .help("The first part of its name will do.")
+                .or_back(),
             "",
             |text| {
                 let picked = host_list::pick_some(cluster, text)?;
-                let host = cluster.hosts().iter().find(|host| picked.len() == 1 && picked.contains(host.connect_to()));
-                host.ok_or_else(|| Box::new(Finding::error("unknown-host", "name one host at a time")))
+                let host = cluster
+                    .hosts()
+                    .iter()
+                    .find(|host| picked.len() == 1 && picked.contains(host.connect_to()));
+                host.ok_or_else(|| {
+                    Box::new(Finding::error("unknown-host", "name one host at a time"))
+                })
             },
         )?,
     };
     let items: Vec<_> = listing(host, facts).lines().map(str::to_owned).collect();
-    let fact =
-        facts[ui.select(Prompt::new(&format!("What is wrong on {}?", host.connect_to())).or_back(), &items, 0)?];
+    let fact = facts[ui.select(
+        Prompt::new(&format!("What is wrong on {}?", host.connect_to())).or_back(),
+        &items,
+        0,
+    )?];
     let before = validate(cluster);
     ui.input(
         Prompt::new(&format!("The right {}?", fact.key())).or_back(),
         host.fact(fact).unwrap_or_default(),
         |text| {
             let value = fact.check(text)?;
-            let corrected = cluster.with_hosts(|hosts| hosts[host.index].set_fact(fact, Some(value)));
+            let corrected =
+                cluster.with_hosts(|hosts| hosts[host.index].set_fact(fact, Some(value)));
             refuse_new_errors(&before, &validate(&corrected)).map(|()| corrected)
         },
     )

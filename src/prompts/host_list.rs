@@ -7,17 +7,23 @@ use crate::config::range::{self, Pattern};
 use crate::config::{Cluster, Config, Fact, Host, MAX_HOSTS, Role};
 use crate::report::{Finding, closest, excerpt, list};
 
-pub(super) const HOW_TO_LIST: &str =
-    "Names, addresses or ranges such as web[1:9].example.com, with spaces or commas between. You can paste many lines.";
+pub(super) const HOW_TO_LIST: &str = "Names, addresses or ranges such as web[1:9].example.com, with spaces or commas between. You can paste many lines.";
 
 /// The words of a list, without its `#` comments.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.lines().filter_map(|line| line.split('#').next());
-    lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || ",;".contains(c))).filter(|word| !word.is_empty())
+    lines
+        .flat_map(|line| line.split(|c: char| c.is_whitespace() || ",;".contains(c)))
+        .filter(|word| !word.is_empty())
 }
 
-/// An entry for each word, where `room` more hosts are allowed. Runs of numbered names become ranges.
-pub(super) fn parse<'a>(words: impl Iterator<Item = &'a str>, roles: &[Role], room: usize) -> Checked<Vec<Host>> {
+/// An entry for each word, where `room` more hosts are allowed. Runs of numbered names become
+/// ranges.
+pub(super) fn parse<'a>(
+    words: impl Iterator<Item = &'a str>,
+    roles: &[Role],
+    room: usize,
+) -> Checked<Vec<Host>> {
     let (mut entries, mut hosts) = (Vec::new(), 0);
     for word in words {
         let (name, port) = names::destination(word)?;
@@ -60,9 +66,11 @@ pub(super) fn pick(cluster: &Cluster, text: &str) -> Checked<HashSet<String>> {
     }
     let find = |name: String| match known.get(&name.to_ascii_lowercase()) {
         Some(Some(connect_to)) => Ok((*connect_to).to_owned()),
-        Some(None) => Err(Finding::error("unknown-host", format!("several hosts start with `{name}`"))
-            .fix("give the whole name")
-            .into()),
+        Some(None) => {
+            Err(Finding::error("unknown-host", format!("several hosts start with `{name}`"))
+                .fix("give the whole name")
+                .into())
+        }
         None => Err(Box::new(not_listed(cluster, &name))),
     };
     let entries = parse(words(text), &[], MAX_HOSTS)?;
@@ -83,7 +91,8 @@ fn not_listed(cluster: &Cluster, name: &str) -> Finding {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("they are: {}", brief(cluster.hosts())),
     };
-    Finding::error("unknown-host", format!("`{}` is not one of the hosts", excerpt(name, 80))).fix(fix)
+    Finding::error("unknown-host", format!("`{}` is not one of the hosts", excerpt(name, 80)))
+        .fix(fix)
 }
 
 /// `web1` of `web1.example.com`; an address stays whole.
@@ -94,7 +103,8 @@ pub(super) fn short_name(host: &Host) -> &str {
 
 /// Hosts as an answer that [`pick`] reads back; `None` if there are none.
 pub(super) fn as_answer(hosts: &[&Host]) -> Option<String> {
-    (!hosts.is_empty()).then(|| range::compress(hosts.iter().map(|host| host.connect_to())).join(" "))
+    (!hosts.is_empty())
+        .then(|| range::compress(hosts.iter().map(|host| host.connect_to())).join(" "))
 }
 
 /// Hosts for a sentence, however many they are.
@@ -110,8 +120,8 @@ pub(super) fn change(config: &mut Config, mut change: impl FnMut(&mut Host) -> b
         let names = range::expand(entry.connect_to());
         let mut hosts: Vec<Host> = names.iter().map(|name| renamed(entry, name)).collect();
         hosts.retain_mut(&mut change);
-        let is_whole =
-            hosts.iter().map(Host::connect_to).eq(&names) && hosts.iter().all(|one| is_alike(one, &hosts[0]));
+        let is_whole = hosts.iter().map(Host::connect_to).eq(&names)
+            && hosts.iter().all(|one| is_alike(one, &hosts[0]));
         let mut parts = match hosts.first() {
             Some(first) if is_whole => vec![renamed(first, entry.connect_to())],
             _ => hosts.chunk_by(is_alike).flat_map(fold).collect(),
@@ -137,15 +147,22 @@ pub(super) fn set_role(host: &mut Host, role: &Role, has_it: bool) {
 /// Joins neighbours that are alike and not yet in the file, where that makes the list shorter.
 fn fold_new(entries: Vec<Host>) -> Vec<Host> {
     // A range of letters or with a step would come back as single names.
-    let can_join = |entry: &Host| entry.entry.is_none() && fold(std::slice::from_ref(entry)).len() == 1;
+    let can_join =
+        |entry: &Host| entry.entry.is_none() && fold(std::slice::from_ref(entry)).len() == 1;
     let runs = entries.chunk_by(|a, b| is_alike(a, b) && can_join(a) && can_join(b));
-    runs.flat_map(|run| Some(fold(run)).filter(|folded| folded.len() < run.len()).unwrap_or_else(|| run.to_vec()))
-        .collect()
+    runs.flat_map(|run| {
+        Some(fold(run)).filter(|folded| folded.len() < run.len()).unwrap_or_else(|| run.to_vec())
+    })
+    .collect()
 }
 
 fn fold(alike: &[Host]) -> Vec<Host> {
-    let names: Vec<String> = alike.iter().flat_map(|entry| range::expand(entry.connect_to())).collect();
-    range::compress(names.iter().map(String::as_str)).iter().map(|pattern| renamed(&alike[0], pattern)).collect()
+    let names: Vec<String> =
+        alike.iter().flat_map(|entry| range::expand(entry.connect_to())).collect();
+    range::compress(names.iter().map(String::as_str))
+        .iter()
+        .map(|pattern| renamed(&alike[0], pattern))
+        .collect()
 }
 
 fn renamed(host: &Host, connect_to: &str) -> Host {
@@ -185,7 +202,9 @@ mod tests {
     fn a_range_splits_where_its_hosts_differ_and_joins_again() {
         let mut config = config("n[1:7]");
         let mut make_master = |name: &str| {
-            change(&mut config, |host| (set_role(host, &Role::Master, host.connect_to() == name), true).1);
+            change(&mut config, |host| {
+                (set_role(host, &Role::Master, host.connect_to() == name), true).1
+            });
             entries(&config).join(" ")
         };
         assert_eq!(make_master("n4"), "n[1:3] n4 n[5:7]");
@@ -195,12 +214,18 @@ mod tests {
     #[test]
     fn a_short_name_picks_a_host_unless_two_share_it() {
         let cluster = Cluster::new(config("a.one b.one b.two"), Rules::new(""));
-        assert_eq!(pick(&cluster, "A b.two").unwrap(), HashSet::from(["a.one".into(), "b.two".into()]));
+        assert_eq!(
+            pick(&cluster, "A b.two").unwrap(),
+            HashSet::from(["a.one".into(), "b.two".into()])
+        );
         assert!(pick(&cluster, "b").is_err() && pick(&cluster, "c").is_err());
     }
 
     #[test]
     fn the_host_limit_holds_across_words() {
-        assert_eq!(parse(words("a[1:30000] b[1:30000]"), &[], MAX_HOSTS).err().map(|error| error.id), Some("limit"));
+        assert_eq!(
+            parse(words("a[1:30000] b[1:30000]"), &[], MAX_HOSTS).err().map(|error| error.id),
+            Some("limit")
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! The wizard, and the questions of other commands. They return a config or hosts, and never install.
+//! The wizard, and the questions of other commands. They return a config or hosts, and never
+//! install.
 
 mod draft;
 mod edit_hosts;

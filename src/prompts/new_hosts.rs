@@ -23,11 +23,14 @@ pub(crate) fn ask_new_hosts(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Res
 }
 
 fn ask(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Result<Vec<Host>> {
-    let (question, roles): (_, &[Role]) = match (as_masters, Topology::masters_are_the_etcd_hosts(cluster.hosts())) {
-        (false, _) => ("Which hosts join as nodes?", &[Role::Node]),
-        (true, false) => ("Which hosts join as masters?", &[Role::Master, Role::Node]),
-        (true, true) => ("Which hosts join as masters?", &[Role::Master, Role::Etcd, Role::Node]),
-    };
+    let (question, roles): (_, &[Role]) =
+        match (as_masters, Topology::masters_are_the_etcd_hosts(cluster.hosts())) {
+            (false, _) => ("Which hosts join as nodes?", &[Role::Node]),
+            (true, false) => ("Which hosts join as masters?", &[Role::Master, Role::Node]),
+            (true, true) => {
+                ("Which hosts join as masters?", &[Role::Master, Role::Etcd, Role::Node])
+            }
+        };
     let (mut hosts, findings) = ui.input(Prompt::new(question).help(HOW_TO_LIST), "", |text| {
         let hosts = host_list::parse(host_list::words(text), roles, host_list::room_in(cluster))?;
         if hosts.is_empty() {
@@ -36,7 +39,9 @@ fn ask(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Result<Vec<Host>> {
         check(cluster, &hosts).map(|findings| (hosts, findings))
     })?;
     // A setting for the whole cluster reaches new hosts by itself.
-    if let Some(example) = cluster.hosts().iter().rfind(|host| host.vars.get(CONTAINERIZED).is_some()) {
+    if let Some(example) =
+        cluster.hosts().iter().rfind(|host| host.vars.get(CONTAINERIZED).is_some())
+    {
         let prompt = Prompt::new("Run their services in containers, not from RPMs?").or_back();
         let is_set = ui.yes_or_no(prompt, is_containerized(cluster, example))?;
         for host in &mut hosts {
@@ -51,15 +56,16 @@ fn ask(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Result<Vec<Host>> {
 
 fn ask_balancer(ui: &Ui, cluster: &Cluster, masters: &[Host]) -> Result<Host> {
     let can_install = cluster.rules().installs_balancer;
-    let prompt = Prompt::new(WHICH_BALANCER).help("Several masters need one, apart from the cluster's hosts.");
+    let prompt = Prompt::new(WHICH_BALANCER)
+        .help("Several masters need one, apart from the cluster's hosts.");
     let mut balancer = ui.input(prompt.or_back(), "", |text| {
         let mut balancer = host_list::parse_one(text, Role::Balancer)?;
         balancer.preconfigured = true;
         check(cluster, &[masters, &[balancer.clone()]].concat()).map(|_| balancer)
     })?;
     let question = install_haproxy_on(&balancer);
-    balancer.preconfigured =
-        !(can_install && ui.yes_or_no(Prompt::new(&question).help(HAPROXY_HELP).or_back(), true)?);
+    balancer.preconfigured = !(can_install
+        && ui.yes_or_no(Prompt::new(&question).help(HAPROXY_HELP).or_back(), true)?);
     Ok(balancer)
 }
 

@@ -129,7 +129,12 @@ impl<'a> Question<'a> {
     }
 
     /// Asks until the answer is valid. Returns it, and what follows from it.
-    pub fn ask<'s>(&self, ui: &Ui, now: &Situation<'s>, was_answered: bool) -> Result<(String, Situation<'s>)> {
+    pub fn ask<'s>(
+        &self,
+        ui: &Ui,
+        now: &Situation<'s>,
+        was_answered: bool,
+    ) -> Result<(String, Situation<'s>)> {
         let prompt = Prompt::new(&self.text).help(&self.help).or_back();
         let default = self.default(was_answered);
         let judge = |typed: &str| {
@@ -138,10 +143,15 @@ impl<'a> Question<'a> {
         };
         loop {
             let picked = match &self.form {
-                Form::Text | Form::Optional | Form::Repeated => return ui.input(prompt, &default, judge),
+                Form::Text | Form::Optional | Form::Repeated => {
+                    return ui.input(prompt, &default, judge);
+                }
                 Form::YesOrNo => yes_or_no(ui.yes_or_no(prompt, default == YES)?),
                 Form::Choice(choices) => {
-                    let rows: Vec<_> = choices.iter().map(|(name, about)| vec![name.clone(), about.clone()]).collect();
+                    let rows: Vec<_> = choices
+                        .iter()
+                        .map(|(name, about)| vec![name.clone(), about.clone()])
+                        .collect();
                     let items: Vec<_> = table(&rows).lines().map(str::to_owned).collect();
                     let at = choices.iter().position(|(name, _)| *name == default).unwrap_or(0);
                     &choices[ui.select(prompt, &items, at)?].0
@@ -156,7 +166,8 @@ impl<'a> Question<'a> {
 
     /// What follows from an answer, if it is valid.
     pub fn answer<'s>(&self, now: &Situation<'s>, answer: &str) -> Checked<Situation<'s>> {
-        let answer = if answer == NONE && matches!(self.form, Form::Optional) { "" } else { answer };
+        let answer =
+            if answer == NONE && matches!(self.form, Form::Optional) { "" } else { answer };
         let mut config = now.config.clone();
         if self.current.as_deref() != Some(answer) || self.when == When::Now {
             (self.apply)(&mut config, answer)?;
@@ -175,7 +186,9 @@ impl<'a> Question<'a> {
     /// A `no` or `none` typed at a prompt must not become a host of that name.
     fn meaning<'t>(&self, typed: &'t str) -> Checked<&'t str> {
         let is_one_of = |words: &[&str]| words.iter().any(|word| typed.eq_ignore_ascii_case(word));
-        if matches!(self.form, Form::YesOrNo | Form::Choice(_)) || self.current.as_deref() == Some(typed) {
+        if matches!(self.form, Form::YesOrNo | Form::Choice(_))
+            || self.current.as_deref() == Some(typed)
+        {
             return Ok(typed);
         }
         let may_be_empty = matches!(self.form, Form::Optional | Form::Repeated);

@@ -56,9 +56,13 @@ fn act(wizard: &mut Wizard, can_go_on: bool) -> Result<Option<Ending>> {
         (ReviewChoice::Remove, "Remove hosts"),
         (ReviewChoice::Abandon, "Quit without saving"),
     ]);
-    let (choices, items): (Vec<_>, Vec<_>) = menu.into_iter().map(|(choice, text)| (choice, text.to_owned())).unzip();
-    let help = if is_valid { "" } else { "The config can be saved once the errors above are put right." };
-    let Some(chosen) = unless_back(wizard.ui.select(Prompt::new("What next?").help(help).or_back(), &items, 0))? else {
+    let (choices, items): (Vec<_>, Vec<_>) =
+        menu.into_iter().map(|(choice, text)| (choice, text.to_owned())).unzip();
+    let help =
+        if is_valid { "" } else { "The config can be saved once the errors above are put right." };
+    let Some(chosen) =
+        unless_back(wizard.ui.select(Prompt::new("What next?").help(help).or_back(), &items, 0))?
+    else {
         wizard.go_back_from(ALL.len());
         return Ok(None);
     };
@@ -75,21 +79,33 @@ fn act(wizard: &mut Wizard, can_go_on: bool) -> Result<Option<Ending>> {
 
 fn show_cluster(wizard: &Wizard) -> Result<()> {
     let listed = wizard.questions().filter(|(_, question)| question.is_listed);
-    let rows: Vec<_> =
-        listed.filter_map(|(_, question)| Some(vec![question.label.into(), question.current?])).collect();
+    let rows: Vec<_> = listed
+        .filter_map(|(_, question)| Some(vec![question.label.into(), question.current?]))
+        .collect();
     wizard.ui.say("");
     wizard.ui.say_in(&console::Style::new().bold(), "Review");
-    show(wizard.ui, format!("{}\n{}", summary::render(&wizard.now.cluster)?, table(&rows)).trim_end());
-    let findings: Vec<_> = wizard.now.findings.iter().filter(|one| one.severity != Severity::Note).cloned().collect();
+    show(
+        wizard.ui,
+        format!("{}\n{}", summary::render(&wizard.now.cluster)?, table(&rows)).trim_end(),
+    );
+    let findings: Vec<_> =
+        wizard.now.findings.iter().filter(|one| one.severity != Severity::Note).cloned().collect();
     wizard.ui.findings(&findings, &Source::default());
     Ok(())
 }
 
 fn change_answer(wizard: &mut Wizard) -> Result<()> {
-    let answers = wizard.questions().filter(|(_, question)| !matches!(question.form, Form::Repeated));
+    let answers =
+        wizard.questions().filter(|(_, question)| !matches!(question.form, Form::Repeated));
     let (places, rows): (Vec<_>, Vec<_>) = answers
         .map(|(at, question)| {
-            (at, vec![question.label.to_owned(), excerpt(&wizard.ui.clean(&question.default(true)), 54)])
+            (
+                at,
+                vec![
+                    question.label.to_owned(),
+                    excerpt(&wizard.ui.clean(&question.default(true)), 54),
+                ],
+            )
         })
         .unzip();
     let items: Vec<_> = table(&rows).lines().map(str::to_owned).collect();

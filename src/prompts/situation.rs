@@ -31,7 +31,16 @@ pub(super) struct Situation<'a> {
 impl<'a> Situation<'a> {
     pub fn new(variants: &'a Registry, original: &'a Config, config: Config) -> Self {
         let Resolved { variant, cluster, findings } = variants.resolve(config.clone());
-        Self { variants, original, config, cluster, variant, findings, survey: Rc::default(), is_from_flags: false }
+        Self {
+            variants,
+            original,
+            config,
+            cluster,
+            variant,
+            findings,
+            survey: Rc::default(),
+            is_from_flags: false,
+        }
     }
 
     pub fn with(&self, config: Config) -> Self {
@@ -44,8 +53,9 @@ impl<'a> Situation<'a> {
 
     /// `Some` if the variant's profile lists this optional question.
     pub fn offers(&self, key: &str) -> Option<()> {
-        (self.variant?.profile().questions.contains(&key) && !self.rules()?.unused_questions.contains(&key))
-            .then_some(())
+        (self.variant?.profile().questions.contains(&key)
+            && !self.rules()?.unused_questions.contains(&key))
+        .then_some(())
     }
 
     pub fn hosts_where(&self, test: impl Fn(&Host) -> bool) -> Vec<&Host> {
@@ -64,7 +74,9 @@ pub(super) fn refuse_new_errors(before: &[Finding], after: &[Finding]) -> Checke
     for error in before.iter().filter(|finding| finding.is_error()) {
         *known.entry((error.id, &error.subjects)).or_default() += 1;
     }
-    for error in after.iter().filter(|finding| finding.is_error() && !SETTLED_LATER.contains(&finding.id)) {
+    for error in
+        after.iter().filter(|finding| finding.is_error() && !SETTLED_LATER.contains(&finding.id))
+    {
         match known.get_mut(&(error.id, &error.subjects)) {
             Some(left) if *left > 0 => *left -= 1,
             _ => return Err(Box::new(error.clone())),
@@ -83,6 +95,9 @@ mod tests {
         let before = [error("a", "some words")];
         assert!(refuse_new_errors(&before, &[error("a", "other words")]).is_ok());
         assert!(refuse_new_errors(&before, &[error("b", "some words")]).is_err());
-        assert!(refuse_new_errors(&before, &[error("a", "some words"), error("a", "some words")]).is_err());
+        assert!(
+            refuse_new_errors(&before, &[error("a", "some words"), error("a", "some words")])
+                .is_err()
+        );
     }
 }

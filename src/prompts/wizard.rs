@@ -40,7 +40,8 @@ impl<'a> Wizard<'a> {
         let now = Situation::new(variants, &file.config, file.config.clone());
         // A config with hosts was finished once, so what it leaves out is left out on purpose.
         let is_settled = |question: &Question| {
-            question.when == When::Once && (question.current.is_some() || !file.config.hosts.is_empty())
+            question.when == When::Once
+                && (question.current.is_some() || !file.config.hosts.is_empty())
         };
         let mut answered = BTreeSet::new();
         for (at, (_, topic)) in ALL.iter().enumerate() {
@@ -60,8 +61,10 @@ impl<'a> Wizard<'a> {
 
     /// Answers questions ahead, by their names.
     pub fn with_flags(self, given: &[(&str, String)]) -> Self {
-        let mut flags: Vec<_> =
-            given.iter().filter_map(|(name, answer)| Some((questions::place_of(name)?, answer.clone()))).collect();
+        let mut flags: Vec<_> = given
+            .iter()
+            .filter_map(|(name, answer)| Some((questions::place_of(name)?, answer.clone())))
+            .collect();
         flags.sort_by_key(|(at, _)| *at);
         Self { flags: flags.into(), ..self }
     }
@@ -115,14 +118,19 @@ impl<'a> Wizard<'a> {
         let kept = self.now.with(draft.config(self.file));
         self.ui.hide(kept.config.secrets());
         let variant = kept.config.variant.as_deref().unwrap_or("no variant");
-        let question =
-            format!("Resume with your earlier answers ({variant}, {})?", count(kept.cluster.hosts().len(), "host"));
+        let question = format!(
+            "Resume with your earlier answers ({variant}, {})?",
+            count(kept.cluster.hosts().len(), "host")
+        );
         if !draft.is_based_on(self.file) {
-            self.ui.say("The config has changed since an unfinished run, so its answers are dropped.");
+            self.ui
+                .say("The config has changed since an unfinished run, so its answers are dropped.");
         } else if self.ui.confirm(&question, true)? {
             // The user may have changed what a flag said.
-            let is_taken =
-                |at: usize| ALL[at].1(&kept).is_some_and(|question| draft.answered.contains(&identity(at, &question)));
+            let is_taken = |at: usize| {
+                ALL[at].1(&kept)
+                    .is_some_and(|question| draft.answered.contains(&identity(at, &question)))
+            };
             self.flags.retain(|(at, _)| !is_taken(*at));
             (self.now, self.answered) = (kept, draft.answered);
             return Ok(());
@@ -138,8 +146,8 @@ impl<'a> Wizard<'a> {
             self.reopened.insert(at);
         }
         // `--node` alone names no master, so there are more hosts to come.
-        let has_master =
-            self.flags.iter().any(|(at, _)| ALL[*at].0 == MASTERS) || self.now.cluster.topology().masters > 0;
+        let has_master = self.flags.iter().any(|(at, _)| ALL[*at].0 == MASTERS)
+            || self.now.cluster.topology().masters > 0;
         if ALL[at].0 == HOSTS && !has_master {
             self.reopened.insert(at);
         }
@@ -152,7 +160,10 @@ impl<'a> Wizard<'a> {
         now.is_from_flags = true;
         let Some(question) = topic(&now) else {
             let variant = now.config.variant.as_deref().unwrap_or_default();
-            let finding = Finding::error("unused-flag", format!("--{name} does not apply to this {variant} cluster"));
+            let finding = Finding::error(
+                "unused-flag",
+                format!("--{name} does not apply to this {variant} cluster"),
+            );
             bail!(finding.fix("leave it out"));
         };
         self.adopt(question.answer(&now, answer).map_err(|finding| *finding)?)?;
@@ -197,7 +208,9 @@ impl<'a> Wizard<'a> {
         match then {
             Then::ListHosts if !is_finished => self.list_hosts(),
             // The review is about to show it anyway.
-            Then::ShowSummary if self.next_question().is_some() => show(self.ui, &summary::render(&self.now.cluster)?),
+            Then::ShowSummary if self.next_question().is_some() => {
+                show(self.ui, &summary::render(&self.now.cluster)?)
+            }
             Then::Probe if answer == YES => self.probe_hosts()?,
             _ => {}
         }
@@ -214,12 +227,17 @@ impl<'a> Wizard<'a> {
     fn adopt(&mut self, mut next: Situation<'a>) -> Result<()> {
         self.ui.hide(next.config.secrets());
         if next.variant.is_some() && next.config.variant != self.now.config.variant {
-            for (at, question) in self.questions().filter(|(_, question)| question.current.is_some()) {
+            for (at, question) in
+                self.questions().filter(|(_, question)| question.current.is_some())
+            {
                 if ALL[at].1(&next).is_none() {
                     let mut config = next.config.clone();
                     question.withdraw(&mut config).map_err(|finding| *finding)?;
                     next = next.with(config);
-                    self.ui.say(&format!("  Dropped, as this variant has no use for it: {}", question.label));
+                    self.ui.say(&format!(
+                        "  Dropped, as this variant has no use for it: {}",
+                        question.label
+                    ));
                 }
             }
         }
@@ -230,7 +248,11 @@ impl<'a> Wizard<'a> {
     fn list_hosts(&self) {
         let hosts = self.now.cluster.hosts();
         if !hosts.is_empty() {
-            self.ui.say(&format!("  {} so far: {}", count(hosts.len(), "host"), host_list::brief(hosts)));
+            self.ui.say(&format!(
+                "  {} so far: {}",
+                count(hosts.len(), "host"),
+                host_list::brief(hosts)
+            ));
         }
     }
 
@@ -243,7 +265,9 @@ impl<'a> Wizard<'a> {
         let severity = if self.ui.is_unattended { Severity::Error } else { Severity::Warning };
         let failures: Vec<_> = survey
             .iter()
-            .filter_map(|(host, facts)| Some(Finding { severity, ..facts.as_ref().err()?.finding(host) }))
+            .filter_map(|(host, facts)| {
+                Some(Finding { severity, ..facts.as_ref().err()?.finding(host) })
+            })
             .collect();
         let unreached = failures.len();
         self.ui.findings(&merge_hosts(failures), &Source::default());

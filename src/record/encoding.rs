@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Record;
 
-/// Raise it for any change that an older ooinstall would lose or misread when it saves the record again.
+/// Raise it for any change that an older ooinstall would lose or misread when it saves the record
+/// again.
 const FORMAT: u64 = 1;
 /// The API takes a Secret of 1 MiB.
 const MAX_BYTES: usize = 1_000_000;
@@ -49,16 +50,24 @@ pub(crate) fn encode(record: &Record) -> Result<Vec<u8>> {
     if bytes.len() > MAX_BYTES {
         bytes = pack(&Record { config: None, ..record.clone() })?;
     }
-    ensure!(bytes.len() <= MAX_BYTES, "with {} hosts it is over the API's limit of 1 MiB", record.hosts.len());
+    ensure!(
+        bytes.len() <= MAX_BYTES,
+        "with {} hosts it is over the API's limit of 1 MiB",
+        record.hosts.len()
+    );
     Ok(bytes)
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<Record, Unreadable> {
     let damaged = |why: &dyn std::fmt::Display| Unreadable::Damaged(why.to_string());
     let mut json = Vec::new();
-    GzDecoder::new(bytes).take(MAX_UNPACKED_BYTES).read_to_end(&mut json).map_err(|why| damaged(&why))?;
+    GzDecoder::new(bytes)
+        .take(MAX_UNPACKED_BYTES)
+        .read_to_end(&mut json)
+        .map_err(|why| damaged(&why))?;
     // The parser's own message may quote the config, with its secrets.
-    let misread = |why: serde_json::Error| damaged(&format!("it is not a record, at byte {}", why.column()));
+    let misread =
+        |why: serde_json::Error| damaged(&format!("it is not a record, at byte {}", why.column()));
     let header: Header = serde_json::from_slice(&json).map_err(misread)?;
     if header.format > FORMAT {
         return Err(Unreadable::Newer(header.written_by));
@@ -91,18 +100,28 @@ mod tests {
         let (mut record, mut config) = (Record::default(), String::new());
         for number in 0..hosts {
             let (node, rack) = (format!("i-{}", random_hex(9).unwrap()), random_hex(4).unwrap());
-            let (name, address) =
-                (format!("{node}.eu-central-1.compute.example.com"), (0x0a00_0000 + number * 7).to_be_bytes().into());
+            let (name, address) = (
+                format!("{node}.eu-central-1.compute.example.com"),
+                (0x0a00_0000 + number * 7).to_be_bytes().into(),
+            );
             config += &format!(
                 "    - {{connect_to: {name}, hostname: {node}, ip: {address}, roles: [node], node_labels: {{rack: {rack}}}}}\n"
             );
-            record.owned_mut(&node).labels = ["rack".into(), "topology.kubernetes.io/zone".into()].into();
-            let in_effect =
-                [("version", "1.34.3"), ("network", "vxlan")].map(|(key, value)| (key.into(), value.into())).into();
+            record.owned_mut(&node).labels =
+                ["rack".into(), "topology.kubernetes.io/zone".into()].into();
+            let in_effect = [("version", "1.34.3"), ("network", "vxlan")]
+                .map(|(key, value)| (key.into(), value.into()))
+                .into();
             let machine_id = random_hex(16).ok();
             record.hosts.insert(
                 name,
-                Identity { node: Some(node), address: Some(address), machine_id, in_effect, ..Identity::default() },
+                Identity {
+                    node: Some(node),
+                    address: Some(address),
+                    machine_id,
+                    in_effect,
+                    ..Identity::default()
+                },
             );
         }
         Record { config: Some(config), ..record }

@@ -1,4 +1,5 @@
-//! What a cluster remembers of itself: who its hosts are, what is ours on them, and who changed it last.
+//! What a cluster remembers of itself: who its hosts are, what is ours on them, and who changed it
+//! last.
 //!
 //! It is kept in the cluster as a Secret, with a copy in the state folder for when the API is down.
 
@@ -103,7 +104,9 @@ impl Record {
             Some(place) => format!("the snapshot {place}"),
             None => "a snapshot".into(),
         };
-        format!("If too many are gone for good, restore {snapshot}, as \"Restoring etcd\" in the manual describes")
+        format!(
+            "If too many are gone for good, restore {snapshot}, as \"Restoring etcd\" in the manual describes"
+        )
     }
 
     pub fn owned_mut(&mut self, node: &str) -> &mut Owned {
@@ -128,7 +131,9 @@ impl Identity {
             ("pod_cidr", &product.pod_cidr),
             ("service_cidr", &product.service_cidr),
         ];
-        self.in_effect =
-            reported.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))).collect();
+        self.in_effect = reported
+            .into_iter()
+            .filter_map(|(key, value)| Some((key.to_owned(), value.clone()?)))
+            .collect();
     }
 }

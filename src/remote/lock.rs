@@ -1,5 +1,5 @@
-//! Keeps two runs from changing one cluster, even from two control machines, by a lock on every master
-//! that answers.
+//! Keeps two runs from changing one cluster, even from two control machines, by a lock on every
+//! master that answers.
 
 use std::collections::BTreeMap;
 
@@ -29,17 +29,22 @@ impl ClusterLock {
         // In one order everywhere, so that of two runs that start together, one wins.
         masters.sort_by(|a, b| a.name.cmp(&b.name));
         for master in masters {
-            match remote.transport.lock(&master, &remote.shell(&master, Privilege::Root), &self.holder)? {
+            match remote.transport.lock(
+                &master,
+                &remote.shell(&master, Privilege::Root),
+                &self.holder,
+            )? {
                 LockAnswer::Taken(lock) => {
                     self.held.insert(master.name, lock);
                 }
                 LockAnswer::HeldBy(other) if other != self.holder => {
-                    let message = format!("another ooinstall is changing this cluster: {}", excerpt(&other, 200));
-                    bail!(
-                        Finding::error("locked", message)
-                            .on(&master.name)
-                            .fix("wait for it to finish; if it crashed, its lock ends within a minute")
+                    let message = format!(
+                        "another ooinstall is changing this cluster: {}",
+                        excerpt(&other, 200)
                     );
+                    bail!(Finding::error("locked", message).on(&master.name).fix(
+                        "wait for it to finish; if it crashed, its lock ends within a minute"
+                    ));
                 }
                 LockAnswer::HeldBy(_) | LockAnswer::Unavailable => {}
             }
@@ -58,19 +63,28 @@ impl ClusterLock {
         }
     }
 
-    /// Fails if any lock was lost. It is never taken again: another run may have had it in between, and
-    /// the plan would be out of date.
+    /// Fails if any lock was lost. It is never taken again: another run may have had it in between,
+    /// and the plan would be out of date.
     pub fn check(&self) -> Result<()> {
-        let lost: Vec<String> =
-            self.held.iter().filter(|(_, lock)| !lock.is_held()).map(|(host, _)| host.clone()).collect();
+        let lost: Vec<String> = self
+            .held
+            .iter()
+            .filter(|(_, lock)| !lock.is_held())
+            .map(|(host, _)| host.clone())
+            .collect();
         if lost.is_empty() {
             return Ok(());
         }
-        let finding = Finding::error("lock-lost", "the lock on the cluster was lost, so this run stops");
-        bail!(Finding { hosts: lost, ..finding }.fix("run the same command again, which looks at the cluster afresh"))
+        let finding =
+            Finding::error("lock-lost", "the lock on the cluster was lost, so this run stops");
+        bail!(
+            Finding { hosts: lost, ..finding }
+                .fix("run the same command again, which looks at the cluster afresh")
+        )
     }
 
-    /// Like `check`, but any one lock will do. That keeps other runs out, so a playbook may go on to its end.
+    /// Like `check`, but any one lock will do. That keeps other runs out, so a playbook may go on
+    /// to its end.
     pub fn check_any(&self) -> Result<()> {
         if self.held.values().any(|lock| lock.is_held()) { Ok(()) } else { self.check() }
     }

@@ -17,7 +17,9 @@ impl Remote<'_> {
                  sync cluster.new 2>/dev/null; mv cluster.new cluster",
                 quote(&mark.to_string())
             ),
-            None => format!("rm -f {FOLDER}/cluster {FOLDER}/cluster.new || exit\nrmdir {FOLDER} 2>/dev/null || :"),
+            None => format!(
+                "rm -f {FOLDER}/cluster {FOLDER}/cluster.new || exit\nrmdir {FOLDER} 2>/dev/null || :"
+            ),
         };
         self.run_to_success(target, &script, DEADLINE)
     }

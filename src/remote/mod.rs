@@ -61,14 +61,31 @@ impl<'a> Remote<'a> {
     }
 
     /// Runs a `sh` script, which has `deadline` on top of the time to connect.
-    pub fn run(&self, target: &Target, script: &str, privilege: Privilege, deadline: Duration) -> Reach<Reply> {
+    pub fn run(
+        &self,
+        target: &Target,
+        script: &str,
+        privilege: Privilege,
+        deadline: Duration,
+    ) -> Reach<Reply> {
         self.transport.run(target, &self.shell(target, privilege), script, deadline)
     }
 
     /// Runs a script as root for its effect. A failure is in the script's own words.
-    fn run_to_success(&self, target: &Target, script: &str, deadline: Duration) -> Result<(), String> {
-        let reply = self.run(target, script, Privilege::Root, deadline).map_err(|failure| failure.to_string())?;
-        if reply.is_success { Ok(()) } else { Err(crate::report::excerpt(reply.errors.trim(), 600)) }
+    fn run_to_success(
+        &self,
+        target: &Target,
+        script: &str,
+        deadline: Duration,
+    ) -> Result<(), String> {
+        let reply = self
+            .run(target, script, Privilege::Root, deadline)
+            .map_err(|failure| failure.to_string())?;
+        if reply.is_success {
+            Ok(())
+        } else {
+            Err(crate::report::excerpt(reply.errors.trim(), 600))
+        }
     }
 
     fn converse(&self, target: &Target, privilege: Privilege) -> Reach<Box<dyn Dialogue>> {
@@ -93,7 +110,9 @@ impl<'a> Remote<'a> {
         };
         let mut results = run(&targets.iter().collect::<Vec<_>>());
         interrupt::check()?;
-        let is_unknown = |at: &usize| matches!(&results[*at], Err(Failure { kind: FailureKind::UnknownHostKey, .. }));
+        let is_unknown = |at: &usize| {
+            matches!(&results[*at], Err(Failure { kind: FailureKind::UnknownHostKey, .. }))
+        };
         let strangers: Vec<usize> = (0..targets.len()).filter(is_unknown).collect();
         let again: Vec<&Target> = strangers.iter().map(|at| &targets[*at]).collect();
         if !again.is_empty() && self.transport.trust_new_keys(&again)? {
@@ -106,7 +125,11 @@ impl<'a> Remote<'a> {
     }
 
     /// Maps `items` on a pool of threads, in order. One slow item delays no other.
-    pub fn in_parallel<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    pub fn in_parallel<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        work: impl Fn(&I) -> T + Sync,
+    ) -> Vec<T> {
         parallel::map(self.settings.parallel, items, work)
     }
 }

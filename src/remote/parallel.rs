@@ -3,7 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Maps `items` with at most `limit` at a time, in order. One slow item delays no other.
-pub(super) fn map<I: Sync, T: Send>(limit: usize, items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+pub(super) fn map<I: Sync, T: Send>(
+    limit: usize,
+    items: &[I],
+    work: impl Fn(&I) -> T + Sync,
+) -> Vec<T> {
     let threads = limit.min(items.len());
     if threads <= 1 {
         return items.iter().map(work).collect();
@@ -17,7 +21,9 @@ pub(super) fn map<I: Sync, T: Send>(limit: usize, items: &[I], work: impl Fn(&I)
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(worker)).collect();
         workers
             .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .flat_map(|worker| {
+                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
             .collect()
     });
     done.sort_by_key(|(at, _)| *at);

@@ -58,7 +58,8 @@ impl Session {
         unsafe { command.pre_exec(detach) }.spawn().map(Self)
     }
 
-    /// For a child that must outlive the thread that starts it, and that ends with its input anyway.
+    /// For a child that must outlive the thread that starts it, and that ends with its input
+    /// anyway.
     pub fn start_lasting(command: &mut Command) -> io::Result<Self> {
         // SAFETY: as above.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }.spawn().map(Self)
@@ -79,11 +80,16 @@ impl Drop for Session {
 }
 
 /// Runs a command to its end, with `input` on its stdin.
-pub(crate) fn run(command: &mut Command, input: &[u8], deadline: Duration) -> Result<Output, Stopped> {
+pub(crate) fn run(
+    command: &mut Command,
+    input: &[u8],
+    deadline: Duration,
+) -> Result<Output, Stopped> {
     interrupt::check().map_err(|_| Stopped::Interrupted)?;
     let started = Instant::now();
-    let mut session = Session::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
-        .map_err(Stopped::CannotRun)?;
+    let mut session =
+        Session::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
+            .map_err(Stopped::CannotRun)?;
     let mut stdin = Feed { pipe: unblocked(session.0.stdin.take())?, rest: input };
     let mut stdout = Collector { pipe: unblocked(session.0.stdout.take())?, bytes: Vec::new() };
     let mut stderr = Collector { pipe: unblocked(session.0.stderr.take())?, bytes: Vec::new() };
@@ -101,11 +107,18 @@ pub(crate) fn run(command: &mut Command, input: &[u8], deadline: Duration) -> Re
         if started.elapsed() > deadline {
             return Err(Stopped::TimedOut);
         }
-        let pipes = [(&stdin.pipe, PollFlags::OUT), (&stdout.pipe, PollFlags::IN), (&stderr.pipe, PollFlags::IN)];
-        let mut waiting: Vec<_> =
-            pipes.iter().filter_map(|(pipe, flags)| Some(PollFd::new(pipe.as_ref()?, *flags))).collect();
+        let pipes = [
+            (&stdin.pipe, PollFlags::OUT),
+            (&stdout.pipe, PollFlags::IN),
+            (&stderr.pipe, PollFlags::IN),
+        ];
+        let mut waiting: Vec<_> = pipes
+            .iter()
+            .filter_map(|(pipe, flags)| Some(PollFd::new(pipe.as_ref()?, *flags)))
+            .collect();
         // With its stdout closed, the child is about to end.
-        let tick = if stdout.pipe.is_some() { TICK } else { Timespec { tv_nsec: 2_000_000, ..TICK } };
+        let tick =
+            if stdout.pipe.is_some() { TICK } else { Timespec { tv_nsec: 2_000_000, ..TICK } };
         let _ = poll(&mut waiting, Some(&tick));
     }
 }

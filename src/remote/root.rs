@@ -56,26 +56,35 @@ impl Remote<'_> {
             Some(Attempt::Accepted(password)) => Shell {
                 program: format!(
                     "{ASKING_SUDO} {}",
-                    sh(&format!("while read -r line; do case $line in {START}) exec sh;; esac; done"))
+                    sh(&format!(
+                        "while read -r line; do case $line in {START}) exec sh;; esac; done"
+                    ))
                 ),
                 opening: format!("{password}\n{START}\n"),
             },
-            _ => Shell { program: sh(r#"[ "$(id -u)" = 0 ] && exec sh; exec sudo -n sh"#), opening: String::new() },
+            _ => Shell {
+                program: sh(r#"[ "$(id -u)" = 0 ] && exec sh; exec sudo -n sh"#),
+                opening: String::new(),
+            },
         }
     }
 
-    /// A line for a login's script, which runs `script` as root. `printf` is built into every shell,
-    /// so no process has the password as an argument.
+    /// A line for a login's script, which runs `script` as root. `printf` is built into every
+    /// shell, so no process has the password as an argument.
     pub(super) fn as_root(&self, target: &Target, script: &str) -> String {
         let Shell { program, opening } = self.shell(target, Privilege::Root);
         format!("printf %s {} | {program}\n", quote(&(opening + script)))
     }
 
-    /// Tries the password of each of these hosts that has not had its try, and returns those that took it.
+    /// Tries the password of each of these hosts that has not had its try, and returns those that
+    /// took it.
     pub(super) fn try_passwords(&self, cluster: &Cluster, hosts: &[&Host]) -> Result<Vec<Target>> {
         let attempts = self.passwords.attempts();
-        let untried: Vec<&Host> =
-            hosts.iter().copied().filter(|host| !attempts.all().contains_key(host.connect_to())).collect();
+        let untried: Vec<&Host> = hosts
+            .iter()
+            .copied()
+            .filter(|host| !attempts.all().contains_key(host.connect_to()))
+            .collect();
         if untried.is_empty() {
             return Ok(Vec::new());
         }
@@ -84,9 +93,13 @@ impl Remote<'_> {
             let password = passwords.get(&target.name)?;
             // sudo's input ends after the password, so it has nothing else to try.
             let script = format!("printf '%s\\n' {} | {ASKING_SUDO} sh -c :", quote(password));
-            let reply = self.run(target, &script, Privilege::Login, Duration::from_secs(20)).ok()?;
-            let attempt =
-                if reply.is_success { Attempt::Accepted(password.clone()) } else { Attempt::Refused(reply.errors) };
+            let reply =
+                self.run(target, &script, Privilege::Login, Duration::from_secs(20)).ok()?;
+            let attempt = if reply.is_success {
+                Attempt::Accepted(password.clone())
+            } else {
+                Attempt::Refused(reply.errors)
+            };
             attempts.all().insert(target.name.clone(), attempt);
             reply.is_success.then(|| target.clone())
         });

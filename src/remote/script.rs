@@ -4,8 +4,7 @@ use super::random_hex;
 use crate::observed::{Failure, FailureKind, Reach};
 
 /// What a login shell's `PATH` often lacks.
-pub(super) const PATH: &str =
-    "PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin LC_ALL=C; export PATH LC_ALL";
+pub(super) const PATH: &str = "PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin LC_ALL=C; export PATH LC_ALL";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Privilege {
@@ -44,7 +43,11 @@ impl Frame {
         let (start, end) = (format!("{}<", self.0), format!(">{}", self.0));
         let (text, status) = stdout.split_once(&start)?.1.split_once(&end)?;
         let errors = stderr.split_once(&start).map_or("", |(_, errors)| errors);
-        Some(Reply { is_success: status.starts_with('0'), text: text.to_owned(), errors: errors.to_owned() })
+        Some(Reply {
+            is_success: status.starts_with('0'),
+            text: text.to_owned(),
+            errors: errors.to_owned(),
+        })
     }
 }
 

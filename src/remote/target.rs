@@ -40,13 +40,17 @@ fn way(cluster: &Cluster, host: &Host) -> Reach<Way> {
     if cluster.is_local(host) {
         return Ok(Way::Local);
     }
-    let unusable =
-        |what: &str| Failure::new(FailureKind::Settings, format!("ooinstall cannot use the value of {what}"));
+    let unusable = |what: &str| {
+        Failure::new(FailureKind::Settings, format!("ooinstall cannot use the value of {what}"))
+    };
     let text = |value: Option<&crate::config::Value>, what| {
-        value.map(|value| value.as_str().map(str::to_owned).ok_or_else(|| unusable(what))).transpose()
+        value
+            .map(|value| value.as_str().map(str::to_owned).ok_or_else(|| unusable(what)))
+            .transpose()
     };
     let option = |(spellings, environment): (&[&'static str], &str)| {
-        Ok(text(cluster.any_var(host, spellings), spellings[spellings.len() - 1])?.or(std::env::var(environment).ok()))
+        Ok(text(cluster.any_var(host, spellings), spellings[spellings.len() - 1])?
+            .or(std::env::var(environment).ok()))
     };
 
     let user = text(cluster.user_of(host), "ansible_user")?.unwrap_or(Cluster::DEFAULT_USER.into());
@@ -55,8 +59,12 @@ fn way(cluster: &Cluster, host: &Host) -> Reach<Way> {
         options.extend(option(source)?.into_iter().flat_map(|value| [flag.to_owned(), value]));
     }
     for source in ARGUMENTS {
-        options.extend(shlex::split(&option(source)?.unwrap_or_default()).ok_or_else(|| unusable(source.0[0]))?);
+        options.extend(
+            shlex::split(&option(source)?.unwrap_or_default())
+                .ok_or_else(|| unusable(source.0[0]))?,
+        );
     }
-    let address = text(cluster.ssh_address_of(host), "ansible_host")?.unwrap_or(host.connect_to().into());
+    let address =
+        text(cluster.ssh_address_of(host), "ansible_host")?.unwrap_or(host.connect_to().into());
     Ok(Way::Ssh { address, options })
 }

@@ -1,4 +1,5 @@
-//! All that leaves this machine goes through a `Transport`: ssh and Ansible, or in tests a simulated cluster.
+//! All that leaves this machine goes through a `Transport`: ssh and Ansible, or in tests a
+//! simulated cluster.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -11,7 +12,8 @@ use crate::observed::{Failure, Reach};
 
 pub(crate) trait Transport: Sync {
     /// Runs a `sh` script, which has `deadline` on top of the time to connect.
-    fn run(&self, target: &Target, shell: &Shell, script: &str, deadline: Duration) -> Reach<Reply>;
+    fn run(&self, target: &Target, shell: &Shell, script: &str, deadline: Duration)
+    -> Reach<Reply>;
 
     /// Starts a shell that stays open for questions.
     fn converse(&self, target: &Target, shell: &Shell) -> Reach<Box<dyn Dialogue>>;
@@ -29,10 +31,17 @@ pub(crate) trait Transport: Sync {
 /// By question. One that the host could not answer, or not in time, has no entry.
 pub(crate) type Answers = HashMap<String, String>;
 
-/// A session that answers questions one line each. What runs on the host ends with it, however we do.
+/// A session that answers questions one line each. What runs on the host ends with it, however we
+/// do.
 pub(crate) trait Dialogue: Send + Sync {
-    /// Sends the lines `TAG QUESTION`, as `wrap` arranges them, and waits for a line `TAG ANSWER` each.
-    fn ask(&mut self, questions: &[String], wrap: &dyn Fn(&[String]) -> String, deadline: Duration) -> Answers;
+    /// Sends the lines `TAG QUESTION`, as `wrap` arranges them, and waits for a line `TAG ANSWER`
+    /// each.
+    fn ask(
+        &mut self,
+        questions: &[String],
+        wrap: &dyn Fn(&[String]) -> String,
+        deadline: Duration,
+    ) -> Answers;
 
     /// Why an answer that was certain to come has not.
     fn failure(&self) -> Failure;

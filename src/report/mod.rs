@@ -32,7 +32,8 @@ pub struct Finding {
     pub(crate) subjects: Box<Subjects>,
 }
 
-/// The keys, names or values at fault. They tell a finding from others of its id, and are not shown.
+/// The keys, names or values at fault. They tell a finding from others of its id, and are not
+/// shown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Subjects(Vec<String>);
 
@@ -135,7 +136,10 @@ pub(crate) fn merge_hosts(findings: impl IntoIterator<Item = Finding>) -> Vec<Fi
 }
 
 /// The candidate that `typed` is most likely a slip for, if any is close.
-pub(crate) fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn closest<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let typed = typed.to_lowercase().replace('-', "_");
     let slips = |candidate: &str| match candidate.len() {
         0..=3 => 0,
@@ -168,7 +172,8 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 pub(crate) fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     const SHOWN: usize = 12;
     let mut names = names.into_iter();
-    let shown: Vec<String> = names.by_ref().take(SHOWN).map(|name| name.as_ref().to_owned()).collect();
+    let shown: Vec<String> =
+        names.by_ref().take(SHOWN).map(|name| name.as_ref().to_owned()).collect();
     match names.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

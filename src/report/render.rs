@@ -16,13 +16,22 @@ pub(crate) struct Screen {
 impl Screen {
     /// Breaks lines between words; a path or a command's flag is never split.
     pub fn wrap(self, text: &str, first: &str, rest: &str) -> String {
-        let options =
-            textwrap::Options::new(self.width.unwrap_or(usize::MAX)).initial_indent(first).subsequent_indent(rest);
-        textwrap::fill(text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+        let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
+            .initial_indent(first)
+            .subsequent_indent(rest);
+        textwrap::fill(
+            text,
+            options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
+        )
     }
 }
 
-pub(crate) fn render(finding: &Finding, source: &Source, secrets: &Secrets, screen: Screen) -> String {
+pub(crate) fn render(
+    finding: &Finding,
+    source: &Source,
+    secrets: &Secrets,
+    screen: Screen,
+) -> String {
     let clean = |text: &str| printable(&secrets.mask(text));
     let (level, name) = match finding.severity {
         Severity::Error => (Level::ERROR, "error"),
@@ -53,12 +62,21 @@ pub(crate) fn render(finding: &Finding, source: &Source, secrets: &Secrets, scre
         screen.wrap(&clean(&list(&finding.hosts)), "  on: ", "      ")
     };
     let details = textwrap::indent(details, "    ");
-    let fix = finding.fix.as_deref().map(|fix| screen.wrap(&clean(fix), "  help: ", "        ")).unwrap_or_default();
+    let fix = finding
+        .fix
+        .as_deref()
+        .map(|fix| screen.wrap(&clean(fix), "  help: ", "        "))
+        .unwrap_or_default();
     let parts = [title, more_lines, source_lines, &hosts, details.trim_end(), &fix];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn with_source_lines<'a>(mut group: Group<'a>, finding: &Finding, source: &'a Source, secrets: &Secrets) -> Group<'a> {
+fn with_source_lines<'a>(
+    mut group: Group<'a>,
+    finding: &Finding,
+    source: &'a Source,
+    secrets: &Secrets,
+) -> Group<'a> {
     let marks = [
         (finding.span, AnnotationKind::Primary, None),
         (finding.first_seen, AnnotationKind::Context, Some("first seen here")),
@@ -67,9 +85,12 @@ fn with_source_lines<'a>(mut group: Group<'a>, finding: &Finding, source: &'a So
         let Some(place) = source.locate(span) else { continue };
         if place.is_whole_line {
             let snippet = Snippet::source(secrets.mask_source(place.text)).line_start(place.line);
-            group = group.element(snippet.path(&source.name).annotation(kind.span(place.within).label(label)));
+            group = group.element(
+                snippet.path(&source.name).annotation(kind.span(place.within).label(label)),
+            );
         } else {
-            group = group.element(Origin::path(&source.name).line(place.line).char_column(place.column));
+            group = group
+                .element(Origin::path(&source.name).line(place.line).char_column(place.column));
         }
     }
     group

@@ -60,8 +60,9 @@ impl Secrecy {
         let words = words(name);
         let (joined, last) = (words.concat(), words.last().map_or("", String::as_str));
         let ends_in_secret = |text: &str| SECRET_PARTS.iter().any(|part| text.ends_with(part));
-        let is_described_by =
-            |ending: &&str| last == *ending || joined.strip_suffix(ending).is_some_and(ends_in_secret);
+        let is_described_by = |ending: &&str| {
+            last == *ending || joined.strip_suffix(ending).is_some_and(ends_in_secret)
+        };
         if DESCRIPTIONS.iter().any(is_described_by) {
             Self::Description
         } else if SECRET_PARTS.iter().any(|part| joined.contains(part))
@@ -87,8 +88,8 @@ fn words(name: &str) -> Vec<String> {
     let mut previous = ' ';
     for c in name.chars() {
         if c.is_ascii_alphabetic() {
-            let starts_word =
-                !previous.is_ascii_alphabetic() || previous.is_ascii_lowercase() && c.is_ascii_uppercase();
+            let starts_word = !previous.is_ascii_alphabetic()
+                || previous.is_ascii_lowercase() && c.is_ascii_uppercase();
             match words.last_mut() {
                 Some(word) if !starts_word => word.push(c.to_ascii_lowercase()),
                 _ => words.push(c.to_ascii_lowercase().into()),

@@ -18,8 +18,9 @@ const QUOTES: [char; 2] = ['"', '\''];
 static URL_PASSWORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(://[^/\s:@]*:|[pP]roxy\w*[:=] *\W?[^/\s:@]+:)([^\s/][^\s]*)(@)"));
 /// An IPv6 address, or a name that may hold ranges.
-static HOST_WORD: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"[[:xdigit:]]*(?::[[:xdigit:]]*){2,}|(?:[\w.-]|\[\w+:\w+(?::\d+)?\])+"));
+static HOST_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"[[:xdigit:]]*(?::[[:xdigit:]]*){2,}|(?:[\w.-]|\[\w+:\w+(?::\d+)?\])+")
+});
 static RANGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[(\w+):[\w:]+\]"));
 
 fn pattern(text: &str) -> Regex {
@@ -40,8 +41,10 @@ impl Secrets {
         self.finder.take();
         for line in secret.lines().map(str::trim) {
             // A server that refuses `Bearer abc` may repeat only the second word.
-            let credentials = ["Bearer ", "Basic "].iter().find_map(|scheme| line.strip_prefix(scheme));
-            for part in [line].into_iter().chain(credentials).filter(|part| part.len() >= SHORTEST) {
+            let credentials =
+                ["Bearer ", "Basic "].iter().find_map(|scheme| line.strip_prefix(scheme));
+            for part in [line].into_iter().chain(credentials).filter(|part| part.len() >= SHORTEST)
+            {
                 self.known.extend(spellings(part));
             }
         }
@@ -83,9 +86,9 @@ impl Secrets {
     /// Blanks out known secrets and URL passwords, byte for byte so that columns still hold.
     pub fn mask<'a>(&self, original: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(original);
-        let finder = self
-            .finder
-            .get_or_init(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.known).ok());
+        let finder = self.finder.get_or_init(|| {
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.known).ok()
+        });
         let mut hosts = None;
         for found in finder.iter().flat_map(|finder| finder.find_iter(original)) {
             let hosts = hosts.get_or_insert_with(|| self.hosts_in(original));
@@ -100,7 +103,8 @@ impl Secrets {
         text
     }
 
-    /// Masks a line of a file that may not have parsed, so its secrets are known only by their keys.
+    /// Masks a line of a file that may not have parsed, so its secrets are known only by their
+    /// keys.
     pub(super) fn mask_source(&self, line: &str) -> String {
         let mut line = self.mask(line).into_owned();
         for place in assigned_secrets(&line) {
@@ -119,7 +123,9 @@ impl Secrets {
             let before = text[..start].trim_end_matches([' ', '"', '\'', '\\']);
             before.strip_suffix([':', '=']).is_some_and(ends_in_secret_key)
         };
-        let hosts = HOST_WORD.find_iter(text).filter(|word| is_host(word.as_str()) && !is_assigned(word.start()));
+        let hosts = HOST_WORD
+            .find_iter(text)
+            .filter(|word| is_host(word.as_str()) && !is_assigned(word.start()));
         hosts.map(|word| word.range()).collect()
     }
 }
@@ -155,10 +161,13 @@ fn ends_in_secret_key(text: &str) -> bool {
 
 fn last_key(text: &str) -> &str {
     let text = text.trim_end_matches([' ', '"', '\'', '\\']);
-    text.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c)).next().unwrap_or_default()
+    text.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c))
+        .next()
+        .unwrap_or_default()
 }
 
-/// A playbook may write a value as JSON and quote it for the shell, and Ansible prints that as JSON.
+/// A playbook may write a value as JSON and quote it for the shell, and Ansible prints that as
+/// JSON.
 fn spellings(secret: &str) -> Vec<String> {
     let for_shell = |text: &str| text.replace('\'', r#"'"'"'"#);
     let mut spellings = vec![secret.to_owned()];
@@ -209,7 +218,10 @@ mod tests {
         assert_eq!(secrets.mask("a sésame http://u:p@ss@h/"), "a ******* http://u:****@h/");
         assert_eq!(secrets.mask("proxy_http: me:word@h:3128"), "proxy_http: me:****@h:3128");
         assert_eq!(secrets.mask_source("{token: abc, ip: x}"), "{token: ***, ip: x}");
-        assert_eq!(secrets.mask_source("{API-KEY: abc, secretName: x}"), "{API-KEY: ***, secretName: x}");
+        assert_eq!(
+            secrets.mask_source("{API-KEY: abc, secretName: x}"),
+            "{API-KEY: ***, secretName: x}"
+        );
     }
 
     #[test]

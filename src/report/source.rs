@@ -58,7 +58,8 @@ impl Source {
         let last = self.text.trim_end().char_indices().next_back()?.0;
         let start = self.boundary(last.min(span.start as usize));
         let marks = self.marks.get_or_init(|| self.index());
-        let (line, column) = advance(marks[start / STRIDE], &self.text.as_bytes()[start / STRIDE * STRIDE..start]);
+        let (line, column) =
+            advance(marks[start / STRIDE], &self.text.as_bytes()[start / STRIDE * STRIDE..start]);
 
         let earliest = self.boundary(start.saturating_sub(CONTEXT));
         let latest = self.boundary(self.text.len().min(start + CONTEXT));

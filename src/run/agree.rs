@@ -31,10 +31,14 @@ pub(crate) enum Conclusion {
     Done { is_verified: bool, took: Duration },
 }
 
-/// Takes a plan for a running cluster from its showing to its record. `live` is the reading that it rests on.
+/// Takes a plan for a running cluster from its showing to its record. `live` is the reading that it
+/// rests on.
 pub(crate) fn see_through(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> Result<()> {
-    let conclusion =
-        if plan.steps.is_empty() { leave_unchanged(run, plan, live, errand) } else { carry_out(run, plan, errand) };
+    let conclusion = if plan.steps.is_empty() {
+        leave_unchanged(run, plan, live, errand)
+    } else {
+        carry_out(run, plan, errand)
+    };
     conclude(run, plan, errand, conclusion)
 }
 
@@ -62,7 +66,8 @@ fn leave_unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> 
     Ok(Conclusion::NothingToDo)
 }
 
-/// Shows the plan, and asks if it has steps. Returns false for a dry run, and fails if the user says no.
+/// Shows the plan, and asks if it has steps. Returns false for a dry run, and fails if the user
+/// says no.
 pub(crate) fn agree(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<bool> {
     if plan.has_playbooks() {
         run.ready_ansible()?;
@@ -78,7 +83,12 @@ pub(crate) fn agree(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<bool>
 }
 
 /// Says what was done, or fails if it was not, or not in full.
-pub(crate) fn conclude(run: &Run, plan: &Plan, errand: &Errand, conclusion: Result<Conclusion>) -> Result<()> {
+pub(crate) fn conclude(
+    run: &Run,
+    plan: &Plan,
+    errand: &Errand,
+    conclusion: Result<Conclusion>,
+) -> Result<()> {
     let ui = &run.app.ui;
     if run.mode.format == OutputFormat::Json {
         ui.out_json(&show::json(run, plan, conclusion.as_ref().ok()))?;
@@ -122,8 +132,11 @@ fn require_health(run: &Run, plan: &Plan, live: &Live) -> Result<()> {
     if run.app.options.no_verify {
         return Ok(());
     }
-    let unjudged =
-        run.cluster.hosts().iter().filter(|host| host.is_stray || plan.end.host(host.connect_to()).is_none());
+    let unjudged = run
+        .cluster
+        .hosts()
+        .iter()
+        .filter(|host| host.is_stray || plan.end.host(host.connect_to()).is_none());
     let unjudged = unjudged.map(|host| host.connect_to().to_owned()).collect();
     let demand = Demand { down: Some(&unjudged), accepts_any_version: true, ..Demand::default() };
     let verdict = health::judge(&run.roster(&run.cluster, live), &run.access()?, &demand, None);
@@ -131,6 +144,7 @@ fn require_health(run: &Run, plan: &Plan, live: &Live) -> Result<()> {
         return Ok(());
     }
     run.app.ui.findings(&verdict.findings(), &Source::default());
-    let finding = Finding::error("unhealthy", "there is nothing to change, but the cluster is not healthy");
+    let finding =
+        Finding::error("unhealthy", "there is nothing to change, but the cluster is not healthy");
     bail!(finding.fix(format!("see `{}`", run.app.command_line("status"))))
 }

@@ -1,4 +1,5 @@
-//! The secret that a variant's playbooks join hosts with. A running cluster must never be handed a new one.
+//! The secret that a variant's playbooks join hosts with. A running cluster must never be handed a
+//! new one.
 
 use std::fs;
 use std::time::Duration;
@@ -13,7 +14,9 @@ use crate::report::Secrets;
 
 /// Gives it to Ansible, if the variant has one and the user has not set it.
 pub(super) fn fetch(run: &mut Run) -> Result<()> {
-    let Some((variable, file)) = run.ansible.as_ref().and_then(|ansible| ansible.toolchain.cluster_secret) else {
+    let Some((variable, file)) =
+        run.ansible.as_ref().and_then(|ansible| ansible.toolchain.cluster_secret)
+    else {
         return Ok(());
     };
     if run.cluster.masters().any(|master| run.cluster.var(master, variable).is_some()) {
@@ -36,8 +39,13 @@ pub(super) fn fetch(run: &mut Run) -> Result<()> {
 
 /// `None` if no master has one.
 fn read_from_masters(run: &Run, variable: &str, file: &str) -> Result<Option<String>> {
-    let is = |master: &Host, wanted| presence(&run.survey, master.connect_to(), run.profile.family) == wanted;
-    let installed = Target::all(&run.cluster, run.cluster.masters().filter(|master| is(master, Presence::Installed)));
+    let is = |master: &Host, wanted| {
+        presence(&run.survey, master.connect_to(), run.profile.family) == wanted
+    };
+    let installed = Target::all(
+        &run.cluster,
+        run.cluster.masters().filter(|master| is(master, Presence::Installed)),
+    );
     if installed.is_empty() {
         ensure!(
             !run.cluster.masters().any(|master| is(master, Presence::Unknown)),
@@ -47,7 +55,10 @@ fn read_from_masters(run: &Run, variable: &str, file: &str) -> Result<Option<Str
     }
     let script = format!("if [ -e {0} ]; then cat {0}; fi", quote(file));
     let read = |master| {
-        run.remote.run(master, &script, Privilege::Root, Duration::from_secs(20)).ok().filter(|reply| reply.is_success)
+        run.remote
+            .run(master, &script, Privilege::Root, Duration::from_secs(20))
+            .ok()
+            .filter(|reply| reply.is_success)
     };
     let reply = installed
         .iter()
@@ -62,5 +73,8 @@ fn for_a_new_cluster(run: &Run) -> Result<String> {
     if !path.exists() {
         save::write_private(&path, random_hex(32)?.as_bytes())?;
     }
-    Ok(fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?.trim().to_owned())
+    Ok(fs::read_to_string(&path)
+        .with_context(|| format!("cannot read {}", path.display()))?
+        .trim()
+        .to_owned())
 }

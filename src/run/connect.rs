@@ -41,8 +41,13 @@ pub(crate) fn require_all_hosts(run: &Run) -> Result<()> {
         Ok(facts) => Some(facts.root_finding()?.on(host)),
         Err(failure) => Some(failure.finding(host)),
     });
-    let findings: Vec<Finding> = merge_hosts(failures).into_iter().map(|finding| run.app.waived(finding)).collect();
-    run.app.report(&findings, &Source::default(), "reaching the hosts; `--skip-check all` goes on without them")
+    let findings: Vec<Finding> =
+        merge_hosts(failures).into_iter().map(|finding| run.app.waived(finding)).collect();
+    run.app.report(
+        &findings,
+        &Source::default(),
+        "reaching the hosts; `--skip-check all` goes on without them",
+    )
 }
 
 fn lock_and_survey(run: &mut Run, dead: &[String]) -> Result<()> {
@@ -55,15 +60,17 @@ fn lock_and_survey(run: &mut Run, dead: &[String]) -> Result<()> {
     if !masters.is_empty() {
         run.lock.take(&run.remote, masters)?;
         if run.lock.is_empty() {
-            let finding = Finding::error("no-lock", "the cluster could not be locked against other runs");
-            run.refuse_unless_waived(Some(
-                finding.fix("check that the masters answer and have `flock`, or pass --skip-check no-lock"),
-            ))?;
+            let finding =
+                Finding::error("no-lock", "the cluster could not be locked against other runs");
+            run.refuse_unless_waived(Some(finding.fix(
+                "check that the masters answer and have `flock`, or pass --skip-check no-lock",
+            )))?;
         }
     }
 
     // A host that is silent would only be waited for again.
-    let answering = run.cluster.only(|host| gives_root.get(host.connect_to()).is_some_and(Result::is_ok));
+    let answering =
+        run.cluster.only(|host| gives_root.get(host.connect_to()).is_some_and(Result::is_ok));
     let mut answers = probe::survey(&run.remote, &answering, &run.app.variants)?;
     for (host, connection) in gives_root {
         if let Err(failure) = connection {

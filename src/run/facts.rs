@@ -61,43 +61,62 @@ pub(super) fn named<'c>(cluster: &'c Cluster, names: &[String]) -> Vec<&'c Host>
 
 /// Those of `hosts` that have other facts in the one cluster than in the other.
 fn differing(before: &Cluster, after: &Cluster, hosts: &[String], facts: &[Fact]) -> Vec<String> {
-    let after: HashMap<&str, &Host> = after.hosts().iter().map(|host| (host.connect_to(), host)).collect();
+    let after: HashMap<&str, &Host> =
+        after.hosts().iter().map(|host| (host.connect_to(), host)).collect();
     let differs = |host: &&Host| {
-        after.get(host.connect_to()).is_some_and(|other| facts.iter().any(|fact| host.fact(*fact) != other.fact(*fact)))
+        after
+            .get(host.connect_to())
+            .is_some_and(|other| facts.iter().any(|fact| host.fact(*fact) != other.fact(*fact)))
     };
-    named(before, hosts).into_iter().filter(differs).map(|host| host.connect_to().to_owned()).collect()
+    named(before, hosts)
+        .into_iter()
+        .filter(differs)
+        .map(|host| host.connect_to().to_owned())
+        .collect()
 }
 
 /// The cluster with each gap filled by `find`. A name or address that
 /// would stand for two hosts is not filled in; preflight reports it.
-pub(super) fn filled(cluster: &Cluster, facts: &[Fact], find: impl Fn(&Host, Fact) -> Option<String>) -> Cluster {
+pub(super) fn filled(
+    cluster: &Cluster,
+    facts: &[Fact],
+    find: impl Fn(&Host, Fact) -> Option<String>,
+) -> Cluster {
     let gaps = cluster
         .hosts()
         .iter()
         .flat_map(|host| facts.iter().map(move |fact| (host, *fact)))
         .filter(|(host, fact)| host.fact(*fact).is_none());
-    let found: Vec<_> =
-        gaps.filter_map(|(host, fact)| Some((host, fact, fact.check(&find(host, fact)?).ok()?))).collect();
+    let found: Vec<_> = gaps
+        .filter_map(|(host, fact)| Some((host, fact, fact.check(&find(host, fact)?).ok()?)))
+        .collect();
     let is_private = |fact: &Fact| matches!(fact, Fact::Ip | Fact::Hostname);
 
-    let stated = cluster.hosts().iter().flat_map(|host| host.own_names().map(move |name| (name, host.index)));
+    let stated = cluster
+        .hosts()
+        .iter()
+        .flat_map(|host| host.own_names().map(move |name| (name, host.index)));
     let mut owners = HashMap::<String, HashSet<usize>>::new();
     for (name, owner) in stated.chain(
-        found.iter().filter(|(_, fact, _)| is_private(fact)).map(|(host, _, value)| (value.as_str(), host.index)),
+        found
+            .iter()
+            .filter(|(_, fact, _)| is_private(fact))
+            .map(|(host, _, value)| (value.as_str(), host.index)),
     ) {
         owners.entry(name.to_ascii_lowercase()).or_default().insert(owner);
     }
     cluster.with_hosts(|hosts| {
-        for (host, fact, value) in
-            found.iter().filter(|(_, fact, value)| !is_private(fact) || owners[&value.to_ascii_lowercase()].len() == 1)
-        {
+        for (host, fact, value) in found.iter().filter(|(_, fact, value)| {
+            !is_private(fact) || owners[&value.to_ascii_lowercase()].len() == 1
+        }) {
             hosts[host.index].set_fact(*fact, Some(value.clone()));
         }
     })
 }
 
 fn found(host: &Host, facts: &Facts, fact: Fact, prefers_fqdn: bool) -> Option<String> {
-    let names = if prefers_fqdn { [&facts.fqdn, &facts.hostname] } else { [&facts.hostname, &None] };
+    let names =
+        if prefers_fqdn { [&facts.fqdn, &facts.hostname] } else { [&facts.hostname, &None] };
     let name = || {
         names
             .into_iter()
@@ -115,7 +134,9 @@ fn found(host: &Host, facts: &Facts, fact: Fact, prefers_fqdn: bool) -> Option<S
     match fact {
         Fact::Ip => address(),
         Fact::Hostname => name(),
-        Fact::PublicIp => outer.map(|outer| outer.to_string()).or(host.ip().map(str::to_owned)).or_else(address),
+        Fact::PublicIp => {
+            outer.map(|outer| outer.to_string()).or(host.ip().map(str::to_owned)).or_else(address)
+        }
         Fact::PublicHostname => host.hostname().map(str::to_owned).or_else(name),
     }
 }

@@ -13,7 +13,9 @@ use crate::variants::Operation;
 
 /// Writes the user's inventory: the config as it is saved, with the facts that were found.
 pub(crate) fn save(run: &Run) -> Result<()> {
-    run.project.save_inventory(run.app, &configured(run), &[], run.mode.overwrites_inventory).map(drop)
+    run.project
+        .save_inventory(run.app, &configured(run), &[], run.mode.overwrites_inventory)
+        .map(drop)
 }
 
 /// The inventory that the step's playbooks are given.
@@ -22,9 +24,13 @@ pub(super) fn path_for(run: &Run, step: &Step) -> Result<PathBuf> {
     if step.operation() == Some(Operation::Install) {
         return Ok(absolute(run.project.inventory_path(&step.view.listed))?);
     }
-    // Beside the user's, so that the same `group_vars` apply; with no extension, so that it may be INI or YAML.
-    let config = run.project.file.path.file_name().unwrap_or_default().to_string_lossy().replace('.', "_");
-    Ok(absolute(run.project.file.inventory_path().with_file_name(format!(".ooinstall-step-{config}")))?)
+    // Beside the user's, so that the same `group_vars` apply; with no extension, so that it may be
+    // INI or YAML.
+    let config =
+        run.project.file.path.file_name().unwrap_or_default().to_string_lossy().replace('.', "_");
+    Ok(absolute(
+        run.project.file.inventory_path().with_file_name(format!(".ooinstall-step-{config}")),
+    )?)
 }
 
 /// Writes that inventory, unless it is the user's own.
@@ -33,7 +39,10 @@ pub(super) fn write_for(run: &Run, step: &Step, joining: &[&Host]) -> Result<Opt
         return Ok(None);
     }
     let file = Fleeting::at(path_for(run, step)?);
-    save::write_private(file.path(), run.project.render_inventory(&step.view.listed, joining, None)?.as_bytes())?;
+    save::write_private(
+        file.path(),
+        run.project.render_inventory(&step.view.listed, joining, None)?.as_bytes(),
+    )?;
     Ok(Some(file))
 }
 

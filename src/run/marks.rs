@@ -13,7 +13,8 @@ use crate::ui::interrupt;
 /// Sets the marks of the hosts that answer, or with `None`, deletes them.
 pub(super) fn set(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Result<()> {
     let wanted = stage.map(|stage| mark_for(run, stage));
-    let hosts = hosts.iter().copied().filter(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
+    let hosts =
+        hosts.iter().copied().filter(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
     let (targets, remote) = (Target::all(&run.cluster, hosts), &run.remote);
     let results = remote.in_parallel(&targets, |target| remote.set_mark(target, wanted.as_ref()));
     let mut failures = Vec::new();
@@ -22,9 +23,13 @@ pub(super) fn set(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Resul
             // Without these two, a later run is only more careful.
             let is_dispensable = matches!(stage, Some(Stage::Member | Stage::Uninstalling));
             let severity = if is_dispensable { Severity::Warning } else { Severity::Error };
-            let finding =
-                Finding::new(severity, "mark", format!("cannot change the host's mark, /etc/ooinstall/cluster: {why}"));
-            failures.push(finding.on(&target.name).fix("mend that, and run the same command again"));
+            let finding = Finding::new(
+                severity,
+                "mark",
+                format!("cannot change the host's mark, /etc/ooinstall/cluster: {why}"),
+            );
+            failures
+                .push(finding.on(&target.name).fix("mend that, and run the same command again"));
         } else if let Some(Ok(facts)) = run.survey.get_mut(&target.name) {
             facts.mark.clone_from(&wanted);
         }
@@ -33,10 +38,15 @@ pub(super) fn set(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Resul
     run.app.report(&merge_hosts(failures), &Source::default(), "marking the hosts")
 }
 
-/// At the end of a run, marks each host that is ours as a member. One whose join was not this run's to
-/// finish keeps the mark that says so.
-pub(super) fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> Result<()> {
-    let (cluster, unasked, member) = (&plan.end.listed, Live::unasked(), mark_for(run, Stage::Member));
+/// At the end of a run, marks each host that is ours as a member. One whose join was not this run's
+/// to finish keeps the mark that says so.
+pub(super) fn settle(
+    run: &mut Run,
+    plan: &Plan,
+    has_finished: impl Fn(&Host) -> bool,
+) -> Result<()> {
+    let (cluster, unasked, member) =
+        (&plan.end.listed, Live::unasked(), mark_for(run, Stage::Member));
     let roster = run.roster(cluster, &unasked);
     let needs_mark = |host: &&Host| {
         if is_unfinished(run, host) && roster.is_joining_kind(host) {
@@ -55,5 +65,6 @@ fn mark_for(run: &Run, stage: Stage) -> Mark {
 }
 
 pub(super) fn is_unfinished(run: &Run, host: &Host) -> bool {
-    usable_facts(&run.survey, host.connect_to()).is_ok_and(|facts| facts.stage().is_some_and(Stage::is_unfinished))
+    usable_facts(&run.survey, host.connect_to())
+        .is_ok_and(|facts| facts.stage().is_some_and(Stage::is_unfinished))
 }

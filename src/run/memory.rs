@@ -49,9 +49,13 @@ impl Memory {
         Self { record: Record::default(), secret, saved: None, folder, has_taken_state: false }
     }
 
-    /// Takes the cluster's record, or failing that the copy of the cluster with this id. An error among the
-    /// findings means that the cluster has a record which saving would destroy.
-    pub(super) fn load(&mut self, stored: Answer<Option<StoredRecord>>, cluster_id: Option<&str>) -> Vec<Finding> {
+    /// Takes the cluster's record, or failing that the copy of the cluster with this id. An error
+    /// among the findings means that the cluster has a record which saving would destroy.
+    pub(super) fn load(
+        &mut self,
+        stored: Answer<Option<StoredRecord>>,
+        cluster_id: Option<&str>,
+    ) -> Vec<Finding> {
         let mut findings = Vec::new();
         match stored {
             Err(why) => self.secret = SecretState::OutOfReach(why.to_string()),
@@ -91,14 +95,18 @@ impl Memory {
             return None;
         }
         let finding = if self.record.last_change.is_some() {
-            Finding::warning("no-record", "the cluster has lost its record, so the copy beside this config is used")
+            Finding::warning(
+                "no-record",
+                "the cluster has lost its record, so the copy beside this config is used",
+            )
         } else {
             Finding::note("no-record", "the cluster has no record of itself yet")
         };
         Some(finding.fix("`ooinstall apply`, or any other change, writes it and restarts nothing"))
     }
 
-    /// What an older release left, if there is no record yet. `is_ours` judges whether it is this cluster's.
+    /// What an older release left, if there is no record yet. `is_ours` judges whether it is this
+    /// cluster's.
     pub(super) fn released_state(
         &mut self,
         is_ours: impl Fn(&ReleasedState) -> bool,
@@ -113,8 +121,10 @@ impl Memory {
             Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| error.to_string()),
         };
         let state = state.map_err(|why| {
-            let finding =
-                Finding::warning("damaged-state", format!("ignoring {}, which cannot be read: {why}", path.display()));
+            let finding = Finding::warning(
+                "damaged-state",
+                format!("ignoring {}, which cannot be read: {why}", path.display()),
+            );
             finding.fix("it held only an older release's unfinished runs and label keys; delete it")
         })?;
         self.has_taken_state = is_ours(&state);
@@ -139,7 +149,9 @@ impl Memory {
         // The write may have arrived, and only its answer been lost.
         match api.read_record() {
             Ok(Some(stored)) if stored.bytes == bytes => Ok(SecretState::Present(stored.version)),
-            Ok(stored) if stored.as_ref().map(|stored| stored.version.as_str()) != version => Err(NotSaved::Overtaken),
+            Ok(stored) if stored.as_ref().map(|stored| stored.version.as_str()) != version => {
+                Err(NotSaved::Overtaken)
+            }
             _ => Err(NotSaved::Failed(why)),
         }
     }
@@ -156,7 +168,8 @@ impl Memory {
         Ok(())
     }
 
-    /// Once the record has all that `state.json` held, that would only mislead the next cluster of this config.
+    /// Once the record has all that `state.json` held, that would only mislead the next cluster of
+    /// this config.
     pub(super) fn retire_released_state(&self) {
         if self.has_taken_state {
             let _ = fs::remove_file(self.folder.join(RELEASED_STATE));
@@ -183,9 +196,14 @@ impl Memory {
             Ok(Err(Unreadable::Damaged(why))) => why,
             Ok(Err(Unreadable::Newer(_))) => "a newer ooinstall wrote it".into(),
         };
-        let finding =
-            Finding::warning("damaged-state", format!("ignoring {}, which cannot be read: {why}", path.display()));
-        Err(Box::new(finding.fix("it is only a copy of the cluster's record; the next change writes it again")))
+        let finding = Finding::warning(
+            "damaged-state",
+            format!("ignoring {}, which cannot be read: {why}", path.display()),
+        );
+        Err(Box::new(
+            finding
+                .fix("it is only a copy of the cluster's record; the next change writes it again"),
+        ))
     }
 
     fn copy_of(&self, cluster_id: &str) -> PathBuf {
@@ -198,15 +216,18 @@ impl Memory {
 fn unreadable_secret(why: Unreadable) -> Finding {
     match why {
         Unreadable::Damaged(why) => {
-            let message = format!("the cluster's record, the Secret {NAMESPACE}/{SECRET}, is damaged: {why}");
+            let message =
+                format!("the cluster's record, the Secret {NAMESPACE}/{SECRET}, is damaged: {why}");
             Finding::error("damaged-record", message).fix(
                 "`ooinstall apply --skip-check damaged-record` makes it again, from the copy beside this config or \
                  else from what the hosts say",
             )
         }
         Unreadable::Newer(version) => {
-            let message =
-                format!("the cluster's record is in a newer format, written by ooinstall {}", excerpt(&version, 40));
+            let message = format!(
+                "the cluster's record is in a newer format, written by ooinstall {}",
+                excerpt(&version, 40)
+            );
             Finding::error("newer-record", message)
                 .fix("change this cluster with that version of ooinstall, or a later one")
         }

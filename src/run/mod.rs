@@ -1,5 +1,6 @@
-//! The stages of a command that works on a cluster: connect and lock, observe, plan, agree, execute, verify,
-//! remember. Each is a function of a [`Run`], and a command calls those that it needs.
+//! The stages of a command that works on a cluster: connect and lock, observe, plan, agree,
+//! execute, verify, remember. Each is a function of a [`Run`], and a command calls those that it
+//! needs.
 
 mod agree;
 mod cluster_secret;
@@ -73,7 +74,8 @@ pub(crate) struct Mode {
 }
 
 impl Mode {
-    pub const LOOKING: Self = Self { is_dry_run: true, format: OutputFormat::Text, overwrites_inventory: false };
+    pub const LOOKING: Self =
+        Self { is_dry_run: true, format: OutputFormat::Text, overwrites_inventory: false };
 }
 
 impl<'a> Run<'a> {
@@ -97,17 +99,23 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Finds the playbooks and an Ansible for them. A command that is sure to need those does it first.
+    /// Finds the playbooks and an Ansible for them. A command that is sure to need those does it
+    /// first.
     pub fn ready_ansible(&mut self) -> Result<()> {
         if self.ansible.is_none() {
-            self.ansible = Some(app::ansible::prepare(self.app, &self.project, self.mode.is_dry_run)?);
+            self.ansible =
+                Some(app::ansible::prepare(self.app, &self.project, self.mode.is_dry_run)?);
         }
         Ok(())
     }
 
     pub fn save_config(&mut self) -> Result<()> {
         let wanted = self.project.file.config.clone();
-        if self.mode.is_dry_run { Ok(()) } else { self.app.save_config(&mut self.project.file, &wanted) }
+        if self.mode.is_dry_run {
+            Ok(())
+        } else {
+            self.app.save_config(&mut self.project.file, &wanted)
+        }
     }
 
     /// Puts the values into the config, which is not yet saved.
@@ -128,8 +136,12 @@ impl<'a> Run<'a> {
     }
 
     pub fn access(&self) -> Result<Access> {
-        let finding =
-            || Finding::error("unsupported", format!("{} gives no way to ask a running cluster", self.profile.name));
+        let finding = || {
+            Finding::error(
+                "unsupported",
+                format!("{} gives no way to ask a running cluster", self.profile.name),
+            )
+        };
         Ok(self.project.variant.access(&self.cluster).ok_or_else(finding)?)
     }
 
@@ -163,7 +175,8 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// The first success, or the last failure within [`PATIENCE`]. The outer error is an interruption.
+    /// The first success, or the last failure within [`PATIENCE`]. The outer error is an
+    /// interruption.
     fn patiently<T, E>(&self, mut attempt: impl FnMut() -> Result<T, E>) -> Result<Result<T, E>> {
         let (started, patience) = (Instant::now(), PATIENCE.min(self.timeout()));
         loop {

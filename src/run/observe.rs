@@ -13,9 +13,11 @@ use crate::record::ReleasedState;
 use crate::remote::{Target, probe};
 use crate::report::{Finding, Secrets, Severity, Source};
 
-/// For a command that changes the cluster: refuses whatever shows that this config is not this cluster's.
+/// For a command that changes the cluster: refuses whatever shows that this config is not this
+/// cluster's.
 pub(crate) fn observe(run: &mut Run, dead: &[String]) -> Result<Live> {
-    let findings: Vec<Finding> = recall(run).into_iter().map(|finding| run.app.waived(finding)).collect();
+    let findings: Vec<Finding> =
+        recall(run).into_iter().map(|finding| run.app.waived(finding)).collect();
     run.app.report(&findings, &Source::default(), "the cluster's record; no host was changed")?;
     ignore_successors(run, dead);
     let live = read(run)?;
@@ -56,12 +58,16 @@ pub(crate) fn take_in(run: &mut Run, live: &Live) -> Option<Finding> {
     let known = |host: &Host, fact| match (fact, roster.node(host)) {
         (Fact::Hostname, Some(node)) => Some(node.name.clone()),
         (Fact::Ip, Some(node)) => Some(node.address?.to_string()),
-        (Fact::Ip, None) if roster.facts(host).is_none() => Some(roster.record.identity(host)?.address?.to_string()),
+        (Fact::Ip, None) if roster.facts(host).is_none() => {
+            Some(roster.record.identity(host)?.address?.to_string())
+        }
         _ => None,
     };
     let named = facts::filled(&run.cluster, &facts::wanted(&run.profile), known);
     // The facts of a blank node wait for preflight. A balancer's decide where the API is to be.
-    let is_settled = |host: &&Host| roster.is_inside(host) || roster.is_ours(host) || !roster.is_joining_kind(host);
+    let is_settled = |host: &&Host| {
+        roster.is_inside(host) || roster.is_ours(host) || !roster.is_joining_kind(host)
+    };
     let settled = run.cluster.hosts().iter().filter(is_settled);
     let settled: Vec<String> = settled.map(|host| host.connect_to().to_owned()).collect();
     if let Some(access) = run.project.variant.access(&run.cluster) {
@@ -72,8 +78,8 @@ pub(crate) fn take_in(run: &mut Run, live: &Live) -> Option<Finding> {
     warning.map(|warning| *warning)
 }
 
-/// Adds the strays to the run's cluster. Only those that are to be pruned are contacted, and then the
-/// cluster is read again, since they may be its masters.
+/// Adds the strays to the run's cluster. Only those that are to be pruned are contacted, and then
+/// the cluster is read again, since they may be its masters.
 pub(crate) fn add_strays(run: &mut Run, live: &mut Live, prunes: bool) -> Result<()> {
     let strays = run.roster(&run.cluster, live).strays(prunes);
     if strays.is_empty() {
@@ -89,8 +95,10 @@ pub(crate) fn add_strays(run: &mut Run, live: &mut Live, prunes: bool) -> Result
     }
     run.cluster = run.cluster.with_hosts(|hosts| hosts.extend(strays));
     if prunes {
-        let masters =
-            run.cluster.masters().filter(|master| master.is_stray && run.survey.contains_key(master.connect_to()));
+        let masters = run
+            .cluster
+            .masters()
+            .filter(|master| master.is_stray && run.survey.contains_key(master.connect_to()));
         if !run.mode.is_dry_run {
             run.lock.take(&run.remote, Target::all(&run.cluster, masters))?;
         }
@@ -99,18 +107,26 @@ pub(crate) fn add_strays(run: &mut Run, live: &mut Live, prunes: bool) -> Result
     Ok(())
 }
 
-/// The masters that can be asked for the record. One that is half installed may serve an API of its own.
+/// The masters that can be asked for the record. One that is half installed may serve an API of its
+/// own.
 pub(super) fn installed_masters(run: &Run, cluster: &Cluster) -> Cluster {
     let wanted = if run.profile.detect.is_empty() { Presence::Traces } else { Presence::Installed };
-    cluster.only(|host| host.is_master() && presence(&run.survey, host.connect_to(), run.profile.family) == wanted)
+    cluster.only(|host| {
+        host.is_master() && presence(&run.survey, host.connect_to(), run.profile.family) == wanted
+    })
 }
 
 fn read(run: &Run) -> Result<Live> {
     let has_no_cluster = |master: &Host| {
-        matches!(presence(&run.survey, master.connect_to(), run.profile.family), Presence::Blank | Presence::Foreign)
+        matches!(
+            presence(&run.survey, master.connect_to(), run.profile.family),
+            Presence::Blank | Presence::Foreign
+        )
     };
     match run.project.variant.access(&run.cluster) {
-        Some(access) if !run.cluster.masters().all(has_no_cluster) => run.api(&access, &run.cluster).read(),
+        Some(access) if !run.cluster.masters().all(has_no_cluster) => {
+            run.api(&access, &run.cluster).read()
+        }
         _ => Ok(Live::unasked()),
     }
 }
@@ -119,24 +135,28 @@ fn read(run: &Run) -> Result<Live> {
 fn require_record(run: &mut Run) -> Result<()> {
     let mut findings = recall(run);
     if let SecretState::OutOfReach(why) = &run.memory.secret {
-        let finding = Finding::error("no-record", format!("the cluster's record cannot be read: {why}"));
+        let finding =
+            Finding::error("no-record", format!("the cluster's record cannot be read: {why}"));
         findings.push(
             finding
                 .fix("try again; `--skip-check no-record` goes on with the copy beside this config, if there is one"),
         );
         run.memory.secret = SecretState::Waived;
     }
-    let findings: Vec<Finding> = findings.into_iter().map(|finding| run.app.waived(finding)).collect();
+    let findings: Vec<Finding> =
+        findings.into_iter().map(|finding| run.app.waived(finding)).collect();
     run.app.report(&findings, &Source::default(), "the cluster's record; no host was changed")
 }
 
-/// The address of a dead host may have gone to another machine, whose answers are not the dead one's.
+/// The address of a dead host may have gone to another machine, whose answers are not the dead
+/// one's.
 fn ignore_successors(run: &mut Run, dead: &[String]) {
     let unasked = Live::unasked();
     let roster = run.roster(&run.cluster, &unasked);
     let own_id = running::cluster_id(&run.cluster, &run.survey, run.profile.family);
     let is_successor = |host: &&Host| {
-        roster.contradicted_name(host).is_some() || roster.is_marked_for_another(host, own_id.as_deref())
+        roster.contradicted_name(host).is_some()
+            || roster.is_marked_for_another(host, own_id.as_deref())
     };
     let successors = run.cluster.hosts().iter().filter(is_successor);
     let successors: HashSet<&str> = successors.map(Host::connect_to).collect();
@@ -149,7 +169,9 @@ fn take_in_released_state(run: &mut Run, live: &Live) -> Result<(), Box<Finding>
     // That file went by the config's name, which may since have been given to another cluster.
     let is_ours = |state: &ReleasedState| {
         let variant = state.variant.as_deref().map(|name| run.app.variants.find(name));
-        variant.is_none_or(|variant| variant.is_ok_and(|variant| variant.profile().family == run.profile.family))
+        variant.is_none_or(|variant| {
+            variant.is_ok_and(|variant| variant.profile().family == run.profile.family)
+        })
     };
     let Some(state) = run.memory.released_state(is_ours)? else { return Ok(()) };
     run.memory.record = plan::take_over(&run.roster(&run.cluster, live), &state);
@@ -166,7 +188,8 @@ fn take_in_released_state(run: &mut Run, live: &Live) -> Result<(), Box<Finding>
 fn survey_strays(run: &mut Run, strays: &[Host]) -> Result<()> {
     let family = run.profile.family;
     let ours = running::cluster_id(&run.cluster, &run.survey, family);
-    let machine = |facts: &Facts| (facts.machine_id.clone(), facts.hostname.clone(), facts.default_address);
+    let machine =
+        |facts: &Facts| (facts.machine_id.clone(), facts.hostname.clone(), facts.default_address);
     let configured: HashSet<_> = run.survey.values().flatten().map(machine).collect();
     let is_that_node = |name: &String, facts: &Facts| {
         if configured.contains(&machine(facts)) || !facts.has_traces_of(family) {
@@ -178,11 +201,15 @@ fn survey_strays(run: &mut Run, strays: &[Host]) -> Result<()> {
         }
         match facts.cluster_id(family) {
             Some(id) => Some(id) == ours,
-            None => [&facts.hostname, &facts.fqdn].into_iter().flatten().any(|own| own.eq_ignore_ascii_case(name)),
+            None => [&facts.hostname, &facts.fqdn]
+                .into_iter()
+                .flatten()
+                .any(|own| own.eq_ignore_ascii_case(name)),
         }
     };
-    let reachable =
-        run.cluster.with_hosts(|hosts| *hosts = strays.iter().filter(|stray| stray.ip().is_some()).cloned().collect());
+    let reachable = run.cluster.with_hosts(|hosts| {
+        *hosts = strays.iter().filter(|stray| stray.ip().is_some()).cloned().collect()
+    });
     let mut answers = probe::survey(&run.remote, &reachable, &run.app.variants)?;
     answers.retain(|name, facts| facts.as_ref().is_ok_and(|facts| is_that_node(name, facts)));
     run.survey.extend(answers);

@@ -13,7 +13,8 @@ use crate::report::Finding;
 
 /// For a running cluster. Also returns the reading that the plan rests on.
 pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, Live)> {
-    let dead: Vec<String> = if request.are_dead { request.leaving.iter().cloned().collect() } else { Vec::new() };
+    let dead: Vec<String> =
+        if request.are_dead { request.leaving.iter().cloned().collect() } else { Vec::new() };
     super::connect(run, &dead)?;
     let access = run.access()?;
     let mut live = super::observe(run, &dead)?;
@@ -28,7 +29,8 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
 
     let app = run.app;
     let waives = |id: &str| app.waives(id);
-    let examined = unless_refused(plan::examined(&run.roster(&run.cluster, &live), &request, &waives))?;
+    let examined =
+        unless_refused(plan::examined(&run.roster(&run.cluster, &live), &request, &waives))?;
     if !examined.upgrading.is_empty() {
         examine(run, &examined.upgrading, Occasion::Upgrade)?;
     }
@@ -41,7 +43,13 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
         // An old API has no budgets, and a drain that one blocks names it anyway.
         live.spent_budgets = api.spent_budgets(lead).unwrap_or_default();
     }
-    let plan = plan::change(&run.roster(&run.cluster, &live), run.project.variant, &access, &request, &waives);
+    let plan = plan::change(
+        &run.roster(&run.cluster, &live),
+        run.project.variant,
+        &access,
+        &request,
+        &waives,
+    );
     Ok((unless_refused(plan)?, live))
 }
 
@@ -56,13 +64,15 @@ pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
     let request = InstallRequest {
         is_forced,
         skips_labels: skips_labels(run),
-        is_config_unchanged: run.memory.record.config.as_ref() == Some(&run.project.file.source.text),
+        is_config_unchanged: run.memory.record.config.as_ref()
+            == Some(&run.project.file.source.text),
         waives: &|id| app.waives(id),
     };
     unless_refused(plan::refuse_install(&run.roster(&run.cluster, &live), variant, &request))?;
     pin_release(run)?;
     let chosen_network = examine_newcomers(run, &hosts, Occasion::Install)?;
-    let mut plan = unless_refused(plan::install(&run.roster(&run.cluster, &live), variant, &request))?;
+    let mut plan =
+        unless_refused(plan::install(&run.roster(&run.cluster, &live), variant, &request))?;
     plan.notes.extend(chosen_network);
     run.save_config()?;
     Ok(plan)
@@ -75,7 +85,9 @@ pub(crate) fn plan_uninstall(run: &mut Run) -> Result<Plan> {
     refuse_other_variant(run)?;
     let hosts: Vec<String> = run.survey.keys().cloned().collect();
     facts::fill(run, &hosts);
-    unless_refused(plan::uninstall(&run.roster(&run.cluster, &live), run.project.variant, &|id| run.app.waives(id)))
+    unless_refused(plan::uninstall(&run.roster(&run.cluster, &live), run.project.variant, &|id| {
+        run.app.waives(id)
+    }))
 }
 
 /// `--no-verify` spares new nodes a look through the API, where the playbooks have labelled them.
@@ -91,17 +103,30 @@ fn pin_release(run: &mut Run) -> Result<()> {
 
 fn refuse_other_networks(run: &Run) -> Result<()> {
     let source = &run.project.file.source;
-    run.app.report(&running::other_networks(&run.cluster, &run.profile, &run.survey), source, &source.name)
+    run.app.report(
+        &running::other_networks(&run.cluster, &run.profile, &run.survey),
+        source,
+        &source.name,
+    )
 }
 
 fn refuse_other_variant(run: &Run) -> Result<()> {
-    run.refuse_unless_waived(running::other_variant(&run.cluster, &run.profile, &run.survey, &run.memory.record))
+    run.refuse_unless_waived(running::other_variant(
+        &run.cluster,
+        &run.profile,
+        &run.survey,
+        &run.memory.record,
+    ))
 }
 
-/// Finds the missing facts of the hosts that are about to be installed, and runs preflight on them. Their
-/// facts go into the project's config, which is not yet saved. So does the pod network that a new cluster
-/// gets, which the returned note tells of.
-fn examine_newcomers(run: &mut Run, hosts: &[String], occasion: Occasion) -> Result<Option<Finding>> {
+/// Finds the missing facts of the hosts that are about to be installed, and runs preflight on them.
+/// Their facts go into the project's config, which is not yet saved. So does the pod network that a
+/// new cluster gets, which the returned note tells of.
+fn examine_newcomers(
+    run: &mut Run,
+    hosts: &[String],
+    occasion: Occasion,
+) -> Result<Option<Finding>> {
     facts::fill(run, hosts);
     let choice = examine(run, hosts, occasion)?;
     facts::keep(run, hosts)?;
@@ -113,7 +138,8 @@ fn examine_newcomers(run: &mut Run, hosts: &[String], occasion: Occasion) -> Res
 fn examine(run: &Run, hosts: &[String], occasion: Occasion) -> Result<Option<(Settled, Finding)>> {
     let (app, variant) = (run.app, run.project.variant);
     let ansible = || any_ansible(app, variant, &run.cluster, &run.project.file);
-    let examiner = Examiner { app, remote: &run.remote, variant, survey: &run.survey, ansible: &ansible };
+    let examiner =
+        Examiner { app, remote: &run.remote, variant, survey: &run.survey, ansible: &ansible };
     let hosts: Vec<&Host> = facts::named(&run.cluster, hosts);
     Ok(examiner.examine(&run.cluster, &hosts, occasion)?.choice)
 }

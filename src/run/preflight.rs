@@ -40,9 +40,14 @@ pub(crate) struct Report {
 }
 
 impl Examiner<'_> {
-    /// Examines `hosts`, with the others as their peers. Shows the findings, and fails on an error. The
-    /// control machine has been examined by then.
-    pub fn examine(&self, cluster: &Cluster, hosts: &[&Host], occasion: Occasion) -> Result<Report> {
+    /// Examines `hosts`, with the others as their peers. Shows the findings, and fails on an error.
+    /// The control machine has been examined by then.
+    pub fn examine(
+        &self,
+        cluster: &Cluster,
+        hosts: &[&Host],
+        occasion: Occasion,
+    ) -> Result<Report> {
         let report = self.find(cluster, hosts, occasion, &[])?;
         if let Some((_, note)) = &report.choice
             && report.findings.iter().any(Finding::is_error)
@@ -55,23 +60,38 @@ impl Examiner<'_> {
     }
 
     /// `control` is what was found on the control machine, or of the cluster as a whole.
-    pub fn find(&self, cluster: &Cluster, hosts: &[&Host], occasion: Occasion, control: &[Finding]) -> Result<Report> {
+    pub fn find(
+        &self,
+        cluster: &Cluster,
+        hosts: &[&Host],
+        occasion: Occasion,
+        control: &[Finding],
+    ) -> Result<Report> {
         let choice = if occasion == Occasion::Install { self.open_choice(cluster) } else { None };
         let Some(choice) = choice else {
             return Ok(self.inspect(cluster, hosts, occasion, control)?.0);
         };
         let with = |network: &str| {
-            let settled = Settled { network: Some((choice.key, network.to_owned())), version: None };
+            let settled =
+                Settled { network: Some((choice.key, network.to_owned())), version: None };
             let cluster = self.app.amended(cluster, |config| settled.write_into(config));
-            self.inspect(&cluster, hosts, occasion, control).map(|(report, obstacle)| (report, obstacle, settled))
+            self.inspect(&cluster, hosts, occasion, control)
+                .map(|(report, obstacle)| (report, obstacle, settled))
         };
         let (mut report, obstacle, mut settled) = with(choice.tunnelled)?;
-        let mut message =
-            format!("the pod network is {}, which needs only its UDP port between the nodes", choice.tunnelled);
+        let mut message = format!(
+            "the pod network is {}, which needs only its UDP port between the nodes",
+            choice.tunnelled
+        );
         if let Some(obstacle) = obstacle {
             (report, _, settled) = with(choice.routed)?;
-            message = format!("the pod network is {}, not {}: {obstacle}", choice.routed, choice.tunnelled);
-        } else if hosts.len() > 1 && self.survey.values().flatten().any(|facts| facts.firewall.is_some()) {
+            message = format!(
+                "the pod network is {}, not {}: {obstacle}",
+                choice.routed, choice.tunnelled
+            );
+        } else if hosts.len() > 1
+            && self.survey.values().flatten().any(|facts| facts.firewall.is_some())
+        {
             message += "; behind a host's firewall, only verification can show that it passes";
         }
         let note = Finding::note("pod-network", message)
@@ -83,7 +103,8 @@ impl Examiner<'_> {
     fn open_choice(&self, cluster: &Cluster) -> Option<NetworkChoice> {
         let profile = self.variant.profile();
         let choice = profile.network_choice?;
-        let is_made = cluster.vars().get(choice.key).is_some() || running::version(self.survey, &profile).is_some();
+        let is_made = cluster.vars().get(choice.key).is_some()
+            || running::version(self.survey, &profile).is_some();
         (!is_made).then_some(choice)
     }
 

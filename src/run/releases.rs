@@ -1,4 +1,5 @@
-//! Settles what a config leaves open: by the running cluster, or else by the site that releases come from.
+//! Settles what a config leaves open: by the running cluster, or else by the site that releases
+//! come from.
 
 use anyhow::{Result, bail};
 
@@ -27,11 +28,14 @@ impl Settled {
     /// A running cluster keeps what it has, whatever today's defaults are.
     pub fn as_running(cluster: &Cluster, profile: &Profile, survey: &Survey) -> Self {
         let running = running::version(survey, profile);
-        let version = running
-            .filter(|running| is_open(cluster, profile) && named(cluster).is_none_or(|named| named.covers(*running)));
+        let version = running.filter(|running| {
+            is_open(cluster, profile) && named(cluster).is_none_or(|named| named.covers(*running))
+        });
         // The routed one is what a config without the key has always meant.
-        let network =
-            profile.network_choice.filter(|choice| cluster.vars().get(choice.key).is_none()).and_then(|choice| {
+        let network = profile
+            .network_choice
+            .filter(|choice| cluster.vars().get(choice.key).is_none())
+            .and_then(|choice| {
                 let running = running::network(survey, profile)?;
                 (running == choice.tunnelled).then(|| (choice.key, running.to_owned()))
             });
@@ -72,7 +76,13 @@ pub(crate) struct ReleaseSite<'a> {
 
 impl<'a> ReleaseSite<'a> {
     pub fn of(run: &'a Run) -> Self {
-        Self { app: run.app, remote: &run.remote, cluster: &run.cluster, profile: &run.profile, survey: &run.survey }
+        Self {
+            app: run.app,
+            remote: &run.remote,
+            cluster: &run.cluster,
+            profile: &run.profile,
+            survey: &run.survey,
+        }
     }
 
     /// The patch release for a config that names none. With no version at all, it is that of the
@@ -100,7 +110,8 @@ impl<'a> ReleaseSite<'a> {
         bail!(self.failure("it has no release that ooinstall knows"))
     }
 
-    /// The newest patch that the site lists. One that lists none may still hold those that ooinstall knows.
+    /// The newest patch that the site lists. One that lists none may still hold those that
+    /// ooinstall knows.
     pub fn available(&self, release: Version) -> Result<Option<Version>> {
         let listed = if self.can_be_asked() { self.newest(release)? } else { None };
         Ok(listed.or(self.known_patch(release)))
@@ -117,7 +128,10 @@ impl<'a> ReleaseSite<'a> {
             Err(why) => why,
         };
         let Some(known) = self.known_patch(release) else { return Err(why) };
-        let finding = Finding::warning("assumed-patch", format!("{why}; taking {known}, which may not be the newest"));
+        let finding = Finding::warning(
+            "assumed-patch",
+            format!("{why}; taking {known}, which may not be the newest"),
+        );
         self.app.ui.finding(finding.fix("name the patch release as `variant_version`"));
         Ok(known)
     }
@@ -131,23 +145,36 @@ impl<'a> ReleaseSite<'a> {
         let (Some(site), Some(environment)) = (self.url(), proxy_of(self.cluster)) else {
             bail!(self.failure("only Ansible can read its address, or the proxy's"));
         };
-        let file = Download { url: format!("{site}/{}", index_of(release)), is_thorough: true, environment };
+        let file = Download {
+            url: format!("{site}/{}", index_of(release)),
+            is_thorough: true,
+            environment,
+        };
         let answering = self
             .cluster
             .masters()
             .chain(self.cluster.managed_hosts())
             .filter(|host| matches!(self.survey.get(host.connect_to()), Some(Ok(_))));
-        let fetched =
-            answering.take(MOST_ASKED).find_map(|host| probe::read_url(self.remote, self.cluster, host, &file));
-        let text = fetched.unwrap_or(Err("no host with Python answers".into())).map_err(|why| self.failure(&why))?;
+        let fetched = answering
+            .take(MOST_ASKED)
+            .find_map(|host| probe::read_url(self.remote, self.cluster, host, &file));
+        let text = fetched
+            .unwrap_or(Err("no host with Python answers".into()))
+            .map_err(|why| self.failure(&why))?;
         let Some(text) = text else { return Ok(None) };
         match Version::parse(&text) {
             Some(version)
-                if version.release() == release.release() && version.patch.is_some() && !text.contains('-') =>
+                if version.release() == release.release()
+                    && version.patch.is_some()
+                    && !text.contains('-') =>
             {
                 Ok(Some(version))
             }
-            _ => bail!(self.failure(&format!("{} holds `{}`", index_of(release), excerpt(&text, 40)))),
+            _ => bail!(self.failure(&format!(
+                "{} holds `{}`",
+                index_of(release),
+                excerpt(&text, 40)
+            ))),
         }
     }
 
@@ -158,7 +185,12 @@ impl<'a> ReleaseSite<'a> {
 
     pub fn url(&self) -> Option<&str> {
         let usual = self.profile.releases.as_ref()?.site;
-        Some(self.cluster.setting("mirror").map_or(Some(usual), Value::as_str)?.trim_end_matches('/'))
+        Some(
+            self.cluster
+                .setting("mirror")
+                .map_or(Some(usual), Value::as_str)?
+                .trim_end_matches('/'),
+        )
     }
 
     fn known(&self) -> impl Iterator<Item = Version> {

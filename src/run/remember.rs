@@ -20,7 +20,11 @@ use crate::variants::Operation;
 pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
     let cluster = run.cluster.clone();
     if plan.is_uninstall() {
-        return marks::set(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), Some(Stage::Uninstalling));
+        return marks::set(
+            run,
+            &plan.end.inside.managed_hosts().collect::<Vec<_>>(),
+            Some(Stage::Uninstalling),
+        );
     }
     let added: HashSet<&str> = plan.hosts(ChangeKind::Added).collect();
     run.memory.record = plan::expect(&run.roster(&cluster, &Live::unasked()), plan);
@@ -31,9 +35,11 @@ pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
     note_author(run, errand);
     save(run, &cluster)?;
 
-    // An install that is only verified must not make its hosts look as if its playbooks had not ended.
-    let is_joining =
-        |host: &&Host| added.contains(host.connect_to()) || plan.has_playbooks() && marks::is_unfinished(run, host);
+    // An install that is only verified must not make its hosts look as if its playbooks had not
+    // ended.
+    let is_joining = |host: &&Host| {
+        added.contains(host.connect_to()) || plan.has_playbooks() && marks::is_unfinished(run, host)
+    };
     let joining: Vec<&Host> = cluster.managed_hosts().filter(is_joining).collect();
     marks::set(run, &joining, Some(Stage::Joining))
 }
@@ -46,14 +52,17 @@ pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
         return Ok(());
     }
     // They can now say who they are.
-    let answering = hosts.iter().filter(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
-    let answering = cluster.with_hosts(|all| *all = answering.map(|host| (*host).clone()).collect());
+    let answering =
+        hosts.iter().filter(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
+    let answering =
+        cluster.with_hosts(|all| *all = answering.map(|host| (*host).clone()).collect());
     let answers = probe::survey(&run.remote, &answering, &run.app.variants)?;
     run.survey.extend(answers.into_iter().filter(|(_, facts)| facts.is_ok()));
     if step.operation() == Some(Operation::Install) {
         open_record(run)?;
         run.memory.record.config = Some(run.project.file.source.text.clone());
-        let unfinished: Vec<&Host> = hosts.iter().copied().filter(|host| marks::is_unfinished(run, host)).collect();
+        let unfinished: Vec<&Host> =
+            hosts.iter().copied().filter(|host| marks::is_unfinished(run, host)).collect();
         marks::set(run, &unfinished, Some(Stage::Unverified))?;
     }
     learn(run, cluster, &Live::unasked());
@@ -77,7 +86,12 @@ pub(super) fn forget(run: &mut Run, cluster: &Cluster, hosts: &[String]) -> Resu
 }
 
 /// After verification. `reading` is what that saw, unless the user wanted none.
-pub(crate) fn finish(run: &mut Run, plan: &Plan, reading: Option<&Live>, errand: &Errand) -> Result<()> {
+pub(crate) fn finish(
+    run: &mut Run,
+    plan: &Plan,
+    reading: Option<&Live>,
+    errand: &Errand,
+) -> Result<()> {
     let cluster = &plan.end.inside;
     open_record(run)?;
     learn(run, cluster, reading.unwrap_or(&Live::unasked()));
@@ -104,7 +118,8 @@ pub(crate) fn finish(run: &mut Run, plan: &Plan, reading: Option<&Live>, errand:
     settle(run, plan, |host| finished.contains(host.connect_to()))
 }
 
-/// For a plan with no steps: records a cluster that has no record yet, and what has been learnt since.
+/// For a plan with no steps: records a cluster that has no record yet, and what has been learnt
+/// since.
 pub(crate) fn unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> Result<()> {
     let is_first = !run.memory.is_from_the_cluster();
     learn(run, &plan.end.inside, live);
@@ -148,8 +163,10 @@ pub(super) fn save(run: &mut Run, cluster: &Cluster) -> Result<()> {
     run.memory.secret = match run.patiently(write)? {
         Ok(Some(state)) => state,
         Ok(None) => {
-            let finding =
-                Finding::error("locked", "someone else has changed the cluster's record during this run, so it stops");
+            let finding = Finding::error(
+                "locked",
+                "someone else has changed the cluster's record during this run, so it stops",
+            );
             bail!(finding.fix("once they have finished, run the same command again"));
         }
         Err(why) => {
@@ -182,7 +199,8 @@ fn open_record(run: &mut Run) -> Result<()> {
         return Ok(());
     }
     let ours = run.memory.record.last_change.clone();
-    let findings: Vec<Finding> = recall(run).into_iter().map(|finding| run.app.waived(finding)).collect();
+    let findings: Vec<Finding> =
+        recall(run).into_iter().map(|finding| run.app.waived(finding)).collect();
     run.memory.record.last_change = ours;
     run.app.report(&findings, &Source::default(), "the cluster's record")
 }
@@ -194,7 +212,8 @@ fn learn(run: &mut Run, cluster: &Cluster, live: &Live) {
 }
 
 fn note_author(run: &mut Run, errand: &Errand) {
-    let login = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+    let login =
+        ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
     let login = login.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()));
     run.memory.record.last_change = Some(LastChange {
         by: format!("{login}@{}", this_machine()),
@@ -224,6 +243,7 @@ fn note_cluster(run: &mut Run) {
 }
 
 fn not_saved(why: &str) -> Finding {
-    let finding = Finding::error("no-record", format!("the cluster's record cannot be written: {why}"));
+    let finding =
+        Finding::error("no-record", format!("the cluster's record cannot be written: {why}"));
     finding.fix("run the same command again; `--skip-check no-record` goes on with only the copy beside this config")
 }

@@ -33,8 +33,7 @@ pub(super) fn plan(run: &Run, plan: &Plan) -> Result<()> {
 /// `conclusion` is `None` for a run that failed.
 pub(super) fn json(run: &Run, plan: &Plan, conclusion: Option<&Conclusion>) -> Value {
     let ui = &run.app.ui;
-    let step =
-        |step: &Step| json!({"description": steps::title(step), "hosts": step.hosts, "commands": commands(run, step)});
+    let step = |step: &Step| json!({"description": steps::title(step), "hosts": step.hosts, "commands": commands(run, step)});
     let result = match conclusion {
         None => "failed",
         Some(Conclusion::OnlyShown) => "dry-run",
@@ -57,16 +56,34 @@ pub(super) fn json(run: &Run, plan: &Plan, conclusion: Option<&Conclusion>) -> V
 
 fn text(run: &Run, plan: &Plan) -> String {
     let record = &run.memory.record;
-    let last_change = record.last_change.as_ref().map(|change| format!("{}.\n", change.describe())).unwrap_or_default();
+    let last_change = record
+        .last_change
+        .as_ref()
+        .map(|change| format!("{}.\n", change.describe()))
+        .unwrap_or_default();
     if plan.steps.is_empty() {
-        let is_whole = plan.holds.is_empty() && plan.notes.iter().all(|note| note.id != "not-applied");
+        let is_whole =
+            plan.holds.is_empty() && plan.notes.iter().all(|note| note.id != "not-applied");
         return last_change
-            + if is_whole { "Nothing to do.\n" } else { "No step can be taken; see above for what is left undone.\n" };
+            + if is_whole {
+                "Nothing to do.\n"
+            } else {
+                "No step can be taken; see above for what is left undone.\n"
+            };
     }
-    let name =
-        run.cluster.config().name().or(record.name.as_deref()).map(|name| format!("{name}, ")).unwrap_or_default();
-    let mut text =
-        format!("\n{last_change}Plan for {name}{} {}:\n{}", run.profile.name, run.cluster.version(), diff(plan));
+    let name = run
+        .cluster
+        .config()
+        .name()
+        .or(record.name.as_deref())
+        .map(|name| format!("{name}, "))
+        .unwrap_or_default();
+    let mut text = format!(
+        "\n{last_change}Plan for {name}{} {}:\n{}",
+        run.profile.name,
+        run.cluster.version(),
+        diff(plan)
+    );
     text += &untouched_line(run, plan);
     text += "\nSteps:\n";
     for (at, step) in plan.steps.iter().enumerate() {
@@ -119,16 +136,30 @@ fn untouched_line(run: &Run, plan: &Plan) -> String {
     let has = |operation| plan.steps.iter().any(|step| step.operation() == Some(operation));
     let exceptions = [
         (has(Operation::Route), "pod routes"),
-        (plan.steps.iter().any(|step| matches!(step.action, Action::Firewall(_))), "firewall rules"),
+        (
+            plan.steps.iter().any(|step| matches!(step.action, Action::Firewall(_))),
+            "firewall rules",
+        ),
         (
             has(Operation::Balance)
-                && untouched.iter().any(|host| Some(*host) == run.cluster.balancer().map(Host::connect_to)),
+                && untouched
+                    .iter()
+                    .any(|host| Some(*host) == run.cluster.balancer().map(Host::connect_to)),
             "the balancer's list",
         ),
     ];
-    let exceptions: Vec<&str> = exceptions.into_iter().filter(|(applies, _)| *applies).map(|(_, what)| what).collect();
-    let but = if exceptions.is_empty() { String::new() } else { format!(", but for {}", exceptions.join(" and ")) };
-    format!("  = {} untouched{but}: {}\n", count(untouched.len(), "host"), list(range::compress(untouched)))
+    let exceptions: Vec<&str> =
+        exceptions.into_iter().filter(|(applies, _)| *applies).map(|(_, what)| what).collect();
+    let but = if exceptions.is_empty() {
+        String::new()
+    } else {
+        format!(", but for {}", exceptions.join(" and "))
+    };
+    format!(
+        "  = {} untouched{but}: {}\n",
+        count(untouched.len(), "host"),
+        list(range::compress(untouched))
+    )
 }
 
 fn environment(run: &Run) -> Vec<String> {
@@ -138,9 +169,19 @@ fn environment(run: &Run) -> Vec<String> {
 
 fn untouched<'r>(run: &'r Run, plan: &Plan) -> Vec<&'r str> {
     let touched: HashSet<&str> = plan.changes.iter().map(|change| change.host.as_str()).collect();
-    run.project.cluster.hosts().iter().map(Host::connect_to).filter(|host| !touched.contains(host)).collect()
+    run.project
+        .cluster
+        .hosts()
+        .iter()
+        .map(Host::connect_to)
+        .filter(|host| !touched.contains(host))
+        .collect()
 }
 
 fn commands(run: &Run, step: &Step) -> Vec<String> {
-    steps::work_of(step).commands(run, step).iter().map(|command| run.app.ui.clean(command)).collect()
+    steps::work_of(step)
+        .commands(run, step)
+        .iter()
+        .map(|command| run.app.ui.clean(command))
+        .collect()
 }

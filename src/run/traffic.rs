@@ -41,8 +41,8 @@ struct Test<'a> {
 }
 
 impl Watch<'_> {
-    /// Sends from a test pod on each of the `fresh` hosts. With none, it sends from every node's own
-    /// network, and creates nothing in the cluster.
+    /// Sends from a test pod on each of the `fresh` hosts. With none, it sends from every node's
+    /// own network, and creates nothing in the cluster.
     pub fn prove_traffic(
         &self,
         reading: &Reading,
@@ -58,7 +58,14 @@ impl Watch<'_> {
         }
         let services = match api.service_addresses(lead) {
             Ok(services) => services,
-            failed => return Ok(Proof::of(Problem::of(&failed, None, "the Services", "cannot be listed"))),
+            failed => {
+                return Ok(Proof::of(Problem::of(
+                    &failed,
+                    None,
+                    "the Services",
+                    "cannot be listed",
+                )));
+            }
         };
         let can_send = |host: &&Host| roster.is_up(host) && !demand.excuses(host.connect_to());
         let all = self
@@ -67,7 +74,8 @@ impl Watch<'_> {
             .iter()
             .filter(can_send)
             .filter_map(|host| Some((host, roster.node(host)?.name.as_str())));
-        let (mut nodes, others): (Vec<_>, Vec<_>) = all.partition(|(host, _)| fresh.contains(host.connect_to()));
+        let (mut nodes, others): (Vec<_>, Vec<_>) =
+            all.partition(|(host, _)| fresh.contains(host.connect_to()));
         let lacks_namespace = !nodes.is_empty() && self.access.test_namespace.is_none();
         let has_pods = !nodes.is_empty() && !lacks_namespace;
         // New nodes must reach the old ones too, and one of those stands for the rest.
@@ -79,9 +87,12 @@ impl Watch<'_> {
         if test.nodes.is_empty() {
             return Ok(proof);
         }
-        let verdict = if has_pods { test.send_between_pods()? } else { test.send_between_hosts(reading)? };
+        let verdict =
+            if has_pods { test.send_between_pods()? } else { test.send_between_hosts(reading)? };
         if lacks_namespace {
-            proof.verdict.untested.push("traffic from inside pods: this release lets no pod run on every node".into());
+            proof.verdict.untested.push(
+                "traffic from inside pods: this release lets no pod run on every node".into(),
+            );
         }
         if services.dns.is_none() {
             proof.verdict.untested.push("DNS: the cluster has no DNS Service".into());
@@ -110,12 +121,16 @@ impl Test<'_> {
                     .filter_map(|((host, _), answer)| traffic::kubelet_problem(host, &answer)),
             ))
         })?;
-        Ok(Proof { verdict, shown: vec![format!("The API reaches {}", count(names.len(), "kubelet"))] })
+        Ok(Proof {
+            verdict,
+            shown: vec![format!("The API reaches {}", count(names.len(), "kubelet"))],
+        })
     }
 
     fn send_between_hosts(&self, reading: &Reading) -> Result<Verdict> {
         let hosts: Vec<&Host> = self.nodes.iter().map(|(host, _)| *host).collect();
-        let senders = traffic::between_hosts(&self.roster, &hosts, &reading.services, &self.services);
+        let senders =
+            traffic::between_hosts(&self.roster, &hosts, &reading.services, &self.services);
         let mut verdict = self.send(&senders)?;
         verdict.untested.extend(traffic::left_out(&senders, &self.services));
         Ok(verdict)
@@ -126,7 +141,14 @@ impl Test<'_> {
         let started = api.start_test_pods(self.lead, &self.nodes, self.patience + SETTLING + SLACK);
         let pods = match started {
             Ok(pods) => pods,
-            failed => return Ok(verdict_of(Problem::of(&failed, None, "the test pods", "cannot be made"))),
+            failed => {
+                return Ok(verdict_of(Problem::of(
+                    &failed,
+                    None,
+                    "the test pods",
+                    "cannot be made",
+                )));
+            }
         };
         let verdict = match self.await_pods(&pods)? {
             Ok(running) => self.send(&traffic::between_pods(&running, &self.services))?,
@@ -135,13 +157,17 @@ impl Test<'_> {
         let _progress = self.watch.app.ui.progress("Deleting the test pods", None);
         if !pods.delete(SLACK) {
             interrupt::check()?;
-            self.watch.app.ui.say("  The test pods are not gone yet; the cluster deletes them by itself.");
+            self.watch
+                .app
+                .ui
+                .say("  The test pods are not gone yet; the cluster deletes them by itself.");
         }
         Ok(verdict)
     }
 
     fn await_pods(&self, pods: &TestPods) -> Result<RunningPods<'_>> {
-        let (started, _progress) = (Instant::now(), self.watch.app.ui.progress("Starting test pods", None));
+        let (started, _progress) =
+            (Instant::now(), self.watch.app.ui.progress("Starting test pods", None));
         let mut is_last = false;
         loop {
             let listed = pods.read(is_last);
@@ -149,7 +175,8 @@ impl Test<'_> {
                 Err(_) if !is_last => interrupt::pause(POLL)?,
                 outcome => return Ok(outcome),
             }
-            is_last = started.elapsed() >= self.patience || listed.iter().flatten().any(|pod| pod.has_ended);
+            is_last = started.elapsed() >= self.patience
+                || listed.iter().flatten().any(|pod| pod.has_ended);
         }
     }
 
@@ -158,7 +185,8 @@ impl Test<'_> {
             return Err(vec![problem]);
         }
         let mut problems = Vec::new();
-        let by_node: HashMap<&str, &Pod> = listed.iter().flatten().map(|pod| (pod.node.as_str(), pod)).collect();
+        let by_node: HashMap<&str, &Pod> =
+            listed.iter().flatten().map(|pod| (pod.node.as_str(), pod)).collect();
         let mut running = Vec::new();
         for (host, node) in &self.nodes {
             match by_node.get(node) {
@@ -166,8 +194,11 @@ impl Test<'_> {
                     running.push((*host, TestPod { uid: uid.clone(), address: *address }));
                 }
                 pod => {
-                    let state = pod.map_or("it was deleted".into(), |pod| format!("{}\n{}", pod.state, pod.last_words));
-                    let message = format!("a pod does not start on this node: {}", state.trim_end());
+                    let state = pod.map_or("it was deleted".into(), |pod| {
+                        format!("{}\n{}", pod.state, pod.last_words)
+                    });
+                    let message =
+                        format!("a pod does not start on this node: {}", state.trim_end());
                     problems.push(
                         Problem::new(POD_TRAFFIC, Some(host.connect_to()), message)
                             .fix("see `journalctl -u kubelet` there"),
@@ -180,10 +211,17 @@ impl Test<'_> {
 
     fn send(&self, senders: &[Sender]) -> Result<Verdict> {
         let Watch { variant, cluster, remote, .. } = self.watch;
-        let own_network = if cluster.rules().routes_pods { variant.profile().network_choice } else { None };
+        let own_network =
+            if cluster.rules().routes_pods { variant.profile().network_choice } else { None };
         let mtu_key = own_network.map(|choice| choice.mtu_key);
-        let network = Network { roster: &self.roster, needs: variant.requirements(cluster, self.lead), mtu_key };
-        self.until_good("Sending test traffic", || Ok(network.judge(senders, &probe::send(remote, cluster, senders)?)))
+        let network = Network {
+            roster: &self.roster,
+            needs: variant.requirements(cluster, self.lead),
+            mtu_key,
+        };
+        self.until_good("Sending test traffic", || {
+            Ok(network.judge(senders, &probe::send(remote, cluster, senders)?))
+        })
     }
 
     fn until_good(&self, label: &str, attempt: impl Fn() -> Result<Verdict>) -> Result<Verdict> {

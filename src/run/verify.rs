@@ -15,8 +15,8 @@ use crate::report::{Finding, Source, count, list};
 use crate::ui;
 use crate::variants::{Access, Operation};
 
-/// Waits until the cluster is as the plan meant it, and returns the reading that showed it. `None` if the
-/// user wants no verification, or the variant allows none.
+/// Waits until the cluster is as the plan meant it, and returns the reading that showed it. `None`
+/// if the user wants no verification, or the variant allows none.
 pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
     let cluster = &plan.end.inside;
     let Some(access) = run.project.variant.access(cluster) else { return Ok(None) };
@@ -29,16 +29,28 @@ pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
     let answers = probe::survey(&run.remote, &answered, &run.app.variants)?;
     run.survey.extend(answers);
 
-    let demand = Demand { down: Some(&plan.excused), accepts_any_version: !plan.demands_version, ..Demand::default() };
+    let demand = Demand {
+        down: Some(&plan.excused),
+        accepts_any_version: !plan.demands_version,
+        ..Demand::default()
+    };
     let mut watch = Watch::of(run, &access, cluster);
     let reading = healthy_reading(run, &mut watch, &demand)?;
-    say_what_is_ready(run, &cluster.only(|host| !demand.excuses(host.connect_to())), &access, &reading);
+    say_what_is_ready(
+        run,
+        &cluster.only(|host| !demand.excuses(host.connect_to())),
+        &access,
+        &reading,
+    );
     let mut proof = watch.prove_traffic(&reading, &demand, &fresh_nodes(plan), run.timeout())?;
     proof.verdict.extend(reading.verdict);
     if !proof.verdict.problems.is_empty() {
         show(run, &proof.verdict);
         let fix = format!("mend the cause; `{}` tests again", run.app.command_line("status"));
-        bail!(Finding::error("not-ready", "the cluster is up, but workloads would not work on it").fix(fix));
+        bail!(
+            Finding::error("not-ready", "the cluster is up, but workloads would not work on it")
+                .fix(fix)
+        );
     }
     for line in &proof.shown {
         run.app.ui.say(&format!("  {line}"));
@@ -63,9 +75,15 @@ pub(crate) fn verify_gone(run: &mut Run, plan: &Plan) -> Result<bool> {
     };
     let remaining: Vec<&String> = survey.keys().filter(remains).collect();
     if !remaining.is_empty() {
-        let message =
-            format!("the playbook finished, but {} is not seen to be gone from {}", run.profile.name, list(remaining));
-        bail!(Finding::error("still-installed", message).fix(format!("the log is {}", run.ansible()?.log.display())));
+        let message = format!(
+            "the playbook finished, but {} is not seen to be gone from {}",
+            run.profile.name,
+            list(remaining)
+        );
+        bail!(
+            Finding::error("still-installed", message)
+                .fix(format!("the log is {}", run.ansible()?.log.display()))
+        );
     }
     Ok(true)
 }
@@ -82,7 +100,11 @@ pub(super) fn healthy_reading(run: &Run, watch: &mut Watch, demand: &Demand) -> 
         fix += &format!(".\n{}", run.memory.record.way_back());
     }
     bail!(
-        Finding::error("not-ready", format!("the cluster is not ready after {}", ui::duration(run.timeout()))).fix(fix)
+        Finding::error(
+            "not-ready",
+            format!("the cluster is not ready after {}", ui::duration(run.timeout()))
+        )
+        .fix(fix)
     )
 }
 
@@ -99,27 +121,42 @@ fn say_what_is_ready(run: &Run, cluster: &Cluster, access: &Access, reading: &Re
     let balancer = if reading.live.balancer.is_some() { ", and through the balancer" } else { "" };
     ui.say(&format!("  The API is ready on {}{balancer}", count(topology.masters, "master")));
     let nodes = cluster.hosts().iter().filter(|host| host.has_kubelet(topology)).count();
-    let lacks_network =
-        access.awaits_pod_network && reading.live.nodes.iter().flatten().any(|node| node.lacks_only_network);
-    let state = if lacks_network { "joined, and NotReady until you add a pod network" } else { "Ready" };
+    let lacks_network = access.awaits_pod_network
+        && reading.live.nodes.iter().flatten().any(|node| node.lacks_only_network);
+    let state =
+        if lacks_network { "joined, and NotReady until you add a pod network" } else { "Ready" };
     ui.say(&format!("  {} {state}", count(nodes, "node")));
     if topology.etcd_members > 0 && access.etcd.is_some() {
         ui.say(&format!("  {} healthy", count(topology.etcd_members, "etcd member")));
     }
     let components = access.components.iter().map(|component| component.name);
-    let workloads =
-        reading.services.workloads.iter().flatten().filter(|workload| workload.pods.iter().any(|pod| pod.is_ready));
-    let running: Vec<&str> = components.chain(workloads.map(|workload| workload.name.as_str())).collect();
+    let workloads = reading
+        .services
+        .workloads
+        .iter()
+        .flatten()
+        .filter(|workload| workload.pods.iter().any(|pod| pod.is_ready));
+    let running: Vec<&str> =
+        components.chain(workloads.map(|workload| workload.name.as_str())).collect();
     if !running.is_empty() {
         ui.say(&format!("  Running: {}", list(running)));
     }
 }
 
 fn say_who_was_down(run: &Run, plan: &Plan) {
-    let down: Vec<&str> =
-        plan.end.listed.hosts().iter().map(Host::connect_to).filter(|host| plan.excused.contains(*host)).collect();
+    let down: Vec<&str> = plan
+        .end
+        .listed
+        .hosts()
+        .iter()
+        .map(Host::connect_to)
+        .filter(|host| plan.excused.contains(*host))
+        .collect();
     if !down.is_empty() {
-        let finding = Finding::warning("still-down", format!("not verified, since down beforehand: {}", list(down)));
+        let finding = Finding::warning(
+            "still-down",
+            format!("not verified, since down beforehand: {}", list(down)),
+        );
         run.app.ui.finding(finding.fix("see `ooinstall status`"));
     }
 }
@@ -130,5 +167,9 @@ fn fresh_nodes(plan: &Plan) -> HashSet<&str> {
         let routed = plan.steps.iter().filter(|step| step.operation() == Some(Operation::Route));
         return routed.flat_map(|step| &step.hosts).map(String::as_str).collect();
     }
-    plan.changes.iter().filter(|change| change.kind != ChangeKind::Removed).map(|change| change.host.as_str()).collect()
+    plan.changes
+        .iter()
+        .filter(|change| change.kind != ChangeKind::Removed)
+        .map(|change| change.host.as_str())
+        .collect()
 }

@@ -39,7 +39,8 @@ pub(crate) struct Reading {
 
 impl<'a> Watch<'a> {
     pub fn of(run: &'a Run, access: &'a Access, cluster: &'a Cluster) -> Self {
-        let (variant, record, survey) = (run.project.variant, &run.memory.record, run.survey.clone());
+        let (variant, record, survey) =
+            (run.project.variant, &run.memory.record, run.survey.clone());
         Self { app: run.app, remote: &run.remote, variant, access, cluster, record, survey }
     }
 
@@ -52,10 +53,13 @@ impl<'a> Watch<'a> {
             let (api, is_last) = (self.api(), started.elapsed() >= deadline);
             let live = api.read()?;
             let mut verdict = health::judge(&self.roster(&live), self.access, demand, None);
-            // The rest takes many calls, which would only slow a control plane that is still starting.
+            // The rest takes many calls, which would only slow a control plane that is still
+            // starting.
             if verdict.problems.is_empty() || is_last {
                 let mut services = api.services(&live);
-                if is_last && let (Ok(lead), Ok(workloads)) = (api.lead(&live), &mut services.workloads) {
+                if is_last
+                    && let (Ok(lead), Ok(workloads)) = (api.lead(&live), &mut services.workloads)
+                {
                     for workload in workloads {
                         api.explain(lead, &workload.namespace, &mut workload.pods);
                     }
@@ -73,7 +77,12 @@ impl<'a> Watch<'a> {
     }
 
     pub fn api(&self) -> Api<'_> {
-        Api { remote: self.remote, access: self.access, cluster: self.cluster, survey: &self.survey }
+        Api {
+            remote: self.remote,
+            access: self.access,
+            cluster: self.cluster,
+            survey: &self.survey,
+        }
     }
 
     pub fn roster<'s>(&'s self, live: &'s Live) -> Roster<'s> {
@@ -84,11 +93,18 @@ impl<'a> Watch<'a> {
     fn ask_again(&mut self, problems: &[Problem]) -> Result<()> {
         let family = self.variant.profile().family;
         let is_outdated = |problem: &&Problem| {
-            let Some(host) = problem.host.as_ref().filter(|host| self.survey.contains_key(*host)) else { return false };
-            problem.id == health::POD_ROUTES || presence(&self.survey, host, family) != Presence::Installed
+            let Some(host) = problem.host.as_ref().filter(|host| self.survey.contains_key(*host))
+            else {
+                return false;
+            };
+            problem.id == health::POD_ROUTES
+                || presence(&self.survey, host, family) != Presence::Installed
         };
-        let outdated: HashSet<&str> =
-            problems.iter().filter(is_outdated).filter_map(|problem| problem.host.as_deref()).collect();
+        let outdated: HashSet<&str> = problems
+            .iter()
+            .filter(is_outdated)
+            .filter_map(|problem| problem.host.as_deref())
+            .collect();
         if !outdated.is_empty() {
             let hosts = self.cluster.only(|host| outdated.contains(host.connect_to()));
             self.survey.extend(probe::survey(self.remote, &hosts, &self.app.variants)?);
@@ -99,8 +115,10 @@ impl<'a> Watch<'a> {
 
 pub(super) fn announce(progress: &Progress, problems: &[Problem]) {
     if let Some(first) = problems.first() {
-        let (who, what) =
-            (first.host.as_deref().unwrap_or("the cluster"), first.message.lines().next().unwrap_or_default());
+        let (who, what) = (
+            first.host.as_deref().unwrap_or("the cluster"),
+            first.message.lines().next().unwrap_or_default(),
+        );
         progress.announce(&format!("Waiting for {who}: {what}"));
     }
 }

@@ -14,7 +14,12 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
     if script.starts_with("for file in") {
         return Ok(String::new());
     }
-    let cluster = machine.install.as_ref().filter(|install| install.is_master).ok_or("kubectl: not found")?.cluster;
+    let cluster = machine
+        .install
+        .as_ref()
+        .filter(|install| install.is_master)
+        .ok_or("kubectl: not found")?
+        .cluster;
     if script.starts_with("port=") {
         return Ok(String::new());
     }
@@ -24,11 +29,19 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
         );
     }
     if script.contains(":2379/health") || script.contains(":2380/members") {
-        return if world.runs_member(machine) { Ok(etcd(world, cluster, script)) } else { Err(refused()) };
+        return if world.runs_member(machine) {
+            Ok(etcd(world, cluster, script))
+        } else {
+            Err(refused())
+        };
     }
     if let Some(server) = script.strip_prefix("server=") {
         let address = server.split("//").nth(1).unwrap().split(':').next().unwrap();
-        let answering = if address == "127.0.0.1" { world.served_by(machine) } else { world.answering_at(address) };
+        let answering = if address == "127.0.0.1" {
+            world.served_by(machine)
+        } else {
+            world.answering_at(address)
+        };
         return if answering == Some(cluster) { Ok("ok".into()) } else { Err(refused()) };
     }
     world.served_by(machine).ok_or_else(refused)?;
@@ -37,7 +50,11 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
         return Ok(String::new());
     }
     if let Some(rest) = script.strip_prefix("printf %s ") {
-        return store(world, cluster, &serde_json::from_str(&shlex::Shlex::new(rest).next().unwrap()).unwrap());
+        return store(
+            world,
+            cluster,
+            &serde_json::from_str(&shlex::Shlex::new(rest).next().unwrap()).unwrap(),
+        );
     }
     match read(world, cluster, script) {
         Some(text) => Ok(text),
@@ -56,10 +73,15 @@ fn etcd(world: &World, cluster: usize, script: &str) -> String {
 
 fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
     let kube = &world.clusters[cluster];
-    let each_node =
-        |line: &dyn Fn(&KubeNode) -> String| kube.nodes.iter().map(|node| line(node) + "\n").collect::<String>();
+    let each_node = |line: &dyn Fn(&KubeNode) -> String| {
+        kube.nodes.iter().map(|node| line(node) + "\n").collect::<String>()
+    };
     let pod = |node: &KubeNode| {
-        format!("pod\tuid\t\t{}\t{}\tRunning\tTrue\t\n", node.name, node.pod_range.replace("0/24", "5"))
+        format!(
+            "pod\tuid\t\t{}\t{}\tRunning\tTrue\t\n",
+            node.name,
+            node.pod_range.replace("0/24", "5")
+        )
     };
     let has = |words: &str| script.contains(words);
     Some(if has("get serviceaccount") {
@@ -68,16 +90,32 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
         let row = |node: &KubeNode| {
             let ready = if world.is_ready(cluster, node) { "Ready" } else { "NotReady" };
             let cordon = if node.is_cordoned { ",SchedulingDisabled" } else { "" };
-            let labels: Vec<String> = node.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-            format!("{} {ready}{cordon} v{} {} os=linux,{}", node.name, node.version, node.address, labels.join(","))
+            let labels: Vec<String> =
+                node.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+            format!(
+                "{} {ready}{cordon} v{} {} os=linux,{}",
+                node.name,
+                node.version,
+                node.address,
+                labels.join(",")
+            )
         };
         "NAME STATUS VERSION INTERNAL-IP LABELS\n".to_owned() + &each_node(&row)
     } else if has("custom-columns") {
-        each_node(&|node| format!("{} {}", node.name, if node.is_tainted { MASTER_LABEL } else { "<none>" }))
+        each_node(&|node| {
+            format!("{} {}", node.name, if node.is_tainted { MASTER_LABEL } else { "<none>" })
+        })
     } else if has("get nodes -o 'jsonpath") {
-        each_node(&|node| format!("{}\t{}\tUnknown\tKubelet stopped posting node status.", node.name, node.pod_range))
+        each_node(&|node| {
+            format!(
+                "{}\t{}\tUnknown\tKubelet stopped posting node status.",
+                node.name, node.pod_range
+            )
+        })
     } else if has("get secret ooinstall-record") {
-        kube.secret.as_ref().map_or(" absent\n".into(), |(version, data)| format!("{version} {data}"))
+        kube.secret
+            .as_ref()
+            .map_or(" absent\n".into(), |(version, data)| format!("{version} {data}"))
     } else if has("get leases") {
         "0\n".into()
     } else if has("get daemonsets") {
@@ -87,7 +125,9 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
     } else if has("get pods") && has("ooinstall.io/test") {
         kube.nodes
             .iter()
-            .filter(|node| kube.test_pod_nodes.contains(&node.name) && world.is_ready(cluster, node))
+            .filter(|node| {
+                kube.test_pod_nodes.contains(&node.name) && world.is_ready(cluster, node)
+            })
             .map(pod)
             .collect()
     } else if has("get poddisruptionbudgets") {
@@ -114,11 +154,14 @@ fn store(world: &mut World, cluster: usize, object: &Value) -> Output {
     let kube = &mut world.clusters[cluster];
     if object["kind"] != "Secret" {
         let pods = object["items"].as_array().into_iter().flatten();
-        kube.test_pod_nodes.extend(pods.map(|pod| pod["spec"]["nodeName"].as_str().unwrap().to_owned()));
+        kube.test_pod_nodes
+            .extend(pods.map(|pod| pod["spec"]["nodeName"].as_str().unwrap().to_owned()));
         return Ok("uid".into());
     }
     let present = kube.secret.as_ref().map(|(version, _)| *version);
-    if object["metadata"]["resourceVersion"].as_str().map(|version| version.parse().unwrap()) != present {
+    if object["metadata"]["resourceVersion"].as_str().map(|version| version.parse().unwrap())
+        != present
+    {
         return Err("Error from server (Conflict)".into());
     }
     let version = present.unwrap_or(0) + 1;
@@ -129,7 +172,9 @@ fn store(world: &mut World, cluster: usize, object: &Value) -> Output {
 
 fn change_node(world: &mut World, cluster: usize, script: &str) -> Output {
     let words = shlex::split(script).unwrap_or_default();
-    let Some(dashes) = words.iter().position(|word| word == "--") else { panic!("unknown script: {script}") };
+    let Some(dashes) = words.iter().position(|word| word == "--") else {
+        panic!("unknown script: {script}")
+    };
     let (verb, name, arguments) = (words[1].as_str(), &words[dashes + 1], &words[dashes + 2..]);
     let kube = &mut world.clusters[cluster];
     if verb == "delete" {
@@ -137,7 +182,11 @@ fn change_node(world: &mut World, cluster: usize, script: &str) -> Output {
         world.did(format!("delete {name}"));
         return Ok(String::new());
     }
-    let node = kube.nodes.iter_mut().find(|node| node.name == *name).ok_or("Error from server (NotFound)")?;
+    let node = kube
+        .nodes
+        .iter_mut()
+        .find(|node| node.name == *name)
+        .ok_or("Error from server (NotFound)")?;
     match verb {
         "get" => return Ok(if node.is_tainted { MASTER_LABEL.into() } else { String::new() }),
         "cordon" => node.is_cordoned = true,

@@ -1,8 +1,8 @@
 //! Whole commands, run against a simulated cluster of the built-in variant.
 //!
 //! `world` is the machines and their clusters. `transport` answers ooinstall's scripts from it, and
-//! `playbooks` changes it as the real ones would. Neither knows anything of plans: they judge what is done to
-//! them. This shows ooinstall's decisions; what kubeadm and etcd then do is for the lab.
+//! `playbooks` changes it as the real ones would. Neither knows anything of plans: they judge what
+//! is done to them. This shows ooinstall's decisions; what kubeadm and etcd then do is for the lab.
 
 mod client;
 mod operator;

@@ -33,7 +33,8 @@ pub struct Said {
 #[derive(Clone, Default)]
 struct Kept(Arc<Mutex<Vec<u8>>>);
 
-/// A config of these machines. `m[1:3]` is a range, and `w1+KEY+KEY` has more keys, with `=` for `: `.
+/// A config of these machines. `m[1:3]` is a range, and `w1+KEY+KEY` has more keys, with `=` for
+/// `: `.
 pub fn config(hosts: &str) -> String {
     let mut text = format!(
         "version: v2\nvariant: kubernetes\nvariant_version: {OLD}\ndeployment:\n  kube_network: bridge\n  hosts:\n"
@@ -109,19 +110,34 @@ impl Operator {
     #[track_caller]
     pub fn run(&self, command: &str) -> Said {
         let config = self.path(self.file).display().to_string();
-        let usual = ["ooinstall", "-u", "--timeout=0", "--parallel=1", "--ansible-playbook=simulated", "-c", &config];
+        let usual = [
+            "ooinstall",
+            "-u",
+            "--timeout=0",
+            "--parallel=1",
+            "--ansible-playbook=simulated",
+            "-c",
+            &config,
+        ];
         let cli = Cli::try_parse_from(usual.into_iter().chain(command.split(' '))).unwrap();
-        let (stdout, stderr, transport) = (Kept::default(), Kept::default(), self.transport.clone());
+        let (stdout, stderr, transport) =
+            (Kept::default(), Kept::default(), self.transport.clone());
         self.world().effects.clear();
         console::set_colors_enabled_stderr(false);
         let ui = Ui::on(stdout.clone(), stderr.clone(), true, false);
-        let code = run_with(cli, ui, Vec::new(), Box::new(move |_, _| Ok(Box::new(transport.clone()))));
+        let code =
+            run_with(cli, ui, Vec::new(), Box::new(move |_, _| Ok(Box::new(transport.clone()))));
 
         let mut world = self.world();
         world.fuse = None;
         let all = (stdout.text() + &stderr.text()).split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(world.harms.is_empty(), "`{command}`: {:?}\n{}", world.harms, stderr.text());
-        Said { is_success: code == ExitCode::SUCCESS, stdout: stdout.text(), all, effects: world.effects.clone() }
+        Said {
+            is_success: code == ExitCode::SUCCESS,
+            stdout: stdout.text(),
+            all,
+            effects: world.effects.clone(),
+        }
     }
 }
 
@@ -159,7 +175,10 @@ impl Said {
 
     /// Its effects, without the record and the marks, with commas.
     pub fn changes(&self) -> String {
-        let changes = self.effects.iter().filter(|effect| *effect != "record" && !effect.starts_with("mark "));
+        let changes = self
+            .effects
+            .iter()
+            .filter(|effect| *effect != "record" && !effect.starts_with("mark "));
         changes.map(String::as_str).collect::<Vec<_>>().join(", ")
     }
 

@@ -28,7 +28,11 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
     let variable = |name| playbook.vars.get(name).and_then(|value| value.as_str()).unwrap();
     let hosts = Hosts::read(&std::fs::read_to_string(invocation.inventory).unwrap());
     for host in playbook.limit.iter().map(String::as_str).chain([variable("kube_lead")]) {
-        assert!(hosts.own.contains_key(host), "{host} is not in the inventory of {}", playbook.file);
+        assert!(
+            hosts.own.contains_key(host),
+            "{host} is not in the inventory of {}",
+            playbook.file
+        );
     }
     let mut play = Play { world, hosts, limit: &playbook.limit, lead: variable("kube_lead") };
     match playbook.file.as_str() {
@@ -36,11 +40,14 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
         "network.yml" => play.route(),
         "balancer.yml" => play.balance(),
         "endpoint.yml" => play.move_endpoint(),
-        "leave-etcd.yml" => play.leave_etcd(u64::from_str_radix(variable("kube_leaving_member"), 16).unwrap()),
-        "uninstall.yml" => play.uninstall(),
-        "upgrade-prepare.yml" => {
-            play.targets(&["masters", "nodes"]).iter().try_for_each(|host| play.machine(host).map(drop))
+        "leave-etcd.yml" => {
+            play.leave_etcd(u64::from_str_radix(variable("kube_leaving_member"), 16).unwrap())
         }
+        "uninstall.yml" => play.uninstall(),
+        "upgrade-prepare.yml" => play
+            .targets(&["masters", "nodes"])
+            .iter()
+            .try_for_each(|host| play.machine(host).map(drop)),
         "upgrade.yml" => play.upgrade(),
         other => panic!("unknown playbook {other}"),
     }
@@ -48,10 +55,12 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
 
 impl Play<'_> {
     fn targets(&self, groups: &[&str]) -> Vec<String> {
-        let is_in =
-            |host: &String, group: &&str| self.hosts.groups.get(*group).is_some_and(|members| members.contains(host));
+        let is_in = |host: &String, group: &&str| {
+            self.hosts.groups.get(*group).is_some_and(|members| members.contains(host))
+        };
         let is_target = |host: &&String| {
-            groups.iter().any(|group| is_in(host, group)) && (self.limit.is_empty() || self.limit.contains(host))
+            groups.iter().any(|group| is_in(host, group))
+                && (self.limit.is_empty() || self.limit.contains(host))
         };
         self.hosts.own.keys().filter(is_target).cloned().collect()
     }
@@ -80,7 +89,10 @@ impl Play<'_> {
     fn install(&mut self) -> Result<()> {
         let mut hosts = self.targets(&["masters", "nodes"]);
         for host in &hosts {
-            ensure!(!self.machine(host)?.is_foreign, "{host} belongs to a cluster that ooinstall did not install");
+            ensure!(
+                !self.machine(host)?.is_foreign,
+                "{host} belongs to a cluster that ooinstall did not install"
+            );
         }
         self.balance()?;
         let masters = self.targets(&["masters"]);
@@ -108,14 +120,18 @@ impl Play<'_> {
         if host == self.lead {
             self.world.clusters.push(Kube::default());
         }
-        let (node, members) = (self.variable(host, "kube_node_name")?, self.world.clusters[cluster].members.len());
+        let (node, members) =
+            (self.variable(host, "kube_node_name")?, self.world.clusters[cluster].members.len());
         if self.world.clusters[cluster].nodes.iter().any(|present| present.name == node) {
-            self.world.harms.push(format!("{} joined under the name of another node, {node}", machine.name));
+            self.world
+                .harms
+                .push(format!("{} joined under the name of another node, {node}", machine.name));
         }
         if is_master && self.world.running_members(cluster) < members {
             self.world.harms.push(format!("{} joined etcd while a member was down", machine.name));
         }
-        let (version, endpoint) = (self.variable(host, "kube_version")?, self.variable(host, "kube_api_host")?);
+        let (version, endpoint) =
+            (self.variable(host, "kube_version")?, self.variable(host, "kube_api_host")?);
         self.world.join(&machine.name, Install { cluster, node, is_master, version, endpoint });
         self.world.did(format!("join {}", machine.name));
         Ok(())
@@ -155,9 +171,14 @@ impl Play<'_> {
         let mut hosts = self.targets(&["masters", "nodes"]);
         hosts.sort_by_key(|host| host == self.lead);
         for host in hosts {
-            let (name, endpoint) = (self.machine(&host)?.name, self.variable(&host, "kube_api_host")?);
-            ensure!(self.world.answering_at(&endpoint) == Some(self.cluster()?), "{host} cannot reach {endpoint}");
-            self.world.machine_mut(&name).install.as_mut().context("it is no node")?.endpoint = endpoint;
+            let (name, endpoint) =
+                (self.machine(&host)?.name, self.variable(&host, "kube_api_host")?);
+            ensure!(
+                self.world.answering_at(&endpoint) == Some(self.cluster()?),
+                "{host} cannot reach {endpoint}"
+            );
+            self.world.machine_mut(&name).install.as_mut().context("it is no node")?.endpoint =
+                endpoint;
             self.world.did(format!("repoint {name}"));
         }
         Ok(())
@@ -176,12 +197,17 @@ impl Play<'_> {
     fn uninstall(&mut self) -> Result<()> {
         for host in self.targets(&["masters", "nodes", "lb"]) {
             let machine = self.machine(&host)?;
-            if !self.limit.is_empty() && (self.world.runs_member(&machine) || self.world.works(&machine)) {
-                self.world.harms.push(format!("{} was cleaned while it was in the cluster", machine.name));
+            if !self.limit.is_empty()
+                && (self.world.runs_member(&machine) || self.world.works(&machine))
+            {
+                self.world
+                    .harms
+                    .push(format!("{} was cleaned while it was in the cluster", machine.name));
             }
             if !machine.is_foreign {
                 let wiped = self.world.machine_mut(&machine.name);
-                (wiped.install, wiped.has_traces, wiped.backends, wiped.routes) = (None, false, Vec::new(), Vec::new());
+                (wiped.install, wiped.has_traces, wiped.backends, wiped.routes) =
+                    (None, false, Vec::new(), Vec::new());
                 self.world.did(format!("clean {}", machine.name));
             }
         }
@@ -194,8 +220,10 @@ impl Play<'_> {
             let Some(Install { cluster, node, is_master, .. }) = machine.install.clone() else {
                 bail!("{host} is no node")
             };
-            let (members, others) =
-                (self.world.clusters[cluster].members.len(), self.world.running_members(cluster).saturating_sub(1));
+            let (members, others) = (
+                self.world.clusters[cluster].members.len(),
+                self.world.running_members(cluster).saturating_sub(1),
+            );
             if is_master && members > 1 && others * 2 <= members {
                 self.world.harms.push(format!("stopping {} lost the quorum", machine.name));
             }
@@ -230,8 +258,13 @@ impl Hosts {
                 .map(|(key, value)| (key.as_str().unwrap().to_owned(), value.clone()))
                 .collect::<Vec<_>>()
         };
-        let plain = |map| entries(&map).into_iter().filter_map(|(key, value)| Some((key, value.as_str()?.to_owned())));
-        let mut hosts = Self { shared: plain(root["cluster"]["vars"].clone()).collect(), ..Self::default() };
+        let plain = |map| {
+            entries(&map)
+                .into_iter()
+                .filter_map(|(key, value)| Some((key, value.as_str()?.to_owned())))
+        };
+        let mut hosts =
+            Self { shared: plain(root["cluster"]["vars"].clone()).collect(), ..Self::default() };
         for (group, contents) in entries(&root["cluster"]["children"]) {
             for (host, variables) in entries(&contents["hosts"]) {
                 hosts.groups.entry(group.clone()).or_default().push(host.clone());
@@ -244,7 +277,8 @@ impl Hosts {
     fn read_ini(text: &str) -> Self {
         let (mut hosts, mut section) = (Self::default(), "");
         let assignment = |word: &str| {
-            word.split_once('=').map(|(key, value)| (key.to_owned(), value.trim_matches(['"', '\'']).to_owned()))
+            word.split_once('=')
+                .map(|(key, value)| (key.to_owned(), value.trim_matches(['"', '\'']).to_owned()))
         };
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             if line.starts_with('[') {

@@ -1,4 +1,5 @@
-//! Answers ooinstall's scripts as the world's machines would. A script that it does not know is a panic.
+//! Answers ooinstall's scripts as the world's machines would. A script that it does not know is a
+//! panic.
 
 use std::fmt::Write;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -10,7 +11,9 @@ use super::world::{Machine, World};
 use super::{client, playbooks};
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::ansible::{Ansible, Invocation};
-use crate::remote::{Answers, Dialogue, HostLock, LockAnswer, Reply, Shell, Target, Transport, Way};
+use crate::remote::{
+    Answers, Dialogue, HostLock, LockAnswer, Reply, Shell, Target, Transport, Way,
+};
 
 #[derive(Clone)]
 pub struct Simulated(pub Arc<Mutex<World>>);
@@ -21,13 +24,21 @@ impl Simulated {
     }
 
     fn find(&self, target: &Target) -> Reach<Machine> {
-        let Ok(Way::Ssh { address, .. }) = &target.way else { panic!("{target:?} is not reached by SSH") };
+        let Ok(Way::Ssh { address, .. }) = &target.way else {
+            panic!("{target:?} is not reached by SSH")
+        };
         self.world().reach(address).cloned().ok_or_else(silence)
     }
 }
 
 impl Transport for Simulated {
-    fn run(&self, target: &Target, _shell: &Shell, script: &str, _deadline: Duration) -> Reach<Reply> {
+    fn run(
+        &self,
+        target: &Target,
+        _shell: &Shell,
+        script: &str,
+        _deadline: Duration,
+    ) -> Reach<Reply> {
         let machine = self.find(target)?;
         Ok(match answer(&mut self.world(), &machine, script) {
             Ok(text) => Reply { is_success: true, text, errors: String::new() },
@@ -89,11 +100,17 @@ impl Drop for SimulatedLock {
     }
 }
 
-/// A host with Python, on which every test packet passes. It leaves preflight's deeper questions open.
+/// A host with Python, on which every test packet passes. It leaves preflight's deeper questions
+/// open.
 struct Agreeable;
 
 impl Dialogue for Agreeable {
-    fn ask(&mut self, questions: &[String], _wrap: &dyn Fn(&[String]) -> String, _deadline: Duration) -> Answers {
+    fn ask(
+        &mut self,
+        questions: &[String],
+        _wrap: &dyn Fn(&[String]) -> String,
+        _deadline: Duration,
+    ) -> Answers {
         let answer = |question: &String| {
             let answer = match question.split(' ').next()? {
                 "python" | "pod" | "ready" | "delete" => "yes",
@@ -132,7 +149,11 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
         return Ok(String::new());
     }
     let after_setup = script.split_once("\nclient=").and_then(|(_, rest)| rest.split_once('\n'));
-    client::answer(world, machine, after_setup.unwrap_or_else(|| panic!("unknown script: {script}")).1)
+    client::answer(
+        world,
+        machine,
+        after_setup.unwrap_or_else(|| panic!("unknown script: {script}")).1,
+    )
 }
 
 fn survey(machine: &Machine, script: &str) -> String {
@@ -153,11 +174,18 @@ fn survey(machine: &Machine, script: &str) -> String {
     }
     // The part for root has a frame of its own, whose mark stands before a `<`.
     let is_mark = |word: &&str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let frame =
-        script.match_indices('<').filter_map(|(at, _)| script.get(at.checked_sub(16)?..at)).find(is_mark).unwrap();
-    let peers: String = machine.routes.iter().map(|(range, via)| format!("{range} {via}\n")).collect();
+    let frame = script
+        .match_indices('<')
+        .filter_map(|(at, _)| script.get(at.checked_sub(16)?..at))
+        .find(is_mark)
+        .unwrap();
+    let peers: String =
+        machine.routes.iter().map(|(range, via)| format!("{range} {via}\n")).collect();
     let mark = machine.mark.as_deref().unwrap_or_default();
-    format!("{text}{frame}<@root\n@pod_peers\n{peers}@mark\n{mark}@product kubernetes\n{}>{frame}0\n", detect(machine))
+    format!(
+        "{text}{frame}<@root\n@pod_peers\n{peers}@mark\n{mark}@product kubernetes\n{}>{frame}0\n",
+        detect(machine)
+    )
 }
 
 fn detect(machine: &Machine) -> String {
@@ -170,7 +198,11 @@ fn detect(machine: &Machine) -> String {
     let mut lines = vec!["traces=yes".to_owned()];
     lines.extend(machine.backends.iter().map(|backend| format!("backend={backend}:6443")));
     if let Some(install) = &machine.install {
-        lines.push(format!("installed=yes\ncluster={} 1107\nversion={}", 4000 + install.cluster, install.version));
+        lines.push(format!(
+            "installed=yes\ncluster={} 1107\nversion={}",
+            4000 + install.cluster,
+            install.version
+        ));
         lines.push("network=bridge\nnetwork_tuning=4789/".into());
         if install.is_master {
             lines.push(format!("endpoint=https://{}:6443", install.endpoint));
@@ -179,7 +211,10 @@ fn detect(machine: &Machine) -> String {
             lines.push(format!("node={}", install.node));
         }
         if machine.knows_itself && install.is_master {
-            lines.push(format!("member_name={}\nmember_url=https://{}:2380", install.node, machine.address));
+            lines.push(format!(
+                "member_name={}\nmember_url=https://{}:2380",
+                install.node, machine.address
+            ));
         }
     }
     lines.join("\n") + "\n"

@@ -85,21 +85,26 @@ pub struct World {
     pub visits: Vec<String>,
     /// What was done that never should be.
     pub harms: Vec<String>,
-    /// After this many more effects the control machine is killed: nothing that it sends arrives any more.
+    /// After this many more effects the control machine is killed: nothing that it sends arrives
+    /// any more.
     pub fuse: Option<usize>,
     events: Vec<(String, Event)>,
 }
 
 impl World {
-    /// Blank machines: `m1` to `m6`, `w1` to `w6`, and `lb`; and `xm1`, `xw1` and `xlb` for another cluster.
+    /// Blank machines: `m1` to `m6`, `w1` to `w6`, and `lb`; and `xm1`, `xw1` and `xlb` for another
+    /// cluster.
     pub fn new() -> Self {
-        let numbered =
-            |prefix: &'static str, base| (1..=6).map(move |number| (format!("{prefix}{number}"), base + number));
-        let single =
-            [("lb", 10), ("xlb", 110), ("xm1", 111), ("xw1", 121)].map(|(name, octet)| (name.to_owned(), octet));
+        let numbered = |prefix: &'static str, base| {
+            (1..=6).map(move |number| (format!("{prefix}{number}"), base + number))
+        };
+        let single = [("lb", 10), ("xlb", 110), ("xm1", 111), ("xw1", 121)]
+            .map(|(name, octet)| (name.to_owned(), octet));
         let machines = numbered("m", 10).chain(numbered("w", 20)).chain(single);
         Self {
-            machines: machines.map(|(name, octet)| Machine::blank(name, format!("192.0.2.{octet}"))).collect(),
+            machines: machines
+                .map(|(name, octet)| Machine::blank(name, format!("192.0.2.{octet}")))
+                .collect(),
             ..Self::default()
         }
     }
@@ -114,7 +119,8 @@ impl World {
     pub fn found(&mut self, names: &str) {
         let cluster = self.clusters.len();
         self.clusters.push(Kube::default());
-        let (balancers, nodes): (Vec<&str>, Vec<&str>) = names.split(' ').partition(|name| name.ends_with("lb"));
+        let (balancers, nodes): (Vec<&str>, Vec<&str>) =
+            names.split(' ').partition(|name| name.ends_with("lb"));
         let masters: Vec<&str> = nodes.iter().copied().filter(|name| is_master(name)).collect();
         let endpoint = self.machine(balancers.first().unwrap_or(&masters[0])).address.clone();
         for name in &nodes {
@@ -126,19 +132,24 @@ impl World {
                 endpoint: endpoint.clone(),
             };
             self.join(name, install);
-            self.clusters[cluster].nodes.last_mut().unwrap().is_tainted &= nodes.len() > masters.len();
+            self.clusters[cluster].nodes.last_mut().unwrap().is_tainted &=
+                nodes.len() > masters.len();
         }
         for name in &nodes {
             self.route(name);
         }
         for name in balancers {
-            let backends = masters.iter().map(|master| self.machine(master).address.clone()).collect();
+            let backends =
+                masters.iter().map(|master| self.machine(master).address.clone()).collect();
             (self.machine_mut(name).backends, self.machine_mut(name).has_traces) = (backends, true);
         }
     }
 
     pub fn machine(&self, name: &str) -> &Machine {
-        self.machines.iter().find(|machine| machine.name == name).unwrap_or_else(|| panic!("no machine {name}"))
+        self.machines
+            .iter()
+            .find(|machine| machine.name == name)
+            .unwrap_or_else(|| panic!("no machine {name}"))
     }
 
     pub fn machine_mut(&mut self, name: &str) -> &mut Machine {
@@ -147,14 +158,19 @@ impl World {
 
     /// By its address or its name in DNS, if it is on.
     pub fn reach(&self, address: &str) -> Option<&Machine> {
-        let is_there =
-            |machine: &&Machine| machine.address == address || address.strip_suffix(".sim.test") == Some(&machine.name);
+        let is_there = |machine: &&Machine| {
+            machine.address == address || address.strip_suffix(".sim.test") == Some(&machine.name)
+        };
         self.machines.iter().find(is_there).filter(|machine| machine.is_on && self.fuse != Some(0))
     }
 
     /// Of the first cluster.
     pub fn node(&mut self, name: &str) -> &mut KubeNode {
-        self.clusters[0].nodes.iter_mut().find(|node| node.name == name).unwrap_or_else(|| panic!("no node {name}"))
+        self.clusters[0]
+            .nodes
+            .iter_mut()
+            .find(|node| node.name == name)
+            .unwrap_or_else(|| panic!("no node {name}"))
     }
 
     pub fn node_names(&self) -> String {
@@ -162,7 +178,12 @@ impl World {
     }
 
     pub fn member_names(&self) -> String {
-        self.clusters[0].members.iter().map(|member| member.name.as_str()).collect::<Vec<_>>().join(" ")
+        self.clusters[0]
+            .members
+            .iter()
+            .map(|member| member.name.as_str())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Gives the machine a fresh disk.
@@ -190,7 +211,11 @@ impl World {
         let kube = &mut self.clusters[install.cluster];
         kube.counter += 1;
         if install.is_master {
-            kube.members.push(EtcdMember { id: 0xa0 + kube.counter, name: install.node.clone(), address });
+            kube.members.push(EtcdMember {
+                id: 0xa0 + kube.counter,
+                name: install.node.clone(),
+                address,
+            });
         }
         let machine = self.machine_mut(name);
         (machine.install, machine.has_traces) = (Some(install), true);
@@ -199,7 +224,9 @@ impl World {
 
     /// Makes the machine's node, unless it has one.
     pub fn register(&mut self, name: &str) {
-        let Machine { install: Some(install), address, .. } = self.machine(name).clone() else { return };
+        let Machine { install: Some(install), address, .. } = self.machine(name).clone() else {
+            return;
+        };
         let kube = &mut self.clusters[install.cluster];
         if kube.nodes.iter().all(|node| node.name != install.node) {
             kube.counter += 1;
@@ -208,7 +235,11 @@ impl World {
                 address,
                 pod_range: format!("10.244.{}.0/24", kube.counter),
                 version: install.version,
-                labels: install.is_master.then(|| (MASTER_LABEL.to_owned(), String::new())).into_iter().collect(),
+                labels: install
+                    .is_master
+                    .then(|| (MASTER_LABEL.to_owned(), String::new()))
+                    .into_iter()
+                    .collect(),
                 is_tainted: install.is_master,
                 ..KubeNode::default()
             });
@@ -221,20 +252,29 @@ impl World {
 
     pub fn wanted_routes(&self, machine: &Machine) -> Vec<(String, String)> {
         let Some(install) = &machine.install else { return Vec::new() };
-        let others = self.clusters[install.cluster].nodes.iter().filter(|node| node.name != install.node);
+        let others =
+            self.clusters[install.cluster].nodes.iter().filter(|node| node.name != install.node);
         others.map(|node| (node.pod_range.clone(), node.address.clone())).collect()
     }
 
     /// Whether the machine runs an etcd that is one of its cluster's members.
     pub fn runs_member(&self, machine: &Machine) -> bool {
-        let Some(install) = machine.install.as_ref().filter(|install| install.is_master && machine.is_on) else {
+        let Some(install) =
+            machine.install.as_ref().filter(|install| install.is_master && machine.is_on)
+        else {
             return false;
         };
-        self.clusters[install.cluster].members.iter().any(|member| member.address == machine.address)
+        self.clusters[install.cluster]
+            .members
+            .iter()
+            .any(|member| member.address == machine.address)
     }
 
     pub fn running_members(&self, cluster: usize) -> usize {
-        self.machines.iter().filter(|machine| machine.cluster() == Some(cluster) && self.runs_member(machine)).count()
+        self.machines
+            .iter()
+            .filter(|machine| machine.cluster() == Some(cluster) && self.runs_member(machine))
+            .count()
     }
 
     pub fn has_quorum(&self, cluster: usize) -> bool {
@@ -250,18 +290,22 @@ impl World {
     pub fn answering_at(&self, address: &str) -> Option<usize> {
         let at = |address: &str| {
             let is_there = |machine: &&Machine| {
-                machine.address == address || address.strip_suffix(".sim.test") == Some(&machine.name)
+                machine.address == address
+                    || address.strip_suffix(".sim.test") == Some(&machine.name)
             };
             self.machines.iter().find(is_there).filter(|machine| machine.is_on)
         };
         let machine = at(address)?;
-        self.served_by(machine).or_else(|| machine.backends.iter().find_map(|backend| self.served_by(at(backend)?)))
+        self.served_by(machine)
+            .or_else(|| machine.backends.iter().find_map(|backend| self.served_by(at(backend)?)))
     }
 
     pub fn is_ready(&self, cluster: usize, node: &KubeNode) -> bool {
         let reports = |machine: &Machine| {
-            let Some(install) =
-                machine.install.as_ref().filter(|install| install.cluster == cluster && install.node == node.name)
+            let Some(install) = machine
+                .install
+                .as_ref()
+                .filter(|install| install.cluster == cluster && install.node == node.name)
             else {
                 return false;
             };
@@ -273,7 +317,8 @@ impl World {
     /// Whether the machine does its whole part in its cluster.
     pub fn works(&self, machine: &Machine) -> bool {
         let Some(install) = &machine.install else { return false };
-        let node = self.clusters[install.cluster].nodes.iter().find(|node| node.name == install.node);
+        let node =
+            self.clusters[install.cluster].nodes.iter().find(|node| node.name == install.node);
         machine.is_on
             && node.is_some_and(|node| self.is_ready(install.cluster, node))
             && (!install.is_master || self.served_by(machine).is_some())

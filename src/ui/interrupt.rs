@@ -51,7 +51,8 @@ fn is_ignored(signal: i32) -> bool {
     // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads.
     unsafe {
         let mut present: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &raw mut present) == 0 && present.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &raw mut present) == 0
+            && present.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -63,8 +64,8 @@ fn exit_at_once() -> ! {
     std::process::exit(EXIT_CODE.into())
 }
 
-/// A file or folder with secrets in it. It is deleted when this is dropped, and also when a signal ends
-/// the program at once.
+/// A file or folder with secrets in it. It is deleted when this is dropped, and also when a signal
+/// ends the program at once.
 pub(crate) struct Fleeting(PathBuf);
 
 impl Fleeting {

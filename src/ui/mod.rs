@@ -40,8 +40,16 @@ impl Ui {
         is_unattended: bool,
         is_debugging: bool,
     ) -> Self {
-        let (stdout, stderr): (Stream, Stream) = (Mutex::new(Box::new(stdout)), Mutex::new(Box::new(stderr)));
-        Self { is_unattended, is_debugging, secrets: RwLock::default(), bar: Mutex::default(), stdout, stderr }
+        let (stdout, stderr): (Stream, Stream) =
+            (Mutex::new(Box::new(stdout)), Mutex::new(Box::new(stderr)));
+        Self {
+            is_unattended,
+            is_debugging,
+            secrets: RwLock::default(),
+            bar: Mutex::default(),
+            stdout,
+            stderr,
+        }
     }
 
     /// From now on, these are masked in all that is said or logged.
@@ -81,7 +89,9 @@ impl Ui {
 
     pub fn say_in(&self, style: &Style, text: &str) {
         let (text, screen) = (self.clean(text), Self::screen());
-        let wrap = |line: &str| screen.wrap(line, "", &" ".repeat(line.len() - line.trim_start().len() + 2));
+        let wrap = |line: &str| {
+            screen.wrap(line, "", &" ".repeat(line.len() - line.trim_start().len() + 2))
+        };
         let lines: Vec<String> = text.split('\n').map(wrap).collect();
         self.write_line(&style.clone().for_stderr().apply_to(lines.join("\n")).to_string());
     }
@@ -97,8 +107,10 @@ impl Ui {
     pub fn findings(&self, findings: &[Finding], source: &Source) {
         let (secrets, screen) = (self.secrets(), Self::screen());
         for batch in findings.chunks(200) {
-            let rendered: Vec<String> =
-                batch.iter().map(|finding| report::render(finding, source, &secrets, screen) + "\n").collect();
+            let rendered: Vec<String> = batch
+                .iter()
+                .map(|finding| report::render(finding, source, &secrets, screen) + "\n")
+                .collect();
             self.write_line(&rendered.join("\n"));
         }
     }
@@ -115,7 +127,8 @@ impl Ui {
 
     /// Whether stderr is a terminal that can redraw a line.
     pub fn can_redraw() -> bool {
-        std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+        std::io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
     }
 
     fn screen() -> Screen {
@@ -126,8 +139,11 @@ impl Ui {
     fn write_line(&self, line: &str) {
         let write = || {
             // With no terminal left to complain to, a run goes on.
-            let _ =
-                self.stderr.lock().unwrap_or_else(PoisonError::into_inner).write_all(format!("{line}\n").as_bytes());
+            let _ = self
+                .stderr
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .write_all(format!("{line}\n").as_bytes());
         };
         match &*self.bar.lock().unwrap_or_else(PoisonError::into_inner) {
             Some(bar) => bar.suspend(write),

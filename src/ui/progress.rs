@@ -20,7 +20,11 @@ impl Ui {
         } else {
             "{spinner:.cyan} {elapsed_precise} {wide_msg}"
         };
-        let bar = if Self::can_redraw() { ProgressBar::new(total.unwrap_or(0) as u64) } else { ProgressBar::hidden() };
+        let bar = if Self::can_redraw() {
+            ProgressBar::new(total.unwrap_or(0) as u64)
+        } else {
+            ProgressBar::hidden()
+        };
         if let Ok(style) = ProgressStyle::with_template(template) {
             bar.set_style(style.progress_chars("=> ").tick_chars("|/-\\ "));
         }

@@ -33,7 +33,8 @@ pub struct Access {
     pub awaits_pod_network: bool,
     /// What must run on each master beside the API server.
     pub(crate) components: Vec<Component>,
-    /// The client and the API are recent enough to show heartbeats and workloads, and to make test pods.
+    /// The client and the API are recent enough to show heartbeats and workloads, and to make test
+    /// pods.
     pub(crate) shows_workloads: bool,
     /// Kubelets report through Leases; before Kubernetes 1.14, through their nodes.
     pub(crate) has_leases: bool,
@@ -53,13 +54,19 @@ pub(crate) struct Component {
 }
 
 impl Component {
-    /// The scheduler and the controller manager, on their usual ports unless a static pod names another.
+    /// The scheduler and the controller manager, on their usual ports unless a static pod names
+    /// another.
     pub fn usual() -> Vec<Self> {
         let of = |name, manifest: &str, usual: u16| {
-            let named = format!("sed -n 's/.*--secure-port=//p' /etc/kubernetes/manifests/{manifest}.yaml 2>/dev/null");
+            let named = format!(
+                "sed -n 's/.*--secure-port=//p' /etc/kubernetes/manifests/{manifest}.yaml 2>/dev/null"
+            );
             Self::on_port(name, &format!("$({named} | grep . || echo {usual})"))
         };
-        vec![of("scheduler", "kube-scheduler", 10259), of("controller manager", "kube-controller-manager", 10257)]
+        vec![
+            of("scheduler", "kube-scheduler", 10259),
+            of("controller manager", "kube-controller-manager", 10257),
+        ]
     }
 
     /// One that answers `/healthz` to anyone, on loopback or on the host's own address.
@@ -102,7 +109,11 @@ impl Access {
     }
 
     /// `evicts_bare_pods` also deletes pods that nothing would start again.
-    pub(crate) fn drain_words(&self, timeout: std::time::Duration, evicts_bare_pods: bool) -> String {
+    pub(crate) fn drain_words(
+        &self,
+        timeout: std::time::Duration,
+        evicts_bare_pods: bool,
+    ) -> String {
         let force = if evicts_bare_pods { " --force" } else { "" };
         format!("{}{force} --timeout={}s", self.admin_words(self.drain), timeout.as_secs())
     }
@@ -123,10 +134,12 @@ pub struct EtcdAccess {
 impl EtcdAccess {
     /// An etcd on the usual ports, whose client and peer ports both accept this certificate.
     pub fn new(ca: &str, certificate: &str, key: &str, snapshot: &str) -> Self {
-        // The peer port offers HTTP/2 and then fails at it. A curl too old for the flag has no HTTP/2.
+        // The peer port offers HTTP/2 and then fails at it. A curl too old for the flag has no
+        // HTTP/2.
         let protocol = "$(curl --http1.1 --version >/dev/null 2>&1 && echo --http1.1)";
-        let curl =
-            format!("curl -sS {protocol} --noproxy '*' --max-time 5 --cacert {ca} --cert {certificate} --key {key}");
+        let curl = format!(
+            "curl -sS {protocol} --noproxy '*' --max-time 5 --cacert {ca} --cert {certificate} --key {key}"
+        );
         Self {
             members: format!(r#"{curl} -g "https://$address:2380/members""#),
             health: format!(r#"{curl} -g "https://$address:2379/health""#),

@@ -21,27 +21,44 @@ impl Upstream {
     pub fn find<'a>(&self, workspace: &Workspace<'a>) -> Result<&'a Path> {
         let message = match workspace.checkout {
             Some(folder) if folder.join(self.landmark).is_file() => return Ok(folder),
-            Some(folder) => format!("{} is no checkout of {}: it lacks {}", folder.display(), self.name, self.landmark),
-            None => format!("this variant runs the playbooks of {}, and no checkout of them is named", self.name),
+            Some(folder) => format!(
+                "{} is no checkout of {}: it lacks {}",
+                folder.display(),
+                self.name,
+                self.landmark
+            ),
+            None => format!(
+                "this variant runs the playbooks of {}, and no checkout of them is named",
+                self.name
+            ),
         };
         Err(Finding::error("playbooks-missing", message).fix(self.how_to_get()).into())
     }
 
     pub fn how_to_get(&self) -> String {
         let Self { owner, name, branch, .. } = self;
-        format!("git clone --branch {branch} https://github.com/{owner}/{name}\nthen pass `-a {name}`")
+        format!(
+            "git clone --branch {branch} https://github.com/{owner}/{name}\nthen pass `-a {name}`"
+        )
     }
 }
 
-/// The playbooks would install the user's `variable`, while upgrades and checks go by `variant_version`.
+/// The playbooks would install the user's `variable`, while upgrades and checks go by
+/// `variant_version`.
 pub(super) fn second_version(cluster: &Cluster, variable: &str) -> Option<Finding> {
     let mut own = cluster.managed_hosts().filter_map(|host| cluster.var(host, variable));
     let finding = match own.find(|own| own.as_str() != Some(cluster.version()))?.as_str() {
         Some(own) => Finding::error(
             "two-versions",
-            format!("`{variable}` is {}, but the cluster's version is {}", excerpt(own, 40), cluster.version()),
+            format!(
+                "`{variable}` is {}, but the cluster's version is {}",
+                excerpt(own, 40),
+                cluster.version()
+            ),
         ),
-        None => Finding::warning("two-versions", format!("`{variable}` overrides `variant_version`")),
+        None => {
+            Finding::warning("two-versions", format!("`{variable}` overrides `variant_version`"))
+        }
     };
     Some(
         finding
@@ -55,7 +72,10 @@ pub(super) fn second_version(cluster: &Cluster, variable: &str) -> Option<Findin
 pub(super) fn refuse_blank_founder(job: &Job) -> Result<()> {
     match job.cluster.masters().next().filter(|first| first.connect_to() != job.lead.connect_to()) {
         Some(first) => {
-            let what = format!("install on the blank first master {} beside a running cluster", first.connect_to());
+            let what = format!(
+                "install on the blank first master {} beside a running cluster",
+                first.connect_to()
+            );
             Err(job.unsupported(&what, "add it with `ooinstall scaleup`, or list it last"))
         }
         None => Ok(()),
@@ -64,5 +84,7 @@ pub(super) fn refuse_blank_founder(job: &Job) -> Result<()> {
 
 /// Whether the job is about the first of these hosts, which the playbooks treat as the founder.
 pub(super) fn concerns_first<'a>(job: &Job, mut hosts: impl Iterator<Item = &'a Host>) -> bool {
-    hosts.next().is_some_and(|first| job.hosts.iter().any(|host| host.connect_to() == first.connect_to()))
+    hosts
+        .next()
+        .is_some_and(|first| job.hosts.iter().any(|host| host.connect_to() == first.connect_to()))
 }

@@ -76,7 +76,9 @@ impl Peers {
         pods: Option<IpNet>,
     ) -> Self {
         Self {
-            digest: crc32fast::hash(format!("{masters:?} {nodes:?} {balancer:?} {pods:?}").as_bytes()),
+            digest: crc32fast::hash(
+                format!("{masters:?} {nodes:?} {balancer:?} {pods:?}").as_bytes(),
+            ),
             everyone: nodes.iter().copied().chain(balancer).collect(),
             masters: masters.into_iter().collect(),
             nodes: nodes.into_iter().collect(),
@@ -87,7 +89,9 @@ impl Peers {
 
 impl Firewall {
     pub fn named(name: &str) -> Option<Self> {
-        [Self::Ufw, Self::Firewalld, Self::Iptables].into_iter().find(|firewall| firewall.name() == name)
+        [Self::Ufw, Self::Firewalld, Self::Iptables]
+            .into_iter()
+            .find(|firewall| firewall.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -100,12 +104,14 @@ impl Firewall {
 
     /// Changes whenever the rules would, and costs the same for any number of peers.
     pub fn digest(self, needs: &Requirements, peers: &Peers) -> String {
-        let ports: Vec<_> = needs.ports.iter().map(|port| (port.number, port.is_udp, port.callers)).collect();
+        let ports: Vec<_> =
+            needs.ports.iter().map(|port| (port.number, port.is_udp, port.callers)).collect();
         let inputs = format!("{} {ports:?} {:?} {}", self.name(), needs.pod_traffic, peers.digest);
         format!("{:08x}", crc32fast::hash(inputs.as_bytes()))
     }
 
-    /// The shell line that the rules' commands need before them. `interface` carries the cluster's traffic.
+    /// The shell line that the rules' commands need before them. `interface` carries the cluster's
+    /// traffic.
     pub fn preamble(self, interface: Option<&str>) -> Option<String> {
         match self {
             Self::Ufw => None,
@@ -127,8 +133,17 @@ impl Firewall {
 
     /// Those for kubectl, which may be anywhere.
     pub fn public_rules(self, needs: &Requirements) -> Vec<Rule> {
-        let open = |port: &Port| Opening::Ports { numbers: vec![port.number], protocol: protocol(port), from: None };
-        needs.ports.iter().filter(|port| port.is_public).flat_map(|port| self.render(&open(port))).collect()
+        let open = |port: &Port| Opening::Ports {
+            numbers: vec![port.number],
+            protocol: protocol(port),
+            from: None,
+        };
+        needs
+            .ports
+            .iter()
+            .filter(|port| port.is_public)
+            .flat_map(|port| self.render(&open(port)))
+            .collect()
     }
 
     /// The rules in a few words.
@@ -140,9 +155,14 @@ impl Firewall {
         };
         let private = if self.trusts_nodes(needs) { "everything".to_owned() } else { ports(false) };
         let pods = if needs.pod_traffic.is_some() { "everything" } else { "" };
-        let parts = [(ports(true), "anywhere"), (private, "the cluster's hosts"), (pods.to_owned(), "pods")];
+        let parts = [
+            (ports(true), "anywhere"),
+            (private, "the cluster's hosts"),
+            (pods.to_owned(), "pods"),
+        ];
         let parts = parts.iter().filter(|(what, _)| !what.is_empty());
-        let parts: Vec<String> = parts.map(|(what, whence)| format!("{what} from {whence}")).collect();
+        let parts: Vec<String> =
+            parts.map(|(what, whence)| format!("{what} from {whence}")).collect();
         format!("{} lets in {}", self.name(), parts.join("; "))
     }
 
@@ -157,7 +177,8 @@ impl Firewall {
     fn trusts_nodes(self, needs: &Requirements) -> bool {
         match needs.pod_traffic {
             Some(PodTraffic::Unknown) => true,
-            // Short of a reload, which drops the user's runtime rules, firewalld forwards only for trusted sources.
+            // Short of a reload, which drops the user's runtime rules, firewalld forwards only for
+            // trusted sources.
             Some(PodTraffic::Routed) => self == Self::Firewalld,
             Some(PodTraffic::Tunnelled) | None => false,
         }
@@ -204,7 +225,8 @@ fn joined(numbers: &[u16]) -> String {
     numbers.iter().map(u16::to_string).collect::<Vec<_>>().join(",")
 }
 
-/// Spelled as `ufw show added` spells them. Adding a rule for the same traffic would replace the user's.
+/// Spelled as `ufw show added` spells them. Adding a rule for the same traffic would replace the
+/// user's.
 fn ufw(opening: &Opening) -> Vec<Rule> {
     let rule = |route: &str, traffic: String| Rule {
         test: format!("ufw_has '{route}{traffic}'"),
@@ -212,7 +234,9 @@ fn ufw(opening: &Opening) -> Vec<Rule> {
         close: format!("ufw {route}delete allow {traffic}"),
     };
     match opening {
-        Opening::Ports { numbers, protocol, from: None } => vec![rule("", format!("{}/{protocol}", joined(numbers)))],
+        Opening::Ports { numbers, protocol, from: None } => {
+            vec![rule("", format!("{}/{protocol}", joined(numbers)))]
+        }
         Opening::Ports { numbers, protocol, from: Some(from) } => {
             vec![rule("", format!("from {from} to any port {} proto {protocol}", joined(numbers)))]
         }
@@ -255,7 +279,8 @@ fn firewalld(opening: &Opening) -> Vec<Rule> {
 
 fn iptables(opening: &Opening) -> Vec<Rule> {
     let rule = |source: Option<IpAddr>, chain: &str, traffic: String| {
-        let tool = if source.is_some_and(|source| source.is_ipv6()) { "ip6tables" } else { "iptables" };
+        let tool =
+            if source.is_some_and(|source| source.is_ipv6()) { "ip6tables" } else { "iptables" };
         let words = format!("{traffic} -m comment --comment ooinstall -j ACCEPT");
         Rule {
             test: format!("{tool} -w -C {chain} {words}"),
@@ -266,7 +291,11 @@ fn iptables(opening: &Opening) -> Vec<Rule> {
     match opening {
         Opening::Ports { numbers, protocol, from } => {
             let source = from.map(|from| format!("-s {from} ")).unwrap_or_default();
-            vec![rule(*from, "INPUT", format!("{source}-p {protocol} -m multiport --dports {}", joined(numbers)))]
+            vec![rule(
+                *from,
+                "INPUT",
+                format!("{source}-p {protocol} -m multiport --dports {}", joined(numbers)),
+            )]
         }
         Opening::Everything { from } => vec![rule(Some(*from), "INPUT", format!("-s {from}"))],
         Opening::Pods(pods) => [("INPUT", "-s"), ("FORWARD", "-s"), ("FORWARD", "-d")]
@@ -285,7 +314,8 @@ mod tests {
             Port::tcp(2380, "", Callers::Etcd),
             Port::tcp(10259, "", Callers::Nobody),
         ];
-        let needs = Requirements { ports, pod_traffic: Some(pod_traffic), ..Requirements::default() };
+        let needs =
+            Requirements { ports, pod_traffic: Some(pod_traffic), ..Requirements::default() };
         let (master, worker) = ([192, 0, 2, 11].into(), [192, 0, 2, 21].into());
         let peers = Peers::new(
             [master].into(),
@@ -293,7 +323,11 @@ mod tests {
             Some([192, 0, 2, 10].into()),
             "10.244.0.0/16".parse().ok(),
         );
-        firewall.rules(&needs, &peers).into_iter().map(|rule| rule.open.replace(" comment ooinstall", "")).collect()
+        firewall
+            .rules(&needs, &peers)
+            .into_iter()
+            .map(|rule| rule.open.replace(" comment ooinstall", ""))
+            .collect()
     }
 
     #[test]
@@ -314,7 +348,9 @@ mod tests {
     #[test]
     fn nodes_are_trusted_whole_only_where_ports_will_not_do() {
         let trusts_worker = |firewall, traffic| {
-            opened(firewall, traffic).iter().any(|rule| rule.contains("192.0.2.21") && !rule.contains("6443"))
+            opened(firewall, traffic)
+                .iter()
+                .any(|rule| rule.contains("192.0.2.21") && !rule.contains("6443"))
         };
         assert!(
             trusts_worker(Firewall::Iptables, PodTraffic::Unknown)

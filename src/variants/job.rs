@@ -70,7 +70,9 @@ impl Job<'_> {
     /// The error for a job that the variant cannot do: it "cannot" do `what`.
     pub fn unsupported(&self, what: &str, fix: &str) -> anyhow::Error {
         let variant = self.cluster.config().variant.as_deref().unwrap_or_default();
-        Finding::error("unsupported", format!("{variant} {} cannot {what}", self.cluster.version())).fix(fix).into()
+        Finding::error("unsupported", format!("{variant} {} cannot {what}", self.cluster.version()))
+            .fix(fix)
+            .into()
     }
 }
 
@@ -87,7 +89,13 @@ pub struct Playbook {
 impl Playbook {
     /// A playbook, by its path from the [`Toolchain`](super::Toolchain)'s folder.
     pub fn new(file: impl Into<String>) -> Self {
-        Self { file: file.into(), limit: Vec::new(), vars: Vars::default(), args: Vec::new(), caution: None }
+        Self {
+            file: file.into(),
+            limit: Vec::new(),
+            vars: Vars::default(),
+            args: Vec::new(),
+            caution: None,
+        }
     }
 
     /// Limits the run to these hosts or groups.

@@ -52,8 +52,8 @@ pub trait Variant: Sync {
     /// Where the playbooks are, and the Ansible that they need.
     fn toolchain(&self, cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain>;
 
-    /// The playbooks that do a job, in order: none if nothing is needed, and an error if the variant
-    /// cannot do it. Every job of a plan is asked for before the first one runs.
+    /// The playbooks that do a job, in order: none if nothing is needed, and an error if the
+    /// variant cannot do it. Every job of a plan is asked for before the first one runs.
     fn playbooks(&self, job: &Job) -> Result<Vec<Playbook>>;
 
     /// How to ask the running cluster. Without it, a run cannot be verified.
@@ -102,13 +102,13 @@ pub struct Profile {
     /// An uninstall is verified to leave no traces, not only to leave nothing installed.
     pub uninstalls_cleanly: bool,
     /// A `sh` script that looks for the product on a host, as root, and changes nothing. It prints
-    /// `key=value` lines: `installed=yes` on a configured master, node or etcd member, and, where it
-    /// can tell, `version`, `cluster` (equal on all hosts of one cluster), `pod_cidr`,
+    /// `key=value` lines: `installed=yes` on a configured master, node or etcd member, and, where
+    /// it can tell, `version`, `cluster` (equal on all hosts of one cluster), `pod_cidr`,
     /// `service_cidr` and `endpoint` (the API's URL, if it should be at `Cluster::api_host`).
-    /// `traces=yes` marks a balancer or a half-installed
-    /// host, which preflight then does not blame for the product's own ports, routes and files.
-    /// `node` (its node's name), `member_name` and `member_url` (its etcd member's name and peer URL) say
-    /// who the host is; without them that is guessed from its names and addresses.
+    /// `traces=yes` marks a balancer or a half-installed host, which preflight then does not blame
+    /// for the product's own ports, routes and files. `node` (its node's name), `member_name` and
+    /// `member_url` (its etcd member's name and peer URL) say who the host is; without them that is
+    /// guessed from its names and addresses.
     pub detect: &'static str,
     /// Where releases are published, if patch releases can be looked up there.
     pub(crate) releases: Option<Releases>,
@@ -137,7 +137,8 @@ pub(crate) struct Releases {
     pub advice: fn() -> String,
 }
 
-/// The values of the variable `key`: the better network, and the one for hosts on which that cannot work.
+/// The values of the variable `key`: the better network, and the one for hosts on which that cannot
+/// work.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NetworkChoice {
     pub key: &'static str,

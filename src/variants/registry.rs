@@ -24,15 +24,21 @@ impl Registry {
 
     /// A program's own variant replaces a built-in one of the same name.
     pub fn find(&self, name: &str) -> Result<&dyn Variant, Box<Finding>> {
-        self.all().rfind(|variant| variant.profile().name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-            let message = if name.is_empty() {
-                "the config names no `variant`".into()
-            } else {
-                format!("unknown variant `{}`", excerpt(name, 60))
-            };
-            let names: Vec<_> = self.all().map(|variant| variant.profile().name).collect();
-            Box::new(Finding::error("unknown-variant", message).about(name).fix(suggest(name, &names)))
-        })
+        self.all()
+            .rfind(|variant| variant.profile().name.eq_ignore_ascii_case(name.trim()))
+            .ok_or_else(|| {
+                let message = if name.is_empty() {
+                    "the config names no `variant`".into()
+                } else {
+                    format!("unknown variant `{}`", excerpt(name, 60))
+                };
+                let names: Vec<_> = self.all().map(|variant| variant.profile().name).collect();
+                Box::new(
+                    Finding::error("unknown-variant", message)
+                        .about(name)
+                        .fix(suggest(name, &names)),
+                )
+            })
     }
 
     /// Applies the variant and validates. A bad variant or version hides no other finding.

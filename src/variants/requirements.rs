@@ -71,9 +71,11 @@ pub struct Requirements {
     pub(crate) needs_resolver: bool,
     /// The playbooks write HAProxy's whole config.
     pub(crate) takes_over_haproxy: bool,
-    /// The playbooks write containerd's whole config; these are the keys that the user has carried over.
+    /// The playbooks write containerd's whole config; these are the keys that the user has carried
+    /// over.
     pub(crate) takes_over_containerd: Option<Vec<String>>,
-    /// Set if ooinstall knows all that the host's firewall must let in: whether it opens that itself.
+    /// Set if ooinstall knows all that the host's firewall must let in: whether it opens that
+    /// itself.
     pub(crate) manages_firewall: Option<bool>,
     pub(crate) pod_traffic: Option<PodTraffic>,
 }

@@ -10,8 +10,10 @@ use super::{Job, Operation, Playbook, Registry, Toolchain, Variant, Workspace};
 use crate::config::{Cluster, ConfigFile, emit};
 use crate::report::Finding;
 
-const SINGLE: &str = "[{connect_to: m1, roles: [master, node]}, {connect_to: 'n[1:2]', roles: node}]";
-const THREE: &str = "[{connect_to: 'm[1:3]', roles: [master, node]}, {connect_to: 'n[1:2]', roles: node}]";
+const SINGLE: &str =
+    "[{connect_to: m1, roles: [master, node]}, {connect_to: 'n[1:2]', roles: node}]";
+const THREE: &str =
+    "[{connect_to: 'm[1:3]', roles: [master, node]}, {connect_to: 'n[1:2]', roles: node}]";
 const TWO: &str = "[{connect_to: 'm[1:2]', roles: [master, node]}]";
 const APART: &str = "[{connect_to: 'm[1:2]', roles: master}, {connect_to: 'e[1:2]', roles: etcd}, \
                      {connect_to: e3, ip: 192.0.2.3, roles: etcd}]";
@@ -26,10 +28,12 @@ struct Case {
 impl Case {
     /// `hosts` may be followed by more keys of `deployment`.
     fn new(variant: &str, version: &str, hosts: &str) -> Self {
-        let text =
-            format!("{{version: v2, variant: {variant}, variant_version: {version}, deployment: {{hosts: {hosts}}}}}");
+        let text = format!(
+            "{{version: v2, variant: {variant}, variant_version: {version}, deployment: {{hosts: {hosts}}}}}"
+        );
         let registry = Registry::new(Vec::new());
-        let cluster = registry.resolve(ConfigFile::from_text(Path::new("c.yml"), text).config).cluster;
+        let cluster =
+            registry.resolve(ConfigFile::from_text(Path::new("c.yml"), text).config).cluster;
         assert!(!cluster.version().is_empty() && !cluster.hosts().is_empty());
         Self { registry, cluster, lead: 0, running: None }
     }
@@ -67,21 +71,32 @@ impl Case {
     #[track_caller]
     fn gives(&self, table: &[(Operation, &str, &str)]) {
         for (operation, hosts, expected) in table {
-            assert_eq!(self.run(*operation, hosts), *expected, "{operation:?} {hosts} in {}", self.cluster.version());
+            assert_eq!(
+                self.run(*operation, hosts),
+                *expected,
+                "{operation:?} {hosts} in {}",
+                self.cluster.version()
+            );
         }
     }
 
     fn toolchain(&self, checkout: Option<&Path>) -> Result<Toolchain, Box<Finding>> {
         let workspace = Workspace { checkout, state: Path::new("/state") };
-        self.variant().toolchain(&self.cluster, &workspace).map_err(|error| Box::new(error.downcast().unwrap()))
+        self.variant()
+            .toolchain(&self.cluster, &workspace)
+            .map_err(|error| Box::new(error.downcast().unwrap()))
     }
 }
 
 fn spelled(playbook: &Playbook) -> String {
     let limit = (!playbook.limit.is_empty()).then(|| format!("-l {}", playbook.limit.join(",")));
     let vars = playbook.vars.iter().map(|(name, value)| format!("{name}={}", emit::inline(value)));
-    let words: Vec<_> =
-        [playbook.file.clone()].into_iter().chain(playbook.args.clone()).chain(limit).chain(vars).collect();
+    let words: Vec<_> = [playbook.file.clone()]
+        .into_iter()
+        .chain(playbook.args.clone())
+        .chain(limit)
+        .chain(vars)
+        .collect();
     words.join(" ")
 }
 
@@ -121,7 +136,8 @@ fn kubernetes_playbooks() {
         (Upgrade, "m2", "upgrade.yml -l m2 kube_lead=m1"),
         (Uninstall, "", "uninstall.yml kube_lead=m1"),
     ]);
-    Case::new("kubernetes", "1.34.3", &format!("{SINGLE}, kube_network: none")).gives(&[(Route, "", "")]);
+    Case::new("kubernetes", "1.34.3", &format!("{SINGLE}, kube_network: none"))
+        .gives(&[(Route, "", "")]);
 }
 
 #[test]
@@ -129,7 +145,10 @@ fn kubernetes_brings_its_own_playbooks() {
     let toolchain = Case::new("kubernetes", "1.34.3", SINGLE).toolchain(None).unwrap();
     assert_eq!(toolchain.folder, Path::new("/state/playbooks"));
     assert!(toolchain.files.iter().any(|(path, _)| *path == Path::new("install.yml")));
-    assert_eq!(environment(&toolchain), ["ANSIBLE_PIPELINING=true", "ANSIBLE_PYTHON_INTERPRETER=auto_silent"]);
+    assert_eq!(
+        environment(&toolchain),
+        ["ANSIBLE_PIPELINING=true", "ANSIBLE_PYTHON_INTERPRETER=auto_silent"]
+    );
 }
 
 #[test]
@@ -168,7 +187,8 @@ fn kubespray_playbooks() {
             &format!(r#"remove-node.yml --become node=e3 {dead} etcd_peer_url="https://192.0.2.3:2380""#),
         ),
     ]);
-    let between = Case::new("kubespray", "1.35.4", &format!("{TWO}, etcd_deployment_type: kubeadm"));
+    let between =
+        Case::new("kubespray", "1.35.4", &format!("{TWO}, etcd_deployment_type: kubeadm"));
     between.gives(&[(AddMaster, "m2", "cluster.yml --become ignore_assert_errors=true")]);
 }
 
@@ -177,7 +197,10 @@ fn kubespray_is_run_as_its_checkout_asks() {
     let folder = checkout(&[
         ("cluster.yml", ""),
         ("requirements.txt", "ansible==10.7.0\n# a remark\nnetaddr==1.3.0  # another\n"),
-        ("playbooks/ansible_version.yml", "    minimal_ansible_version: 2.17.3\n    maximal_ansible_version: 2.18.0\n"),
+        (
+            "playbooks/ansible_version.yml",
+            "    minimal_ansible_version: 2.17.3\n    maximal_ansible_version: 2.18.0\n",
+        ),
         (
             "roles/kubespray_defaults/vars/main/checksums.yml",
             "crictl_checksums:\n  amd64:\n    1.35.4: x\nkubelet_checksums:\n  amd64:\n    1.33.5: x\n    1.31.4: x\nother:\n    1.35.4: x\n",
@@ -194,9 +217,11 @@ fn kubespray_is_run_as_its_checkout_asks() {
             "ANSIBLE_SSH_ARGS=-o ControlMaster=auto -o ControlPersist=30m"
         ]
     );
-    for (version, fix) in
-        [("1.35.4", "from 1.31.4 to 1.33.5"), ("1.35.4", "release-2.31"), ("v1.31.4", "variant_version: 1.31.4")]
-    {
+    for (version, fix) in [
+        ("1.35.4", "from 1.31.4 to 1.33.5"),
+        ("1.35.4", "release-2.31"),
+        ("v1.31.4", "variant_version: 1.31.4"),
+    ] {
         let refusal = of(version).unwrap_err();
         assert_eq!(refusal.id, "playbooks-release");
         assert!(refusal.fix.unwrap().contains(fix), "{fix}");
@@ -224,18 +249,33 @@ fn k3s_playbooks() {
     ]);
     Case::new("k3s", "1.34.3", SINGLE).gives(&[(Install, "", &site(""))]);
     Case::new("k3s", "1.34.3", TWO).gives(&[(AddMaster, "m2", &site("--forks=1 -l m1,m2 "))]);
-    Case::new("k3s", "1.34.3", &format!("{SINGLE}, kubeconfig: /k")).gives(&[(Install, "", "playbooks/site.yml")]);
+    Case::new("k3s", "1.34.3", &format!("{SINGLE}, kubeconfig: /k")).gives(&[(
+        Install,
+        "",
+        "playbooks/site.yml",
+    )]);
 }
 
 #[test]
 fn a_k3s_reset_spares_the_operators_kubeconfig() {
-    let case = Case::new("k3s", "1.34.3", "[{connect_to: localhost, roles: master}, {connect_to: n1, roles: node}]");
-    case.gives(&[(Uninstall, "", "playbooks/reset.yml -l n1 && playbooks/reset.yml -l localhost ansible_user=nobody")]);
+    let case = Case::new(
+        "k3s",
+        "1.34.3",
+        "[{connect_to: localhost, roles: master}, {connect_to: n1, roles: node}]",
+    );
+    case.gives(&[(
+        Uninstall,
+        "",
+        "playbooks/reset.yml -l n1 && playbooks/reset.yml -l localhost ansible_user=nobody",
+    )]);
 }
 
 #[test]
 fn k3s_is_run_as_its_checkout_asks() {
-    let folder = checkout(&[("playbooks/site.yml", ""), ("meta/runtime.yml", "requires_ansible: \">=2.16.0\"\n")]);
+    let folder = checkout(&[
+        ("playbooks/site.yml", ""),
+        ("meta/runtime.yml", "requires_ansible: \">=2.16.0\"\n"),
+    ]);
     let toolchain = Case::new("k3s", "1.34.3", SINGLE).toolchain(Some(folder.path())).unwrap();
     assert_eq!(ansible(&toolchain), ("2.16.0", None));
     assert_eq!(toolchain.cluster_secret, Some(("token", "/var/lib/rancher/k3s/server/token")));
@@ -260,9 +300,13 @@ fn a_missing_checkout_is_refused_with_the_way_to_get_one() {
         ("origin", "3.4", "release-1.4 https://github.com/openshift/openshift-ansible"),
         ("origin", "3.10", "release-3.10 https://github.com/openshift/openshift-ansible"),
     ] {
-        let refusal = Case::new(variant, version, SINGLE).toolchain(Some(empty.path())).unwrap_err();
+        let refusal =
+            Case::new(variant, version, SINGLE).toolchain(Some(empty.path())).unwrap_err();
         assert_eq!(refusal.id, "playbooks-missing");
-        assert!(refusal.fix.unwrap().starts_with(&format!("git clone --branch {clone}\n")), "{clone}");
+        assert!(
+            refusal.fix.unwrap().starts_with(&format!("git clone --branch {clone}\n")),
+            "{clone}"
+        );
     }
 }
 
@@ -275,7 +319,8 @@ fn openshift_playbooks_of_each_release() {
             ..=7 => "playbooks/byo/config.yml",
             _ => "playbooks/prerequisites.yml && playbooks/deploy_cluster.yml",
         };
-        let from = |first, playbooks: String| if release >= first { playbooks } else { "refused".into() };
+        let from =
+            |first, playbooks: String| if release >= first { playbooks } else { "refused".into() };
         let upgrade = if release == 1 { "v3_1_minor".into() } else { format!("v3_{release}") };
         Case::new("origin", &format!("3.{release}"), THREE).gives(&[
             (Install, "", install),
@@ -291,7 +336,11 @@ fn openshift_playbooks_of_each_release() {
             (LeaveDead, "m2", "refused"),
             (Clean, "n1", "playbooks/adhoc/uninstall.yml -l n1"),
             (PrepareUpgrade, "", ""),
-            (Upgrade, "", &format!("playbooks/byo/openshift-cluster/upgrades/{upgrade}/upgrade.yml")),
+            (
+                Upgrade,
+                "",
+                &format!("playbooks/byo/openshift-cluster/upgrades/{upgrade}/upgrade.yml"),
+            ),
             (Uninstall, "", "playbooks/adhoc/uninstall.yml"),
         ]);
     }
@@ -305,9 +354,18 @@ fn openshift_exceptions() {
         (Upgrade, "", "playbooks/adhoc/upgrades/upgrade.yml"),
         (Uninstall, "", "refused"),
     ]);
-    let from_first = Case { running: Some("1.0.0"), ..Case::new("atomic-enterprise", "3.1", SINGLE) };
-    from_first.gives(&[(Upgrade, "", "playbooks/byo/openshift-cluster/upgrades/v3_0_to_v3_1/upgrade.yml")]);
-    Case::new("origin", "3.5", APART).gives(&[(AddMaster, "m2", "playbooks/byo/openshift-master/scaleup.yml")]);
+    let from_first =
+        Case { running: Some("1.0.0"), ..Case::new("atomic-enterprise", "3.1", SINGLE) };
+    from_first.gives(&[(
+        Upgrade,
+        "",
+        "playbooks/byo/openshift-cluster/upgrades/v3_0_to_v3_1/upgrade.yml",
+    )]);
+    Case::new("origin", "3.5", APART).gives(&[(
+        AddMaster,
+        "m2",
+        "playbooks/byo/openshift-master/scaleup.yml",
+    )]);
     let labelled = "[{connect_to: m1, roles: [master, node]}, {connect_to: n1, roles: node, node_labels: {zone: a}}]";
     let with_group = "playbooks/openshift-master/openshift_node_group.yml && playbooks/openshift-node/scaleup.yml";
     Case::new("origin", "3.11", labelled).gives(&[(AddNodes, "n1", with_group)]);
@@ -323,10 +381,17 @@ fn each_openshift_release_gets_its_ansible() {
         ("3.10", ("2.4.3", "2.8")),
         ("3.11", ("2.5.7", "2.10")),
     ] {
-        let toolchain = Case::new("origin", version, SINGLE).toolchain(Some(folder.path())).unwrap();
+        let toolchain =
+            Case::new("origin", version, SINGLE).toolchain(Some(folder.path())).unwrap();
         assert_eq!(ansible(&toolchain), (range.0, Some(range.1)));
         assert_eq!(environment(&toolchain), ["ANSIBLE_CACHE_PLUGIN_CONNECTION=/state/facts"]);
     }
-    let other = checkout(&[("playbooks/README", ""), (".tito/packages/openshift-ansible", "3.9.104-1 ./\n")]);
-    assert_eq!(Case::new("origin", "3.11", SINGLE).toolchain(Some(other.path())).unwrap_err().id, "playbooks-release");
+    let other = checkout(&[
+        ("playbooks/README", ""),
+        (".tito/packages/openshift-ansible", "3.9.104-1 ./\n"),
+    ]);
+    assert_eq!(
+        Case::new("origin", "3.11", SINGLE).toolchain(Some(other.path())).unwrap_err().id,
+        "playbooks-release"
+    );
 }

@@ -34,8 +34,8 @@ pub struct Toolchain {
     pub pythons: &'static [&'static str],
     /// Ansible's environment, where the user's own does not set it.
     pub env: Vec<(&'static str, String)>,
-    /// A variable that holds the cluster's secret, and the file in which a master keeps it. Unless the
-    /// user sets it, ooinstall passes that file's contents, or on a new cluster a random value.
+    /// A variable that holds the cluster's secret, and the file in which a master keeps it. Unless
+    /// the user sets it, ooinstall passes that file's contents, or on a new cluster a random value.
     pub cluster_secret: Option<(&'static str, &'static str)>,
 }
 
@@ -50,7 +50,14 @@ impl Toolchain {
             collections: &[],
             python_modules: &[],
             pip: vec!["ansible-core>=2.15".into()],
-            pythons: &["python3", "python3.13", "python3.12", "python3.11", "python3.10", "python3.9"],
+            pythons: &[
+                "python3",
+                "python3.13",
+                "python3.12",
+                "python3.11",
+                "python3.10",
+                "python3.9",
+            ],
             env: Vec::new(),
             cluster_secret: None,
         }

@@ -73,7 +73,9 @@ impl Sandbox {
     /// What the real `ansible-inventory --list` reads from a file.
     pub fn ansible_reads(&self, name: &str) -> Value {
         let mut command = self.program("ansible-inventory");
-        command.env("ANSIBLE_INVENTORY_ENABLED", "yaml,ini").env("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "true");
+        command
+            .env("ANSIBLE_INVENTORY_ENABLED", "yaml,ini")
+            .env("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "true");
         Outcome::of(command.args(["-i", name, "--list"])).success().json()
     }
 
@@ -92,7 +94,11 @@ impl Outcome {
             .output()
             .unwrap_or_else(|error| panic!("{program:?}: {error}; run scripts/test"));
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     #[track_caller]

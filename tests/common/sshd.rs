@@ -24,7 +24,10 @@ impl Hosts {
             return None;
         }
         for key in ["id", "host_key"] {
-            Outcome::of(sandbox.program("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", key])).success();
+            Outcome::of(
+                sandbox.program("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", key]),
+            )
+            .success();
         }
         let root = sandbox.root().display();
         sandbox.write(
@@ -34,8 +37,11 @@ impl Hosts {
 
         let network = format!("ip link set lo up; ip link add eth0 type veth peer name end0; ip addr add {ADDRESS}/24 dev eth0
             ip link set eth0 up; ip link set end0 up; ip route add default via 198.18.0.254; echo listening >&2; exec sleep 600");
-        let mut hosts =
-            Self { processes: vec![listening(sandbox.program("unshare").args(["--net", "sh", "-ec", &network]))] };
+        let mut hosts = Self {
+            processes: vec![listening(
+                sandbox.program("unshare").args(["--net", "sh", "-ec", &network]),
+            )],
+        };
         for number in 1..=count {
             let boot = format!(
                 "hostname host{number}; mount -t tmpfs tmpfs /run; mount -t tmpfs tmpfs /root; mkdir /run/sshd /run/etc /run/work
@@ -44,9 +50,9 @@ impl Hosts {
                 exec /usr/sbin/sshd -D -e -f /dev/null -h {root}/host_key -o ListenAddress=127.0.0.{number} -o PidFile=none \\
                     -o AuthorizedKeysFile={root}/id.pub -o StrictModes=no -o 'Subsystem sftp internal-sftp'"
             );
-            hosts.processes.push(listening(
-                &mut hosts.inside(sandbox.program("unshare").args(["--mount", "--uts", "sh", "-ec", &boot])),
-            ));
+            hosts.processes.push(listening(&mut hosts.inside(
+                sandbox.program("unshare").args(["--mount", "--uts", "sh", "-ec", &boot]),
+            )));
         }
         Some(hosts)
     }
@@ -58,7 +64,9 @@ impl Hosts {
             .arg(format!("--net=/proc/{}/ns/net", self.processes[0].id()))
             .arg(command.get_program())
             .args(command.get_args());
-        inside.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        inside
+            .env_clear()
+            .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         inside.current_dir(command.get_current_dir().unwrap());
         inside
     }
@@ -83,7 +91,10 @@ fn listening(command: &mut Command) -> Child {
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
     let mut said = Vec::new();
     assert!(
-        lines.by_ref().inspect(|line| said.push(line.clone())).any(|line| line.contains("listening")),
+        lines
+            .by_ref()
+            .inspect(|line| said.push(line.clone()))
+            .any(|line| line.contains("listening")),
         "a host did not start: {said:?}"
     );
     std::thread::spawn(move || lines.count());

@@ -56,7 +56,11 @@ impl Terminal {
     pub fn asks(&mut self, question: &str) -> &mut Self {
         self.wait(&format!("the question `{question}`"), |terminal| {
             let open = terminal.open_question()?;
-            assert!(open.contains(question), "expected `{question}`, but it asks:\n{}", terminal.screen());
+            assert!(
+                open.contains(question),
+                "expected `{question}`, but it asks:\n{}",
+                terminal.screen()
+            );
             Some(())
         });
         self
@@ -75,7 +79,8 @@ impl Terminal {
         self.asks(question);
         let keys = self.wait(&format!("the item `{item}`"), |terminal| {
             let screen = terminal.screen();
-            let rows: Vec<&str> = screen.lines().rev().take_while(|row| !row.starts_with("? ")).collect();
+            let rows: Vec<&str> =
+                screen.lines().rev().take_while(|row| !row.starts_with("? ")).collect();
             let active = rows.iter().position(|row| row.starts_with("> "))?;
             let wanted = rows.iter().rposition(|row| row.contains(item))?;
             Some(if wanted > active { UP } else { DOWN }.repeat(wanted.abs_diff(active)))
@@ -87,7 +92,10 @@ impl Terminal {
     #[track_caller]
     pub fn defaults_until(&mut self, question: &str) -> &mut Self {
         for _ in 0..40 {
-            if self.wait(&format!("the question `{question}`"), Self::open_question).contains(question) {
+            if self
+                .wait(&format!("the question `{question}`"), Self::open_question)
+                .contains(question)
+            {
                 return self;
             }
             self.answer("", "");
@@ -116,10 +124,18 @@ impl Terminal {
     pub fn exits(&mut self, code: i32) -> &mut Self {
         self.wait("the end", |terminal| terminal.has_ended.then_some(()));
         let process = self.session.get_process();
-        assert_eq!(process.wait().unwrap(), WaitStatus::Exited(process.pid(), code), "{}", self.screen());
+        assert_eq!(
+            process.wait().unwrap(),
+            WaitStatus::Exited(process.pid(), code),
+            "{}",
+            self.screen()
+        );
         let screen = self.emulator.screen();
         assert!(process.get_echo().unwrap(), "echo is left off");
-        assert!(!screen.hide_cursor() && !screen.bracketed_paste(), "the terminal is left in a prompt's mode");
+        assert!(
+            !screen.hide_cursor() && !screen.bracketed_paste(),
+            "the terminal is left in a prompt's mode"
+        );
         self
     }
 
@@ -149,7 +165,11 @@ impl Terminal {
                 return found;
             }
             while !self.read() {
-                assert!(!self.has_ended && start.elapsed() < PATIENCE, "{what} never came:\n{}", self.screen());
+                assert!(
+                    !self.has_ended && start.elapsed() < PATIENCE,
+                    "{what} never came:\n{}",
+                    self.screen()
+                );
                 std::thread::sleep(Duration::from_millis(5));
             }
             assert!(start.elapsed() < PATIENCE, "{what} never came:\n{}", self.screen());

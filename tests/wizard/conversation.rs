@@ -39,13 +39,17 @@ fn fifty_hosts_take_at_most_a_dozen_answers() {
     save(terminal.defaults_until(BALANCER).answer(BALANCER, "api.example.com"));
     assert!(terminal.answers <= 12, "{} answers", terminal.answers);
     let hosts = hosts(&sandbox);
-    assert_eq!((hosts.len(), hosts.iter().filter(|host| host.ends_with("master+node")).count()), (51, 3));
+    assert_eq!(
+        (hosts.len(), hosts.iter().filter(|host| host.ends_with("master+node")).count()),
+        (51, 3)
+    );
 }
 
 #[test]
 fn a_paste_of_500_lines_is_one_answer_and_the_screen_stays_short() {
     let sandbox = Sandbox::new();
-    let lines: String = (1..=500).map(|number| format!("my-node{number}.example.com # yes\r")).collect();
+    let lines: String =
+        (1..=500).map(|number| format!("my-node{number}.example.com # yes\r")).collect();
     let mut terminal = init(&sandbox, "");
     terminal.defaults_until(HOSTS).answer(HOSTS, &format!("\x1b[200~{lines}\x1b[201~"));
     terminal.sees("500 hosts so far: my-node[1:500].example.com");
@@ -58,11 +62,27 @@ fn a_paste_of_500_lines_is_one_answer_and_the_screen_stays_short() {
 fn an_unmarked_paste_never_answers_a_later_question() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "");
-    terminal.defaults_until(HOSTS).answer(HOSTS, "a.example.com\r\n\r\nmy-host.example.com\r\n2001:db8::5");
+    terminal
+        .defaults_until(HOSTS)
+        .answer(HOSTS, "a.example.com\r\n\r\nmy-host.example.com\r\n2001:db8::5");
     terminal.asks(MORE_HOSTS).sees("3 hosts so far").answer(MORE_HOSTS, "");
     terminal.answer("Look at the hosts", "my-host\ry").sees("answer y or n");
-    terminal.defaults_until(REVIEW).send(ESC).asks(PROXY).send(ESC).asks(MASTERS).send(ESC).asks("Look").send(ESC);
-    terminal.asks(MORE_HOSTS).send(ESC).asks("Which user").send(ESC).asks("Which version").send(ESC);
+    terminal
+        .defaults_until(REVIEW)
+        .send(ESC)
+        .asks(PROXY)
+        .send(ESC)
+        .asks(MASTERS)
+        .send(ESC)
+        .asks("Look")
+        .send(ESC);
+    terminal
+        .asks(MORE_HOSTS)
+        .send(ESC)
+        .asks("Which user")
+        .send(ESC)
+        .asks("Which version")
+        .send(ESC);
     // The rest of a paste that a menu did not use is dropped too.
     terminal.answer(VARIANT, "\r1.33.4\rintruder");
     save(terminal.asks("Which version of kubernetes? [1.37]"));
@@ -113,7 +133,10 @@ fn a_declined_or_damaged_draft_starts_afresh() {
 fn a_draft_of_a_newer_format_is_left_alone() {
     let (sandbox, newer) = (Sandbox::new(), r#"{"format": 2, "answers": []}"#);
     sandbox.write(DRAFT, newer);
-    init(&sandbox, "").exits(1).sees("from a newer ooinstall").sees("delete the file to start afresh");
+    init(&sandbox, "")
+        .exits(1)
+        .sees("from a newer ooinstall")
+        .sees("delete the file to start afresh");
     sandbox.run(&["-u", "init", "--master", "m1"]).success();
     assert_eq!(sandbox.read(DRAFT), newer);
 }
@@ -122,8 +145,15 @@ fn a_draft_of_a_newer_format_is_left_alone() {
 fn a_bad_answer_is_explained_and_asked_again() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "");
-    terminal.choose(VARIANT, "origin").answer("Which version", "4.1").sees("its releases are 3.0 to 3.11");
-    terminal.answer("Which version", "3.10").defaults_until(HOSTS).answer(HOSTS, "").sees("name at least one host");
+    terminal
+        .choose(VARIANT, "origin")
+        .answer("Which version", "4.1")
+        .sees("its releases are 3.0 to 3.11");
+    terminal
+        .answer("Which version", "3.10")
+        .defaults_until(HOSTS)
+        .answer(HOSTS, "")
+        .sees("name at least one host");
     terminal.answer(HOSTS, "999.999.999.999").sees("is not an IP address");
     terminal.answer(HOSTS, "a.example.com A.example.com").sees("names two hosts");
     terminal.answer(HOSTS, "a.example.com 2001:db8::1 b!").sees("the Up key brings your text back");
@@ -131,19 +161,31 @@ fn a_bad_answer_is_explained_and_asked_again() {
     terminal.answer(MORE_HOSTS, "yes").sees("type the answer itself");
     terminal.defaults_until(MASTERS).answer(MASTERS, "none").sees("name at least one host");
     terminal.answer(MASTERS, "a b").sees("two masters are less safe than one");
-    terminal.answer(MASTERS, "a.exmple.com").sees("did you mean `a.example.com`?").answer(MASTERS, "a");
+    terminal
+        .answer(MASTERS, "a.exmple.com")
+        .sees("did you mean `a.example.com`?")
+        .answer(MASTERS, "a");
     terminal.answer("Which DNS name", "not a host!").sees("is not a host name");
     save(&mut terminal);
-    assert_eq!(hosts(&sandbox), ["a.example.com master+node+storage", "2001:db8::1 node", "b node"]);
+    assert_eq!(
+        hosts(&sandbox),
+        ["a.example.com master+node+storage", "2001:db8::1 node", "b node"]
+    );
     assert_holds(&sandbox.read(CONFIG), &[r#"variant_version: "3.10""#]);
-    assert!(!sandbox.read("hosts").contains("cluster_hostname"), "an empty answer must not be written");
+    assert!(
+        !sandbox.read("hosts").contains("cluster_hostname"),
+        "an empty answer must not be written"
+    );
 }
 
 #[test]
 fn a_needed_balancer_cannot_be_skipped_or_be_a_master() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "--master m[1:3]");
-    terminal.defaults_until(BALANCER).answer(BALANCER, "none").sees("several masters need a load balancer");
+    terminal
+        .defaults_until(BALANCER)
+        .answer(BALANCER, "none")
+        .sees("several masters need a load balancer");
     terminal.answer(BALANCER, "m2").sees("cannot also be a master");
     save(terminal.answer(BALANCER, "x y").sees("give one name").answer(BALANCER, "x"));
     assert_eq!(hosts(&sandbox)[3], "x master_lb");
@@ -161,7 +203,8 @@ fn a_variant_that_installs_no_balancer_does_not_offer_to() {
 fn infra_goes_to_dedicated_nodes_and_any_storage_host_serves_nfs() {
     for storage in ["n3", "nfs.example.com"] {
         let sandbox = Sandbox::new();
-        let mut terminal = init(&sandbox, "--variant origin --variant-version 3.9 --master m1 --node n[1:3]");
+        let mut terminal =
+            init(&sandbox, "--variant origin --variant-version 3.9 --master m1 --node n[1:3]");
         terminal.defaults_until("router and the registry? [n1 n2]").answer("router", "");
         terminal.answer("stores the registry's images? [m1]", storage).answer("in containers", "y");
         save(terminal.answer("subdomain", "apps.example.com"));
@@ -190,7 +233,11 @@ fn a_proxy_password_is_saved_but_never_shown_back() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "--master m1");
     terminal.defaults_until(PROXY).answer(PROXY, "http://me:sesame@proxy.example.com:3128");
-    save(terminal.answer("Which proxy for HTTPS? [http://me:******@", "").answer("without the proxy", ".a.test, b"));
+    save(
+        terminal
+            .answer("Which proxy for HTTPS? [http://me:******@", "")
+            .answer("without the proxy", ".a.test, b"),
+    );
     assert!(!terminal.screen().contains("sesame"), "{}", terminal.screen());
     assert_eq!(sandbox.read(CONFIG).matches("me:sesame@").count(), 2);
     assert_holds(&sandbox.read(CONFIG), &[".a.test,b"]);
@@ -200,7 +247,10 @@ fn a_proxy_password_is_saved_but_never_shown_back() {
 fn a_line_can_be_edited() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "");
-    terminal.defaults_until(HOSTS).send("junk\x15ést oops\x17\x01\x1b[3~we\x05\x1b[D\x1b[C2").sees("> west 2");
+    terminal
+        .defaults_until(HOSTS)
+        .send("junk\x15ést oops\x17\x01\x1b[3~we\x05\x1b[D\x1b[C2")
+        .sees("> west 2");
     terminal.send("\x1b[D\x7f").sees("> west2").send(ENTER);
     save(&mut terminal);
     assert_eq!(hosts(&sandbox), ["west2 master+node"]);
@@ -213,8 +263,16 @@ fn a_dumb_terminal_gets_numbered_menus_and_no_escape_sequence() {
     for out_of_range in ["9", "0"] {
         terminal.answer(VARIANT, out_of_range).asks("type a number from 1 to");
     }
-    terminal.answer(VARIANT, "origin").defaults_until(HOSTS).answer(HOSTS, "a\rb").defaults_until(REVIEW);
-    terminal.answer(REVIEW, "Edit hosts").answer("to edit?", "b").answer("change on b", "2").answer("roles", "2 3");
+    terminal
+        .answer(VARIANT, "origin")
+        .defaults_until(HOSTS)
+        .answer(HOSTS, "a\rb")
+        .defaults_until(REVIEW);
+    terminal
+        .answer(REVIEW, "Edit hosts")
+        .answer("to edit?", "b")
+        .answer("change on b", "2")
+        .answer("roles", "2 3");
     terminal.answer("change on b", "").answer(REVIEW, "1").exits(0);
     assert_eq!(hosts(&sandbox), ["a master+node+storage", "b etcd+node"]);
     assert!(!terminal.raw_output().contains('\x1b'), "{:?}", terminal.raw_output());

@@ -10,7 +10,10 @@ fn unattended(sandbox: &Sandbox, flags: &str) -> Outcome {
 #[test]
 fn a_master_is_enough() {
     let sandbox = Sandbox::new();
-    unattended(&sandbox, "--master m1").success().prints("kubernetes 1.").says("Next: ooinstall -c");
+    unattended(&sandbox, "--master m1")
+        .success()
+        .prints("kubernetes 1.")
+        .says("Next: ooinstall -c");
     assert_eq!(hosts(&sandbox), ["m1 master+node"]);
     assert!(sandbox.path("hosts").exists() && !sandbox.path(DRAFT).exists());
 }
@@ -18,7 +21,8 @@ fn a_master_is_enough() {
 #[test]
 fn none_leaves_an_answer_empty_as_at_the_prompt() {
     let sandbox = Sandbox::new();
-    unattended(&sandbox, "--variant origin --master m1 --lb none --storage none --proxy-http none").success();
+    unattended(&sandbox, "--variant origin --master m1 --lb none --storage none --proxy-http none")
+        .success();
     assert!(!sandbox.read(CONFIG).contains("none"), "{}", sandbox.read(CONFIG));
 }
 
@@ -32,7 +36,14 @@ fn every_flag_reaches_the_inventory() {
     unattended(&sandbox, flags).success();
     assert_eq!(
         hosts(&sandbox)[2..],
-        ["m3 master+node", "n1 node", "n2 node", "n3 node", "api.test master_lb", "nfs.test storage"]
+        [
+            "m3 master+node",
+            "n1 node",
+            "n2 node",
+            "n3 node",
+            "api.test master_lb",
+            "nfs.test storage"
+        ]
     );
     let inventory = sandbox.ansible_reads("hosts");
     let vars = &inventory["_meta"]["hostvars"]["n1"];
@@ -50,7 +61,10 @@ fn every_flag_reaches_the_inventory() {
     ] {
         assert_eq!(vars[name], value, "{name}");
     }
-    assert_eq!((&vars["containerized"], &vars["openshift_node_labels"]["region"]), (&true.into(), &"infra".into()));
+    assert_eq!(
+        (&vars["containerized"], &vars["openshift_node_labels"]["region"]),
+        (&true.into(), &"infra".into())
+    );
     assert!(inventory["lb"].is_null());
 }
 
@@ -107,7 +121,8 @@ fn without_a_terminal_it_names_the_unattended_option() {
 #[test]
 fn at_a_terminal_flags_answer_their_questions_and_a_bad_one_is_asked() {
     let sandbox = Sandbox::new();
-    let mut terminal = init(&sandbox, "--variant kubernetes --variant-version 1.33.4 --ssh-user a;b --node n1");
+    let mut terminal =
+        init(&sandbox, "--variant kubernetes --variant-version 1.33.4 --ssh-user a;b --node n1");
     terminal.sees("not a login name").answer("Which user", "deploy").answer(MORE_HOSTS, "master1");
     save(&mut terminal);
     assert_eq!(hosts(&sandbox), ["n1 node", "master1 master+node"]);
@@ -117,7 +132,10 @@ fn at_a_terminal_flags_answer_their_questions_and_a_bad_one_is_asked() {
 #[test]
 fn a_name_is_checked_and_saved() {
     let sandbox = Sandbox::new();
-    unattended(&sandbox, "--master m1 --name ../prod").exits(1).says("cannot be a cluster's name").says("up to 63");
+    unattended(&sandbox, "--master m1 --name ../prod")
+        .exits(1)
+        .says("cannot be a cluster's name")
+        .says("up to 63");
     assert!(!sandbox.path(CONFIG).exists());
     unattended(&sandbox, "--master m1 --name prod").success();
     assert_holds(&sandbox.read(CONFIG), &["\nname: prod\n"]);

@@ -35,7 +35,8 @@ fn save(terminal: &mut Terminal) {
 fn hosts(sandbox: &Sandbox) -> Vec<String> {
     let summary = sandbox.run(&["summary", "--format", "json"]).success().json();
     let describe = |host: &serde_json::Value| {
-        let roles: Vec<_> = host["roles"].as_array().unwrap().iter().map(|role| role.as_str().unwrap()).collect();
+        let roles: Vec<_> =
+            host["roles"].as_array().unwrap().iter().map(|role| role.as_str().unwrap()).collect();
         format!("{} {}", host["connect_to"].as_str().unwrap(), roles.join("+"))
     };
     summary["hosts"].as_array().unwrap().iter().map(describe).collect()

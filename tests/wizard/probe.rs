@@ -33,7 +33,10 @@ impl Sshd {
         let sandbox = Sandbox::new();
         let root = sandbox.root().display().to_string();
         for key in ["host_key", "key"] {
-            Outcome::of(sandbox.program("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", key])).success();
+            Outcome::of(
+                sandbox.program("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", key]),
+            )
+            .success();
         }
         for (name, script) in [("bin/ip", IP), ("bin/nproc", NPROC)] {
             sandbox.write(name, format!("{WHICH_MACHINE}{script}"));
@@ -57,10 +60,18 @@ impl Sshd {
         // Only an sshd that runs as root needs this, and only root can make it.
         let _ = fs::create_dir("/run/sshd");
         let mut sshd = sandbox.program("/usr/sbin/sshd");
-        let mut process =
-            sshd.args(["-De", "-f"]).arg(sandbox.path("sshd_config")).stderr(Stdio::piped()).spawn().unwrap();
+        let mut process = sshd
+            .args(["-De", "-f"])
+            .arg(sandbox.path("sshd_config"))
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let log = BufReader::new(process.stderr.as_mut().unwrap()).lines().map_while(Result::ok);
-        assert_eq!(log.filter(|line| line.contains("Server listening")).take(2).count(), 2, "sshd did not start");
+        assert_eq!(
+            log.filter(|line| line.contains("Server listening")).take(2).count(),
+            2,
+            "sshd did not start"
+        );
         let user = Outcome::of(sandbox.program("id").arg("-un")).success().stdout.trim().to_owned();
         Self { process, sandbox, user }
     }
@@ -68,7 +79,8 @@ impl Sshd {
     fn init(&self, flags: &str) -> Command {
         let mut command = self.sandbox.command(&["init", "--ssh-user", &self.user]);
         command.args(flags.split_whitespace());
-        command.env("ANSIBLE_SSH_ARGS", format!("-F {}", self.sandbox.path("ssh_config").display()));
+        command
+            .env("ANSIBLE_SSH_ARGS", format!("-F {}", self.sandbox.path("ssh_config").display()));
         command
     }
 }
@@ -83,23 +95,39 @@ impl Drop for Sshd {
 fn the_probe_shows_each_host_proposes_the_smaller_as_master_and_asks_for_the_interface() {
     let sshd = Sshd::start();
     let mut terminal = Terminal::start(&sshd.init(""));
-    terminal.defaults_until(HOSTS).answer(HOSTS, "127.0.0.[1:3]").defaults_until(PROBE).answer(PROBE, "y");
-    terminal.answer("Trust these keys", "y").sees("127.0.0.1 16 CPUs").sees("127.0.0.2 4 CPUs").sees("GiB");
+    terminal
+        .defaults_until(HOSTS)
+        .answer(HOSTS, "127.0.0.[1:3]")
+        .defaults_until(PROBE)
+        .answer(PROBE, "y");
+    terminal
+        .answer("Trust these keys", "y")
+        .sees("127.0.0.1 16 CPUs")
+        .sees("127.0.0.2 4 CPUs")
+        .sees("GiB");
     terminal.sees("warning[ssh-refused]").sees("on: 127.0.0.3");
-    terminal.sees("eth0 such as 192.0.2.15; on 2 of 2 hosts; hosts share an address").sees("> eth1");
-    terminal.choose("Which interface", "eth0").sees("`192.0.2.15` names two hosts").answer("Which interface", "");
+    terminal
+        .sees("eth0 such as 192.0.2.15; on 2 of 2 hosts; hosts share an address")
+        .sees("> eth1");
+    terminal
+        .choose("Which interface", "eth0")
+        .sees("`192.0.2.15` names two hosts")
+        .answer("Which interface", "");
     save(terminal.answer("Which hosts are the masters? [127.0.0.2]", ""));
     let summary = sshd.sandbox.run(&["summary", "--format", "json"]).success().json();
-    let addresses: Vec<_> = summary["hosts"].as_array().unwrap().iter().map(|host| host["ip"].as_str()).collect();
+    let addresses: Vec<_> =
+        summary["hosts"].as_array().unwrap().iter().map(|host| host["ip"].as_str()).collect();
     assert_eq!(addresses, [Some("198.51.100.1"), Some("198.51.100.2"), None]);
 }
 
 #[test]
 fn an_address_that_was_set_by_hand_is_kept() {
     let sshd = Sshd::start();
-    let hosts =
-        "[{connect_to: 127.0.0.1, ip: 203.0.113.1, roles: [master, node]}, {connect_to: 127.0.0.2, roles: node}]";
-    sshd.sandbox.write(CONFIG, format!("version: v2\nvariant: kubernetes\ndeployment:\n  hosts: {hosts}\n"));
+    let hosts = "[{connect_to: 127.0.0.1, ip: 203.0.113.1, roles: [master, node]}, {connect_to: 127.0.0.2, roles: node}]";
+    sshd.sandbox.write(
+        CONFIG,
+        format!("version: v2\nvariant: kubernetes\ndeployment:\n  hosts: {hosts}\n"),
+    );
     save(&mut Terminal::start(&sshd.init("--probe --interface eth1 --accept-new-host-keys")));
     assert_holds(&sshd.sandbox.read(CONFIG), &["ip: 203.0.113.1", "ip: 198.51.100.2"]);
 }
@@ -107,12 +135,16 @@ fn an_address_that_was_set_by_hand_is_kept() {
 #[test]
 fn unattended_it_probes_only_on_request_and_fails_on_a_silent_host() {
     let sshd = Sshd::start();
-    let run = |flags: &str| Outcome::of(&mut sshd.init(&format!("-u --force --accept-new-host-keys {flags}")));
+    let run = |flags: &str| {
+        Outcome::of(&mut sshd.init(&format!("-u --force --accept-new-host-keys {flags}")))
+    };
     run("--master 127.0.0.3 --probe").exits(1).says("ssh-refused");
     assert!(!sshd.sandbox.path(CONFIG).exists());
     run("--master 127.0.0.1").success();
     assert!(!sshd.sandbox.path("known_hosts").exists());
-    run("--master 127.0.0.1 --probe --interface eth9").exits(1).says("no host has an interface `eth9`");
+    run("--master 127.0.0.1 --probe --interface eth9")
+        .exits(1)
+        .says("no host has an interface `eth9`");
     run("--master 127.0.0.1 --probe --interface eth1").success().says("16 CPUs");
     assert_holds(&sshd.sandbox.read(CONFIG), &["ip: 198.51.100.1"]);
 }

@@ -29,8 +29,14 @@ fn a_complete_config_goes_straight_to_the_review_and_is_left_as_it_is() {
 
 #[test]
 fn only_what_is_lacking_is_asked() {
-    let sandbox = Sandbox::with_config(&EXISTING.replace("w[1:4]", "m[2:3]").replace("[node]", "[master, node]"));
-    init(&sandbox, "").answer(BALANCER, "lb").answer("Install HAProxy", "").choose(REVIEW, "Save").exits(0);
+    let sandbox = Sandbox::with_config(
+        &EXISTING.replace("w[1:4]", "m[2:3]").replace("[node]", "[master, node]"),
+    );
+    init(&sandbox, "")
+        .answer(BALANCER, "lb")
+        .answer("Install HAProxy", "")
+        .choose(REVIEW, "Save")
+        .exits(0);
     assert_eq!(hosts(&sandbox)[3], "lb master_lb");
 }
 
@@ -45,11 +51,23 @@ fn edits_keep_the_comments_even_across_a_resume() {
     let mut second = init(&sandbox, "");
     second.answer("Resume", "").choose(REVIEW, "Add").answer(MORE_HOSTS, "gpu:2222");
     second.choose(REVIEW, "Edit").answer("to edit?", "gpu").choose("change on gpu", "ip ");
-    second.answer("New ip?", "192.0.2.999").sees("is not an IP address").answer("New ip?", "192.0.2.9");
-    second.choose("change on gpu", "node_labels").answer("New node_labels?", "kind=gpu").choose("change on", "Done");
+    second
+        .answer("New ip?", "192.0.2.999")
+        .sees("is not an IP address")
+        .answer("New ip?", "192.0.2.9");
+    second
+        .choose("change on gpu", "node_labels")
+        .answer("New node_labels?", "kind=gpu")
+        .choose("change on", "Done");
     save(&mut second);
     assert_eq!(hosts(&sandbox), ["m1 master+node", "w1 node", "w2 node", "w3 node", "gpu node"]);
-    let kept = ["# Our cluster.", "ansible_user: admin  # not root", "# The first rack.", "# the workers", "console."];
+    let kept = [
+        "# Our cluster.",
+        "ansible_user: admin  # not root",
+        "# The first rack.",
+        "# the workers",
+        "console.",
+    ];
     assert_holds(&sandbox.read(CONFIG), &kept);
     assert_holds(&sandbox.read(CONFIG), &["ip: 192.0.2.9", "{kind: gpu}", "ansible_port: 2222"]);
 }
@@ -58,8 +76,16 @@ fn edits_keep_the_comments_even_across_a_resume() {
 fn two_masters_cannot_be_saved_and_can_be_undone() {
     let sandbox = Sandbox::with_config(EXISTING);
     let mut terminal = init(&sandbox, "");
-    terminal.choose(REVIEW, "Edit").answer("to edit?", "w1").choose("change on w1", "roles").answer("New roles?", " ");
-    terminal.choose("change on w1", "Done").answer(BALANCER, "lb").defaults_until(REVIEW).sees("error[two-masters]");
+    terminal
+        .choose(REVIEW, "Edit")
+        .answer("to edit?", "w1")
+        .choose("change on w1", "roles")
+        .answer("New roles?", " ");
+    terminal
+        .choose("change on w1", "Done")
+        .answer(BALANCER, "lb")
+        .defaults_until(REVIEW)
+        .sees("error[two-masters]");
     terminal.asks("once the errors above are put right").sees("> Change an answer");
     terminal.choose(REVIEW, "Edit").answer("to edit?", "w1").choose("change on w1", "roles");
     terminal.answer("New roles?", &format!(" {DOWN}")).choose("change on w1", "Done");
@@ -70,16 +96,29 @@ fn two_masters_cannot_be_saved_and_can_be_undone() {
 #[test]
 fn removing_the_only_master_asks_for_another() {
     let sandbox = Sandbox::with_config(EXISTING);
-    save(init(&sandbox, "").choose(REVIEW, "Remove").answer("to remove?", "m1 w[3:4]").answer(MASTERS, "w2"));
+    save(
+        init(&sandbox, "")
+            .choose(REVIEW, "Remove")
+            .answer("to remove?", "m1 w[3:4]")
+            .answer(MASTERS, "w2"),
+    );
     assert_eq!(hosts(&sandbox), ["w1 node", "w2 master+node"]);
 }
 
 #[test]
 fn another_variant_drops_the_answers_that_it_has_no_use_for() {
     let sandbox = Sandbox::new();
-    let mut terminal = init(&sandbox, "--variant origin --master m1 --node n1 --storage nfs --subdomain apps.test");
+    let mut terminal = init(
+        &sandbox,
+        "--variant origin --master m1 --node n1 --storage nfs --subdomain apps.test",
+    );
     terminal.defaults_until(REVIEW).choose(REVIEW, "Change").choose("Which answer?", "Variant");
-    save(terminal.choose(VARIANT, "kubernetes").asks("Which version of kubernetes?").sees("Subdomain"));
+    save(
+        terminal
+            .choose(VARIANT, "kubernetes")
+            .asks("Which version of kubernetes?")
+            .sees("Subdomain"),
+    );
     assert_eq!(hosts(&sandbox), ["m1 master+node", "n1 node"]);
     assert!(!sandbox.read(CONFIG).contains("apps.test"));
 }
@@ -88,7 +127,11 @@ fn another_variant_drops_the_answers_that_it_has_no_use_for() {
 fn quitting_writes_no_config_and_a_draft_never_undoes_a_later_edit() {
     let sandbox = Sandbox::with_config(EXISTING);
     let mut terminal = init(&sandbox, "");
-    terminal.choose(REVIEW, "Add").answer(MORE_HOSTS, "extra").choose(REVIEW, "Quit without saving").exits(1);
+    terminal
+        .choose(REVIEW, "Add")
+        .answer(MORE_HOSTS, "extra")
+        .choose(REVIEW, "Quit without saving")
+        .exits(1);
     assert_eq!(sandbox.read(CONFIG), EXISTING);
     sandbox.write(CONFIG, EXISTING.replace("w[1:4]", "w1"));
     init(&sandbox, "").sees("The config has changed").choose(REVIEW, "Save").exits(0);
@@ -109,9 +152,20 @@ fn the_review_shows_the_name_and_can_change_or_remove_it() {
     let sandbox = Sandbox::with_config(&format!("name: trial\n{EXISTING}"));
     let mut terminal = init(&sandbox, "");
     terminal.sees("Name trial").choose(REVIEW, "Change").choose("Which answer?", "Name");
-    save(terminal.answer(NAME, "my prod").sees("cannot be a cluster's name").answer(NAME, "prod").sees("Name prod"));
+    save(
+        terminal
+            .answer(NAME, "my prod")
+            .sees("cannot be a cluster's name")
+            .answer(NAME, "prod")
+            .sees("Name prod"),
+    );
     assert_eq!(sandbox.read(CONFIG), format!("name: prod\n{EXISTING}"));
 
-    save(init(&sandbox, "").choose(REVIEW, "Change").choose("Which answer?", "Name").answer(NAME, "none"));
+    save(
+        init(&sandbox, "")
+            .choose(REVIEW, "Change")
+            .choose("Which answer?", "Name")
+            .answer(NAME, "none"),
+    );
     assert_eq!(sandbox.read(CONFIG), EXISTING);
 }

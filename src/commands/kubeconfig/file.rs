@@ -5,7 +5,8 @@ use anyhow::{Result, bail};
 use crate::config::{Value, yaml};
 use crate::report::Finding;
 
-pub(super) const SECTIONS: [(&str, &str); 3] = [("clusters", "cluster"), ("users", "user"), ("contexts", "context")];
+pub(super) const SECTIONS: [(&str, &str); 3] =
+    [("clusters", "cluster"), ("users", "user"), ("contexts", "context")];
 
 pub(super) type Map = Vec<(Value, Value)>;
 
@@ -17,28 +18,41 @@ pub(super) fn merged(mut file: Map, name: &str, entries: [Value; 3]) -> Result<M
         Some(Value::List(items)) => items.clone(),
         _ => Vec::new(),
     };
-    let earlier = SECTIONS
-        .map(|(section, key)| items(&file, section).into_iter().find(is_ours).and_then(|item| item.get(key).cloned()));
-    let is_same_cluster = earlier[0].as_ref().is_some_and(|cluster| cluster.get("server") == entries[0].get("server"))
+    let earlier = SECTIONS.map(|(section, key)| {
+        items(&file, section).into_iter().find(is_ours).and_then(|item| item.get(key).cloned())
+    });
+    let is_same_cluster = earlier[0]
+        .as_ref()
+        .is_some_and(|cluster| cluster.get("server") == entries[0].get("server"))
         && earlier[2].as_ref().is_some_and(|context| context.get("user") == entries[2].get("user"));
     if earlier.iter().any(Option::is_some) && !is_same_cluster {
         bail!(
-            Finding::error("name-taken", format!("the kubeconfig already has something else called `{name}`"))
-                .fix("choose another name with --context")
+            Finding::error(
+                "name-taken",
+                format!("the kubeconfig already has something else called `{name}`")
+            )
+            .fix("choose another name with --context")
         );
     }
     set(&mut file, "apiVersion", "v1".into());
     set(&mut file, "kind", "Config".into());
     // An earlier context stays as it is, with the namespace that the user gave it.
-    for ((section, key), entry) in SECTIONS.into_iter().zip(entries).take(if is_same_cluster { 2 } else { 3 }) {
-        let (mut items, item) = (items(&file, section), Value::map([("name", name.into()), (key, entry)]));
+    for ((section, key), entry) in
+        SECTIONS.into_iter().zip(entries).take(if is_same_cluster { 2 } else { 3 })
+    {
+        let (mut items, item) =
+            (items(&file, section), Value::map([("name", name.into()), (key, entry)]));
         match items.iter().position(is_ours) {
             Some(at) => items[at] = item,
             None => items.push(item),
         }
         set(&mut file, section, Value::List(items));
     }
-    if Value::Map(file.clone()).get("current-context").and_then(Value::as_str).is_none_or(str::is_empty) {
+    if Value::Map(file.clone())
+        .get("current-context")
+        .and_then(Value::as_str)
+        .is_none_or(str::is_empty)
+    {
         set(&mut file, "current-context", name.into());
     }
     Ok(file)
@@ -77,16 +91,27 @@ mod tests {
     use super::*;
 
     fn entries(server: &str, key: &str) -> [Value; 3] {
-        [Value::map([("server", server)]), Value::map([("key", key)]), Value::map([("user", "ours")])]
+        [
+            Value::map([("server", server)]),
+            Value::map([("key", key)]),
+            Value::map([("user", "ours")]),
+        ]
     }
 
     #[test]
     fn a_merge_replaces_only_our_own_earlier_entries() {
-        let theirs = parse("current-context: work\nusers: [{name: work, user: {token: 'no'}}]").unwrap();
+        let theirs =
+            parse("current-context: work\nusers: [{name: work, user: {token: 'no'}}]").unwrap();
         let first = merged(theirs, "ours", entries("https://a", "old")).unwrap();
-        let second = Value::Map(merged(first.clone(), "ours", entries("https://a", "new")).unwrap());
-        let users = parse("users: [{name: work, user: {token: 'no'}}, {name: ours, user: {key: new}}]").unwrap();
-        assert_eq!((second.get("users"), second.get("current-context")), (Some(&users[0].1), Some(&"work".into())));
+        let second =
+            Value::Map(merged(first.clone(), "ours", entries("https://a", "new")).unwrap());
+        let users =
+            parse("users: [{name: work, user: {token: 'no'}}, {name: ours, user: {key: new}}]")
+                .unwrap();
+        assert_eq!(
+            (second.get("users"), second.get("current-context")),
+            (Some(&users[0].1), Some(&"work".into()))
+        );
 
         assert!(merged(first.clone(), "ours", entries("https://elsewhere", "new")).is_err());
         assert!(merged(first, "work", entries("https://a", "new")).is_err());

@@ -34,7 +34,8 @@ pub(super) struct Args {
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
     let access = run.access()?;
-    let admin = parse(&fetch(&mut run, &access)?).context("the master's kubeconfig cannot be read")?;
+    let admin =
+        parse(&fetch(&mut run, &access)?).context("the master's kubeconfig cannot be read")?;
 
     let endpoint = run.cluster.endpoint().context("the cluster has no master")?;
     let host = endpoint.public_host();
@@ -48,15 +49,24 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     if Some(host) != endpoint.host() && !access.any_address_flags.is_empty() {
         set(&mut server, "tls-server-name", "kubernetes".into());
     }
-    let entries =
-        [Value::Map(server), Value::Map(user), Value::map([("cluster", name.as_str()), ("user", name.as_str())])];
+    let entries = [
+        Value::Map(server),
+        Value::Map(user),
+        Value::map([("cluster", name.as_str()), ("user", name.as_str())]),
+    ];
 
     if args.merge {
-        let path = args.output.clone().or_else(default_path).context("there is no home folder; name a file with -o")?;
+        let path = args
+            .output
+            .clone()
+            .or_else(default_path)
+            .context("there is no home folder; name a file with -o")?;
         return merge_into(app, &path, &name, entries);
     }
     match &args.output {
-        Some(path) => write(app, path, &emit::document(&merged(Map::new(), &name, entries)?), args.force),
+        Some(path) => {
+            write(app, path, &emit::document(&merged(Map::new(), &name, entries)?), args.force)
+        }
         None => app.ui.out(&emit::document(&merged(Map::new(), &name, entries)?)),
     }
 }
@@ -78,13 +88,19 @@ fn fetch(run: &mut Run, access: &Access) -> Result<String> {
     }
     unless_refused(running::require_installed(cluster, &run.survey, family))?;
     bail!(
-        Finding::error("no-kubeconfig", format!("no master gave its kubeconfig\n{}", reasons.join("\n")))
-            .fix("see `ooinstall status`")
+        Finding::error(
+            "no-kubeconfig",
+            format!("no master gave its kubeconfig\n{}", reasons.join("\n"))
+        )
+        .fix("see `ooinstall status`")
     )
 }
 
 fn write(app: &App, path: &Path, text: &str, is_forced: bool) -> Result<()> {
-    if path.is_file() && std::fs::read(path).is_ok_and(|present| !present.is_empty() && present != text.as_bytes()) {
+    if path.is_file()
+        && std::fs::read(path)
+            .is_ok_and(|present| !present.is_empty() && present != text.as_bytes())
+    {
         app.may_overwrite(
             &format!("{} exists; --merge would add to it", path.display()),
             is_forced,
@@ -110,7 +126,10 @@ fn merge_into(app: &App, path: &Path, name: &str, entries: [Value; 3]) -> Result
         }
         save::write_private(path, emit::document(&wanted).as_bytes())?;
     }
-    app.ui.say(&format!("{} has the context {name}\nNext: kubectl --context {name} get nodes", path.display()));
+    app.ui.say(&format!(
+        "{} has the context {name}\nNext: kubectl --context {name} get nodes",
+        path.display()
+    ));
     Ok(())
 }
 

@@ -34,7 +34,10 @@ impl Anchors {
 
     fn merged_into(&self, mapping: &Mapping) -> Vec<Mapping> {
         let mut sources = Vec::new();
-        for merged in mapping.find_all_entries_by_key("<<").filter_map(|entry| self.resolve(&entry.value_node()?)) {
+        for merged in mapping
+            .find_all_entries_by_key("<<")
+            .filter_map(|entry| self.resolve(&entry.value_node()?))
+        {
             match merged.as_sequence() {
                 Some(list) => sources.extend(list.values().filter_map(|item| self.resolve(&item))),
                 None => sources.push(merged),
@@ -53,5 +56,7 @@ pub(super) fn is_anchored(value: &YamlNode) -> bool {
 /// Whether a key's value, or any part of it, is also the value of something else.
 pub(super) fn is_shared(value: &YamlNode) -> bool {
     let Some(parent) = value.as_node().and_then(|node| node.parent()) else { return false };
-    parent.descendants_with_tokens().any(|part| matches!(part.kind(), SyntaxKind::ANCHOR | SyntaxKind::REFERENCE))
+    parent
+        .descendants_with_tokens()
+        .any(|part| matches!(part.kind(), SyntaxKind::ANCHOR | SyntaxKind::REFERENCE))
 }

@@ -61,7 +61,8 @@ fn read_as_json(yaml: &str) -> Result<serde_json::Value> {
     to_json(&value.ok().context(UNUSUAL_LAYOUT)?).context("JSON cannot hold a `!vault` value")
 }
 
-/// `!unsafe` is left off. A known key does not need it, and for any other the edit will not read back.
+/// `!unsafe` is left off. A known key does not need it, and for any other the edit will not read
+/// back.
 fn to_json(value: &Value) -> Option<serde_json::Value> {
     Some(match value {
         Value::Null => serde_json::Value::Null,
@@ -71,7 +72,8 @@ fn to_json(value: &Value) -> Option<serde_json::Value> {
         Value::Vault(_) => return None,
         Value::List(items) => items.iter().map(to_json).collect::<Option<_>>()?,
         Value::Map(pairs) => {
-            let entry = |(key, value): &(Value, Value)| Some((key.as_str()?.to_owned(), to_json(value)?));
+            let entry =
+                |(key, value): &(Value, Value)| Some((key.as_str()?.to_owned(), to_json(value)?));
             serde_json::Value::Object(pairs.iter().map(entry).collect::<Option<_>>()?)
         }
     })

@@ -18,19 +18,23 @@ use crate::report::{Finding, Span};
 /// A change to an anchored host spreads to those that merge it; the next round undoes that.
 const ROUNDS: usize = 4;
 
-const UNUSUAL_LAYOUT: &str = "its layout is unusual, and the edited text did not read back as intended";
+const UNUSUAL_LAYOUT: &str =
+    "its layout is unusual, and the edited text did not read back as intended";
 
 pub(super) fn is_same(a: &Config, b: &Config) -> bool {
-    let same_hosts =
-        a.hosts.len() == b.hosts.len() && a.hosts.iter().zip(&b.hosts).all(|(a, b)| host_keys(a) == host_keys(b));
+    let same_hosts = a.hosts.len() == b.hosts.len()
+        && a.hosts.iter().zip(&b.hosts).all(|(a, b)| host_keys(a) == host_keys(b));
     same_hosts && a.top_keys() == b.top_keys() && a.vars == b.vars && a.roles == b.roles
 }
 
 /// The result is read back and compared with `wanted`, so a wrong edit is never returned.
 pub(super) fn apply(text: &str, current: &Config, wanted: &Config) -> Result<String> {
     if current.span("deployment") == Span::NOWHERE && current.variant.is_none() {
-        let comments: String =
-            text.lines().filter(|line| line.trim_start().starts_with('#')).flat_map(|line| [line, "\n"]).collect();
+        let comments: String = text
+            .lines()
+            .filter(|line| line.trim_start().starts_with('#'))
+            .flat_map(|line| [line, "\n"])
+            .collect();
         return Ok(comments + &rewrite(text, wanted)?);
     }
     if json::is_json(text) {
@@ -39,8 +43,11 @@ pub(super) fn apply(text: &str, current: &Config, wanted: &Config) -> Result<Str
         return Ok(json);
     }
     // These come last, since the rounds of patching would undo what follows from them.
-    let anchored =
-        if text.contains('&') { shared::anchored_changes(&Tree::parse(text)?, current, wanted) } else { Vec::new() };
+    let anchored = if text.contains('&') {
+        shared::anchored_changes(&Tree::parse(text)?, current, wanted)
+    } else {
+        Vec::new()
+    };
     let mut all_else = wanted.clone();
     for key in &anchored {
         key.copy(current, &mut all_else);
@@ -50,14 +57,16 @@ pub(super) fn apply(text: &str, current: &Config, wanted: &Config) -> Result<Str
 
 /// `wanted` as a whole new file, in place of one that has nothing to edit or is in an older format.
 pub(super) fn rewrite(old_text: &str, wanted: &Config) -> Result<String> {
-    let text = if json::is_json(old_text) { json::convert(&wanted.to_yaml())? } else { wanted.to_yaml() };
+    let text =
+        if json::is_json(old_text) { json::convert(&wanted.to_yaml())? } else { wanted.to_yaml() };
     read_back(&text)?;
     Ok(text)
 }
 
 fn patch_until_same(text: &str, current: &Config, mut wanted: Config) -> Result<String> {
     let entries = |config: &Config| config.hosts.iter().map(|host| host.entry).collect();
-    let mut text = patch(&lift_comments(text, current, &wanted)?, current, &wanted, entries(&wanted))?;
+    let mut text =
+        patch(&lift_comments(text, current, &wanted)?, current, &wanted, entries(&wanted))?;
     for _ in 0..ROUNDS {
         let patched = read_back(&text)?;
         if patched.hosts.len() != wanted.hosts.len() {
@@ -119,7 +128,9 @@ fn lift_comments(text: &str, current: &Config, wanted: &Config) -> Result<String
         return Ok(text.to_owned());
     }
     let tree = Tree::parse(text)?;
-    let Some(list) = tree.hosts().filter(|list| !list.is_flow_style()) else { return Ok(text.to_owned()) };
+    let Some(list) = tree.hosts().filter(|list| !list.is_flow_style()) else {
+        return Ok(text.to_owned());
+    };
     let comments: Vec<(usize, String)> = tree
         .file
         .comments()
@@ -130,15 +141,19 @@ fn lift_comments(text: &str, current: &Config, wanted: &Config) -> Result<String
     let (mut lifted, mut copied) = (String::new(), 0);
     for (_, host) in list.values().enumerate().filter(|(at, _)| !kept.contains(at)) {
         let (start, end) = (host.byte_range().start as usize, host.byte_range().end as usize);
-        let first_line =
-            text[..text[..start].rfind('-').unwrap_or(start)].rfind('\n').map_or(0, |at| at + 1).max(copied);
+        let first_line = text[..text[..start].rfind('-').unwrap_or(start)]
+            .rfind('\n')
+            .map_or(0, |at| at + 1)
+            .max(copied);
         let last = text[..end].trim_end().len();
         let end = text[last..].find('\n').map_or(text.len(), |at| last + at);
-        let indent = &text[first_line..text.len() - text[first_line..].trim_start_matches(' ').len()];
+        let indent =
+            &text[first_line..text.len() - text[first_line..].trim_start_matches(' ').len()];
         lifted += &text[copied..first_line];
         copied = first_line;
-        let inside =
-            comments[comments.partition_point(|(at, _)| *at < first_line)..].iter().take_while(|(at, _)| *at < end);
+        let inside = comments[comments.partition_point(|(at, _)| *at < first_line)..]
+            .iter()
+            .take_while(|(at, _)| *at < end);
         for (_, comment) in inside {
             lifted.extend([indent, comment, line_end]);
         }
@@ -147,14 +162,23 @@ fn lift_comments(text: &str, current: &Config, wanted: &Config) -> Result<String
 }
 
 /// `entries` gives, for each wanted host, its place in the file's present list.
-fn patch(text: &str, current: &Config, wanted: &Config, entries: Vec<Option<usize>>) -> Result<String> {
+fn patch(
+    text: &str,
+    current: &Config,
+    wanted: &Config,
+    entries: Vec<Option<usize>>,
+) -> Result<String> {
     let tree = Tree::parse(text)?;
     if current.span("version") == Span::NOWHERE {
         set(&tree.root, "version", &FORMAT.into())?;
     }
     patch_keys(&tree.root, &current.top_keys(), &wanted.top_keys())?;
     if tree.deployment().is_none() {
-        let empty = if tree.root.is_flow_style() { Mapping::new_flow() } else { Mapping::new_pending_block() };
+        let empty = if tree.root.is_flow_style() {
+            Mapping::new_flow()
+        } else {
+            Mapping::new_pending_block()
+        };
         tree.root.set("deployment", empty);
     }
     let deployment = tree.deployment().context("`deployment` cannot be added")?;
@@ -163,7 +187,11 @@ fn patch(text: &str, current: &Config, wanted: &Config, entries: Vec<Option<usiz
         set(&deployment, "roles", &wanted.roles_value())?;
     }
     if tree.hosts().is_none() {
-        let empty = if deployment.is_flow_style() { Sequence::new_flow() } else { Sequence::new_pending_block() };
+        let empty = if deployment.is_flow_style() {
+            Sequence::new_flow()
+        } else {
+            Sequence::new_pending_block()
+        };
         deployment.set("hosts", empty);
     }
     let hosts = tree.hosts().context("`hosts` cannot be added")?;
@@ -178,14 +206,17 @@ fn patch_hosts(
     wanted: &[Host],
     entries: &[Option<usize>],
 ) -> Result<()> {
-    let mut stale: HashMap<usize, &Host> = current.iter().filter_map(|host| Some((host.entry?, host))).collect();
+    let mut stale: HashMap<usize, &Host> =
+        current.iter().filter_map(|host| Some((host.entry?, host))).collect();
     let nodes: Vec<YamlNode> = list.values().collect();
-    let is_flow =
-        list.is_flow_style() || nodes.last().and_then(YamlNode::as_mapping).is_some_and(Mapping::is_flow_style);
+    let is_flow = list.is_flow_style()
+        || nodes.last().and_then(YamlNode::as_mapping).is_some_and(Mapping::is_flow_style);
     // New hosts, each with the place that it goes before. A host that moved up is a new one.
     let (mut added, mut next) = (Vec::new(), 0);
     for (host, entry) in wanted.iter().zip(entries) {
-        let Some((at, before)) = entry.filter(|at| *at >= next).and_then(|at| stale.remove_entry(&at)) else {
+        let Some((at, before)) =
+            entry.filter(|at| *at >= next).and_then(|at| stale.remove_entry(&at))
+        else {
             added.push((next, host));
             continue;
         };
@@ -194,7 +225,10 @@ fn patch_hosts(
         if before != after {
             let written = nodes.get(at).and_then(|node| anchors.resolve(node));
             patch_keys(
-                written.as_ref().and_then(YamlNode::as_mapping).context("a host is not a plain map")?,
+                written
+                    .as_ref()
+                    .and_then(YamlNode::as_mapping)
+                    .context("a host is not a plain map")?,
                 &before,
                 &after,
             )?;
@@ -205,7 +239,10 @@ fn patch_hosts(
     removed.sort_unstable();
     for (inserted, (before, host)) in added.iter().enumerate() {
         let keys = host_keys(host).to_value();
-        list.insert(before + inserted, node(&if is_flow { emit::inline(&keys) } else { emit::item(&keys, 0) })?);
+        list.insert(
+            before + inserted,
+            node(&if is_flow { emit::inline(&keys) } else { emit::item(&keys, 0) })?,
+        );
     }
     for at in removed.into_iter().rev() {
         list.remove(at + added.partition_point(|(before, _)| *before <= at));

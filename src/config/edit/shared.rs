@@ -21,7 +21,10 @@ pub(super) enum Key<'a> {
 impl<'a> Key<'a> {
     fn all_of(config: &'a Config) -> impl Iterator<Item = Self> {
         let top = config.top.iter().map(|(name, _)| Self::Top(name));
-        [Self::Version].into_iter().chain(top).chain(config.vars.iter().map(|(name, _)| Self::Deployment(name)))
+        [Self::Version]
+            .into_iter()
+            .chain(top)
+            .chain(config.vars.iter().map(|(name, _)| Self::Deployment(name)))
     }
 
     fn get(self, config: &Config) -> Option<Value> {
@@ -59,19 +62,28 @@ impl<'a> Key<'a> {
 
 /// The changed keys that [`change_at_anchors`] is for.
 ///
-/// A key that is only an alias gets a value of its own instead, unless its anchor gets the same one.
-/// The version is the exception: whatever shares it is meant to be upgraded with it.
-pub(super) fn anchored_changes<'a>(tree: &Tree, current: &Config, wanted: &'a Config) -> Vec<Key<'a>> {
+/// A key that is only an alias gets a value of its own instead, unless its anchor gets the same
+/// one. The version is the exception: whatever shares it is meant to be upgraded with it.
+pub(super) fn anchored_changes<'a>(
+    tree: &Tree,
+    current: &Config,
+    wanted: &'a Config,
+) -> Vec<Key<'a>> {
     let is_changed_text = |key: &Key| {
         let new = key.get(wanted);
         matches!(new, Some(Value::Text(_))) && new != key.get(current) && key.place(tree).is_some()
     };
     let owns_anchor = |key: &Key| {
-        key.as_written(tree).is_some_and(|node| is_anchored(&node) || *key == Key::Version && node.is_alias())
+        key.as_written(tree)
+            .is_some_and(|node| is_anchored(&node) || *key == Key::Version && node.is_alias())
     };
-    let (mut keys, others): (Vec<_>, Vec<_>) = Key::all_of(wanted).filter(is_changed_text).partition(owns_anchor);
+    let (mut keys, others): (Vec<_>, Vec<_>) =
+        Key::all_of(wanted).filter(is_changed_text).partition(owns_anchor);
     for other in others {
-        if keys.iter().any(|key| key.place(tree) == other.place(tree) && key.get(wanted) == other.get(wanted)) {
+        if keys
+            .iter()
+            .any(|key| key.place(tree) == other.place(tree) && key.get(wanted) == other.get(wanted))
+        {
             keys.push(other);
         }
     }
@@ -95,14 +107,17 @@ pub(super) fn change_at_anchors(mut text: String, keys: &[Key], wanted: &Config)
     Ok(text)
 }
 
-/// An alias may be a variable, whose type must not change: what was bare stays bare if that keeps it.
+/// An alias may be a variable, whose type must not change: what was bare stays bare if that keeps
+/// it.
 fn spelled_like(old: &str, new: &Value) -> String {
-    let is_number_like = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    let is_number_like =
+        |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     match new.as_str() {
         Some(new)
             if is_number_like(old)
                 && is_number_like(new)
-                && discriminant(&Value::from_plain(old)) == discriminant(&Value::from_plain(new)) =>
+                && discriminant(&Value::from_plain(old))
+                    == discriminant(&Value::from_plain(new)) =>
         {
             new.to_owned()
         }
@@ -112,8 +127,14 @@ fn spelled_like(old: &str, new: &Value) -> String {
 
 /// Makes `wanted` accept the keys that changed only because they hold an anchor or an alias of
 /// something that was edited, as `x-hosts: &hosts` does.
-pub(super) fn let_follow(text: &str, current: &Config, patched: &Config, wanted: &mut Config) -> Result<()> {
-    let has_followed = |key: &Key| key.get(wanted) == key.get(current) && key.get(patched) != key.get(current);
+pub(super) fn let_follow(
+    text: &str,
+    current: &Config,
+    patched: &Config,
+    wanted: &mut Config,
+) -> Result<()> {
+    let has_followed =
+        |key: &Key| key.get(wanted) == key.get(current) && key.get(patched) != key.get(current);
     let followers: Vec<Key> = Key::all_of(current).filter(has_followed).collect();
     if followers.is_empty() {
         return Ok(());

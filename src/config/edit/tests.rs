@@ -154,19 +154,31 @@ fn a_partial_config_is_completed() {
 
 #[test]
 fn hosts_are_edited_where_their_anchor_is() {
-    for (layout, indent) in [(ALIASED_LIST, "  "), (MERGED_LIST, "  "), (ALIASED_DEPLOYMENT, "    ")] {
+    for (layout, indent) in
+        [(ALIASED_LIST, "  "), (MERGED_LIST, "  "), (ALIASED_DEPLOYMENT, "    ")]
+    {
         let text = edited(layout, |config| config.hosts.push(Host::new("new", [Role::Node])));
         let last = "{connect_to: last, roles: node}\n";
-        assert_eq!(text, layout.replace(last, &format!("{last}{indent}- {{connect_to: new, roles: [node]}}\n")));
+        assert_eq!(
+            text,
+            layout.replace(last, &format!("{last}{indent}- {{connect_to: new, roles: [node]}}\n"))
+        );
     }
-    let text = edited(ALIASED_DEPLOYMENT, |config| config.hosts[0].set_fact(Fact::Ip, Some("192.0.2.1".into())));
-    assert_eq!(text, ALIASED_DEPLOYMENT.replace("[master, node]}", "[master, node], ip: 192.0.2.1}"));
+    let text = edited(ALIASED_DEPLOYMENT, |config| {
+        config.hosts[0].set_fact(Fact::Ip, Some("192.0.2.1".into()))
+    });
+    assert_eq!(
+        text,
+        ALIASED_DEPLOYMENT.replace("[master, node]}", "[master, node], ip: 192.0.2.1}")
+    );
 }
 
 #[test]
 fn the_aliases_of_the_version_follow_it_and_keep_their_type() {
     let rest = "deployment:\n  image_tag: *v\n  hosts:\n    - {connect_to: m1, roles: [master], tags: [*v]}\n";
-    for head in ["variant_version: &v VERSION # pinned", "x-version: &v VERSION\nvariant_version: *v"] {
+    for head in
+        ["variant_version: &v VERSION # pinned", "x-version: &v VERSION\nvariant_version: *v"]
+    {
         for (old, target, new) in [
             ("1.33.4", "1.34.3", "1.34.3"),
             ("'1.33.4'", "1.34.3", "\"1.34.3\""),
@@ -175,8 +187,12 @@ fn the_aliases_of_the_version_follow_it_and_keep_their_type() {
             // As a number it would be 3.1.
             ("3.9", "3.10", "\"3.10\""),
         ] {
-            let file = |version| format!("version: v2\n{}\n{rest}", head.replace("VERSION", version));
-            assert_eq!(edited(&file(old), |config| config.variant_version = Some(target.into())), file(new));
+            let file =
+                |version| format!("version: v2\n{}\n{rest}", head.replace("VERSION", version));
+            assert_eq!(
+                edited(&file(old), |config| config.variant_version = Some(target.into())),
+                file(new)
+            );
         }
     }
 }
@@ -197,21 +213,32 @@ fn a_setting_changes_at_its_anchor_but_not_through_an_alias() {
 
 #[test]
 fn a_change_to_one_host_does_not_spread_to_another() {
-    let before =
-        "version: v2\ndeployment:\n  hosts:\n  - {connect_to: a, roles: &r [node]}\n  - {connect_to: b, roles: *r}\n";
-    let after = read::read(&edited(before, |config| config.hosts[0].roles.push(Role::Master))).config;
+    let before = "version: v2\ndeployment:\n  hosts:\n  - {connect_to: a, roles: &r [node]}\n  - {connect_to: b, roles: *r}\n";
+    let after =
+        read::read(&edited(before, |config| config.hosts[0].roles.push(Role::Master))).config;
     assert_eq!([after.hosts[0].is_master(), after.hosts[1].is_master()], [true, false]);
 }
 
 #[test]
 fn json_keeps_its_layout() {
     let text = edited(JSON, |config| config.hosts.push(Host::new("new", [Role::Node])));
-    assert_eq!(text, JSON.replace("}\n    ]", "},\n      {\"connect_to\": \"new\", \"roles\": [\"node\"]}\n    ]"));
+    assert_eq!(
+        text,
+        JSON.replace(
+            "}\n    ]",
+            "},\n      {\"connect_to\": \"new\", \"roles\": [\"node\"]}\n    ]"
+        )
+    );
 }
 
 #[test]
 fn a_partial_json_config_is_completed_as_json() {
-    for partial in ["{}", r#"{"variant": "k3s"}"#, r#"{"deployment": null}"#, r#"{"deployment": {"hosts": null}}"#] {
+    for partial in [
+        "{}",
+        r#"{"variant": "k3s"}"#,
+        r#"{"deployment": null}"#,
+        r#"{"deployment": {"hosts": null}}"#,
+    ] {
         let text = edited(partial, |config| {
             config.vars.set("proxy_http", "http://me:{{😀@proxy:3128");
             config.hosts = vec![Host::new("a", [Role::Master])];

@@ -46,7 +46,12 @@ impl ConfigReading {
             Kind::List(entries) => entries.as_slice(),
             Kind::Null => &[],
             _ => {
-                self.wrong_type("`hosts`", "a list", field.value, "start each host with `- connect_to: NAME`");
+                self.wrong_type(
+                    "`hosts`",
+                    "a list",
+                    field.value,
+                    "start each host with `- connect_to: NAME`",
+                );
                 self.is_whole = false;
                 return;
             }
@@ -56,13 +61,23 @@ impl ConfigReading {
                 let host = self.host(entry);
                 self.config.hosts.push(Host { entry: Some(position), ..host });
             } else if !entry.is_null() {
-                self.wrong_type("a host", "a map", entry, "write `- connect_to: NAME`, and `roles:` below it");
+                self.wrong_type(
+                    "a host",
+                    "a map",
+                    entry,
+                    "write `- connect_to: NAME`, and `roles:` below it",
+                );
             }
         }
         self.limit_hosts();
     }
 
-    pub(super) fn host_lists(&mut self, masters: Option<&Field>, nodes: Option<&Field>, facts: Option<&Field>) {
+    pub(super) fn host_lists(
+        &mut self,
+        masters: Option<&Field>,
+        nodes: Option<&Field>,
+        facts: Option<&Field>,
+    ) {
         let mut hosts = indexmap::IndexMap::<String, Host>::new();
         for (field, role) in [(masters, Role::Master), (nodes, Role::Node)] {
             for value in field.map_or(&[][..], |field| one_or_many(field.value)) {
@@ -71,7 +86,9 @@ impl ConfigReading {
                 add_role(hosts.entry(listed.connect_to.clone()).or_insert(listed), role.clone());
             }
         }
-        for known in facts.map(|facts| self.fields("`validated_facts`", facts.value)).unwrap_or_default() {
+        for known in
+            facts.map(|facts| self.fields("`validated_facts`", facts.value)).unwrap_or_default()
+        {
             let Some(host) = hosts.get_mut(known.key) else { continue };
             for field in self.fields("a host's facts", known.value) {
                 self.host_key(host, &field);
@@ -95,13 +112,17 @@ impl ConfigReading {
             let size = Pattern::parse(&host.connect_to).map_or(1, |pattern| pattern.count());
             count += size;
             // Each host of a range gets a copy of the entry.
-            copied_bytes += if size > 1 { size * host_keys(host).to_value().footprint() } else { 0 };
+            copied_bytes +=
+                if size > 1 { size * host_keys(host).to_value().footprint() } else { 0 };
         }
         let refusal = if count > MAX_HOSTS {
             range::too_many_hosts()
         } else if copied_bytes > yaml::MAX_EXPANDED_BYTES {
-            Finding::error("limit", "this is too large to read: the limit is 64 MiB, once ranges are expanded")
-                .fix("move the variables of a large range to a role")
+            Finding::error(
+                "limit",
+                "this is too large to read: the limit is 64 MiB, once ranges are expanded",
+            )
+            .fix("move the variables of a large range to a role")
         } else {
             return;
         };
@@ -129,7 +150,9 @@ impl ConfigReading {
             _ => {
                 let finding = Finding::error("no-connect-to", "this host has no `connect_to`");
                 self.findings.push(
-                    finding.at(entry.span).fix("add `connect_to:` with the name or address that SSH reaches it by"),
+                    finding
+                        .at(entry.span)
+                        .fix("add `connect_to:` with the name or address that SSH reaches it by"),
                 );
             }
         }
@@ -168,7 +191,8 @@ impl ConfigReading {
             }
             "node_labels" => host.labels = self.labels(field),
             key => {
-                let synonym = SYNONYMS.into_iter().find(|(other, _)| *other == key).map(|(_, ours)| ours);
+                let synonym =
+                    SYNONYMS.into_iter().find(|(other, _)| *other == key).map(|(_, ours)| ours);
                 self.warn_of_typo(field, synonym.or(closest(key, KEYS)));
                 if let Some(value) = self.variable(field) {
                     host.vars.set(key, value);
@@ -194,24 +218,33 @@ impl ConfigReading {
         let parsed = match field.value.text() {
             Some(_) => {
                 let Some(dict) = self.text(field) else { return Vec::new() };
-                yaml::parse(&dict.replace('\u{a0}', " "), &mut Vec::new()).and_then(|dict| label_pairs(&dict))
+                yaml::parse(&dict.replace('\u{a0}', " "), &mut Vec::new())
+                    .and_then(|dict| label_pairs(&dict))
             }
             None => label_pairs(field.value),
         };
-        parsed.map_err(|finding| self.findings.push(finding.at(field.value.span))).unwrap_or_default()
+        parsed
+            .map_err(|finding| self.findings.push(finding.at(field.value.span)))
+            .unwrap_or_default()
     }
 }
 
 fn label_pairs(node: &Element) -> Checked<Vec<(String, String)>> {
     let refuse = |what: &str, node: &Element| {
         let message = format!("{what}, not {}", node.describe());
-        Box::new(Finding::error("wrong-type", message).fix("write `node_labels: {region: infra, zone: a}`"))
+        Box::new(
+            Finding::error("wrong-type", message)
+                .fix("write `node_labels: {region: infra, zone: a}`"),
+        )
     };
     let text = |node: &Element| match node.text() {
         // Python 2 printed its strings as u'text'.
-        Some(text) => {
-            Ok(text.strip_prefix("u'").and_then(|text| text.strip_suffix('\'')).unwrap_or(text).trim().to_owned())
-        }
+        Some(text) => Ok(text
+            .strip_prefix("u'")
+            .and_then(|text| text.strip_suffix('\''))
+            .unwrap_or(text)
+            .trim()
+            .to_owned()),
         None if node.is_null() => Ok(String::new()),
         None => Err(refuse("a label is a single value", node)),
     };
@@ -244,8 +277,11 @@ fn add_role(host: &mut Host, role: Role) {
 fn flag(text: &str) -> Checked<bool> {
     parse_bool(text).ok_or_else(|| {
         Box::new(
-            Finding::error("bad-boolean", format!("`{}` is neither true nor false", excerpt(text, 40)))
-                .fix("write `true` or `false`"),
+            Finding::error(
+                "bad-boolean",
+                format!("`{}` is neither true nor false", excerpt(text, 40)),
+            )
+            .fix("write `true` or `false`"),
         )
     })
 }

@@ -13,10 +13,23 @@ pub(crate) use hosts::KEYS as HOST_KEYS;
 pub(crate) use variables::suspicious_value;
 
 /// Top-level keys that hold one text.
-pub(crate) const OPTIONS: [&str; 5] =
-    ["variant_subtype", "ansible_inventory_path", "ansible_inventory_directory", "ansible_log_path", "ansible_config"];
-const STRUCTURE: [&str; 8] =
-    ["version", "variant", "variant_version", "deployment", "hosts", "masters", "nodes", "validated_facts"];
+pub(crate) const OPTIONS: [&str; 5] = [
+    "variant_subtype",
+    "ansible_inventory_path",
+    "ansible_inventory_directory",
+    "ansible_log_path",
+    "ansible_config",
+];
+const STRUCTURE: [&str; 8] = [
+    "version",
+    "variant",
+    "variant_version",
+    "deployment",
+    "hosts",
+    "masters",
+    "nodes",
+    "validated_facts",
+];
 /// The original installer wrote these; they are kept and have no effect.
 const OBSOLETE: [&str; 7] = [
     "Description",
@@ -47,8 +60,12 @@ pub(super) struct ConfigReading {
 }
 
 pub(super) fn read(text: &str) -> ConfigReading {
-    let mut reading =
-        ConfigReading { config: Config::default(), format: ConfigFormat::V2, findings: Vec::new(), is_whole: true };
+    let mut reading = ConfigReading {
+        config: Config::default(),
+        format: ConfigFormat::V2,
+        findings: Vec::new(),
+        is_whole: true,
+    };
     match yaml::parse(text, &mut reading.findings) {
         Ok(root) => reading.top_level(&root),
         Err(finding) => reading.give_up(*finding),
@@ -66,8 +83,10 @@ struct Field<'n> {
 impl ConfigReading {
     fn top_level(&mut self, root: &Element) {
         if !root.is_null() && !matches!(root.kind, Kind::Map(_)) {
-            let finding =
-                Finding::error("wrong-type", format!("a config is a map of keys, but this is {}", root.describe()));
+            let finding = Finding::error(
+                "wrong-type",
+                format!("a config is a map of keys, but this is {}", root.describe()),
+            );
             self.give_up(
                 finding
                     .at(root.span)
@@ -89,26 +108,34 @@ impl ConfigReading {
         self.match_custom_roles();
     }
 
-    fn detect_format<'f>(&mut self, find: impl Fn(&str) -> Option<&'f Field<'f>>) -> Option<ConfigFormat> {
-        let stated = find("version").and_then(|field| Some((field, self.text(field)?.to_ascii_lowercase())));
+    fn detect_format<'f>(
+        &mut self,
+        find: impl Fn(&str) -> Option<&'f Field<'f>>,
+    ) -> Option<ConfigFormat> {
+        let stated =
+            find("version").and_then(|field| Some((field, self.text(field)?.to_ascii_lowercase())));
         match stated {
             Some((_, version)) if version == FORMAT || version == "2" => Some(ConfigFormat::V2),
             Some((_, version)) if version == "v1" || version == "1" => Some(ConfigFormat::V1),
             Some((field, version)) => {
                 let finding = Finding::error(
                     "unknown-format",
-                    format!("this ooinstall does not know the config format `{}`", excerpt(&version, 40)),
+                    format!(
+                        "this ooinstall does not know the config format `{}`",
+                        excerpt(&version, 40)
+                    ),
                 );
                 self.give_up(
-                    finding
-                        .at(field.value.span)
-                        .fix("write `version: v2`; the product's release goes in `variant_version`"),
+                    finding.at(field.value.span).fix(
+                        "write `version: v2`; the product's release goes in `variant_version`",
+                    ),
                 );
                 None
             }
             None if find("deployment").is_some() => {
                 self.findings.push(
-                    Finding::warning("no-format", "`version` is missing; reading this as v2").fix("add `version: v2`"),
+                    Finding::warning("no-format", "`version` is missing; reading this as v2")
+                        .fix("add `version: v2`"),
                 );
                 Some(ConfigFormat::V2)
             }
@@ -120,9 +147,12 @@ impl ConfigReading {
 
     fn top_level_key(&mut self, field: &Field) {
         match (field.key, self.format) {
-            ("version", _) | ("masters" | "nodes" | "validated_facts", ConfigFormat::HostLists) => {}
+            ("version", _) | ("masters" | "nodes" | "validated_facts", ConfigFormat::HostLists) => {
+            }
             ("variant", _) => self.config.variant = self.text(field).map(str::to_lowercase),
-            ("variant_version", _) => self.config.variant_version = self.text(field).map(str::to_owned),
+            ("variant_version", _) => {
+                self.config.variant_version = self.text(field).map(str::to_owned)
+            }
             ("deployment", ConfigFormat::V2) => self.deployment(field),
             ("hosts", ConfigFormat::V1 | ConfigFormat::EarlyV1) => self.hosts(field),
             (Config::NAME, _) => self.cluster_name(field),
@@ -150,21 +180,38 @@ impl ConfigReading {
             None => self.keep_unread(field),
         }
         if self.config.name().is_none() {
-            let finding = Finding::warning(BAD_NAME, "this `name` has no effect: it cannot be a cluster's name");
+            let finding = Finding::warning(
+                BAD_NAME,
+                "this `name` has no effect: it cannot be a cluster's name",
+            );
             self.findings.push(finding.at(field.span).fix(format!("use {NAME_RULE}")));
         }
     }
 
     fn other_top_level_key(&mut self, field: &Field) {
         let key = field.key;
-        let known = || STRUCTURE.into_iter().chain(OPTIONS).chain(settings::ALL.iter().map(|setting| setting.key));
+        let known = || {
+            STRUCTURE
+                .into_iter()
+                .chain(OPTIONS)
+                .chain(settings::ALL.iter().map(|setting| setting.key))
+        };
         let shown = excerpt(key, 60);
-        let finding = if OBSOLETE.contains(&key) || key.starts_with(['.', '_']) || key.starts_with("x-") {
+        let finding = if OBSOLETE.contains(&key)
+            || key.starts_with(['.', '_'])
+            || key.starts_with("x-")
+        {
             None
         } else if STRUCTURE.contains(&key) || key == "roles" || hosts::is_host_key(key) {
             let fix = "check its indentation, and `version`: in v2, `hosts` and `roles` go under `deployment`, and a \
                        host's keys under that host";
-            Some(Finding::error("misplaced-key", format!("`{shown}` does not belong at the top level")).fix(fix))
+            Some(
+                Finding::error(
+                    "misplaced-key",
+                    format!("`{shown}` does not belong at the top level"),
+                )
+                .fix(fix),
+            )
         } else if let Some(meant) = closest(key, known()) {
             Some(
                 Finding::error("mistyped-key", format!("unknown key `{shown}`"))
@@ -196,12 +243,16 @@ impl ConfigReading {
                 "hosts" => self.hosts(&field),
                 "roles" => self.roles(&field),
                 key @ ("variant" | "variant_version" | "connect_to") => {
-                    let finding =
-                        Finding::error("misplaced-key", format!("`{key}` does not belong directly under `deployment`"));
+                    let finding = Finding::error(
+                        "misplaced-key",
+                        format!("`{key}` does not belong directly under `deployment`"),
+                    );
                     self.findings.push(finding.at(field.span).fix("check its indentation"));
                 }
                 key => {
-                    let known = ["hosts", "roles"].into_iter().chain(settings::ALL.iter().map(|setting| setting.key));
+                    let known = ["hosts", "roles"]
+                        .into_iter()
+                        .chain(settings::ALL.iter().map(|setting| setting.key));
                     self.warn_of_typo(&field, closest(key, known));
                     if let Some(value) = self.variable(&field) {
                         self.config.vars.set(key, value);
@@ -232,7 +283,8 @@ impl ConfigReading {
         for role in self.config.hosts.iter_mut().flat_map(|host| &mut host.roles) {
             if let Role::Custom(name) = role.clone()
                 && !declared.contains_key(role)
-                && let Some(same) = declared.keys().find(|same| same.name().eq_ignore_ascii_case(&name))
+                && let Some(same) =
+                    declared.keys().find(|same| same.name().eq_ignore_ascii_case(&name))
             {
                 role.clone_from(same);
             }
@@ -254,7 +306,11 @@ impl ConfigReading {
         };
         entries
             .iter()
-            .map(|(key, value)| Field { key: key.text().unwrap_or_default().trim(), span: key.span, value })
+            .map(|(key, value)| Field {
+                key: key.text().unwrap_or_default().trim(),
+                span: key.span,
+                value,
+            })
             .collect()
     }
 
@@ -284,9 +340,13 @@ impl ConfigReading {
 
     fn warn_of_typo(&mut self, field: &Field, meant: Option<&str>) {
         if let Some(meant) = meant.filter(|meant| *meant != field.key) {
-            let message = format!("`{}` is not a known key, so it becomes an Ansible variable", field.key);
-            self.findings
-                .push(Finding::warning("mistyped-key", message).at(field.span).fix(format!("did you mean `{meant}`?")));
+            let message =
+                format!("`{}` is not a known key, so it becomes an Ansible variable", field.key);
+            self.findings.push(
+                Finding::warning("mistyped-key", message)
+                    .at(field.span)
+                    .fix(format!("did you mean `{meant}`?")),
+            );
         }
     }
 
@@ -316,7 +376,8 @@ deployment:
 
     fn read_and_show(text: &str) -> ConfigReading {
         let reading = read(text);
-        let (source, screen) = (Source::new("config", text), Screen { has_colour: false, width: Some(80) });
+        let (source, screen) =
+            (Source::new("config", text), Screen { has_colour: false, width: Some(80) });
         for finding in &reading.findings {
             assert!(!render(finding, &source, &Secrets::default(), screen).contains('\x1b'));
         }

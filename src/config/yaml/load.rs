@@ -9,7 +9,8 @@ use std::cell::Cell;
 use std::fmt;
 
 use serde::de::{
-    self, DeserializeSeed, Deserializer, EnumAccess, IgnoredAny, MapAccess, SeqAccess, VariantAccess, Visitor,
+    self, DeserializeSeed, Deserializer, EnumAccess, IgnoredAny, MapAccess, SeqAccess,
+    VariantAccess, Visitor,
 };
 
 use super::{Element, Kind};
@@ -22,12 +23,17 @@ pub(crate) const MAX_EXPANDED_BYTES: usize = 64 << 20;
 const MAX_OPEN_BRACKETS: usize = 1_000;
 
 /// Parses one document. Merges are applied; repeated keys are added to `findings`.
-pub(crate) fn parse<'a>(text: &'a str, findings: &mut Vec<Finding>) -> Result<Element<'a>, Box<Finding>> {
+pub(crate) fn parse<'a>(
+    text: &'a str,
+    findings: &mut Vec<Finding>,
+) -> Result<Element<'a>, Box<Finding>> {
     refuse_oversized(text)?;
-    let load = Load { text, values: Cell::new(0), bytes: Cell::new(0), has_converted: Cell::new(false) };
+    let load =
+        Load { text, values: Cell::new(0), bytes: Cell::new(0), has_converted: Cell::new(false) };
     let explain = |error| Box::new(explain(&error, text));
-    let mut root =
-        Build { load: &load, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(explain)?;
+    let mut root = Build { load: &load, depth: 0 }
+        .deserialize(serde_yaml::Deserializer::from_str(text))
+        .map_err(explain)?;
     if load.has_converted.get() {
         Respell { load: &load, node: &mut root }
             .deserialize(serde_yaml::Deserializer::from_str(text))
@@ -147,7 +153,8 @@ impl<'a> Load<'a> {
         let start = slice.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
         let before = self.text.get(..start).unwrap_or_default();
         let after = self.text.get(start.saturating_add(slice.len())..).unwrap_or_default();
-        let is_text = after.starts_with(['"', '\'']) || before.trim_end_matches(' ').ends_with("!!str");
+        let is_text =
+            after.starts_with(['"', '\'']) || before.trim_end_matches(' ').ends_with("!!str");
         let kind = if is_text { Kind::Quoted(slice.into()) } else { Kind::Plain(slice.into()) };
         Element { kind, span: Span::new(start, slice.len()) }
     }
@@ -171,7 +178,11 @@ struct Build<'l, 'a> {
 
 impl Build<'_, '_> {
     fn inner<E: de::Error>(self) -> Result<Self, E> {
-        if self.depth < MAX_DEPTH { Ok(Self { depth: self.depth + 1, ..self }) } else { Err(E::custom(too_deep())) }
+        if self.depth < MAX_DEPTH {
+            Ok(Self { depth: self.depth + 1, ..self })
+        } else {
+            Err(E::custom(too_deep()))
+        }
     }
 }
 
@@ -289,6 +300,9 @@ impl<'a> Visitor<'a> for Respell<'_, 'a> {
 
     fn visit_enum<A: EnumAccess<'a>>(self, access: A) -> Result<(), A::Error> {
         let Kind::Tagged(tagged) = &mut self.node.kind else { return Ok(()) };
-        access.variant::<IgnoredAny>()?.1.newtype_variant_seed(Respell { load: self.load, node: &mut tagged.1 })
+        access
+            .variant::<IgnoredAny>()?
+            .1
+            .newtype_variant_seed(Respell { load: self.load, node: &mut tagged.1 })
     }
 }

@@ -60,7 +60,9 @@ impl<'a> Element<'a> {
     }
 
     fn convert(&self, from_text: fn(String) -> Value) -> Result<Value, Box<Finding>> {
-        let refuse = |id, message: String, fix| Err(Box::new(Finding::error(id, message).at(self.span).fix(fix)));
+        let refuse = |id, message: String, fix| {
+            Err(Box::new(Finding::error(id, message).at(self.span).fix(fix)))
+        };
         Ok(match &self.kind {
             Kind::Null => Value::Null,
             Kind::Plain(text) => match Value::from_plain(text) {
@@ -68,15 +70,19 @@ impl<'a> Element<'a> {
                 typed => typed,
             },
             Kind::Quoted(text) => from_text(text.to_string()),
-            Kind::List(items) => {
-                Value::List(items.iter().map(|item| item.convert(from_text)).collect::<Result<_, _>>()?)
-            }
-            Kind::Map(entries) if entries.iter().any(|(key, _)| key.text().is_none() && !key.is_null()) => {
+            Kind::List(items) => Value::List(
+                items.iter().map(|item| item.convert(from_text)).collect::<Result<_, _>>()?,
+            ),
+            Kind::Map(entries)
+                if entries.iter().any(|(key, _)| key.text().is_none() && !key.is_null()) =>
+            {
                 let fix = "Jinja at the start of a value needs quotes: \"{{ name }}\"";
                 return refuse("bad-key", "a map's key must be a single value".into(), fix);
             }
             Kind::Map(entries) => {
-                let convert = |(key, value): &Entry| Ok((key.convert(Value::Text)?, value.convert(from_text)?));
+                let convert = |(key, value): &Entry| {
+                    Ok((key.convert(Value::Text)?, value.convert(from_text)?))
+                };
                 Value::Map(entries.iter().map(convert).collect::<Result<_, Box<Finding>>>()?)
             }
             Kind::Tagged(tagged) => match (tagged.0.as_str(), tagged.1.text()) {
@@ -84,8 +90,13 @@ impl<'a> Element<'a> {
                 ("unsafe", Some(text)) => text.into(),
                 ("unsafe", None) => tagged.1.convert(Value::from)?,
                 _ => {
-                    let fix = "only `!vault` and `!unsafe` are known; quote text that starts with `!`";
-                    return refuse("unknown-tag", format!("Ansible cannot read {}", self.describe()), fix);
+                    let fix =
+                        "only `!vault` and `!unsafe` are known; quote text that starts with `!`";
+                    return refuse(
+                        "unknown-tag",
+                        format!("Ansible cannot read {}", self.describe()),
+                        fix,
+                    );
                 }
             },
         })
@@ -119,9 +130,12 @@ fn is_merge(key: &Element) -> bool {
 
 /// Most maps are small and clean, and this spares them a hash table.
 fn needs_settling(entries: &[Entry]) -> bool {
-    let repeats =
-        |(at, (key, _)): (usize, &Entry)| entries[..at].iter().any(|(earlier, _)| earlier.text() == key.text());
-    entries.len() > 16 || entries.iter().any(|(key, _)| is_merge(key)) || entries.iter().enumerate().any(repeats)
+    let repeats = |(at, (key, _)): (usize, &Entry)| {
+        entries[..at].iter().any(|(earlier, _)| earlier.text() == key.text())
+    };
+    entries.len() > 16
+        || entries.iter().any(|(key, _)| is_merge(key))
+        || entries.iter().enumerate().any(repeats)
 }
 
 fn settle_entries<'a>(entries: Vec<Entry<'a>>, findings: &mut Vec<Finding>) -> Vec<Entry<'a>> {
@@ -132,8 +146,10 @@ fn settle_entries<'a>(entries: Vec<Entry<'a>>, findings: &mut Vec<Finding>) -> V
         let name = key.text().unwrap_or_default().to_owned();
         let at = *seen.entry(name.clone()).or_insert(settled.len());
         if let Some(earlier) = settled.get_mut(at) {
-            let repeated =
-                Finding::warning("repeated-key", format!("`{}` is set twice; the last one wins", excerpt(&name, 60)));
+            let repeated = Finding::warning(
+                "repeated-key",
+                format!("`{}` is set twice; the last one wins", excerpt(&name, 60)),
+            );
             findings.push(
                 repeated
                     .at(key.span)
@@ -159,7 +175,9 @@ fn settle_entries<'a>(entries: Vec<Entry<'a>>, findings: &mut Vec<Finding>) -> V
                 );
                 continue;
             };
-            let is_new = |(key, _): &Entry| seen.insert(key.text().unwrap_or_default().to_owned(), 0).is_none();
+            let is_new = |(key, _): &Entry| {
+                seen.insert(key.text().unwrap_or_default().to_owned(), 0).is_none()
+            };
             settled.extend(inherited.into_iter().filter(is_new));
         }
     }

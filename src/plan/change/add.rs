@@ -18,8 +18,10 @@ impl<'a> Planner<'a> {
         } else if choice.mends_balancer {
             self.mend_balancer()?;
         }
-        let is_control_plane = |host: &&Host| host.is_master() || host.is_etcd_member(roster.cluster.topology());
-        let (control_plane, nodes): (Vec<&Host>, Vec<&Host>) = joining.iter().copied().partition(is_control_plane);
+        let is_control_plane =
+            |host: &&Host| host.is_master() || host.is_etcd_member(roster.cluster.topology());
+        let (control_plane, nodes): (Vec<&Host>, Vec<&Host>) =
+            joining.iter().copied().partition(is_control_plane);
         for host in control_plane {
             self.add_to_control_plane(host)?;
         }
@@ -30,10 +32,12 @@ impl<'a> Planner<'a> {
         self.course.note_renames(joining);
 
         // What follows also finishes a join that was interrupted after the host itself was done.
-        let joining: std::collections::HashSet<usize> = joining.iter().map(|host| host.index).collect();
+        let joining: std::collections::HashSet<usize> =
+            joining.iter().map(|host| host.index).collect();
         let mut fresh = self.course.nodes_inside();
         fresh.retain(|host| {
-            let was_interrupted = roster.is_unfinished(host) && roster.is_up(host) && !self.course.is_leaving(host);
+            let was_interrupted =
+                roster.is_unfinished(host) && roster.is_up(host) && !self.course.is_leaving(host);
             joining.contains(&host.index) || was_interrupted
         });
         for host in fresh.iter().filter(|host| !joining.contains(&host.index)) {
@@ -61,7 +65,11 @@ impl<'a> Planner<'a> {
                 present != Some(&wanted.digest) && !self.course.is_leaving(host)
             });
             for (host, _) in &openings {
-                self.course.note_change(host, ChangeKind::Changed, "its firewall is opened to the cluster");
+                self.course.note_change(
+                    host,
+                    ChangeKind::Changed,
+                    "its firewall is opened to the cluster",
+                );
             }
         }
         self.course.open_firewalls(openings);
@@ -71,7 +79,8 @@ impl<'a> Planner<'a> {
         let (roster, name) = (self.roster, host.connect_to().to_owned());
         self.course.snapshot();
         let is_master_already = roster.is_serving(host) && !roster.is_unfinished(host);
-        let lacks_only_member = roster.lacks_member(host) && (is_master_already || !host.is_master());
+        let lacks_only_member =
+            roster.lacks_member(host) && (is_master_already || !host.is_master());
         let operation = if lacks_only_member {
             Operation::AddEtcd
         } else if host.is_master() {
@@ -86,7 +95,12 @@ impl<'a> Planner<'a> {
         if host.is_etcd_member(roster.cluster.topology()) {
             let seats = &mut self.course.seats;
             seats.retain(|seat| !seat.is_on(&name));
-            seats.push(Seat { host: Some(name.clone()), name, is_learner: false, is_healthy: true });
+            seats.push(Seat {
+                host: Some(name.clone()),
+                name,
+                is_learner: false,
+                is_healthy: true,
+            });
             if seats.len() == 2 {
                 self.warn_of_two_members(host);
             }
@@ -118,13 +132,17 @@ impl<'a> Planner<'a> {
     fn move_endpoint(&mut self) -> Refusable<()> {
         let (roster, cluster) = (self.roster, self.roster.cluster);
         let mut hosts = self.course.nodes_inside();
-        if let Some(host) =
-            hosts.iter().find(|host| !host.is_stray && !self.course.is_leaving(host) && !roster.is_ours(host))
+        if let Some(host) = hosts
+            .iter()
+            .find(|host| !host.is_stray && !self.course.is_leaving(host) && !roster.is_ours(host))
         {
             let why = roster.silence(host).unwrap_or("ooinstall did not install it".into());
-            let message = format!("the API's address can change only while every host answers, but {why}");
+            let message =
+                format!("the API's address can change only while every host answers, but {why}");
             let finding = Finding::error("cannot-change", message).on(host.connect_to());
-            return refuse(finding.fix("bring it back, or take it out with `ooinstall remove --dead`"));
+            return refuse(
+                finding.fix("bring it back, or take it out with `ooinstall remove --dead`"),
+            );
         }
         hosts.retain(|host| roster.is_ours(host));
         if let Some(balancer) = cluster.managed_balancer() {
@@ -153,11 +171,14 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// As on a host that was down while another joined or left, or after an edit of the network's settings.
+    /// As on a host that was down while another joined or left, or after an edit of the network's
+    /// settings.
     fn has_stale_routes(&self) -> bool {
         let tuning = &self.roster.cluster.rules().network_tuning;
         self.course.nodes_inside().into_iter().any(|host| {
-            let (Some(routes), Some(product)) = (self.roster.pod_routes(host), self.roster.product(host)) else {
+            let (Some(routes), Some(product)) =
+                (self.roster.pod_routes(host), self.roster.product(host))
+            else {
                 return false;
             };
             let is_mistuned = tuning.is_some() && product.network_tuning != *tuning;

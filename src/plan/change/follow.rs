@@ -21,7 +21,8 @@ impl Planner<'_> {
     pub(super) fn route(&mut self) -> Refusable<()> {
         let roster = self.roster;
         let is_reached = |host: &&Host| roster.is_ours(host) || self.course.has_joined(host);
-        let (reached, missed): (Vec<&Host>, Vec<&Host>) = self.course.nodes_inside().into_iter().partition(is_reached);
+        let (reached, missed): (Vec<&Host>, Vec<&Host>) =
+            self.course.nodes_inside().into_iter().partition(is_reached);
         if self.course.play(Operation::Route, &reached, None)? {
             for host in missed {
                 self.leave_behind(host);
@@ -30,19 +31,26 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Whether the masters' default changes, because the first dedicated node comes or the last one goes.
+    /// Whether the masters' default changes, because the first dedicated node comes or the last one
+    /// goes.
     pub(super) fn flips_masters(&self) -> bool {
-        let had_dedicated =
-            self.roster.cluster.hosts().iter().any(|host| host.is_dedicated_node() && self.roster.is_inside(host));
+        let had_dedicated = self
+            .roster
+            .cluster
+            .hosts()
+            .iter()
+            .any(|host| host.is_dedicated_node() && self.roster.is_inside(host));
         had_dedicated != (self.wanted.topology().dedicated_nodes > 0)
     }
 
     pub(super) fn configure(&mut self) {
         let (roster, topology) = (self.roster, self.wanted.topology());
         // An interrupted run may have added or deleted the node, and not yet come to the masters.
-        let is_mid_change =
-            |host: &Host| host.is_dedicated_node() && (self.course.is_leaving(host) || roster.is_unfinished(host));
-        let concerns_masters = self.flips_masters() || roster.cluster.hosts().iter().any(is_mid_change);
+        let is_mid_change = |host: &Host| {
+            host.is_dedicated_node() && (self.course.is_leaving(host) || roster.is_unfinished(host))
+        };
+        let concerns_masters =
+            self.flips_masters() || roster.cluster.hosts().iter().any(is_mid_change);
         let mut differing = Vec::new();
         for host in self.course.nodes_inside() {
             let is_asked_for = self.request.configures || concerns_masters && host.is_master();
@@ -50,7 +58,8 @@ impl Planner<'_> {
                 continue;
             }
             let Some(node) = roster.node(host) else { continue };
-            let mut settings = NodeSettings::to_change(host, topology, node, roster.record, self.access);
+            let mut settings =
+                NodeSettings::to_change(host, topology, node, roster.record, self.access);
             if self.course.is_left_cordoned(host) {
                 // A step of its own gives that back.
                 settings.cordon = None;
@@ -70,9 +79,14 @@ impl Planner<'_> {
         if !is_news || self.course.is_leaving(host) {
             return;
         }
-        let finding = Finding::warning("left-behind", "this host is not reached, and will not learn of this change");
-        self.course
-            .notes
-            .push(finding.on(host.connect_to()).fix("run `ooinstall apply` once it answers, and is in the config"));
+        let finding = Finding::warning(
+            "left-behind",
+            "this host is not reached, and will not learn of this change",
+        );
+        self.course.notes.push(
+            finding
+                .on(host.connect_to())
+                .fix("run `ooinstall apply` once it answers, and is in the config"),
+        );
     }
 }

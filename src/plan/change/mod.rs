@@ -65,12 +65,16 @@ pub(crate) struct Examined {
 
 /// The roster's cluster has its strays, here and in [`change`].
 pub(crate) fn examined(roster: &Roster, request: &Request, waives: Waivers) -> Refusable<Examined> {
-    let names = |hosts: &[&Host]| hosts.iter().map(|host| host.connect_to().to_owned()).collect::<Vec<_>>();
+    let names =
+        |hosts: &[&Host]| hosts.iter().map(|host| host.connect_to().to_owned()).collect::<Vec<_>>();
     choice::choose_lead(roster, request)?;
     // Preflight says best why a new host cannot be reached.
     if let Adding::Only(asked) = &request.adding {
-        let asked: Vec<&Host> =
-            roster.cluster.managed_hosts().filter(|host| asked.contains(host.connect_to())).collect();
+        let asked: Vec<&Host> = roster
+            .cluster
+            .managed_hosts()
+            .filter(|host| asked.contains(host.connect_to()))
+            .collect();
         if asked.iter().any(|host| roster.facts(host).is_none() && !roster.is_inside(host)) {
             return Ok(Examined { joining: names(&asked), upgrading: Vec::new() });
         }
@@ -94,7 +98,8 @@ pub(crate) fn change(
 ) -> Refusable<Plan> {
     let choice = Choice::make(roster, request, waives)?;
     let mut planner = Planner::new(roster, variant, access, request, &choice)?;
-    let (alive, dead): (Vec<&Host>, Vec<&Host>) = choice.leaving.iter().partition(|host| roster.is_up(host));
+    let (alive, dead): (Vec<&Host>, Vec<&Host>) =
+        choice.leaving.iter().partition(|host| roster.is_up(host));
     planner.remove(&dead)?;
     planner.upgrade(&choice.outdated)?;
     planner.add(&choice)?;
@@ -103,8 +108,11 @@ pub(crate) fn change(
 
     let mut course = planner.course;
     if !matches!(request.adding, Adding::Nothing) {
-        let set_up: HashSet<usize> = choice.joining.iter().chain(&choice.outdated).map(|host| host.index).collect();
-        course.notes.extend(drift::unapplied_edits(roster, &course.profile, |host| set_up.contains(&host.index)));
+        let set_up: HashSet<usize> =
+            choice.joining.iter().chain(&choice.outdated).map(|host| host.index).collect();
+        course.notes.extend(drift::unapplied_edits(roster, &course.profile, |host| {
+            set_up.contains(&host.index)
+        }));
     }
     Ok(course.finish())
 }
@@ -131,7 +139,8 @@ impl<'a> Planner<'a> {
     ) -> Refusable<Self> {
         let is_inside = |host: &Host| roster.is_inside(host) || !roster.is_joining_kind(host);
         let mut course = Course::new(roster, variant, choice.lead, is_inside);
-        course.demands_version = request.upgrading != Upgrading::Nothing || !choice.joining.is_empty();
+        course.demands_version =
+            request.upgrading != Upgrading::Nothing || !choice.joining.is_empty();
         course.holds.clone_from(&choice.holds);
         course.notes.clone_from(&choice.notes);
         for host in &choice.leaving {
@@ -139,7 +148,8 @@ impl<'a> Planner<'a> {
         }
         for host in roster.cluster.managed_hosts() {
             let is_down = if roster.is_joining_kind(host) {
-                // One that an earlier run half removed is no longer inside, and is still to be cleaned.
+                // One that an earlier run half removed is no longer inside, and is still to be
+                // cleaned.
                 (roster.is_inside(host) || course.is_leaving(host)) && !roster.is_up(host)
             } else {
                 roster.facts(host).is_none()
@@ -152,7 +162,14 @@ impl<'a> Planner<'a> {
         if roster.cluster.etcd_members().any(|member| !member.is_master()) {
             course.has_etcd()?;
         }
-        Ok(Self { course, roster, access, request, wanted: &choice.wanted, left_behind: HashSet::new() })
+        Ok(Self {
+            course,
+            roster,
+            access,
+            request,
+            wanted: &choice.wanted,
+            left_behind: HashSet::new(),
+        })
     }
 
     fn pace(&self) -> Pace {

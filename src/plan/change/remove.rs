@@ -25,7 +25,8 @@ impl<'a> Planner<'a> {
             self.close_ranks(&[host])?;
         }
         // Those that are cleaned and those that are left alone take different playbooks.
-        let (cleaned, left_alone): (Vec<&Host>, Vec<&Host>) = others.iter().partition(|host| self.may_clean(host));
+        let (cleaned, left_alone): (Vec<&Host>, Vec<&Host>) =
+            others.iter().partition(|host| self.may_clean(host));
         for hosts in [left_alone, cleaned] {
             if !hosts.is_empty() {
                 self.take_out(&hosts, None)?;
@@ -41,7 +42,8 @@ impl<'a> Planner<'a> {
         !self.request.are_dead && has_begun && self.roster.presence(host) != Presence::Foreign
     }
 
-    /// Pods never finish leaving a node that is down, and one that has just died or been wiped still shows Ready.
+    /// Pods never finish leaving a node that is down, and one that has just died or been wiped
+    /// still shows Ready.
     fn can_be_drained(&self, host: &Host) -> bool {
         let is_ready = self.roster.node(host).is_some_and(|node| node.is_ready);
         is_ready && !self.request.are_dead && self.roster.presence(host) != Presence::Blank
@@ -50,20 +52,27 @@ impl<'a> Planner<'a> {
     /// Either all of `hosts` may be cleaned, or none.
     fn take_out(&mut self, hosts: &[&'a Host], guard: Option<Guard>) -> Refusable<()> {
         let roster = self.roster;
-        let those = |test: &dyn Fn(&Host) -> bool| hosts.iter().copied().filter(|host| test(host)).collect::<Vec<_>>();
+        let those = |test: &dyn Fn(&Host) -> bool| {
+            hosts.iter().copied().filter(|host| test(host)).collect::<Vec<_>>()
+        };
         let may_clean = hosts.iter().all(|host| self.may_clean(host));
 
-        let has_opened_masters =
-            self.wanted.topology().dedicated_nodes == 0 && hosts.iter().any(|host| host.is_dedicated_node());
+        let has_opened_masters = self.wanted.topology().dedicated_nodes == 0
+            && hosts.iter().any(|host| host.is_dedicated_node());
         let drain = Drain { evicts_bare_pods: self.request.evicts_bare_pods, has_opened_masters };
         let drained = those(&|host| self.can_be_drained(host));
         self.course.drain(&drained, drain, guard.clone())?;
 
         let leave = if may_clean { Operation::Leave } else { Operation::LeaveDead };
-        let has_left = self.course.play(leave, &those(&|host| roster.is_inside(host)), guard.clone())?;
+        let has_left =
+            self.course.play(leave, &those(&|host| roster.is_inside(host)), guard.clone())?;
         // Where a variant has no playbook for that, deleting the node is what takes the member out.
         let guard = if has_left { None } else { guard };
-        self.course.push_guarded(Action::DeleteNode, &those(&|host| roster.node(host).is_some()), guard)?;
+        self.course.push_guarded(
+            Action::DeleteNode,
+            &those(&|host| roster.node(host).is_some()),
+            guard,
+        )?;
         let is_cleaned = may_clean && self.course.play(Operation::Clean, hosts, None)?;
 
         for host in hosts {

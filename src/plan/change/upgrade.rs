@@ -9,17 +9,28 @@ use crate::report::Finding;
 use crate::variants::Operation;
 
 /// Refuses a downgrade, or a skipped release.
-pub(crate) fn check_upgrade_path(running: Version, wanted: Version, rules: &Rules) -> Refusable<()> {
+pub(crate) fn check_upgrade_path(
+    running: Version,
+    wanted: Version,
+    rules: &Rules,
+) -> Refusable<()> {
     if running > wanted && !wanted.covers(running) {
-        let finding = Finding::error("downgrade", format!("{running} cannot be downgraded to {wanted}"));
+        let finding =
+            Finding::error("downgrade", format!("{running} cannot be downgraded to {wanted}"));
         return refuse(
             finding.fix("name the running version or a later one; `ooinstall upgrade` resumes an interrupted upgrade"),
         );
     }
-    if running.major != wanted.major || running.minor.saturating_add(rules.upgrade_reach) < wanted.minor {
-        let finding =
-            Finding::error("skipped-release", format!("an upgrade from {running} to {wanted} would skip a release"));
-        return refuse(finding.fix("go one release at a time, with `ooinstall upgrade --next-major`"));
+    if running.major != wanted.major
+        || running.minor.saturating_add(rules.upgrade_reach) < wanted.minor
+    {
+        let finding = Finding::error(
+            "skipped-release",
+            format!("an upgrade from {running} to {wanted} would skip a release"),
+        );
+        return refuse(
+            finding.fix("go one release at a time, with `ooinstall upgrade --next-major`"),
+        );
     }
     Ok(())
 }
@@ -53,17 +64,25 @@ pub(super) fn choose_outdated<'a>(
             continue;
         }
         if host.is_stray && !is_leaving {
-            let finding = Finding::error("stray-node", "a node that is not in the config would be left behind");
+            let finding = Finding::error(
+                "stray-node",
+                "a node that is not in the config would be left behind",
+            );
             return refuse(
-                finding.on(host.connect_to()).fix("add it to the config, or remove it with `ooinstall apply --prune`"),
+                finding
+                    .on(host.connect_to())
+                    .fix("add it to the config, or remove it with `ooinstall apply --prune`"),
             );
         }
         running::refuse_foreign([host], roster.survey, roster.family)?;
         if !roster.is_ours(host) {
             let why = roster.silence(host).unwrap_or("the machine is blank".into());
-            let finding = Finding::error("unreachable", format!("every host must be upgraded, but {why}"));
+            let finding =
+                Finding::error("unreachable", format!("every host must be upgraded, but {why}"));
             return refuse(
-                finding.on(host.connect_to()).fix("bring it back, or take it out with `ooinstall remove --dead`"),
+                finding
+                    .on(host.connect_to())
+                    .fix("bring it back, or take it out with `ooinstall remove --dead`"),
             );
         }
         outdated.push(host);
@@ -81,7 +100,11 @@ impl<'a> Planner<'a> {
         }
         let (cluster, wanted) = (self.roster.cluster, &self.roster.cluster.rules().node_version);
         for host in outdated {
-            let running = self.roster.node(host).and_then(|node| node.version.as_deref()).unwrap_or("unknown");
+            let running = self
+                .roster
+                .node(host)
+                .and_then(|node| node.version.as_deref())
+                .unwrap_or("unknown");
             let detail = if *wanted == cluster.version() {
                 format!("{running} to {wanted}")
             } else {
@@ -104,14 +127,22 @@ impl<'a> Planner<'a> {
 
     /// An interrupted run may have stopped between a node's drain and its last step.
     fn lift_forgotten_cordons(&mut self, outdated: &[&Host]) {
-        let is_visited = |host: &Host| outdated.binary_search_by_key(&host.index, |outdated| outdated.index).is_ok();
+        let is_visited = |host: &Host| {
+            outdated.binary_search_by_key(&host.index, |outdated| outdated.index).is_ok()
+        };
         let mut hosts = self.course.nodes_inside();
         hosts.retain(|host| {
-            let stays = !host.is_stray && !self.course.is_leaving(host) && !self.roster.is_half_removed(host);
+            let stays = !host.is_stray
+                && !self.course.is_leaving(host)
+                && !self.roster.is_half_removed(host);
             stays && self.course.is_left_cordoned(host) && !is_visited(host)
         });
         for host in &hosts {
-            self.course.note_change(host, ChangeKind::Changed, "uncordon; an interrupted run left it cordoned");
+            self.course.note_change(
+                host,
+                ChangeKind::Changed,
+                "uncordon; an interrupted run left it cordoned",
+            );
         }
         self.course.push(Action::Uncordon, &hosts);
     }

@@ -56,8 +56,14 @@ impl Problem {
         Self::new(UNHEALTHY, host, message)
     }
 
-    /// `None` for a good answer. `subject` is what was asked about, and `fault` what a bad answer means.
-    pub fn of<T>(answer: &Answer<T>, host: Option<&str>, subject: &str, fault: &str) -> Option<Self> {
+    /// `None` for a good answer. `subject` is what was asked about, and `fault` what a bad answer
+    /// means.
+    pub fn of<T>(
+        answer: &Answer<T>,
+        host: Option<&str>,
+        subject: &str,
+        fault: &str,
+    ) -> Option<Self> {
         Some(match answer.as_ref().err()? {
             NoAnswer::CouldNotAsk(why) => {
                 Self::new(COULD_NOT_ASK, host, format!("could not ask about {subject}: {why}"))
@@ -83,10 +89,9 @@ impl Verdict {
             fix: problem.fix.clone(),
             ..Finding::error(problem.id, &problem.message)
         };
-        let untested = self
-            .untested
-            .iter()
-            .map(|what| Finding::new(Severity::Unknown, "not-tested", format!("could not test {what}")));
+        let untested = self.untested.iter().map(|what| {
+            Finding::new(Severity::Unknown, "not-tested", format!("could not test {what}"))
+        });
         merge_hosts(self.problems.iter().map(finding).chain(untested))
     }
 }
@@ -108,13 +113,20 @@ impl Roster<'_> {
         self.is_inside(host)
             && !matches!(self.presence(host), Presence::Unknown | Presence::Blank)
             && self.node(host).is_none_or(|node| node.is_ready || node.lacks_only_network)
-            && self.member(host).is_none_or(|member| !member.is_learner && self.etcd_health(host).is_ok())
+            && self
+                .member(host)
+                .is_none_or(|member| !member.is_learner && self.etcd_health(host).is_ok())
             && (!host.is_master() || self.is_serving(host))
     }
 }
 
 /// Without `services`, it judges only the hosts, the API, the nodes and etcd.
-pub(crate) fn judge(roster: &Roster, access: &Access, demand: &Demand, services: Option<&Services>) -> Verdict {
+pub(crate) fn judge(
+    roster: &Roster,
+    access: &Access,
+    demand: &Demand,
+    services: Option<&Services>,
+) -> Verdict {
     let mut verdict = Verdict::default();
     verdict.problems.extend(api_problems(roster, demand));
     verdict.problems.extend(node_problems(roster, access, demand));
@@ -127,19 +139,29 @@ pub(crate) fn judge(roster: &Roster, access: &Access, demand: &Demand, services:
     // A silent host is named once, and not again for each thing that could not be asked of it.
     let silent = silent_hosts(roster, demand);
     let silent_names: HashSet<_> = silent.iter().map(|problem| problem.host.clone()).collect();
-    verdict.problems.retain(|problem| problem.id != COULD_NOT_ASK || !silent_names.contains(&problem.host));
+    verdict
+        .problems
+        .retain(|problem| problem.id != COULD_NOT_ASK || !silent_names.contains(&problem.host));
     verdict.problems.splice(0..0, silent);
-    verdict.problems.retain(|problem| !problem.host.as_ref().is_some_and(|host| demand.excuses(host)));
+    verdict
+        .problems
+        .retain(|problem| !problem.host.as_ref().is_some_and(|host| demand.excuses(host)));
     verdict
 }
 
 /// A master's first certificate to expire has `days` left.
-pub(crate) fn judge_certificate(host: &str, days: i64, problems: &mut Vec<Problem>, warnings: &mut Vec<Finding>) {
+pub(crate) fn judge_certificate(
+    host: &str,
+    days: i64,
+    problems: &mut Vec<Problem>,
+    warnings: &mut Vec<Finding>,
+) {
     const WARNING_DAYS: i64 = 30;
     if days < 0 {
         problems.push(Problem::unhealthy(Some(host), "a certificate has expired"));
     } else if days < WARNING_DAYS {
-        let finding = Finding::warning("certificate-expiry", format!("a certificate expires in {days} days"));
+        let finding =
+            Finding::warning("certificate-expiry", format!("a certificate expires in {days} days"));
         warnings.push(finding.on(host).fix("an upgrade renews the certificates"));
     }
 }
@@ -165,18 +187,30 @@ fn api_problems(roster: &Roster, demand: &Demand) -> Vec<Problem> {
     let (cluster, live) = (roster.cluster, roster.live);
     let mut problems = Vec::new();
     if cluster.masters().all(|master| demand.excuses(master.connect_to())) {
-        problems.push(Problem::unhealthy(None, "no master can be judged, since all were down beforehand"));
+        problems.push(Problem::unhealthy(
+            None,
+            "no master can be judged, since all were down beforehand",
+        ));
     }
     for master in cluster.masters() {
         let Some(health) = live.masters.get(master.connect_to()) else { continue };
-        let problem = Problem::of(health, Some(master.connect_to()), "its API server", "is not ready");
-        problems.extend(problem.map(|problem| Problem { fix: lost_address(roster, master), ..problem }));
+        let problem =
+            Problem::of(health, Some(master.connect_to()), "its API server", "is not ready");
+        problems.extend(
+            problem.map(|problem| Problem { fix: lost_address(roster, master), ..problem }),
+        );
     }
     if live.masters.values().any(Result::is_ok) {
         if let Some(health) = &live.balancer {
             // One whose SSH was down beforehand must serve all the same.
-            let balancer = cluster.balancer().map(Host::connect_to).filter(|host| !demand.excuses(host));
-            problems.extend(Problem::of(health, balancer, "the API", "is not ready through the balancer"));
+            let balancer =
+                cluster.balancer().map(Host::connect_to).filter(|host| !demand.excuses(host));
+            problems.extend(Problem::of(
+                health,
+                balancer,
+                "the API",
+                "is not ready through the balancer",
+            ));
         }
         problems.extend(Problem::of(
             &live.default_account,
@@ -197,7 +231,8 @@ fn lost_address(roster: &Roster, master: &Host) -> Option<String> {
     })
 }
 
-/// Whether the user has yet to bring the pod network that they chose to bring. Once any node has it, all must.
+/// Whether the user has yet to bring the pod network that they chose to bring. Once any node has
+/// it, all must.
 fn has_no_network(roster: &Roster, access: &Access) -> bool {
     access.awaits_pod_network && roster.live.nodes.iter().flatten().all(|node| !node.is_ready)
 }
@@ -207,14 +242,24 @@ fn node_problems(roster: &Roster, access: &Access, demand: &Demand) -> Vec<Probl
         return vec![problem];
     }
     let cluster = roster.cluster;
-    let judged = cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology()) && demand.judges_node(host));
+    let judged = cluster
+        .hosts()
+        .iter()
+        .filter(|host| host.has_kubelet(cluster.topology()) && demand.judges_node(host));
     let has_no_network = has_no_network(roster, access);
     judged.filter_map(|host| node_problem(roster, host, demand, has_no_network)).collect()
 }
 
-fn node_problem(roster: &Roster, host: &Host, demand: &Demand, has_no_network: bool) -> Option<Problem> {
+fn node_problem(
+    roster: &Roster,
+    host: &Host,
+    demand: &Demand,
+    has_no_network: bool,
+) -> Option<Problem> {
     let problem = |message: String| Some(Problem::unhealthy(Some(host.connect_to()), message));
-    let Some(node) = roster.node(host) else { return problem("it has not joined the cluster".into()) };
+    let Some(node) = roster.node(host) else {
+        return problem("it has not joined the cluster".into());
+    };
     if roster.presence(host) == Presence::Blank {
         return problem("the cluster has a node for it, but the machine is blank".into());
     }
@@ -241,14 +286,17 @@ fn node_problem(roster: &Roster, host: &Host, demand: &Demand, has_no_network: b
 }
 
 fn etcd_problems(roster: &Roster) -> Vec<Problem> {
-    if let Some(problem) = Problem::of(&roster.live.etcd, None, "etcd's members", "cannot be read") {
+    if let Some(problem) = Problem::of(&roster.live.etcd, None, "etcd's members", "cannot be read")
+    {
         return vec![problem];
     }
     let of_host = |host: &Host| {
         let name = Some(host.connect_to());
         let Some(member) = roster.member(host) else {
             // A silent host cannot show which member is its own.
-            return roster.facts(host).map(|_| Problem::unhealthy(name, "it is not an etcd member"));
+            return roster
+                .facts(host)
+                .map(|_| Problem::unhealthy(name, "it is not an etcd member"));
         };
         if member.is_learner {
             return Some(Problem::unhealthy(name, "its etcd member is still catching up"));
@@ -256,7 +304,11 @@ fn etcd_problems(roster: &Roster) -> Vec<Problem> {
         Problem::of(&roster.etcd_health(host), name, "its etcd member", "is not healthy")
     };
     let strangers = roster.unclaimed_members.iter();
-    let strangers = strangers
-        .map(|member| Problem::unhealthy(None, format!("etcd has a member that the config does not: {}", member.name)));
+    let strangers = strangers.map(|member| {
+        Problem::unhealthy(
+            None,
+            format!("etcd has a member that the config does not: {}", member.name),
+        )
+    });
     roster.cluster.etcd_members().filter_map(of_host).chain(strangers).collect()
 }

@@ -9,8 +9,8 @@ use super::traffic::{Network, between_pods};
 use super::*;
 use crate::config::{Cluster, ConfigFile};
 use crate::observed::{
-    Facts, Failure, FailureKind, Hop, Live, Member, Node, Passage, Pod, Product, Purpose, Route, ServiceAddresses,
-    Survey, TestPod, Workload,
+    Facts, Failure, FailureKind, Hop, Live, Member, Node, Passage, Pod, Product, Purpose, Route,
+    ServiceAddresses, Survey, TestPod, Workload,
 };
 use crate::variants::{Firewall, Registry};
 
@@ -32,7 +32,9 @@ fn cluster(network: &str, hosts: &str) -> Cluster {
     let text = format!(
         "version: v2\nvariant: kubernetes\nvariant_version: 1.34.3\ndeployment:\n  kube_network: {network}\n  hosts: {hosts}"
     );
-    Registry::new(Vec::new()).resolve(ConfigFile::from_text(Path::new("lab.yml"), text).config).cluster
+    Registry::new(Vec::new())
+        .resolve(ConfigFile::from_text(Path::new("lab.yml"), text).config)
+        .cluster
 }
 
 fn addresses() -> ServiceAddresses {
@@ -47,7 +49,8 @@ impl World {
                 .iter()
                 .map(|(range, via)| Route { destination: *range, via: Some(*via), interface: None })
                 .collect();
-            let products = [("kubernetes".into(), Product { installed: true, ..Product::default() })].into();
+            let products =
+                [("kubernetes".into(), Product { installed: true, ..Product::default() })].into();
             Facts { can_become_root: true, products, routes, pod_peers, ..Facts::default() }
         };
         let node = |at: usize| {
@@ -60,8 +63,12 @@ impl World {
                 ..Node::default()
             }
         };
-        let member =
-            Member { id: "1".into(), name: "m1".into(), peer_url: "https://m1:2380".into(), is_learner: false };
+        let member = Member {
+            id: "1".into(),
+            name: "m1".into(),
+            peer_url: "https://m1:2380".into(),
+            is_learner: false,
+        };
         let pod = Pod { node: "w1".into(), is_ready: true, ..Pod::default() };
         let dns = Workload {
             purpose: Purpose::Dns,
@@ -116,8 +123,10 @@ impl World {
     }
 
     fn look<T>(&self, at: impl FnOnce(&Roster, &dyn crate::variants::Variant) -> T) -> T {
-        let cluster =
-            cluster(self.network, "[{connect_to: m1, roles: [master, node]}, {connect_to: 'w[1:2]', roles: node}]");
+        let cluster = cluster(
+            self.network,
+            "[{connect_to: m1, roles: [master, node]}, {connect_to: 'w[1:2]', roles: node}]",
+        );
         at(
             &Roster::new(&cluster, &self.survey, &self.live, &Default::default(), "kubernetes"),
             Registry::new(Vec::new()).find("kubernetes").unwrap(),
@@ -134,18 +143,22 @@ impl World {
     /// Each as `id host`.
     fn problems(&self) -> Vec<String> {
         let problems = self.verdict().problems;
-        problems.iter().map(|problem| format!("{} {}", problem.id, problem.host.as_deref().unwrap_or("-"))).collect()
+        problems
+            .iter()
+            .map(|problem| format!("{} {}", problem.id, problem.host.as_deref().unwrap_or("-")))
+            .collect()
     }
 
     /// The help for w1's pod, whose hop at this place has failed.
     fn cure(&self, pod_address: &str, hop: usize, passage: Passage) -> String {
         self.look(|roster, variant| {
             let pod = TestPod { uid: String::new(), address: pod_address.parse().unwrap() };
-            let pods: Vec<_> = roster.cluster.hosts()[1..].iter().map(|host| (host, pod.clone())).collect();
+            let pods: Vec<_> =
+                roster.cluster.hosts()[1..].iter().map(|host| (host, pod.clone())).collect();
             let needs = variant.requirements(roster.cluster, pods[0].0);
             let passages = [[vec![Passage::Passed; hop], vec![passage]].concat()];
-            let verdict =
-                Network { roster, needs, mtu_key: Some("mtu") }.judge(&between_pods(&pods, &addresses()), &passages);
+            let verdict = Network { roster, needs, mtu_key: Some("mtu") }
+                .judge(&between_pods(&pods, &addresses()), &passages);
             verdict.problems[0].fix.clone().unwrap()
         })
     }
@@ -157,15 +170,27 @@ fn each_fault_gives_its_problem_and_no_other() {
     let cases: [(Fault, &[&str]); 10] = [
         (|_| {}, &[]),
         (|world| world.services.components[0].2 = Err("refused".into()), &["unhealthy m1"]),
-        (|world| world.services.missed_heartbeats = Ok([("w2".into(), 90)].into()), &["stale-heartbeat w2"]),
-        (|world| world.survey["w2"] = Err(Failure::new(FailureKind::Timeout, "")), &["could-not-ask w2"]),
+        (
+            |world| world.services.missed_heartbeats = Ok([("w2".into(), 90)].into()),
+            &["stale-heartbeat w2"],
+        ),
+        (
+            |world| world.survey["w2"] = Err(Failure::new(FailureKind::Timeout, "")),
+            &["could-not-ask w2"],
+        ),
         (|world| world.facts("w2").can_become_root = false, &["could-not-ask w2"]),
         (|world| world.dns().pods[0].is_ready = false, &["pod-not-ready w1"]),
         (|world| world.dns().pods.clear(), &["pod-not-ready -"]),
-        (|world| world.services.workloads = Err(NoAnswer::CouldNotAsk("cut".into())), &["could-not-ask -"]),
+        (
+            |world| world.services.workloads = Err(NoAnswer::CouldNotAsk("cut".into())),
+            &["could-not-ask -"],
+        ),
         (|world| drop(world.facts("w1").routes.pop()), &["pod-routes w1"]),
         // w2 was replaced by a machine that got the same range.
-        (|world| world.node(2).address = "192.0.2.99".parse().ok(), &["pod-routes m1", "pod-routes w1"]),
+        (
+            |world| world.node(2).address = "192.0.2.99".parse().ok(),
+            &["pod-routes m1", "pod-routes w1"],
+        ),
     ];
     for (fault, expected) in cases {
         assert_eq!(World::new("vxlan").with(fault).problems(), expected);
@@ -186,7 +211,10 @@ fn a_master_that_cannot_be_asked_is_not_called_down() {
 
 #[test]
 fn a_verification_that_judges_no_master_fails() {
-    assert_eq!(World::new("vxlan").with(|world| world.down = ["m1".into()].into()).problems(), ["unhealthy -"]);
+    assert_eq!(
+        World::new("vxlan").with(|world| world.down = ["m1".into()].into()).problems(),
+        ["unhealthy -"]
+    );
 }
 
 #[test]
@@ -194,32 +222,50 @@ fn a_node_without_a_network_is_up_and_excused_only_where_none_was_asked_for() {
     let awaiting = World::new("none").with(World::unplug);
     assert_eq!(awaiting.problems(), [""; 0]);
     assert_eq!(awaiting.verdict().untested, ["DNS and pod traffic: there is no pod network yet"]);
-    assert_eq!(awaiting.with(|world| world.node(2).lacks_only_network = false).problems(), ["unhealthy w2"]);
+    assert_eq!(
+        awaiting.with(|world| world.node(2).lacks_only_network = false).problems(),
+        ["unhealthy w2"]
+    );
 
-    let half_done =
-        World::new("none").with(|world| (world.node(2).is_ready, world.node(2).lacks_only_network) = (false, true));
+    let half_done = World::new("none")
+        .with(|world| (world.node(2).is_ready, world.node(2).lacks_only_network) = (false, true));
     assert_eq!(half_done.problems(), ["unhealthy w2"]);
 
     let outage = World::new("vxlan").with(World::unplug);
-    assert_eq!(outage.problems(), ["unhealthy m1", "unhealthy w1", "unhealthy w2", "pod-not-ready -"]);
+    assert_eq!(
+        outage.problems(),
+        ["unhealthy m1", "unhealthy w1", "unhealthy w2", "pod-not-ready -"]
+    );
     assert!(outage.look(|roster, _| roster.cluster.hosts().iter().all(|host| roster.is_up(host))));
 }
 
 #[test]
 fn a_route_to_a_node_that_has_gone_is_stale() {
     let world = World::new("bridge").with(|world| drop(world.live.nodes.as_mut().unwrap().pop()));
-    assert!(world.look(|roster, _| roster.pod_routes(&roster.cluster.hosts()[0]).unwrap().has_stale));
+    assert!(
+        world.look(|roster, _| roster.pod_routes(&roster.cluster.hosts()[0]).unwrap().has_stale)
+    );
 }
 
 #[test]
 fn a_lost_packet_is_blamed_on_the_likeliest_cause() {
     let (inside, lost) = ("10.244.1.5", Passage::Lost);
-    let behind_ufw = World::new("vxlan").with(|world| world.facts("w2").firewall = Some(Firewall::Ufw));
+    let behind_ufw =
+        World::new("vxlan").with(|world| world.facts("w2").firewall = Some(Firewall::Ufw));
     for (cure, expected) in [
         (World::new("vxlan").cure(inside, 0, lost.clone()), "allow 4789/udp"),
-        (World::new("bridge").cure(inside, 0, lost.clone()), "drops packets that carry pod addresses"),
-        (World::new("none").cure("192.168.0.5", 0, lost.clone()), "set the add-on's own range to 10.244.0.0/16"),
-        (World::new("vxlan").cure(inside, 1, Passage::TooLarge { largest: 1300, wanted: 1450 }), "`mtu: 1300`"),
+        (
+            World::new("bridge").cure(inside, 0, lost.clone()),
+            "drops packets that carry pod addresses",
+        ),
+        (
+            World::new("none").cure("192.168.0.5", 0, lost.clone()),
+            "set the add-on's own range to 10.244.0.0/16",
+        ),
+        (
+            World::new("vxlan").cure(inside, 1, Passage::TooLarge { largest: 1300, wanted: 1450 }),
+            "`mtu: 1300`",
+        ),
         (World::new("vxlan").cure(inside, 2, lost.clone()), "kube-proxy"),
         (behind_ufw.cure(inside, 0, lost), "ufw, the firewall of w2; `ooinstall apply`"),
     ] {

@@ -8,7 +8,8 @@ use std::net::IpAddr;
 use super::{COULD_NOT_ASK, Problem, Verdict};
 use crate::config::Host;
 use crate::observed::{
-    Answer, Facts, Hop, Passage, Sender, ServiceAddresses, Services, TestPod, address_of, usable_facts,
+    Answer, Facts, Hop, Passage, Sender, ServiceAddresses, Services, TestPod, address_of,
+    usable_facts,
 };
 use crate::plan::Roster;
 use crate::report::list;
@@ -54,21 +55,29 @@ pub(crate) fn between_hosts(
     let by_node: HashMap<&str, &Host> =
         hosts.iter().filter_map(|host| Some((roster.node(host)?.name.as_str(), *host))).collect();
     let ready_dns = running.dns_pods().filter(|pod| pod.is_ready);
-    let dns_pods: Vec<_> = ready_dns.filter_map(|pod| Some((*by_node.get(pod.node.as_str())?, pod.address?))).collect();
+    let dns_pods: Vec<_> = ready_dns
+        .filter_map(|pod| Some((*by_node.get(pod.node.as_str())?, pod.address?)))
+        .collect();
     let sender = |(at, host): (usize, &&Host)| {
         let mut hops = Vec::new();
         if let Some((next, Some(address))) = after(&ends, at)
             && let Some(outer) = address_of(roster.survey, next)
         {
             let (on, address) = (next.connect_to().to_owned(), *address);
-            hops.extend([Hop::ToNode { on: on.clone(), address, outer }, Hop::FullSize { on, address }]);
+            hops.extend([
+                Hop::ToNode { on: on.clone(), address, outer },
+                Hop::FullSize { on, address },
+            ]);
         }
-        if let Some((other, address)) = dns_pods.iter().find(|(other, _)| other.index != host.index) {
+        if let Some((other, address)) = dns_pods.iter().find(|(other, _)| other.index != host.index)
+        {
             let (on, address) = (other.connect_to().to_owned(), *address);
             hops.extend([Hop::ToDnsPod { on: on.clone(), address }, Hop::FullSize { on, address }]);
         }
         // A pod has a default route of its own, but a host with none cannot even try a Service.
-        let has_route = |facts: &Facts| facts.routes.iter().any(|route| route.destination.contains(&services.api.ip()));
+        let has_route = |facts: &Facts| {
+            facts.routes.iter().any(|route| route.destination.contains(&services.api.ip()))
+        };
         if roster.facts(host).is_some_and(has_route) {
             hops.push(Hop::ToService(services.api));
             if let Some(server) = services.dns
@@ -85,14 +94,22 @@ pub(crate) fn between_hosts(
 /// What [`between_hosts`] had to leave out.
 pub(crate) fn left_out(senders: &[Sender], services: &ServiceAddresses) -> Option<String> {
     let without = |is_hop: fn(&Hop) -> bool| {
-        list(senders.iter().filter(|sender| !sender.hops.iter().any(is_hop)).map(|sender| &sender.host))
+        list(
+            senders
+                .iter()
+                .filter(|sender| !sender.hops.iter().any(is_hop))
+                .map(|sender| &sender.host),
+        )
     };
     let unrouted = without(|hop| matches!(hop, Hop::ToService(_)));
     if !unrouted.is_empty() {
-        return Some(format!("Services and DNS from {unrouted}: only pods there have a route to them"));
+        return Some(format!(
+            "Services and DNS from {unrouted}: only pods there have a route to them"
+        ));
     }
     let has_look_ups = without(|hop| matches!(hop, Hop::Reverse { .. })).is_empty();
-    (services.dns.is_some() && !has_look_ups).then(|| "DNS: none of the nodes that answer has a ready DNS pod".into())
+    (services.dns.is_some() && !has_look_ups)
+        .then(|| "DNS: none of the nodes that answer has a ready DNS pod".into())
 }
 
 /// The next in the ring, unless there is only one.
@@ -112,8 +129,15 @@ fn pod_side_address(roster: &Roster, host: &Host) -> Option<IpAddr> {
 
 /// For the API's call to a node's kubelet.
 pub(crate) fn kubelet_problem(host: &Host, answer: &Answer<()>) -> Option<Problem> {
-    let problem = Problem::of(answer, Some(host.connect_to()), "its kubelet", "cannot be reached by the API")?;
-    Some(problem.fix("`kubectl logs` and `exec` need that; let the masters reach port 10250/tcp of this host"))
+    let problem = Problem::of(
+        answer,
+        Some(host.connect_to()),
+        "its kubelet",
+        "cannot be reached by the API",
+    )?;
+    Some(problem.fix(
+        "`kubectl logs` and `exec` need that; let the masters reach port 10250/tcp of this host",
+    ))
 }
 
 impl Network<'_> {
@@ -133,8 +157,12 @@ impl Network<'_> {
                         ));
                     }
                     _ => verdict.problems.push(
-                        Problem::new(POD_TRAFFIC, Some(&sender.host), failure(sender, hop, passage))
-                            .fix(self.cure(sender, hop, passage)),
+                        Problem::new(
+                            POD_TRAFFIC,
+                            Some(&sender.host),
+                            failure(sender, hop, passage),
+                        )
+                        .fix(self.cure(sender, hop, passage)),
                     ),
                 }
             }
@@ -142,7 +170,10 @@ impl Network<'_> {
         without_echoes.sort_unstable();
         without_echoes.dedup();
         if !without_echoes.is_empty() {
-            verdict.untested.push(format!("full-size packets to {}: ICMP echoes do not pass", list(without_echoes)));
+            verdict.untested.push(format!(
+                "full-size packets to {}: ICMP echoes do not pass",
+                list(without_echoes)
+            ));
         }
         verdict
     }
@@ -156,23 +187,34 @@ impl Network<'_> {
                      under `deployment`, and run `ooinstall apply`"
                 ),
                 None => {
-                    format!("the pod network's MTU is too large for the path between these hosts; set it to {largest}")
+                    format!(
+                        "the pod network's MTU is too large for the path between these hosts; set it to {largest}"
+                    )
                 }
             };
         }
         if *passage == Passage::WrongAnswer {
-            return "see the DNS pods' logs, and the kubelet's `clusterDNS` and `clusterDomain`".into();
+            return "see the DNS pods' logs, and the kubelet's `clusterDNS` and `clusterDomain`"
+                .into();
         }
         if let Some(cure) = self.wrong_range(sender, hop) {
             return cure;
         }
-        let pods =
-            self.roster.cluster.pod_cidr().map_or("the pod range".into(), |range| format!("the pod range {range}"));
+        let pods = self
+            .roster
+            .cluster
+            .pod_cidr()
+            .map_or("the pod range".into(), |range| format!("the pod range {range}"));
         let masters = self.roster.cluster.masters().map(Host::connect_to);
-        let others: Vec<&str> =
-            if matches!(hop, Hop::ToService(_)) { masters.collect() } else { Vec::from_iter(hop.peer()) };
-        if let Some(cure) =
-            [sender.host.as_str()].into_iter().chain(others).find_map(|host| self.closed_firewall(host, &pods))
+        let others: Vec<&str> = if matches!(hop, Hop::ToService(_)) {
+            masters.collect()
+        } else {
+            Vec::from_iter(hop.peer())
+        };
+        if let Some(cure) = [sender.host.as_str()]
+            .into_iter()
+            .chain(others)
+            .find_map(|host| self.closed_firewall(host, &pods))
         {
             return cure;
         }
@@ -246,7 +288,9 @@ fn failure(sender: &Sender, hop: &Hop, passage: &Passage) -> String {
     };
     match passage {
         Passage::TooLarge { largest, wanted } => {
-            format!("{from} reaches {to} with packets of {largest} bytes, but not of the full {wanted}")
+            format!(
+                "{from} reaches {to} with packets of {largest} bytes, but not of the full {wanted}"
+            )
         }
         Passage::WrongAnswer => format!("{from} gets a wrong answer from {to}"),
         Passage::Rejected => format!("{from} cannot reach {to}: rejected"),

@@ -16,7 +16,8 @@ pub(super) type Topic = for<'a> fn(&'a Situation<'a>) -> Option<Question<'a>>;
 pub(super) const HOSTS: &str = "hosts";
 pub(super) const MASTERS: &str = "master";
 
-/// In the order of asking, each with the name of the flag that answers it. Drafts hold these names too.
+/// In the order of asking, each with the name of the flag that answers it. Drafts hold these names
+/// too.
 pub(super) const ALL: &[(&str, Topic)] = &[
     ("variant", options::variant),
     ("variant-version", options::version),

@@ -26,10 +26,16 @@ pub(super) fn offer<'a>(now: &'a Situation) -> Option<Question<'a>> {
 type Addresses<'a> = IndexMap<&'a str, IpAddr>;
 
 pub(super) fn interface<'a>(now: &'a Situation) -> Option<Question<'a>> {
-    let set_by_hand: HashSet<_> =
-        now.original.hosts.iter().filter(|host| host.ip().is_some()).map(Host::connect_to).collect();
+    let set_by_hand: HashSet<_> = now
+        .original
+        .hosts
+        .iter()
+        .filter(|host| host.ip().is_some())
+        .map(Host::connect_to)
+        .collect();
     let open = now.hosts_where(|host| !set_by_hand.contains(host.connect_to()));
-    let open: Vec<_> = open.into_iter().filter_map(|host| Some((host, facts_of(now, host)?))).collect();
+    let open: Vec<_> =
+        open.into_iter().filter_map(|host| Some((host, facts_of(now, host)?))).collect();
     let mut interfaces = IndexMap::<&str, Addresses>::new();
     for (host, facts) in &open {
         for (interface, address) in facts.candidates() {
@@ -40,23 +46,30 @@ pub(super) fn interface<'a>(now: &'a Situation) -> Option<Question<'a>> {
         return None;
     }
     let (first_host, first_facts) = open.first()?;
-    let name_of = |address: Option<IpAddr>| Some(first_facts.interface_with(address?)?.name.as_str());
-    let (chosen, usual) = (name_of(first_host.ip().and(first_host.address())), name_of(first_facts.default_address));
+    let name_of =
+        |address: Option<IpAddr>| Some(first_facts.interface_with(address?)?.name.as_str());
+    let (chosen, usual) =
+        (name_of(first_host.ip().and(first_host.address())), name_of(first_facts.default_address));
     let mut likely = chosen.into_iter().chain(usual).chain(interfaces.keys().copied());
     let likely = likely.find(|name| interfaces.get(name).is_some_and(are_distinct)).unwrap_or(NONE);
 
-    let described = interfaces
-        .iter()
-        .map(|(name, addresses)| ((*name).to_owned(), describe_interface(addresses, open.len(), usual == Some(name))));
-    let form = Form::Choice(described.chain([(NONE.to_owned(), "set no ip now".to_owned())]).collect());
+    let described = interfaces.iter().map(|(name, addresses)| {
+        ((*name).to_owned(), describe_interface(addresses, open.len(), usual == Some(name)))
+    });
+    let form =
+        Form::Choice(described.chain([(NONE.to_owned(), "set no ip now".to_owned())]).collect());
     let has_choice = open.iter().any(|(_, facts)| facts.candidates().count() > 1);
     let probed: HashSet<_> = open.iter().map(|(host, _)| host.connect_to()).collect();
     let apply = move |config: &mut Config, name: &str| {
         let addresses = interfaces.get(name);
         if addresses.is_none() && name != NONE {
-            let finding =
-                Finding::error("unknown-interface", format!("no host has an interface `{}`", excerpt(name, 40)));
-            return Err(finding.fix(suggest(name, &Vec::from_iter(interfaces.keys().copied()))).into());
+            let finding = Finding::error(
+                "unknown-interface",
+                format!("no host has an interface `{}`", excerpt(name, 40)),
+            );
+            return Err(finding
+                .fix(suggest(name, &Vec::from_iter(interfaces.keys().copied())))
+                .into());
         }
         host_list::change(config, |host| {
             if probed.contains(host.connect_to()) {
@@ -67,8 +80,13 @@ pub(super) fn interface<'a>(now: &'a Situation) -> Option<Question<'a>> {
         });
         Ok(())
     };
-    let question = Question::new("Interface", "Which interface carries the cluster's traffic?", form, apply)
-        .help("Each host's address on it becomes its ip. A host without it goes by its default route.");
+    let question = Question::new(
+        "Interface",
+        "Which interface carries the cluster's traffic?",
+        form,
+        apply,
+    )
+    .help("Each host's address on it becomes its ip. A host without it goes by its default route.");
     Some(question.propose(move || likely.to_owned()).asked_if(has_choice))
 }
 
@@ -98,8 +116,8 @@ pub(super) fn rank_as_master(now: &Situation, host: &Host) -> impl Ord + use<> {
     set_role(&mut master, &Role::Master, true);
     let needs = variant.requirements(&now.cluster, &master);
     let (cpus, memory) = (facts.cpus.unwrap_or(0), facts.memory_bytes.unwrap_or(0));
-    let is_fit =
-        needs.cpus.is_none_or(|need| cpus >= need.value) && needs.memory.is_none_or(|need| memory >= need.value);
+    let is_fit = needs.cpus.is_none_or(|need| cpus >= need.value)
+        && needs.memory.is_none_or(|need| memory >= need.value);
     // Machines of one size differ by a few pages.
     let size = ((memory as f64 / GIB).round() as i64, i64::from(cpus));
     if is_fit { (0, size.0, size.1) } else { (1, -size.0, -size.1) }
@@ -108,7 +126,9 @@ pub(super) fn rank_as_master(now: &Situation, host: &Host) -> impl Ord + use<> {
 /// A row for each host that answered; hosts that are alike share one.
 pub(in crate::prompts) fn describe(survey: &Survey) -> String {
     let mut alike = IndexMap::<[String; 3], Vec<&str>>::new();
-    for (name, facts) in survey.iter().filter_map(|(name, facts)| Some((name, facts.as_ref().ok()?))) {
+    for (name, facts) in
+        survey.iter().filter_map(|(name, facts)| Some((name, facts.as_ref().ok()?)))
+    {
         let cells = [
             facts.cpus.map(|cpus| count(cpus as usize, "CPU")),
             facts.memory_bytes.map(|bytes| format!("{:.1} GiB", bytes as f64 / GIB)),
@@ -117,7 +137,9 @@ pub(in crate::prompts) fn describe(survey: &Survey) -> String {
         alike.entry(cells.map(|cell| cell.unwrap_or("unknown".into()))).or_default().push(name);
     }
     let rows = alike.iter().flat_map(|(cells, names)| {
-        range::compress(names.iter().copied()).into_iter().map(|name| [&[name], cells.as_slice()].concat())
+        range::compress(names.iter().copied())
+            .into_iter()
+            .map(|name| [&[name], cells.as_slice()].concat())
     });
     table(&rows.collect::<Vec<_>>())
 }

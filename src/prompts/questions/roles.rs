@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use super::probe;
 use crate::config::names::Checked;
 use crate::config::{Config, Host, Role, Topology, range};
-use crate::prompts::host_list::{self, HOW_TO_LIST, as_answer, pick, pick_some, set_role, short_name};
+use crate::prompts::host_list::{
+    self, HOW_TO_LIST, as_answer, pick, pick_some, set_role, short_name,
+};
 use crate::prompts::question::{Form, NO, Question, Then, yes_or_no};
 use crate::prompts::situation::{NO_BALANCER, Situation};
 use crate::report::Finding;
@@ -16,14 +18,16 @@ const MASTER_NAMES: [&str; 6] = ["master", "control", "controlplane", "ctl", "ct
 const BALANCER_NAMES: [&str; 4] = ["lb", "haproxy", "balancer", "loadbalancer"];
 const INFRA_LABEL: (&str, &str) = ("region", "infra");
 
-pub(in crate::prompts) const WHICH_BALANCER: &str = "Which load balancer is in front of the masters?";
+pub(in crate::prompts) const WHICH_BALANCER: &str =
+    "Which load balancer is in front of the masters?";
 pub(in crate::prompts) const HAPROXY_HELP: &str =
     "Answer no if it is a balancer that you run yourself; it is then never contacted.";
 
 pub(super) fn hosts<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let is_empty = now.cluster.hosts().is_empty();
     let apply = move |config: &mut Config, text: &str| {
-        let unwanted: Vec<_> = host_list::words(text).filter_map(|word| word.strip_prefix('-')).collect();
+        let unwanted: Vec<_> =
+            host_list::words(text).filter_map(|word| word.strip_prefix('-')).collect();
         let unwanted = pick(&now.cluster, &unwanted.join(" "))?;
         let wanted = host_list::words(text).filter(|word| !word.starts_with('-'));
         let mut added = Config::default();
@@ -44,7 +48,12 @@ pub(super) fn hosts<'a>(now: &'a Situation) -> Option<Question<'a>> {
     } else {
         ("Any more hosts?", "Enter alone goes on. A minus takes a host off the list: -web3")
     };
-    Some(Question::new("Hosts", text, Form::Repeated, apply).help(help).needed_if(is_empty).then(Then::ListHosts))
+    Some(
+        Question::new("Hosts", text, Form::Repeated, apply)
+            .help(help)
+            .needed_if(is_empty)
+            .then(Then::ListHosts),
+    )
 }
 
 pub(super) fn masters<'a>(now: &'a Situation) -> Option<Question<'a>> {
@@ -120,13 +129,23 @@ pub(super) fn balancer<'a>(now: &'a Situation) -> Option<Question<'a>> {
         "The name or address of one that you run. Without it, clients depend on the first master."
     };
     let current = now.cluster.balancer().map(Host::connect_to);
-    let likely = || now.hosts_where(|host| !host.is_master() && is_named_like(host, &BALANCER_NAMES));
-    let question =
-        Question::new("Balancer", WHICH_BALANCER, if is_optional { Form::Optional } else { Form::Text }, apply)
-            .help(help)
-            .current(current)
-            .propose(move || likely().first().map(|host| host.connect_to().to_owned()).unwrap_or_default());
-    Some(question.asked_if(has_several_masters || current.is_some()).needed_if(now.has_finding(NO_BALANCER)).unlisted())
+    let likely =
+        || now.hosts_where(|host| !host.is_master() && is_named_like(host, &BALANCER_NAMES));
+    let question = Question::new(
+        "Balancer",
+        WHICH_BALANCER,
+        if is_optional { Form::Optional } else { Form::Text },
+        apply,
+    )
+    .help(help)
+    .current(current)
+    .propose(move || likely().first().map(|host| host.connect_to().to_owned()).unwrap_or_default());
+    Some(
+        question
+            .asked_if(has_several_masters || current.is_some())
+            .needed_if(now.has_finding(NO_BALANCER))
+            .unlisted(),
+    )
 }
 
 pub(super) fn haproxy<'a>(now: &'a Situation) -> Option<Question<'a>> {
@@ -137,12 +156,17 @@ pub(super) fn haproxy<'a>(now: &'a Situation) -> Option<Question<'a>> {
         }
         Ok(())
     };
-    let question = Question::new("Install HAProxy", install_haproxy_on(balancer), Form::YesOrNo, apply)
-        .about(balancer.connect_to())
-        .help(HAPROXY_HELP)
-        .current(Some(yes_or_no(balancer.is_managed())));
+    let question =
+        Question::new("Install HAProxy", install_haproxy_on(balancer), Form::YesOrNo, apply)
+            .about(balancer.connect_to())
+            .help(HAPROXY_HELP)
+            .current(Some(yes_or_no(balancer.is_managed())));
     Some(
-        question.asked_if(now.rules().is_some_and(|rules| rules.installs_balancer) || balancer.is_managed()).unlisted(),
+        question
+            .asked_if(
+                now.rules().is_some_and(|rules| rules.installs_balancer) || balancer.is_managed(),
+            )
+            .unlisted(),
     )
 }
 
@@ -152,15 +176,24 @@ pub(in crate::prompts) fn install_haproxy_on(balancer: &Host) -> String {
 
 pub(super) fn storage<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.rules().filter(|rules| rules.allows_storage)?;
-    let apply = |config: &mut Config, text: &str| give_only_one(now, config, text, &Role::Storage, |_| {});
-    let question = Question::new("Storage host", "Which host stores the registry's images?", Form::Optional, apply)
-        .help("It will serve NFS. Name a listed host or another machine, or type none.")
-        .current(as_answer(&now.hosts_where(|host| host.has(&Role::Storage))))
-        .propose(|| now.cluster.masters().next().map(|host| host.connect_to().to_owned()).unwrap_or_default());
+    let apply =
+        |config: &mut Config, text: &str| give_only_one(now, config, text, &Role::Storage, |_| {});
+    let question = Question::new(
+        "Storage host",
+        "Which host stores the registry's images?",
+        Form::Optional,
+        apply,
+    )
+    .help("It will serve NFS. Name a listed host or another machine, or type none.")
+    .current(as_answer(&now.hosts_where(|host| host.has(&Role::Storage))))
+    .propose(|| {
+        now.cluster.masters().next().map(|host| host.connect_to().to_owned()).unwrap_or_default()
+    });
     Some(question.unlisted())
 }
 
-/// Moves a role to the host that `text` names, listed or new. A host left without a role is dropped.
+/// Moves a role to the host that `text` names, listed or new. A host left without a role is
+/// dropped.
 fn give_only_one(
     now: &Situation,
     config: &mut Config,
@@ -191,23 +224,36 @@ pub(super) fn infra<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.offers("infra_nodes")?;
     let apply = |config: &mut Config, text: &str| {
         let picked = pick(&now.cluster, text)?;
-        if let Some(host) = now.hosts_where(|host| !host.is_node() && picked.contains(host.connect_to())).first() {
-            return Err(Finding::error("not-a-node", format!("`{}` is not a node", host.connect_to())).into());
+        if let Some(host) =
+            now.hosts_where(|host| !host.is_node() && picked.contains(host.connect_to())).first()
+        {
+            return Err(Finding::error(
+                "not-a-node",
+                format!("`{}` is not a node", host.connect_to()),
+            )
+            .into());
         }
         label_infra(config, &picked);
         Ok(())
     };
-    let question = Question::new("Infra nodes", "Which nodes run the router and the registry?", Form::Optional, apply)
-        .help("They get the label region: infra. Type none to label no node.")
-        .current(as_answer(&now.hosts_where(|host| host.labels().any(|label| label == INFRA_LABEL))));
+    let question = Question::new(
+        "Infra nodes",
+        "Which nodes run the router and the registry?",
+        Form::Optional,
+        apply,
+    )
+    .help("They get the label region: infra. Type none to label no node.")
+    .current(as_answer(&now.hosts_where(|host| host.labels().any(|label| label == INFRA_LABEL))));
     Some(question.propose(|| likely_infra(now)))
 }
 
 /// Dedicated nodes, unless the variant would then warn of something that another choice avoids.
 fn likely_infra(now: &Situation) -> String {
     let dedicated = now.hosts_where(Host::is_dedicated_node);
-    let first = |count| dedicated.iter().take(count).map(|host| host.connect_to()).collect::<Vec<_>>();
-    let masters = now.cluster.masters().filter(|host| host.is_node()).map(Host::connect_to).collect();
+    let first =
+        |count| dedicated.iter().take(count).map(|host| host.connect_to()).collect::<Vec<_>>();
+    let masters =
+        now.cluster.masters().filter(|host| host.is_node()).map(Host::connect_to).collect();
     let findings = |names: &Vec<&str>| {
         let mut config = now.config.clone();
         label_infra(&mut config, &names.iter().map(|name| (*name).to_owned()).collect());

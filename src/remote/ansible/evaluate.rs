@@ -41,11 +41,17 @@ impl Evaluator<'_> {
         for name in VARIABLE_FOLDERS {
             std::os::unix::fs::symlink(self.folder.join(name), scratch.path().join(name))?;
         }
-        let first = variables.iter().rev().fold("''".to_owned(), |rest, name| format!("{name} | default({rest})"));
+        let first = variables
+            .iter()
+            .rev()
+            .fold("''".to_owned(), |rest, name| format!("{name} | default({rest})"));
         let message = Value::Text(format!("{MARK}{{{{ inventory_hostname }}}} {{{{ {first} }}}}"));
         let task = Value::map([("debug", Value::map([("msg", message)]))]);
-        let play =
-            Value::map([("hosts", "all".into()), ("gather_facts", false.into()), ("tasks", Value::list([task]))]);
+        let play = Value::map([
+            ("hosts", "all".into()),
+            ("gather_facts", false.into()),
+            ("tasks", Value::list([task])),
+        ]);
 
         let mut command = Command::new(&self.program);
         command.arg("-i").arg(write("hosts.yml", &self.inventory)?);
@@ -65,18 +71,17 @@ impl Evaluator<'_> {
             ("ANSIBLE_DISPLAY_OK_HOSTS", "true"),
         ]);
         let output = process::run(&mut command, b"", Duration::from_secs(120))?;
-        let complaint = output
-            .stderr
-            .lines()
-            .chain(output.stdout.lines())
-            .find(|line| !line.contains(MARK) && (line.contains("ERROR") || line.starts_with("fatal:")));
+        let complaint = output.stderr.lines().chain(output.stdout.lines()).find(|line| {
+            !line.contains(MARK) && (line.contains("ERROR") || line.starts_with("fatal:"))
+        });
         ensure!(output.status.success(), "{}", excerpt(complaint.unwrap_or("it failed"), 300));
         Ok(output.stdout.lines().filter_map(value_in).collect())
     }
 }
 
 fn value_in(line: &str) -> Option<(String, String)> {
-    let message: String = serde_json::from_str(line.trim_start().strip_prefix("\"msg\": ")?).ok()?;
+    let message: String =
+        serde_json::from_str(line.trim_start().strip_prefix("\"msg\": ")?).ok()?;
     let (host, value) = message.strip_prefix(MARK)?.split_once(' ')?;
     (!value.is_empty()).then(|| (host.to_owned(), value.to_owned()))
 }

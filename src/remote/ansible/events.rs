@@ -93,18 +93,30 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// How many tasks changed something, or why the run failed. Exit 0 alone is not success: Ansible
-    /// also gives it when no play matched a host.
-    pub fn verdict(self, status: ExitStatus, playbook: &str, expected: &[String]) -> Result<usize, Vec<Finding>> {
+    /// How many tasks changed something, or why the run failed. Exit 0 alone is not success:
+    /// Ansible also gives it when no play matched a host.
+    pub fn verdict(
+        self,
+        status: ExitStatus,
+        playbook: &str,
+        expected: &[String],
+    ) -> Result<usize, Vec<Finding>> {
         let has_failed = |host: &String| {
-            self.tallies.get(host).map_or(!status.success(), |tally| tally.failures + tally.unreachable > 0)
+            self.tallies
+                .get(host)
+                .map_or(!status.success(), |tally| tally.failures + tally.unreachable > 0)
         };
         let explain = |(host, (task, message)): (&String, &(String, String))| {
             let lines: Vec<_> = message.lines().map(|line| self.shortened(line, 600)).collect();
             let shown = &lines[lines.len().saturating_sub(2 * KEPT_LINES)..];
-            Finding::error("task-failed", format!("the task \"{task}\" failed\n{}", shown.join("\n"))).on(host)
+            Finding::error(
+                "task-failed",
+                format!("the task \"{task}\" failed\n{}", shown.join("\n")),
+            )
+            .on(host)
         };
-        let failures = merge_hosts(self.failures.iter().filter(|(host, _)| has_failed(host)).map(explain));
+        let failures =
+            merge_hosts(self.failures.iter().filter(|(host, _)| has_failed(host)).map(explain));
         if !failures.is_empty() {
             return Err(failures);
         }
@@ -162,11 +174,13 @@ mod tests {
         let line = |before| format!("{}hunter22-hunter22", ".".repeat(before));
         let failure = serde_json::json!({"event": "failed", "host": "m1", "task": "Pull", "message": line(592)});
 
-        let (mut with_event, mut with_output) = (Follower::new(&ui, false), Follower::new(&ui, false));
+        let (mut with_event, mut with_output) =
+            (Follower::new(&ui, false), Follower::new(&ui, false));
         with_event.on_event(&failure.to_string());
         with_output.on_output(&line(292));
         for follower in [with_event, with_output] {
-            let findings = follower.verdict(ExitStatus::from_raw(2 << 8), "install.yml", &[]).unwrap_err();
+            let findings =
+                follower.verdict(ExitStatus::from_raw(2 << 8), "install.yml", &[]).unwrap_err();
             assert!(findings[0].message.ends_with(".********..."), "{}", findings[0].message);
         }
     }

@@ -39,10 +39,9 @@ pub(crate) fn environment(toolchain: &Toolchain, data_folder: &Path) -> PathBuf 
 
 /// Makes the private virtual environment, and returns its `ansible-playbook`.
 pub(crate) fn install(ui: &Ui, toolchain: &Toolchain, data_folder: &Path) -> Result<PathBuf> {
-    let python = toolchain
-        .pythons
-        .iter()
-        .find(|python| output(Command::new(python).args(["-c", "import venv, ensurepip"]), QUICK).is_ok());
+    let python = toolchain.pythons.iter().find(|python| {
+        output(Command::new(python).args(["-c", "import venv, ensurepip"]), QUICK).is_ok()
+    });
     let Some(python) = python else {
         let message = format!(
             "Ansible {} needs one of {}, with its venv module, and none is here",
@@ -54,14 +53,18 @@ pub(crate) fn install(ui: &Ui, toolchain: &Toolchain, data_folder: &Path) -> Res
         ));
     };
     let folder = environment(toolchain, data_folder);
-    save::create_private_dir(data_folder).with_context(|| format!("cannot make {}", data_folder.display()))?;
-    let progress = ui.progress(&format!("Installing Ansible {} with {python}", wanted(toolchain)), None);
+    save::create_private_dir(data_folder)
+        .with_context(|| format!("cannot make {}", data_folder.display()))?;
+    let progress =
+        ui.progress(&format!("Installing Ansible {} with {python}", wanted(toolchain)), None);
     output(Command::new(python).args(["-m", "venv", "--clear"]).arg(&folder), QUICK)
         .context("cannot make the virtual environment")?;
     // The pip that comes with an old Python cannot use today's wheels.
     for packages in [&["--upgrade".to_owned(), "pip".to_owned()][..], &toolchain.pip] {
         output(
-            Command::new(folder.join("bin/python")).args(["-m", "pip", "install", "--quiet"]).args(packages),
+            Command::new(folder.join("bin/python"))
+                .args(["-m", "pip", "install", "--quiet"])
+                .args(packages),
             DOWNLOAD,
         )
         .context("pip could not install Ansible")?;
@@ -69,7 +72,10 @@ pub(crate) fn install(ui: &Ui, toolchain: &Toolchain, data_folder: &Path) -> Res
     drop(progress);
     let program = folder.join("bin").join(PROGRAM);
     if let Some(finding) = shortcoming(&program, toolchain) {
-        bail!(finding.fix(format!("that is what pip installed in {}; a newer Python may be needed", folder.display())));
+        bail!(finding.fix(format!(
+            "that is what pip installed in {}; a newer Python may be needed",
+            folder.display()
+        )));
     }
     ui.say(&format!("Installed Ansible in {}", folder.display()));
     Ok(program)
@@ -78,21 +84,32 @@ pub(crate) fn install(ui: &Ui, toolchain: &Toolchain, data_folder: &Path) -> Res
 fn shortcoming(program: &Path, toolchain: &Toolchain) -> Option<Finding> {
     let needs = format!("these playbooks need Ansible {}", wanted(toolchain));
     let Ok(about) = output(Command::new(program).arg("--version"), QUICK) else {
-        return Some(Finding::error("ansible-missing", format!("there is no working {PROGRAM} on PATH, and {needs}")));
+        return Some(Finding::error(
+            "ansible-missing",
+            format!("there is no working {PROGRAM} on PATH, and {needs}"),
+        ));
     };
     let version = version_in(&about);
     let is_suitable = |version: &Version| {
         Some(*version) >= Version::parse(&toolchain.oldest_ansible)
-            && toolchain.ansible_below.as_deref().and_then(Version::parse).is_none_or(|below| *version < below)
+            && toolchain
+                .ansible_below
+                .as_deref()
+                .and_then(Version::parse)
+                .is_none_or(|below| *version < below)
     };
     if !version.as_ref().is_some_and(is_suitable) {
         let found = version.map_or("of an unknown version".into(), |version| version.to_string());
-        return Some(Finding::error("ansible-version", format!("{needs}, but the one here is {found}")));
+        return Some(Finding::error(
+            "ansible-version",
+            format!("{needs}, but the one here is {found}"),
+        ));
     }
     let missing: Vec<&str> =
         missing_collections(program, toolchain).chain(missing_modules(&about, toolchain)).collect();
-    (!missing.is_empty())
-        .then(|| Finding::error("ansible-collections", format!("the Ansible here lacks {}", list(missing))))
+    (!missing.is_empty()).then(|| {
+        Finding::error("ansible-collections", format!("the Ansible here lacks {}", list(missing)))
+    })
 }
 
 pub(crate) fn version(program: &Path) -> Option<Version> {
@@ -108,10 +125,16 @@ fn parse_version(word: &str) -> Option<Version> {
     Version::parse(word.split(|c: char| c.is_ascii_alphabetic()).next()?.trim_end_matches('.'))
 }
 
-fn missing_collections(program: &Path, toolchain: &Toolchain) -> impl Iterator<Item = &'static str> {
+fn missing_collections(
+    program: &Path,
+    toolchain: &Toolchain,
+) -> impl Iterator<Item = &'static str> {
     let ask = || {
-        output(Command::new(program.with_file_name("ansible-galaxy")).args(["collection", "list"]), QUICK)
-            .unwrap_or_default()
+        output(
+            Command::new(program.with_file_name("ansible-galaxy")).args(["collection", "list"]),
+            QUICK,
+        )
+        .unwrap_or_default()
     };
     let listing = if toolchain.collections.is_empty() { String::new() } else { ask() };
     toolchain
@@ -122,14 +145,21 @@ fn missing_collections(program: &Path, toolchain: &Toolchain) -> impl Iterator<I
 }
 
 /// `about` ends its Python line with the interpreter's path in brackets.
-fn missing_modules<'a>(about: &'a str, toolchain: &Toolchain) -> impl Iterator<Item = &'static str> + use<'a> {
+fn missing_modules<'a>(
+    about: &'a str,
+    toolchain: &Toolchain,
+) -> impl Iterator<Item = &'static str> + use<'a> {
     let python = about
         .lines()
         .find(|line| line.contains("python version"))
         .and_then(|line| line.rsplit_once(" (/")?.1.strip_suffix(')'));
     let lacks = move |module: &&str| {
         python.is_some_and(|python| {
-            output(Command::new(format!("/{python}")).args(["-c", &format!("import {module}")]), QUICK).is_err()
+            output(
+                Command::new(format!("/{python}")).args(["-c", &format!("import {module}")]),
+                QUICK,
+            )
+            .is_err()
         })
     };
     toolchain.python_modules.iter().copied().filter(lacks)

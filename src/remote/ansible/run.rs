@@ -40,7 +40,8 @@ pub(crate) struct Ansible {
     /// These reach Ansible through private files, never as arguments.
     pub vault_password: Option<String>,
     pub secret_vars: Vars,
-    /// This is typed at Ansible's own prompt, so that no environment has it and no kill leaves it in a file.
+    /// This is typed at Ansible's own prompt, so that no environment has it and no kill leaves it
+    /// in a file.
     pub sudo_password: Option<String>,
 }
 
@@ -62,16 +63,30 @@ impl Ansible {
 
     /// Each setting as `NAME=value`.
     pub fn spelled_environment(&self) -> Vec<String> {
-        self.environment().iter().map(|(name, value)| format!("{name}={}", quote(&value.to_string_lossy()))).collect()
+        self.environment()
+            .iter()
+            .map(|(name, value)| format!("{name}={}", quote(&value.to_string_lossy())))
+            .collect()
     }
 
-    /// Returns how many tasks changed something. `scratch` and `sockets` are private folders for this run.
-    pub fn run(&self, ui: &Ui, invocation: &Invocation, scratch: &Path, sockets: &Path) -> Result<usize> {
+    /// Returns how many tasks changed something. `scratch` and `sockets` are private folders for
+    /// this run.
+    pub fn run(
+        &self,
+        ui: &Ui,
+        invocation: &Invocation,
+        scratch: &Path,
+        sockets: &Path,
+    ) -> Result<usize> {
         let Invocation { playbook, inventory, .. } = *invocation;
         self.unpack_playbooks()?;
-        let mut log = open_log(&self.log).with_context(|| format!("cannot write the log {}", self.log.display()))?;
-        let spelled =
-            ui.clean(&format!("{} {}", self.spelled_environment().join(" "), self.spelled(playbook, inventory)));
+        let mut log = open_log(&self.log)
+            .with_context(|| format!("cannot write the log {}", self.log.display()))?;
+        let spelled = ui.clean(&format!(
+            "{} {}",
+            self.spelled_environment().join(" "),
+            self.spelled(playbook, inventory)
+        ));
         writeln!(log, "\n# {}\n# {spelled}", jiff::Timestamp::now().strftime("%F %T UTC"))?;
         ui.debug(|| spelled);
 
@@ -79,12 +94,16 @@ impl Ansible {
         command.envs(self.environment()).env("ANSIBLE_SSH_CONTROL_PATH_DIR", sockets);
         let events = self.add_private_files(&mut command, scratch)?;
         let mut follower = Follower::new(ui, self.verbosity == 0);
-        let status = self.follow(ui, command, events, &mut log, &mut follower, invocation.may_go_on);
+        let status =
+            self.follow(ui, command, events, &mut log, &mut follower, invocation.may_go_on);
 
         follower.verdict(status?, &playbook.file, &invocation.expected).or_else(|findings| {
             ui.say("");
             ui.findings(&findings, &Source::default());
-            let fix = format!("fix the cause, and run the same command again.\nThe full log is {}", self.log.display());
+            let fix = format!(
+                "fix the cause, and run the same command again.\nThe full log is {}",
+                self.log.display()
+            );
             bail!(Finding::error("playbook-failed", format!("{} failed", playbook.file)).fix(fix))
         })
     }
@@ -106,11 +125,15 @@ impl Ansible {
     }
 
     fn environment(&self) -> Vec<(&'static str, OsString)> {
-        let checkout_config = Some(self.toolchain.folder.join("ansible.cfg")).filter(|config| config.is_file());
+        let checkout_config =
+            Some(self.toolchain.folder.join("ansible.cfg")).filter(|config| config.is_file());
         let defaults = self.toolchain.env.iter().map(|(name, value)| (*name, value.into()));
-        // Steps are silent for minutes, and a NAT forgets an idle connection. It would hide a config's own value.
-        let has_config = self.config.is_some() || checkout_config.is_some() || has_config_of_the_user();
-        let keepalive = (!has_config).then(|| ("ANSIBLE_SSH_EXTRA_ARGS", "-o ServerAliveInterval=30".into()));
+        // Steps are silent for minutes, and a NAT forgets an idle connection. It would hide a
+        // config's own value.
+        let has_config =
+            self.config.is_some() || checkout_config.is_some() || has_config_of_the_user();
+        let keepalive =
+            (!has_config).then(|| ("ANSIBLE_SSH_EXTRA_ARGS", "-o ServerAliveInterval=30".into()));
         let defaults = defaults
             .chain(keepalive)
             .chain([("ANSIBLE_FORKS", self.forks.to_string().into())])
@@ -137,7 +160,9 @@ impl Ansible {
 
     /// Adds the callback that reports progress, and the secrets. Returns the file of events.
     fn add_private_files(&self, command: &mut Command, scratch: &Path) -> Result<File> {
-        let write = |name: &str, text: &str| fs::write(scratch.join(name), text).map(|()| scratch.join(name));
+        let write = |name: &str, text: &str| {
+            fs::write(scratch.join(name), text).map(|()| scratch.join(name))
+        };
         write("ooinstall_events.py", include_str!("ooinstall_events.py"))?;
         let events = write("events", "")?;
         let plugins = std::env::var("ANSIBLE_CALLBACK_PLUGINS")
@@ -159,7 +184,9 @@ impl Ansible {
         if let Value::Map(secrets) = self.secret_vars.to_value()
             && !secrets.is_empty()
         {
-            command.arg("--extra-vars").arg(format!("@{}", write("secrets.yml", &emit::document(&secrets))?.display()));
+            command
+                .arg("--extra-vars")
+                .arg(format!("@{}", write("secrets.yml", &emit::document(&secrets))?.display()));
         }
         Ok(File::open(events)?)
     }
@@ -195,10 +222,15 @@ impl Ansible {
             let next_line = || {
                 output
                     .recv_timeout(TICK)
-                    .map_err(|error| (error == mpsc::RecvTimeoutError::Disconnected).then(|| std::thread::sleep(TICK)))
+                    .map_err(|error| {
+                        (error == mpsc::RecvTimeoutError::Disconnected)
+                            .then(|| std::thread::sleep(TICK))
+                    })
                     .ok()
             };
-            for line in std::iter::from_fn(next_line).take(if status.is_some() { usize::MAX } else { 20 }) {
+            for line in
+                std::iter::from_fn(next_line).take(if status.is_some() { usize::MAX } else { 20 })
+            {
                 let line = ui.clean(&line);
                 // A full disk must not stop a run half way.
                 let _ = writeln!(log, "{line}");
@@ -210,7 +242,9 @@ impl Ansible {
             while events.read_line(&mut event)? > 0 && event.ends_with('\n') {
                 follower.on_event(&std::mem::take(&mut event));
             }
-            let Err(why) = interrupt::check().map_err(anyhow::Error::from).and_then(|()| may_go_on()) else {
+            let Err(why) =
+                interrupt::check().map_err(anyhow::Error::from).and_then(|()| may_go_on())
+            else {
                 match status {
                     Some(status) => return Ok(status),
                     None => continue,
@@ -257,7 +291,10 @@ impl Lists {
 }
 
 /// Starts Ansible with both its streams on one blocking pipe, and hands out the lines.
-fn start(mut command: Command, sudo_password: Option<&str>) -> std::io::Result<(Session, Receiver<String>)> {
+fn start(
+    mut command: Command,
+    sudo_password: Option<&str>,
+) -> std::io::Result<(Session, Receiver<String>)> {
     let ((reader, writer), (keyboard, mut keys)) = (std::io::pipe()?, std::io::pipe()?);
     if let Some(password) = sudo_password {
         // In a session of its own it has no terminal, and asks on stdin instead.
@@ -265,7 +302,8 @@ fn start(mut command: Command, sudo_password: Option<&str>) -> std::io::Result<(
         writeln!(keys, "{password}")?;
     }
     drop(keys);
-    let session = Session::start(command.stdin(keyboard).stdout(writer.try_clone()?).stderr(writer))?;
+    let session =
+        Session::start(command.stdin(keyboard).stdout(writer.try_clone()?).stderr(writer))?;
     let (sender, lines) = mpsc::channel();
     std::thread::spawn(move || {
         BufReader::new(reader)
@@ -302,15 +340,28 @@ mod tests {
     fn ansible_runs_on_a_limit_that_is_too_long_for_an_argument() {
         let folder = tempfile::tempdir().unwrap();
         let names: Vec<String> = (0..600).map(|number| format!("{number:0250}.test")).collect();
-        let playbook =
-            Playbook::new("list.yml").limit(names[1..].iter().map(String::as_str)).var("node", names.join(","));
+        let playbook = Playbook::new("list.yml")
+            .limit(names[1..].iter().map(String::as_str))
+            .var("node", names.join(","));
         fs::write(folder.path().join("hosts"), names.join("\n")).unwrap();
         fs::write(folder.path().join("list.yml"), "[{hosts: '{{ node }}'}]").unwrap();
         let Lists { limit, vars } = Lists::of(&playbook).fitted(folder.path()).unwrap();
         let mut command = Command::new("ansible-playbook");
-        command.args(["-i", "hosts", "list.yml", "--list-hosts", "--limit", &limit, "--extra-vars", &vars]);
-        let listed =
-            command.current_dir(&folder).env(LOCALE.0, LOCALE.1).output().expect("scripts/test installs Ansible");
+        command.args([
+            "-i",
+            "hosts",
+            "list.yml",
+            "--list-hosts",
+            "--limit",
+            &limit,
+            "--extra-vars",
+            &vars,
+        ]);
+        let listed = command
+            .current_dir(&folder)
+            .env(LOCALE.0, LOCALE.1)
+            .output()
+            .expect("scripts/test installs Ansible");
         assert!(String::from_utf8_lossy(&listed.stdout).contains("hosts (599):"), "{listed:?}");
     }
 }

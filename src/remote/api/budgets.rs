@@ -19,12 +19,17 @@ impl Api<'_> {
                 continue;
             }
             let text = |field: &str| budget["metadata"][field].as_str().unwrap_or_default();
-            let pods = format!("pods -n {} -l {}", quote(text("namespace")), quote(&as_flag(selector)));
+            let pods =
+                format!("pods -n {} -l {}", quote(text("namespace")), quote(&as_flag(selector)));
             let pods = self.ask(
                 lead,
-                &listing(&pods, &[".spec.nodeName", ".status.phase", ".metadata.ownerReferences[*].kind"]),
+                &listing(
+                    &pods,
+                    &[".spec.nodeName", ".status.phase", ".metadata.ownerReferences[*].kind"],
+                ),
             )?;
-            let evicted = parse::rows(&pods).filter(|[_, phase, owner]| *phase == "Running" && *owner != "DaemonSet");
+            let evicted = parse::rows(&pods)
+                .filter(|[_, phase, owner]| *phase == "Running" && *owner != "DaemonSet");
             let nodes = evicted.map(|[node, _, _]| node.to_owned()).collect();
             budgets.push(Budget { name: format!("{}/{}", text("namespace"), text("name")), nodes });
         }
@@ -40,8 +45,12 @@ fn as_flag(selector: &Value) -> String {
     }
     for expression in selector["matchExpressions"].as_array().into_iter().flatten() {
         let key = expression["key"].as_str().unwrap_or_default();
-        let values: Vec<&str> =
-            expression["values"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        let values: Vec<&str> = expression["values"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+            .collect();
         terms.push(match expression["operator"].as_str() {
             Some("In") => format!("{key} in ({})", values.join(",")),
             Some("NotIn") => format!("{key} notin ({})", values.join(",")),

@@ -8,9 +8,16 @@ use crate::observed::Answer;
 use crate::remote::quote;
 
 impl Api<'_> {
-    pub fn drain(&self, lead: &Host, node: &str, timeout: Duration, evicts_bare_pods: bool) -> Answer<()> {
+    pub fn drain(
+        &self,
+        lead: &Host,
+        node: &str,
+        timeout: Duration,
+        evicts_bare_pods: bool,
+    ) -> Answer<()> {
         let words = self.access.drain_words(timeout, evicts_bare_pods);
-        self.ask_within(lead, &format!("$client {words} -- {}", quote(node)), timeout + DEADLINE).map(drop)
+        self.ask_within(lead, &format!("$client {words} -- {}", quote(node)), timeout + DEADLINE)
+            .map(drop)
     }
 
     pub fn cordon(&self, lead: &Host, node: &str) -> Answer<()> {
@@ -27,7 +34,11 @@ impl Api<'_> {
 
     /// Each change is `key=value`, or `key-` to remove the label.
     pub fn label(&self, lead: &Host, node: &str, changes: &[String]) -> Answer<()> {
-        self.client(lead, "label --overwrite node", [node].into_iter().chain(changes.iter().map(String::as_str)))
+        self.client(
+            lead,
+            "label --overwrite node",
+            [node].into_iter().chain(changes.iter().map(String::as_str)),
+        )
     }
 
     pub fn taint(&self, lead: &Host, node: &str, taint: &str) -> Answer<()> {
@@ -36,8 +47,10 @@ impl Api<'_> {
 
     /// Removing a taint that is not there is an error to the client, so it is looked for first.
     pub fn untaint(&self, lead: &Host, node: &str, taint: &str) -> Answer<()> {
-        let keys =
-            self.ask(lead, &format!("$client get node -o 'jsonpath={{.spec.taints[*].key}}' -- {}", quote(node)))?;
+        let keys = self.ask(
+            lead,
+            &format!("$client get node -o 'jsonpath={{.spec.taints[*].key}}' -- {}", quote(node)),
+        )?;
         if keys.split_whitespace().all(|key| key != parse::taint_key(taint)) {
             return Ok(());
         }
@@ -45,7 +58,8 @@ impl Api<'_> {
     }
 
     pub fn snapshot(&self, member: &Host, path: &str, timeout: Duration) -> Answer<()> {
-        let setup = format!(r#"snapshot={}; umask 077; mkdir -p "${{snapshot%/*}}" || exit"#, quote(path));
+        let setup =
+            format!(r#"snapshot={}; umask 077; mkdir -p "${{snapshot%/*}}" || exit"#, quote(path));
         let script = format!(
             "{setup}\n(\n{}\n) && test -s \"$snapshot\" && chmod 600 \"$snapshot\"",
             self.etcd_access()?.snapshot
@@ -53,7 +67,12 @@ impl Api<'_> {
         self.ask_within(member, &script, timeout).map(drop)
     }
 
-    fn client<'w>(&self, lead: &Host, command: &str, arguments: impl IntoIterator<Item = &'w str>) -> Answer<()> {
+    fn client<'w>(
+        &self,
+        lead: &Host,
+        command: &str,
+        arguments: impl IntoIterator<Item = &'w str>,
+    ) -> Answer<()> {
         let arguments: Vec<String> = arguments.into_iter().map(quote).collect();
         self.ask(lead, &format!("$client {command} -- {}", arguments.join(" "))).map(drop)
     }

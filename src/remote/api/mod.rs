@@ -35,15 +35,20 @@ pub(crate) struct Api<'a> {
 impl Api<'_> {
     pub fn read(&self) -> Result<Live> {
         let masters: Vec<&Host> = self.cluster.masters().collect();
-        let readiness = self.remote.in_parallel(&masters, |master| self.health(master, &self.own_server()));
+        let readiness =
+            self.remote.in_parallel(&masters, |master| self.health(master, &self.own_server()));
         let masters: IndexMap<_, _> =
             masters.iter().map(|master| master.connect_to().to_owned()).zip(readiness).collect();
-        let lead = self.cluster.masters().find(|master| masters[master.connect_to()].is_ok()).ok_or_else(no_lead);
+        let lead = self
+            .cluster
+            .masters()
+            .find(|master| masters[master.connect_to()].is_ok())
+            .ok_or_else(no_lead);
         let live = Live {
             balancer: self.balancer_server().map(|server| self.health(lead.clone()?, &server)),
-            default_account: lead
-                .clone()
-                .and_then(|lead| self.ask(lead, "$client -n default get serviceaccount default").map(drop)),
+            default_account: lead.clone().and_then(|lead| {
+                self.ask(lead, "$client -n default get serviceaccount default").map(drop)
+            }),
             nodes: lead.and_then(|lead| self.nodes(lead)),
             masters,
             ..self.read_etcd()
@@ -57,22 +62,30 @@ impl Api<'_> {
         Live { nodes: self.nodes(lead), ..Live::unasked() }
     }
 
-    /// Only etcd. Each host is asked for the health of its own member, so one that has left the cluster
-    /// is never asked again.
+    /// Only etcd. Each host is asked for the health of its own member, so one that has left the
+    /// cluster is never asked again.
     pub fn read_etcd(&self) -> Live {
         let etcd = match self.etcd_access() {
             Ok(etcd) => etcd,
             Err(why) => return Live { etcd: Err(why), ..Live::unasked() },
         };
         let hosts: Vec<&Host> = self.cluster.etcd_members().collect();
-        let health = self.remote.in_parallel(&hosts, |host| parse::etcd_health(&self.ask(host, &etcd.health)?));
-        let etcd_health: IndexMap<_, _> = hosts.iter().map(|host| host.connect_to().to_owned()).zip(health).collect();
+        let health = self
+            .remote
+            .in_parallel(&hosts, |host| parse::etcd_health(&self.ask(host, &etcd.health)?));
+        let etcd_health: IndexMap<_, _> =
+            hosts.iter().map(|host| host.connect_to().to_owned()).zip(health).collect();
         // The list of one that is cut off may be out of date.
         let (healthy, others): (Vec<&Host>, Vec<&Host>) =
             hosts.iter().partition(|host| etcd_health[host.connect_to()].is_ok());
-        let members =
-            first_answer(healthy.into_iter().chain(others), |host| parse::members(&self.ask(host, &etcd.members)?));
-        Live { etcd: members.unwrap_or(Err("the config has no etcd member".into())), etcd_health, ..Live::unasked() }
+        let members = first_answer(healthy.into_iter().chain(others), |host| {
+            parse::members(&self.ask(host, &etcd.members)?)
+        });
+        Live {
+            etcd: members.unwrap_or(Err("the config has no etcd member".into())),
+            etcd_health,
+            ..Live::unasked()
+        }
     }
 
     /// When the first of a master's certificates expires, in seconds since 1970.
@@ -89,13 +102,18 @@ impl Api<'_> {
         let Access { client, kubeconfig, .. } = self.access;
         self.ask(
             master,
-            &format!("{client} --kubeconfig {} config view --raw --flatten --minify 2>/dev/null", quote(kubeconfig)),
+            &format!(
+                "{client} --kubeconfig {} config view --raw --flatten --minify 2>/dev/null",
+                quote(kubeconfig)
+            ),
         )
     }
 
     /// A table costs the server far less than whole objects, and unlike metadata it tells Ready.
     fn nodes(&self, lead: &Host) -> Answer<Vec<Node>> {
-        let mut nodes = parse::nodes(&self.ask(lead, &format!("$client get nodes {}", self.access.node_table_flags))?)?;
+        let mut nodes = parse::nodes(
+            &self.ask(lead, &format!("$client get nodes {}", self.access.node_table_flags))?,
+        )?;
         if let Some(taint) = self.access.master_taint {
             let columns = "-o 'custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key'";
             let taints = self.ask(
@@ -109,7 +127,10 @@ impl Api<'_> {
         }
         let routes_pods = self.cluster.rules().routes_pods;
         if self.access.shows_workloads && (routes_pods || nodes.iter().any(|node| !node.is_ready)) {
-            parse::add_details(&mut nodes, &self.ask(lead, &listing("nodes", &parse::NODE_DETAILS))?);
+            parse::add_details(
+                &mut nodes,
+                &self.ask(lead, &listing("nodes", &parse::NODE_DETAILS))?,
+            );
         }
         Ok(nodes)
     }
@@ -119,7 +140,8 @@ impl Api<'_> {
     }
 
     fn address_of(&self, host: &Host) -> String {
-        address_of(self.survey, host).map_or(host.connect_to().to_owned(), |address| address.to_string())
+        address_of(self.survey, host)
+            .map_or(host.connect_to().to_owned(), |address| address.to_string())
     }
 
     fn own_server(&self) -> String {
@@ -161,14 +183,22 @@ impl Api<'_> {
         }
         // The client would leave its cache in root's home.
         let home = r#"HOME=$(mktemp -d) || exit; trap 'rm -rf "$HOME"' EXIT; export HOME NO_PROXY='*' no_proxy='*'"#;
-        format!("{home}\nclient={} address={}\n", quote(&client), quote(&names::in_url(&self.address_of(host))))
+        format!(
+            "{home}\nclient={} address={}\n",
+            quote(&client),
+            quote(&names::in_url(&self.address_of(host)))
+        )
     }
 }
 
-/// The command that prints these JSONPath fields of each object, a line each, with tabs between them.
+/// The command that prints these JSONPath fields of each object, a line each, with tabs between
+/// them.
 fn listing(objects: &str, fields: &[&str]) -> String {
     let fields: Vec<String> = fields.iter().map(|field| format!("{{{field}}}")).collect();
-    format!(r#"$client get {objects} -o 'jsonpath={{range .items[*]}}{}{{"\n"}}{{end}}'"#, fields.join(r#"{"\t"}"#))
+    format!(
+        r#"$client get {objects} -o 'jsonpath={{range .items[*]}}{}{{"\n"}}{{end}}'"#,
+        fields.join(r#"{"\t"}"#)
+    )
 }
 
 /// The first good answer, or else the first bad one. `None` without hosts.

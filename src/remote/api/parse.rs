@@ -25,7 +25,8 @@ fn node(columns: &[&str], cells: &[&str]) -> Node {
         at => cells.get(at).copied(),
     };
     let conditions: Vec<&str> = cell("STATUS").unwrap_or_default().split(',').collect();
-    let labels = cell("LABELS").unwrap_or_default().split(',').filter_map(|label| label.split_once('='));
+    let labels =
+        cell("LABELS").unwrap_or_default().split(',').filter_map(|label| label.split_once('='));
     Node {
         name: cell("NAME").unwrap_or_default().to_owned(),
         is_ready: conditions.contains(&"Ready"),
@@ -48,16 +49,19 @@ pub(super) const NODE_DETAILS: [&str; 4] = [
 ];
 
 pub(super) fn add_details(nodes: &mut [Node], listing: &str) {
-    let details: HashMap<&str, _> =
-        rows(listing).map(|[name, range, status, message]| (name, (range, status, message))).collect();
+    let details: HashMap<&str, _> = rows(listing)
+        .map(|[name, range, status, message]| (name, (range, status, message)))
+        .collect();
     for node in nodes {
         let Some((range, status, message)) = details.get(node.name.as_str()) else { continue };
         node.pod_range = range.parse().ok();
         if !node.is_ready && !message.is_empty() {
             node.complaint = Some(excerpt(message, 300));
-            // The kubelet puts several complaints in brackets, and a silent node's status is Unknown.
-            node.lacks_only_network =
-                *status == "False" && message.contains("NetworkReady=false") && !message.starts_with('[');
+            // The kubelet puts several complaints in brackets, and a silent node's status is
+            // Unknown.
+            node.lacks_only_network = *status == "False"
+                && message.contains("NetworkReady=false")
+                && !message.starts_with('[');
         }
     }
 }
@@ -77,7 +81,9 @@ pub(super) fn certificate_end(line: &str) -> Option<i64> {
 pub(super) fn tainted<'a>(rows: &'a str, taint: &str) -> Vec<&'a str> {
     let key = taint_key(taint);
     let rows = rows.lines().filter_map(|row| row.split_once(' '));
-    rows.filter(|(_, keys)| keys.trim().split(',').any(|found| found == key)).map(|(name, _)| name).collect()
+    rows.filter(|(_, keys)| keys.trim().split(',').any(|found| found == key))
+        .map(|(name, _)| name)
+        .collect()
 }
 
 pub(super) fn taint_key(taint: &str) -> &str {
@@ -98,7 +104,11 @@ pub(super) fn members(json: &str) -> Answer<Vec<Member>> {
     let listed: Vec<Listed> = serde_json::from_str(json).map_err(|_| complaint(json))?;
     let member = |listed: Listed| {
         let peer_url = listed.peer_urls.into_iter().next().unwrap_or_default();
-        let name = if listed.name.is_empty() { host_in(&peer_url).unwrap_or_default().to_owned() } else { listed.name };
+        let name = if listed.name.is_empty() {
+            host_in(&peer_url).unwrap_or_default().to_owned()
+        } else {
+            listed.name
+        };
         Member { id: format!("{:x}", listed.id), name, peer_url, is_learner: listed.is_learner }
     };
     Ok(listed.into_iter().map(member).collect())
@@ -115,8 +125,11 @@ pub(super) fn etcd_health(json: &str) -> Answer<()> {
 
 /// The gist of a failed command: the failing `/readyz` checks, or else the server's message.
 pub(super) fn complaint(output: &str) -> String {
-    let failing: Vec<&str> =
-        output.split("[-]").skip(1).filter_map(|check| check.split([' ', '\\', '\n']).next()).collect();
+    let failing: Vec<&str> = output
+        .split("[-]")
+        .skip(1)
+        .filter_map(|check| check.split([' ', '\\', '\n']).next())
+        .collect();
     if !failing.is_empty() {
         return excerpt(&format!("failing checks: {}", failing.join(", ")), 400);
     }
@@ -149,7 +162,8 @@ ghost   Unknown                    <none>          1s            <none>       <n
 
     #[test]
     fn a_node_that_misses_only_its_network_is_told_from_one_that_is_broken_or_silent() {
-        let network = "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady";
+        let network =
+            "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady";
         for (status, message, lacks_only_network) in [
             ("False", network.to_owned(), true),
             ("False", format!("[container runtime is down, {network}]"), false),
@@ -157,7 +171,10 @@ ghost   Unknown                    <none>          1s            <none>       <n
         ] {
             let mut nodes = [Node { name: "w1".into(), ..Node::default() }];
             add_details(&mut nodes, &format!("w1\t10.244.1.0/24\t{status}\t{message}\n"));
-            assert_eq!((nodes[0].lacks_only_network, &nodes[0].complaint), (lacks_only_network, &Some(message)));
+            assert_eq!(
+                (nodes[0].lacks_only_network, &nodes[0].complaint),
+                (lacks_only_network, &Some(message))
+            );
             assert_eq!(nodes[0].pod_range, "10.244.1.0/24".parse().ok());
         }
     }

@@ -32,8 +32,9 @@ impl Api<'_> {
         Ok(Some(StoredRecord { version: version.to_owned(), bytes }))
     }
 
-    /// The API refuses it unless the Secret is still at `version`, or with `None`, still absent. Returns
-    /// the new version. The contents reach the client on its input, and so are in no argument.
+    /// The API refuses it unless the Secret is still at `version`, or with `None`, still absent.
+    /// Returns the new version. The contents reach the client on its input, and so are in no
+    /// argument.
     pub fn write_record(&self, bytes: &[u8], version: Option<&str>) -> Answer<String> {
         let mut secret = json!({
             "apiVersion": "v1",
@@ -46,11 +47,17 @@ impl Api<'_> {
             secret["metadata"]["resourceVersion"] = json!(version);
             verb = "replace";
         }
-        let write = format!("$client {verb} --validate=false -f - -o 'jsonpath={{.metadata.resourceVersion}}'");
-        Ok(self.ask_any_master(&format!("printf %s {} | {write}", quote(&secret.to_string())))?.trim().to_owned())
+        let write = format!(
+            "$client {verb} --validate=false -f - -o 'jsonpath={{.metadata.resourceVersion}}'"
+        );
+        Ok(self
+            .ask_any_master(&format!("printf %s {} | {write}", quote(&secret.to_string())))?
+            .trim()
+            .to_owned())
     }
 
     fn ask_any_master(&self, script: &str) -> Answer<String> {
-        first_answer(self.cluster.masters(), |master| self.ask(master, script)).unwrap_or(Err(no_lead()))
+        first_answer(self.cluster.masters(), |master| self.ask(master, script))
+            .unwrap_or(Err(no_lead()))
     }
 }

@@ -1,4 +1,5 @@
-//! Reads the control plane's other components, the heartbeats, and the pods that workloads depend on.
+//! Reads the control plane's other components, the heartbeats, and the pods that workloads depend
+//! on.
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
@@ -35,19 +36,29 @@ const POD_FIELDS: [&str; 8] = [
 impl Api<'_> {
     /// A master whose API server was ready.
     pub fn lead(&self, live: &Live) -> Answer<&Host> {
-        let is_ready = |master: &&Host| live.masters.get(master.connect_to()).is_some_and(Result::is_ok);
+        let is_ready =
+            |master: &&Host| live.masters.get(master.connect_to()).is_some_and(Result::is_ok);
         self.cluster.masters().find(is_ready).ok_or_else(super::no_lead)
     }
 
     pub fn services(&self, live: &Live) -> Services {
         let masters = self.cluster.masters();
-        let asked: Vec<_> =
-            masters.flat_map(|master| self.access.components.iter().map(move |one| (master, one))).collect();
+        let asked: Vec<_> = masters
+            .flat_map(|master| self.access.components.iter().map(move |one| (master, one)))
+            .collect();
         let components = self.remote.in_parallel(&asked, |(master, component)| {
-            (master.connect_to().to_owned(), component.name, self.ask(master, &component.health).map(drop))
+            (
+                master.connect_to().to_owned(),
+                component.name,
+                self.ask(master, &component.health).map(drop),
+            )
         });
         if !self.access.shows_workloads {
-            return Services { components, missed_heartbeats: Ok(HashMap::new()), workloads: Ok(Vec::new()) };
+            return Services {
+                components,
+                missed_heartbeats: Ok(HashMap::new()),
+                workloads: Ok(Vec::new()),
+            };
         }
         let lead = self.lead(live);
         Services {
@@ -58,16 +69,23 @@ impl Api<'_> {
     }
 
     /// Fetches the last words of some pods that are not ready.
-    pub fn explain<'p>(&self, lead: &Host, namespace: &str, pods: impl IntoIterator<Item = &'p mut Pod>) {
+    pub fn explain<'p>(
+        &self,
+        lead: &Host,
+        namespace: &str,
+        pods: impl IntoIterator<Item = &'p mut Pod>,
+    ) {
         for pod in pods.into_iter().filter(|pod| !pod.is_ready).take(MOST_EXPLAINED) {
-            let (client, name) = (format!("$client --request-timeout 5s -n {}", quote(namespace)), quote(&pod.name));
+            let (client, name) =
+                (format!("$client --request-timeout 5s -n {}", quote(namespace)), quote(&pod.name));
             let warnings = format!("--field-selector type=Warning,involvedObject.name={name}");
             let script = format!(
                 "{client} logs --all-containers --tail 3 {name} | grep . || \
                  {client} get events {warnings} -o 'jsonpath={{.items[-1:].message}}'"
             );
             let said = self.ask(lead, &script).unwrap_or_default();
-            pod.last_words = said.lines().take(6).map(|line| excerpt(line, 300)).collect::<Vec<_>>().join("\n");
+            pod.last_words =
+                said.lines().take(6).map(|line| excerpt(line, 300)).collect::<Vec<_>>().join("\n");
         }
     }
 
@@ -75,11 +93,16 @@ impl Api<'_> {
         let fields = [".spec.clusterIP", ".spec.ports[0].port"];
         let first = |services: String| -> Answer<Option<SocketAddr>> {
             let listed = self.ask(lead, &listing(&services, &fields))?;
-            Ok(parse::rows(&listed).find_map(|[ip, port]| Some(SocketAddr::new(ip.parse().ok()?, port.parse().ok()?))))
+            Ok(parse::rows(&listed)
+                .find_map(|[ip, port]| Some(SocketAddr::new(ip.parse().ok()?, port.parse().ok()?))))
         };
-        let api = first("services -n default -l component=apiserver".into())?.ok_or("the API has no Service")?;
-        let dns =
-            if self.access.has_dns_in_api { Some(api) } else { first(format!("services -n {SYSTEM} -l {DNS_LABEL}"))? };
+        let api = first("services -n default -l component=apiserver".into())?
+            .ok_or("the API has no Service")?;
+        let dns = if self.access.has_dns_in_api {
+            Some(api)
+        } else {
+            first(format!("services -n {SYSTEM} -l {DNS_LABEL}"))?
+        };
         Ok(ServiceAddresses { api, dns: dns.map(|dns| dns.ip()) })
     }
 
@@ -90,7 +113,8 @@ impl Api<'_> {
             printf '%s\t%s\n' "$1" "$(echo "$said" | tail -n 1)"
         }"#;
         let call_some = |some: &[&str]| {
-            let calls: String = some.iter().map(|node| format!("call {} &\n", quote(node))).collect();
+            let calls: String =
+                some.iter().map(|node| format!("call {} &\n", quote(node))).collect();
             let listed = self.ask(lead, &format!("{call}\n{calls}wait"));
             let answer = |node: &&str| match parse::rows(listed.as_ref().map_err(Clone::clone)?)
                 .find(|[name, _]| name == node)
@@ -111,13 +135,22 @@ impl Api<'_> {
 
     fn missed_heartbeats(&self, lead: &Host) -> Answer<HashMap<String, i64>> {
         let list = if self.access.has_leases {
-            let fields =
-                [".metadata.name", ".spec.leaseDurationSeconds", ".metadata.managedFields[*].time", ".spec.renewTime"];
+            let fields = [
+                ".metadata.name",
+                ".spec.leaseDurationSeconds",
+                ".metadata.managedFields[*].time",
+                ".spec.renewTime",
+            ];
             listing("leases -n kube-node-lease", &fields)
         } else {
             listing(
                 "nodes",
-                &[".metadata.name", r#""""#, r#""""#, r#".status.conditions[?(@.type=="Ready")].lastHeartbeatTime"#],
+                &[
+                    ".metadata.name",
+                    r#""""#,
+                    r#""""#,
+                    r#".status.conditions[?(@.type=="Ready")].lastHeartbeatTime"#,
+                ],
             )
         };
         missed_heartbeats(&self.ask(lead, &format!("date +%s\n{list}"))?)
@@ -132,7 +165,9 @@ impl Api<'_> {
             pods: Vec::new(),
         };
         let mut workloads = vec![(dns, DNS_LABEL.to_owned())];
-        workloads.extend(daemon_sets(&self.ask(lead, "$client get daemonsets --all-namespaces -o json")?)?);
+        workloads.extend(daemon_sets(
+            &self.ask(lead, "$client get daemonsets --all-namespaces -o json")?,
+        )?);
         let with_pods = |(workload, selector): (Workload, String)| {
             let mut pods = self.pods(lead, &workload.namespace, &selector)?;
             // Such as those that a node's shutdown leaves behind; others have taken their place.
@@ -162,8 +197,13 @@ fn pods(listing: &str) -> Vec<Pod> {
 /// After the master's clock, a row for each node. The API server's time stamp counts where there is
 /// one, since the node's own clock may be off.
 fn missed_heartbeats(text: &str) -> Answer<HashMap<String, i64>> {
-    let now: i64 = text.lines().next().and_then(|now| now.parse().ok()).ok_or("the master did not tell the time")?;
-    let latest = |times: &str| times.split(' ').filter_map(|time| time.parse::<Timestamp>().ok()).max();
+    let now: i64 = text
+        .lines()
+        .next()
+        .and_then(|now| now.parse().ok())
+        .ok_or("the master did not tell the time")?;
+    let latest =
+        |times: &str| times.split(' ').filter_map(|time| time.parse::<Timestamp>().ok()).max();
     let missed = |[node, lasts, by_server, by_node]: [&str; 4]| {
         let age = now.saturating_sub(latest(by_server).or(latest(by_node))?.as_second());
         (age > lasts.parse().unwrap_or(HEARTBEAT_SECONDS)).then(|| (node.to_owned(), age))
@@ -195,10 +235,18 @@ fn daemon_sets(json: &str) -> Answer<Vec<(Workload, String)>> {
             purpose,
             namespace: set["metadata"]["namespace"].as_str()?.to_owned(),
             name: set["metadata"]["name"].as_str()?.to_owned(),
-            unstarted: number("desiredNumberScheduled").saturating_sub(number("currentNumberScheduled")),
+            unstarted: number("desiredNumberScheduled")
+                .saturating_sub(number("currentNumberScheduled")),
             pods: Vec::new(),
         };
-        Some((workload, labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")))
+        Some((
+            workload,
+            labels
+                .iter()
+                .map(|(key, value)| format!("{key}={value}"))
+                .collect::<Vec<_>>()
+                .join(","),
+        ))
     };
     Ok(list["items"].as_array().into_iter().flatten().filter_map(read).collect())
 }
@@ -214,23 +262,36 @@ mod tests {
             ahead\t40\t1970-01-01T00:00:10Z\t1970-01-01T00:05:00.000000Z\n\
             slow\t240\t1970-01-01T00:00:10Z\t1970-01-01T00:00:10.000000Z\n\
             old\t\t\t1970-01-01T00:00:50Z\n";
-        assert_eq!(missed_heartbeats(text).unwrap(), [("ahead".to_owned(), 90), ("old".to_owned(), 50)].into());
+        assert_eq!(
+            missed_heartbeats(text).unwrap(),
+            [("ahead".to_owned(), 90), ("old".to_owned(), 50)].into()
+        );
     }
 
     #[test]
     fn an_add_on_is_known_by_what_it_mounts() {
         let set = |name: &str, path: &str| {
-            let pod = serde_json::json!({"hostNetwork": true, "volumes": [{"hostPath": {"path": path}}]});
+            let pod =
+                serde_json::json!({"hostNetwork": true, "volumes": [{"hostPath": {"path": path}}]});
             serde_json::json!({
                 "metadata": {"name": name, "namespace": "net"},
                 "spec": {"selector": {"matchLabels": {"k8s-app": name}}, "template": {"spec": pod}},
                 "status": {"desiredNumberScheduled": 3, "currentNumberScheduled": 2},
             })
         };
-        let items = [set("kube-proxy", "/lib/modules"), set("exporter", "/proc"), set("overlay", "/etc/cni/net.d")];
+        let items = [
+            set("kube-proxy", "/lib/modules"),
+            set("exporter", "/proc"),
+            set("overlay", "/etc/cni/net.d"),
+        ];
         let found = daemon_sets(&serde_json::json!({"items": items}).to_string()).unwrap();
-        let found: Vec<_> =
-            found.iter().map(|(one, selector)| (one.purpose, one.unstarted, selector.as_str())).collect();
-        assert_eq!(found, [(Purpose::Proxy, 1, "k8s-app=kube-proxy"), (Purpose::Network, 1, "k8s-app=overlay")]);
+        let found: Vec<_> = found
+            .iter()
+            .map(|(one, selector)| (one.purpose, one.unstarted, selector.as_str()))
+            .collect();
+        assert_eq!(
+            found,
+            [(Purpose::Proxy, 1, "k8s-app=kube-proxy"), (Purpose::Network, 1, "k8s-app=overlay")]
+        );
     }
 }

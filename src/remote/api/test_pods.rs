@@ -1,7 +1,8 @@
 //! Pods that lend their network to a test, and that go away however the run ends.
 //!
-//! A session on a master deletes them as soon as its input ends. Should that master go down too, the
-//! cluster does it: they belong to a Job that runs nothing, and that deletes itself at a deadline.
+//! A session on a master deletes them as soon as its input ends. Should that master go down too,
+//! the cluster does it: they belong to a Job that runs nothing, and that deletes itself at a
+//! deadline.
 
 use std::time::Duration;
 
@@ -14,7 +15,8 @@ use crate::remote::script::PATH;
 use crate::remote::{Dialogue, Privilege, Target, quote, random_hex};
 
 const LABEL: &str = "ooinstall.io/test";
-/// Lists the images of whichever runtime is there, and picks the one that holds each pod's namespaces.
+/// Lists the images of whichever runtime is there, and picks the one that holds each pod's
+/// namespaces.
 const FIND_PAUSE: &str = r#"for list in 'ctr -n k8s.io images ls -q' 'k3s ctr -n k8s.io images ls -q' 'crictl images' 'docker images'; do
   $list 2>/dev/null | awk '{print NF == 1 ? $1 : $1 ":" $2}' | grep -E '(^|/)((mirrored-)?pause(-amd64|-arm64)?|(origin|ose)-pod):[^/:<]+$' | sort -V | tail -n 1 | grep . && exit
 done"#;
@@ -37,11 +39,15 @@ impl<'a> Api<'a> {
     ) -> Answer<TestPods<'a>> {
         let images = self.remote.in_parallel(nodes, |(host, _)| self.ask(host, FIND_PAUSE).ok());
         // A node that has run no pod yet fetches the same image for its first.
-        let usual = images.iter().flatten().next().cloned().or_else(|| self.ask(lead, FIND_PAUSE).ok());
+        let usual =
+            images.iter().flatten().next().cloned().or_else(|| self.ask(lead, FIND_PAUSE).ok());
         let usual = usual.ok_or("no node has a pause image")?;
 
-        let pods =
-            TestPods::begin(self, lead, self.access.test_namespace.ok_or("this variant has no place for them")?)?;
+        let pods = TestPods::begin(
+            self,
+            lead,
+            self.access.test_namespace.ok_or("this variant has no place for them")?,
+        )?;
         let pod = |image: &str| pod_spec(image.trim(), lifetime);
         let owner = pods.create(&json!({
             "apiVersion": "batch/v1",
@@ -55,7 +61,8 @@ impl<'a> Api<'a> {
             },
         }))?;
         let on_node = |(at, ((_, node), image)): (usize, (&(&Host, &str), &Option<String>))| {
-            let (mut metadata, mut spec) = (pods.metadata(&at.to_string()), pod(image.as_ref().unwrap_or(&usual)));
+            let (mut metadata, mut spec) =
+                (pods.metadata(&at.to_string()), pod(image.as_ref().unwrap_or(&usual)));
             metadata["ownerReferences"] = json!([{"apiVersion": "batch/v1", "kind": "Job", "name": pods.metadata("owner")["name"], "uid": owner.trim()}]);
             spec["nodeName"] = json!(node);
             json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
@@ -72,8 +79,10 @@ impl<'a> TestPods<'a> {
     fn begin(api: &'a Api<'a>, lead: &'a Host, namespace: &'static str) -> Answer<Self> {
         let could_not_ask = |why: &dyn std::fmt::Display| NoAnswer::CouldNotAsk(why.to_string());
         let run = random_hex(4).map_err(|why| could_not_ask(&why))?;
-        let mut sweeper =
-            api.remote.converse(&Target::of(api.cluster, lead), Privilege::Root).map_err(|why| could_not_ask(&why))?;
+        let mut sweeper = api
+            .remote
+            .converse(&Target::of(api.cluster, lead), Privilege::Root)
+            .map_err(|why| could_not_ask(&why))?;
         let script = |lines: &[String]| {
             let (setup, ready) = (api.setup(lead), lines.concat());
             format!(
@@ -81,7 +90,10 @@ impl<'a> TestPods<'a> {
                  $client -n {namespace} delete pods,jobs -l {LABEL}={run} >/dev/null && echo \"$tag deleted\"\nexit\n}}\n"
             )
         };
-        if sweeper.ask(&["ready".into()], &script, api.remote.settings.connect_timeout + DEADLINE).is_empty() {
+        if sweeper
+            .ask(&["ready".into()], &script, api.remote.settings.connect_timeout + DEADLINE)
+            .is_empty()
+        {
             return Err(could_not_ask(&sweeper.failure()));
         }
         Ok(Self { api, lead, namespace, run, sweeper })
@@ -89,7 +101,8 @@ impl<'a> TestPods<'a> {
 
     /// `explains` also fetches why those that are not ready are not.
     pub fn read(&self, explains: bool) -> Answer<Vec<Pod>> {
-        let mut pods = self.api.pods(self.lead, self.namespace, &format!("{LABEL}={}", self.run))?;
+        let mut pods =
+            self.api.pods(self.lead, self.namespace, &format!("{LABEL}={}", self.run))?;
         if explains {
             self.api.explain(self.lead, self.namespace, &mut pods);
         }
@@ -107,9 +120,15 @@ impl<'a> TestPods<'a> {
 
     /// Returns the object's UID. An old API server does not know every field, and may ignore it.
     fn create(&self, object: &Value) -> Answer<String> {
-        let create =
-            format!("$client -n {} create --validate=false -f - -o 'jsonpath={{.metadata.uid}}'", self.namespace);
-        self.api.ask_within(self.lead, &format!("printf %s {} | {create}", quote(&object.to_string())), 2 * DEADLINE)
+        let create = format!(
+            "$client -n {} create --validate=false -f - -o 'jsonpath={{.metadata.uid}}'",
+            self.namespace
+        );
+        self.api.ask_within(
+            self.lead,
+            &format!("printf %s {} | {create}", quote(&object.to_string())),
+            2 * DEADLINE,
+        )
     }
 }
 

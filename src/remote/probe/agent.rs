@@ -34,15 +34,19 @@ impl Agent {
         questions: &[String],
     ) -> Reach<Started> {
         let mut dialogue = remote.converse(&Target::of(cluster, host), privilege)?;
-        // One block, which the shell reads whole before it answers; what we send later is the program's.
+        // One block, which the shell reads whole before it answers; what we send later is the
+        // program's.
         let script = |lines: &[String]| {
             let asks: String = lines.iter().map(|line| format!("ask {line}")).collect();
-            let (start, functions, program) = (include_str!("agent.sh"), self.functions, quote(self.program));
+            let (start, functions, program) =
+                (include_str!("agent.sh"), self.functions, quote(self.program));
             format!("{{\n{PATH}\ncd /\n{start}{functions}{asks}run_agent {program}\n}}\n")
         };
         let named = cluster.var(host, "ansible_python_interpreter").and_then(Value::as_str);
-        let named = named.filter(|path| !path.starts_with("auto") && !path.contains(char::is_whitespace));
-        let python = named.map_or("python".into(), |interpreter| format!("python {}", quote(interpreter)));
+        let named =
+            named.filter(|path| !path.starts_with("auto") && !path.contains(char::is_whitespace));
+        let python =
+            named.map_or("python".into(), |interpreter| format!("python {}", quote(interpreter)));
         let questions = [questions, std::slice::from_ref(&python)].concat();
         let answers = dialogue.ask(&questions, &script, remote.settings.connect_timeout + DEADLINE);
         let has_python = answers.get(&python).ok_or_else(|| dialogue.failure())? == "yes";
@@ -53,5 +57,8 @@ impl Agent {
 /// A session is open to every host at once, which may be more than the usual limit on files.
 pub(super) fn allow_many_sessions() {
     let most = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(most.unwrap_or(10_240).min(1 << 16)), maximum: most });
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit { current: Some(most.unwrap_or(10_240).min(1 << 16)), maximum: most },
+    );
 }

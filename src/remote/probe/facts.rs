@@ -26,7 +26,9 @@ impl<'a> Lines<'a> {
 
     /// The rest of the line that starts with `key`.
     fn value(&self, name: &str, key: &str) -> Option<&'a str> {
-        self.all(name).find_map(|line| line.strip_prefix(key)).map(|value| value.trim().trim_matches(['"', '\'']))
+        self.all(name)
+            .find_map(|line| line.strip_prefix(key))
+            .map(|value| value.trim().trim_matches(['"', '\'']))
     }
 }
 
@@ -39,18 +41,29 @@ pub(super) fn parse(text: &str) -> Facts {
     let mut uname = sections.first("uname").unwrap_or_default().rsplitn(3, ' ');
     let (architecture, kernel, own_name) = (uname.next(), uname.next(), uname.next());
     let hostname = own_name.and_then(host_name);
-    let bytes = |key| files.value("/proc/meminfo", key)?.strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024);
+    let bytes = |key| {
+        files
+            .value("/proc/meminfo", key)?
+            .strip_suffix(" kB")?
+            .parse::<u64>()
+            .ok()?
+            .checked_mul(1024)
+    };
     let can_become_root = sections.0.contains_key("root");
     let routes: Vec<_> = [("routes4", "0.0.0.0/0"), ("routes6", "::/0")]
         .into_iter()
-        .flat_map(|(section, everywhere)| sections.all(section).filter_map(move |line| route(line, everywhere)))
+        .flat_map(|(section, everywhere)| {
+            sections.all(section).filter_map(move |line| route(line, everywhere))
+        })
         .collect();
     let interfaces = interfaces(&sections, &files);
     Facts {
         fqdn: sections.first("fqdn").and_then(host_name).or(hostname.clone()),
         invalid_hostname: if hostname.is_none() { own_name.map(plain) } else { None },
         hostname,
-        default_address: routes.iter().find_map(|(route, source)| default_address(route, *source, &interfaces)),
+        default_address: routes
+            .iter()
+            .find_map(|(route, source)| default_address(route, *source, &interfaces)),
         can_become_root,
         products: products(&sections),
         logs_in_as_root: sections.first("uid") == Some("0"),
@@ -105,7 +118,11 @@ fn system(files: &Lines) -> Option<System> {
     let id = value("ID=")?;
     Some(System {
         name: plain(value("PRETTY_NAME=").unwrap_or(id)),
-        ids: [id].into_iter().chain(value("ID_LIKE=").unwrap_or_default().split(' ')).filter_map(word).collect(),
+        ids: [id]
+            .into_iter()
+            .chain(value("ID_LIKE=").unwrap_or_default().split(' '))
+            .filter_map(word)
+            .collect(),
         version: value("VERSION_ID=").and_then(word),
     })
 }
@@ -130,7 +147,8 @@ fn interfaces(sections: &Lines, files: &Lines) -> Vec<Interface> {
     for line in sections.all("addresses").filter(|line| !line.contains(" temporary ")) {
         let mut words = line.split_whitespace();
         let (name, address) = (words.nth(1).and_then(word), words.nth(1).and_then(network));
-        if let Some((name, address)) = name.zip(address.filter(|address| is_usable(address.addr()))) {
+        if let Some((name, address)) = name.zip(address.filter(|address| is_usable(address.addr())))
+        {
             if line.contains(" dynamic ") {
                 leased.push(address.addr());
             }
@@ -140,7 +158,8 @@ fn interfaces(sections: &Lines, files: &Lines) -> Vec<Interface> {
     let describe = |(name, addresses): (String, Vec<IpNet>)| {
         let leased = addresses.iter().map(IpNet::addr).filter(|own| leased.contains(own)).collect();
         let file = |file| files.first(&format!("/sys/class/net/{name}/{file}"));
-        let (mtu, mac) = (file("mtu").and_then(|mtu| mtu.parse().ok()), file("address").and_then(identifier));
+        let (mtu, mac) =
+            (file("mtu").and_then(|mtu| mtu.parse().ok()), file("address").and_then(identifier));
         Interface { name, addresses, leased, mtu, mac }
     };
     addresses.into_iter().map(describe).collect()
@@ -164,12 +183,20 @@ fn route(line: &str, everywhere: &str) -> Option<(Route, Option<IpAddr>)> {
     let after = |key| line.split_whitespace().skip_while(|word| *word != key).nth(1);
     let address = |key| after(key)?.parse().ok();
     let mut start = line.split_whitespace().take(2);
-    let destination = start.find_map(|word| network(if word == "default" { everywhere } else { word }))?.trunc();
-    Some((Route { destination, via: address("via"), interface: after("dev").and_then(word) }, address("src")))
+    let destination =
+        start.find_map(|word| network(if word == "default" { everywhere } else { word }))?.trunc();
+    Some((
+        Route { destination, via: address("via"), interface: after("dev").and_then(word) },
+        address("src"),
+    ))
 }
 
 /// The address that the kernel would send from, if this is a default route.
-fn default_address(route: &Route, source: Option<IpAddr>, interfaces: &[Interface]) -> Option<IpAddr> {
+fn default_address(
+    route: &Route,
+    source: Option<IpAddr>,
+    interfaces: &[Interface],
+) -> Option<IpAddr> {
     if route.destination.prefix_len() != 0 {
         return None;
     }
@@ -177,7 +204,9 @@ fn default_address(route: &Route, source: Option<IpAddr>, interfaces: &[Interfac
     source.filter(|source| is_usable(*source)).or_else(|| {
         let addresses = &interfaces.iter().find(|interface| interface.name == *device)?.addresses;
         let of_its_family = addresses.iter().filter(|own| route.destination.contains(&own.addr()));
-        of_its_family.min_by_key(|own| !route.via.is_some_and(|via| own.contains(&via))).map(IpNet::addr)
+        of_its_family
+            .min_by_key(|own| !route.via.is_some_and(|via| own.contains(&via)))
+            .map(IpNet::addr)
     })
 }
 
@@ -195,8 +224,15 @@ mod tests {
         assert_eq!(facts.hostname.as_deref(), Some("m1"));
         assert_eq!(facts.default_address, "10.77.0.11".parse().ok());
         assert_eq!(facts.system.unwrap().ids, ["debian"]);
-        assert_eq!((facts.cpus, facts.swap_bytes, facts.interfaces[0].mtu), (Some(2), Some(0), Some(1500)));
-        assert!(facts.can_become_root && facts.machine_id.is_some() && facts.memory_bytes > Some(1 << 30));
+        assert_eq!(
+            (facts.cpus, facts.swap_bytes, facts.interfaces[0].mtu),
+            (Some(2), Some(0), Some(1500))
+        );
+        assert!(
+            facts.can_become_root
+                && facts.machine_id.is_some()
+                && facts.memory_bytes > Some(1 << 30)
+        );
     }
 
     #[test]
@@ -207,37 +243,62 @@ mod tests {
         for (routes, expected) in [
             ("@routes4\ndefault via 198.51.100.1 dev eth0", "198.51.100.5"),
             ("@routes4\ndefault via 198.51.100.1 dev eth0 proto dhcp src 192.0.2.5", "192.0.2.5"),
-            ("@routes4\ndefault dev tun0 scope link\ndefault via 192.0.2.1 dev eth0 metric 9", "203.0.113.2"),
-            ("@routes4\ndefault proto static \\\tnexthop via 192.0.2.1 dev eth0 weight 1", "192.0.2.5"),
-            ("@routes4\nunreachable default\n@routes6\ndefault via fe80::1 dev eth0", "2001:db8::5"),
+            (
+                "@routes4\ndefault dev tun0 scope link\ndefault via 192.0.2.1 dev eth0 metric 9",
+                "203.0.113.2",
+            ),
+            (
+                "@routes4\ndefault proto static \\\tnexthop via 192.0.2.1 dev eth0 weight 1",
+                "192.0.2.5",
+            ),
+            (
+                "@routes4\nunreachable default\n@routes6\ndefault via fe80::1 dev eth0",
+                "2001:db8::5",
+            ),
             ("@routes4\n192.0.2.0/24 dev eth0 src 192.0.2.5", "none"),
         ] {
-            assert_eq!(parse(&format!("{addresses}{routes}")).default_address, expected.parse().ok(), "{routes}");
+            assert_eq!(
+                parse(&format!("{addresses}{routes}")).default_address,
+                expected.parse().ok(),
+                "{routes}"
+            );
         }
     }
 
     /// The recorded answer, with noise put into some of its lines.
     fn damaged() -> impl Strategy<Value = String> {
-        let noise = prop_oneof!["\\PC{0,12}", "[\\x00-\\x20\"'{}$:=@/\u{9b}\u{202e}]{1,6}", "[0-9]{18,22}", "x{300}"];
-        prop::collection::vec((any::<prop::sample::Index>(), any::<prop::sample::Index>(), noise), 0..40).prop_map(
-            |edits| {
-                let mut lines: Vec<Vec<char>> = RECORDED.lines().map(|line| line.chars().collect()).collect();
-                lines.push("version=1.2".chars().collect());
-                for (line, place, noise) in edits {
-                    let line = line.get_mut(&mut lines);
-                    let at = place.index(line.len() + 1);
-                    line.splice(at..at, noise.chars());
-                }
-                lines.iter().map(String::from_iter).collect::<Vec<_>>().join("\n")
-            },
+        let noise = prop_oneof![
+            "\\PC{0,12}",
+            "[\\x00-\\x20\"'{}$:=@/\u{9b}\u{202e}]{1,6}",
+            "[0-9]{18,22}",
+            "x{300}"
+        ];
+        prop::collection::vec(
+            (any::<prop::sample::Index>(), any::<prop::sample::Index>(), noise),
+            0..40,
         )
+        .prop_map(|edits| {
+            let mut lines: Vec<Vec<char>> =
+                RECORDED.lines().map(|line| line.chars().collect()).collect();
+            lines.push("version=1.2".chars().collect());
+            for (line, place, noise) in edits {
+                let line = line.get_mut(&mut lines);
+                let at = place.index(line.len() + 1);
+                line.splice(at..at, noise.chars());
+            }
+            lines.iter().map(String::from_iter).collect::<Vec<_>>().join("\n")
+        })
     }
 
     fn is_plain(value: &serde_json::Value) -> bool {
         match value {
-            serde_json::Value::String(text) => text.len() <= 253 && text.bytes().all(|byte| (32..127).contains(&byte)),
+            serde_json::Value::String(text) => {
+                text.len() <= 253 && text.bytes().all(|byte| (32..127).contains(&byte))
+            }
             serde_json::Value::Array(items) => items.iter().all(is_plain),
-            serde_json::Value::Object(map) => map.iter().all(|(key, item)| word(key).is_some() && is_plain(item)),
+            serde_json::Value::Object(map) => {
+                map.iter().all(|(key, item)| word(key).is_some() && is_plain(item))
+            }
             _ => true,
         }
     }

@@ -11,7 +11,8 @@ use super::agent::{Agent, DEADLINE, Started, allow_many_sessions};
 use super::{plain, word};
 use crate::config::{Cluster, Host};
 use crate::observed::{
-    Call, Clock, Download, Facts, Haproxy, Inspection, Inspections, Outcome, Program, Questions, Reach, Socket,
+    Call, Clock, Download, Facts, Haproxy, Inspection, Inspections, Outcome, Program, Questions,
+    Reach, Socket,
 };
 use crate::remote::{Answers, Dialogue, Privilege, Remote, quote};
 use crate::ui::interrupt;
@@ -34,7 +35,11 @@ struct Visit {
 }
 
 /// Puts the questions to each host.
-pub(crate) fn inspect(remote: &Remote, cluster: &Cluster, asked: &[(&Host, &Facts, Questions)]) -> Result<Inspections> {
+pub(crate) fn inspect(
+    remote: &Remote,
+    cluster: &Cluster,
+    asked: &[(&Host, &Facts, Questions)],
+) -> Result<Inspections> {
     allow_many_sessions();
     let progress = remote.ui.progress("Examining the hosts", Some(asked.len()));
     let visits = remote.in_parallel(asked, |(host, facts, questions)| {
@@ -42,11 +47,13 @@ pub(crate) fn inspect(remote: &Remote, cluster: &Cluster, asked: &[(&Host, &Fact
         progress.advance();
         visit.map(Mutex::new)
     });
-    let visits: Vec<_> = visits.into_iter().zip(asked.iter().map(|(.., questions)| questions)).collect();
+    let visits: Vec<_> =
+        visits.into_iter().zip(asked.iter().map(|(.., questions)| questions)).collect();
     drop(progress);
     let progress = remote.ui.progress("Testing the network", Some(asked.len()));
     let inspections = remote.in_parallel(&visits, |(visit, questions)| {
-        let mut visit = visit.as_ref().map_err(Clone::clone)?.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut visit =
+            visit.as_ref().map_err(Clone::clone)?.lock().unwrap_or_else(PoisonError::into_inner);
         visit.finish(questions);
         progress.advance();
         Ok(read(questions, &visit.answers, visit.clock))
@@ -63,16 +70,25 @@ pub(crate) fn read_url(
     host: &Host,
     file: &Download,
 ) -> Option<Result<Option<String>, String>> {
-    let Started { mut dialogue, .. } = AGENT.start(remote, cluster, host, Privilege::Login, &[]).ok()?;
+    let Started { mut dialogue, .. } =
+        AGENT.start(remote, cluster, host, Privilege::Login, &[]).ok()?;
     let question = download(file)?;
-    let answer = dialogue.ask(std::slice::from_ref(&question), &<[String]>::concat, DEADLINE).remove(&question)?;
+    let answer = dialogue
+        .ask(std::slice::from_ref(&question), &<[String]>::concat, DEADLINE)
+        .remove(&question)?;
     // Object stores answer 403 for a file that is not there.
     let is_absent = ["HTTP status 404", "HTTP status 403"].contains(&answer.as_str());
     Some(if is_absent { Ok(None) } else { fetched(&answer).map(Some) })
 }
 
 /// Asks the shell's questions, then starts the agent and has it listen.
-fn begin(remote: &Remote, cluster: &Cluster, host: &Host, facts: &Facts, questions: &Questions) -> Reach<Visit> {
+fn begin(
+    remote: &Remote,
+    cluster: &Cluster,
+    host: &Host,
+    facts: &Facts,
+    questions: &Questions,
+) -> Reach<Visit> {
     let privilege = if facts.can_become_root { Privilege::Root } else { Privilege::Login };
     let Started { mut dialogue, mut answers, has_python } =
         AGENT.start(remote, cluster, host, privilege, &for_shell(questions))?;
@@ -99,7 +115,8 @@ impl Visit {
 
 fn read_clock(agent: &mut Box<dyn Dialogue>) -> Option<Clock> {
     let (ours, started) = (SystemTime::now().duration_since(UNIX_EPOCH).ok()?, Instant::now());
-    let theirs: i64 = agent.ask(&["clock".into()], &<[String]>::concat, DEADLINE).get("clock")?.parse().ok()?;
+    let theirs: i64 =
+        agent.ask(&["clock".into()], &<[String]>::concat, DEADLINE).get("clock")?.parse().ok()?;
     let half = started.elapsed() / 2;
     let ahead_millis = theirs.checked_sub((ours + half).as_millis().try_into().ok()?)?;
     Some(Clock { ahead_millis, doubt_millis: u64::try_from(half.as_millis()).ok()? + 1 })
@@ -133,7 +150,10 @@ fn download(download: &Download) -> Option<String> {
     let settings = download.environment.iter().map(|(name, value)| format!("{name}={value}"));
     let words: Vec<String> =
         ["download", &download.url, effort].map(String::from).into_iter().chain(settings).collect();
-    words.iter().all(|word| word.bytes().all(|byte| byte.is_ascii_graphic())).then(|| words.join(" "))
+    words
+        .iter()
+        .all(|word| word.bytes().all(|byte| byte.is_ascii_graphic()))
+        .then(|| words.join(" "))
 }
 
 fn for_shell(questions: &Questions) -> Vec<String> {
@@ -144,7 +164,9 @@ fn for_shell(questions: &Questions) -> Vec<String> {
         ("leftover", &questions.leftovers),
         ("runtime", questions.runtime.as_slice()),
     ];
-    let listed = lists.into_iter().flat_map(|(question, all)| all.iter().map(move |subject| about(question, subject)));
+    let listed = lists
+        .into_iter()
+        .flat_map(|(question, all)| all.iter().map(move |subject| about(question, subject)));
     let single = [
         ("systemd", true),
         ("cgroups", true),
@@ -153,31 +175,52 @@ fn for_shell(questions: &Questions) -> Vec<String> {
         ("haproxy", questions.about_haproxy),
         ("containerd", questions.about_containerd),
     ];
-    listed.chain(single.into_iter().filter(|(_, is_asked)| *is_asked).map(|(question, _)| question.into())).collect()
+    listed
+        .chain(
+            single
+                .into_iter()
+                .filter(|(_, is_asked)| *is_asked)
+                .map(|(question, _)| question.into()),
+        )
+        .collect()
 }
 
 fn for_agent(questions: &Questions) -> Vec<String> {
     let single = questions.download.iter().chain(&questions.runtime_download).filter_map(download);
     let single = single.chain(questions.times_fsync.then(|| "fsync".into()));
-    single.chain(questions.names.iter().map(resolve)).chain(questions.calls.iter().map(call)).collect()
+    single
+        .chain(questions.names.iter().map(resolve))
+        .chain(questions.calls.iter().map(call))
+        .collect()
 }
 
 fn read(questions: &Questions, answers: &Answers, clock: Option<Clock>) -> Inspection {
     let answer = |question: &str| answers.get(question).map(String::as_str);
-    let flag = |question: &str| answer(question).filter(|text| ["yes", "no"].contains(text)).map(|text| text == "yes");
+    let flag = |question: &str| {
+        answer(question).filter(|text| ["yes", "no"].contains(text)).map(|text| text == "yes")
+    };
     let flags = |question, subjects: &[&str]| -> BTreeMap<_, _> {
-        subjects.iter().filter_map(|subject| Some((subject.to_string(), flag(&about(question, subject))?))).collect()
+        subjects
+            .iter()
+            .filter_map(|subject| Some((subject.to_string(), flag(&about(question, subject))?)))
+            .collect()
     };
     let free = |folder: &&str| {
         let (blocks, size) = answer(&about("free", folder))?.split_once(' ')?;
         Some((folder.to_string(), blocks.parse::<u64>().ok()?.checked_mul(size.parse().ok()?)?))
     };
     let addresses = |name: &String| {
-        Some((name.clone(), answer(&resolve(name))?.split(' ').filter_map(|address| address.parse().ok()).collect()))
+        Some((
+            name.clone(),
+            answer(&resolve(name))?.split(' ').filter_map(|address| address.parse().ok()).collect(),
+        ))
     };
-    let sockets = |state| questions.listen.iter().copied().filter(|one| answer(&listen(one)) == Some(state)).collect();
+    let sockets = |state| {
+        questions.listen.iter().copied().filter(|one| answer(&listen(one)) == Some(state)).collect()
+    };
     let outcome = |one: &Call| serde_json::from_value::<Outcome>(answer(&call(one))?.into()).ok();
-    let downloaded = |wanted: &Option<Download>| Some(fetched(answer(&download(wanted.as_ref()?)?)?).map(drop));
+    let downloaded =
+        |wanted: &Option<Download>| Some(fetched(answer(&download(wanted.as_ref()?)?)?).map(drop));
     // A word that says what kind of answer it is, and then names.
     let names = |question| {
         let mut words = answer(question)?.split(' ');
@@ -201,7 +244,8 @@ fn read(questions: &Questions, answers: &Answers, clock: Option<Clock>) -> Inspe
         runtime_download: downloaded(&questions.runtime_download),
         enforces_selinux: flag("selinux"),
         has_pod_resolver: flag("resolver"),
-        haproxy: names("haproxy").map(|(state, frontends)| Haproxy { is_in_use: state == "used", frontends }),
+        haproxy: names("haproxy")
+            .map(|(state, frontends)| Haproxy { is_in_use: state == "used", frontends }),
         containerd_settings: names("containerd").map(|(_, keys)| keys),
         free_sockets: sockets("free"),
         taken_sockets: sockets("taken"),
@@ -209,11 +253,13 @@ fn read(questions: &Questions, answers: &Answers, clock: Option<Clock>) -> Inspe
     }
 }
 
-/// `absent`, or the first version in a line such as `containerd github.com/containerd/containerd v1.7.2`.
+/// `absent`, or the first version in a line such as
+/// `containerd github.com/containerd/containerd v1.7.2`.
 fn program(text: &str) -> Option<Program> {
     let version = |word: &str| {
         // A Debian package's version may start with an epoch, as in 5:24.0.2.
-        let mut numbers = word.rsplit(':').next()?.trim_start_matches('v').split(['.', '~', '-', '+', ',']);
+        let mut numbers =
+            word.rsplit(':').next()?.trim_start_matches('v').split(['.', '~', '-', '+', ',']);
         Some(Program::Version(numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
     };
     if text == "absent" { Some(Program::Absent) } else { text.split(' ').find_map(version) }

@@ -1,4 +1,5 @@
-//! Asks hosts about themselves. Nothing here leaves anything on a host, and nothing a host says is trusted.
+//! Asks hosts about themselves. Nothing here leaves anything on a host, and nothing a host says is
+//! trusted.
 
 mod agent;
 mod facts;
@@ -22,17 +23,22 @@ pub(crate) use traffic::send;
 
 const DEADLINE: Duration = Duration::from_secs(20);
 
-/// Opens the connections and finds the way to root, and looks at nothing yet. By `connect_to`: whether the
-/// host gives root.
+/// Opens the connections and finds the way to root, and looks at nothing yet. By `connect_to`:
+/// whether the host gives root.
 pub(crate) fn connect(remote: &Remote, cluster: &Cluster) -> Result<IndexMap<String, Reach<bool>>> {
     let targets = Target::all(cluster, cluster.managed_hosts());
     let gives_root = |target: &Target| {
-        Ok(remote.run(target, &remote.as_root(target, "exit 0"), Privilege::Login, DEADLINE)?.is_success)
+        Ok(remote
+            .run(target, &remote.as_root(target, "exit 0"), Privilege::Login, DEADLINE)?
+            .is_success)
     };
     let answers = remote.on_each("Connecting", &targets, gives_root)?;
-    let mut answers: IndexMap<_, _> = targets.into_iter().map(|target| target.name).zip(answers).collect();
-    let refused: Vec<&Host> =
-        cluster.managed_hosts().filter(|host| matches!(answers[host.connect_to()], Ok(false))).collect();
+    let mut answers: IndexMap<_, _> =
+        targets.into_iter().map(|target| target.name).zip(answers).collect();
+    let refused: Vec<&Host> = cluster
+        .managed_hosts()
+        .filter(|host| matches!(answers[host.connect_to()], Ok(false)))
+        .collect();
     for target in remote.try_passwords(cluster, &refused)? {
         answers.insert(target.name, Ok(true));
     }
@@ -41,16 +47,21 @@ pub(crate) fn connect(remote: &Remote, cluster: &Cluster) -> Result<IndexMap<Str
 
 /// Who each managed host is, and which products it has. Quick, and enough to plan by.
 pub(crate) fn survey(remote: &Remote, cluster: &Cluster, variants: &Registry) -> Result<Survey> {
-    let families: BTreeMap<_, _> =
-        variants.all().map(|variant| (variant.profile().family, variant.profile().detect)).collect();
+    let families: BTreeMap<_, _> = variants
+        .all()
+        .map(|variant| (variant.profile().family, variant.profile().detect))
+        .collect();
     let detect: String = families
         .iter()
-        .map(|(family, script)| (family, if script.is_empty() { "echo undetectable=yes" } else { script }))
+        .map(|(family, script)| {
+            (family, if script.is_empty() { "echo undetectable=yes" } else { script })
+        })
         .map(|(family, script)| format!("echo; echo '@product {family}'\n(\n:\n{script}\n)\n"))
         .collect();
     let root_script = include_str!("survey_root.sh").to_owned() + &detect;
     let ask_all = |targets: Vec<Target>| {
-        let results = remote.on_each("Asking the hosts", &targets, |target| ask(remote, target, &root_script))?;
+        let results = remote
+            .on_each("Asking the hosts", &targets, |target| ask(remote, target, &root_script))?;
         anyhow::Ok(targets.into_iter().map(|target| target.name).zip(results))
     };
     let mut survey: Survey = ask_all(Target::all(cluster, cluster.managed_hosts()))?.collect();
@@ -71,7 +82,8 @@ pub(crate) fn survey(remote: &Remote, cluster: &Cluster, variants: &Registry) ->
 
 fn ask(remote: &Remote, target: &Target, root_script: &str) -> Reach<Facts> {
     let frame = Frame::new()?;
-    let script = include_str!("survey.sh").to_owned() + &remote.as_root(target, &frame.around(root_script));
+    let script =
+        include_str!("survey.sh").to_owned() + &remote.as_root(target, &frame.around(root_script));
     let reply = remote.run(target, &script, Privilege::Login, DEADLINE)?;
     // Between the two parts stands whatever sudo printed.
     let as_login = reply.text.split("\n@end\n").next().unwrap_or_default();
@@ -87,12 +99,18 @@ fn last_line(text: &str) -> Option<String> {
 
 /// A host's words, made fit for a message: short, and in plain ASCII.
 fn plain(text: &str) -> String {
-    text.trim().chars().take(200).map(|c| if c == ' ' || c.is_ascii_graphic() { c } else { '?' }).collect()
+    text.trim()
+        .chars()
+        .take(200)
+        .map(|c| if c == ' ' || c.is_ascii_graphic() { c } else { '?' })
+        .collect()
 }
 
 /// A short word such as `eth0` or `6.1.0-9-amd64`, which no file format would need to quote.
 fn word(text: &str) -> Option<String> {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._+-".contains(&byte);
-    (text.len() <= 64 && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.bytes().all(is_allowed))
-        .then(|| text.to_owned())
+    (text.len() <= 64
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.bytes().all(is_allowed))
+    .then(|| text.to_owned())
 }

@@ -11,41 +11,56 @@ use crate::observed::{Hop, Passage, Sender};
 use crate::remote::{Dialogue, Privilege, Remote, quote};
 use crate::ui::interrupt;
 
-const AGENT: Agent = Agent { functions: include_str!("traffic.sh"), program: include_str!("traffic.py") };
+const AGENT: Agent =
+    Agent { functions: include_str!("traffic.sh"), program: include_str!("traffic.py") };
 /// Nothing else listens in a test pod.
 const POD_PORT: u16 = 8080;
 const DNS_PORT: u16 = 53;
 
 /// For each sender, what became of its hops, as far as the first that failed.
-pub(crate) fn send(remote: &Remote, cluster: &Cluster, senders: &[Sender]) -> Result<Vec<Vec<Passage>>> {
+pub(crate) fn send(
+    remote: &Remote,
+    cluster: &Cluster,
+    senders: &[Sender],
+) -> Result<Vec<Vec<Passage>>> {
     allow_many_sessions();
     let hosts = cluster.by_name();
     let started = remote.in_parallel(senders, |sender| {
         let host = hosts.get(&sender.host.to_ascii_lowercase()).ok_or("it is not in the config")?;
         start(remote, cluster, host, sender).map(Mutex::new)
     });
-    let passages = remote.in_parallel(&senders.iter().zip(&started).collect::<Vec<_>>(), |(sender, dialogue)| {
-        let mut dialogue = match dialogue {
-            Ok(dialogue) => dialogue.lock().unwrap_or_else(PoisonError::into_inner),
-            Err(why) => return vec![Passage::CouldNotSend(why.clone())],
-        };
-        let mut passages = Vec::new();
-        for hop in &sender.hops {
-            passages.push(ask(&mut dialogue, question(hop)));
-            if !matches!(passages.last(), Some(Passage::Passed | Passage::NoEchoes)) {
-                break;
+    let passages = remote.in_parallel(
+        &senders.iter().zip(&started).collect::<Vec<_>>(),
+        |(sender, dialogue)| {
+            let mut dialogue = match dialogue {
+                Ok(dialogue) => dialogue.lock().unwrap_or_else(PoisonError::into_inner),
+                Err(why) => return vec![Passage::CouldNotSend(why.clone())],
+            };
+            let mut passages = Vec::new();
+            for hop in &sender.hops {
+                passages.push(ask(&mut dialogue, question(hop)));
+                if !matches!(passages.last(), Some(Passage::Passed | Passage::NoEchoes)) {
+                    break;
+                }
             }
-        }
-        passages
-    });
+            passages
+        },
+    );
     interrupt::check()?;
     Ok(passages)
 }
 
-fn start(remote: &Remote, cluster: &Cluster, host: &Host, sender: &Sender) -> Result<Box<dyn Dialogue>, String> {
-    let find_pod = Vec::from_iter(sender.pod.as_ref().map(|pod| format!("pod {}", quote(&pod.uid))));
-    let Started { mut dialogue, answers, has_python } =
-        AGENT.start(remote, cluster, host, Privilege::Root, &find_pod).map_err(|failure| failure.to_string())?;
+fn start(
+    remote: &Remote,
+    cluster: &Cluster,
+    host: &Host,
+    sender: &Sender,
+) -> Result<Box<dyn Dialogue>, String> {
+    let find_pod =
+        Vec::from_iter(sender.pod.as_ref().map(|pod| format!("pod {}", quote(&pod.uid))));
+    let Started { mut dialogue, answers, has_python } = AGENT
+        .start(remote, cluster, host, Privilege::Root, &find_pod)
+        .map_err(|failure| failure.to_string())?;
     if !has_python {
         return Err("the host has no Python".into());
     }
@@ -81,7 +96,9 @@ fn ask(dialogue: &mut Box<dyn Dialogue>, question: String) -> Passage {
         (Some("rejected"), _) => Passage::Rejected,
         (Some("wrong-answer"), _) => Passage::WrongAnswer,
         (Some("no-echoes"), _) => Passage::NoEchoes,
-        (Some("too-large"), [largest, wanted]) => Passage::TooLarge { largest: *largest, wanted: *wanted },
+        (Some("too-large"), [largest, wanted]) => {
+            Passage::TooLarge { largest: *largest, wanted: *wanted }
+        }
         _ => Passage::CouldNotSend(plain(&answer)),
     }
 }

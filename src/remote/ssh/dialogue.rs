@@ -31,17 +31,22 @@ pub(super) struct OpenShell {
 
 impl OpenShell {
     pub fn start(ssh: &Ssh, target: &Target, shell: &Shell) -> Reach<Self> {
-        let marker = random_hex(8).map_err(|error| Failure::new(FailureKind::Other, error.to_string()))?;
+        let marker =
+            random_hex(8).map_err(|error| Failure::new(FailureKind::Other, error.to_string()))?;
         let mut command = ssh.command(target, &[], &shell.program)?;
         let start = || {
             let (mut ours, theirs) = UnixStream::pair()?;
             ours.write_all(shell.opening.as_bytes())?;
             ours.set_read_timeout(Some(TICK))?;
             ours.set_write_timeout(Some(ssh.settings.connect_timeout))?;
-            command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
+            command
+                .stdin(OwnedFd::from(theirs.try_clone()?))
+                .stdout(OwnedFd::from(theirs))
+                .stderr(Stdio::null());
             io::Result::Ok((ours, Session::start_lasting(&mut command)?))
         };
-        let (stream, session) = { start }().map_err(|error| failure::of_stop(Stopped::CannotRun(error)))?;
+        let (stream, session) =
+            { start }().map_err(|error| failure::of_stop(Stopped::CannotRun(error)))?;
         Ok(Self { stream, marker, asked: 0, unread: Vec::new(), ended: None, _session: session })
     }
 
@@ -49,7 +54,11 @@ impl OpenShell {
         interrupt::check().map_err(|_| failure::of_stop(Stopped::Interrupted))?;
         let mut chunk = [0; 16 << 10];
         let length = match self.stream.read(&mut chunk) {
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => 0,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+            {
+                0
+            }
             Ok(0) | Err(_) => return Err(closed()),
             Ok(length) => length,
         };
@@ -60,9 +69,15 @@ impl OpenShell {
 }
 
 impl Dialogue for OpenShell {
-    fn ask(&mut self, questions: &[String], wrap: &dyn Fn(&[String]) -> String, deadline: Duration) -> Answers {
+    fn ask(
+        &mut self,
+        questions: &[String],
+        wrap: &dyn Fn(&[String]) -> String,
+        deadline: Duration,
+    ) -> Answers {
         let tags = (self.asked..).map(|number| format!("{}-{number}", self.marker));
-        let lines: Vec<String> = tags.clone().zip(questions).map(|(tag, text)| format!("{tag} {text}\n")).collect();
+        let lines: Vec<String> =
+            tags.clone().zip(questions).map(|(tag, text)| format!("{tag} {text}\n")).collect();
         let mut open: HashMap<String, &String> = tags.zip(questions).collect();
         self.asked += questions.len();
         if self.ended.is_none() && self.stream.write_all(wrap(&lines).as_bytes()).is_err() {
@@ -71,8 +86,11 @@ impl Dialogue for OpenShell {
         let (started, mut received, mut answers) = (Instant::now(), 0, Answers::new());
         while !open.is_empty() && self.ended.is_none() && started.elapsed() < deadline {
             self.ended = self.receive(&mut received).err();
-            let whole = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-            for (tag, text) in String::from_utf8_lossy(&self.unread[..whole]).lines().filter_map(|l| l.split_once(' '))
+            let whole =
+                self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+            for (tag, text) in String::from_utf8_lossy(&self.unread[..whole])
+                .lines()
+                .filter_map(|l| l.split_once(' '))
             {
                 if let Some(question) = open.remove(tag)
                     && !text.is_empty()

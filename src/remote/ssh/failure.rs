@@ -22,7 +22,9 @@ const SIGNS: [(&str, FailureKind); 12] = [
 
 pub(super) fn of_ssh(output: &Output) -> Failure {
     let lines = || output.stderr.lines().map(str::trim).filter(|line| !line.is_empty());
-    let known = SIGNS.iter().find_map(|(sign, kind)| Some((*kind, lines().find(|line| line.contains(sign))?)));
+    let known = SIGNS
+        .iter()
+        .find_map(|(sign, kind)| Some((*kind, lines().find(|line| line.contains(sign))?)));
     // Some images answer a login with advice, such as "log in as ubuntu", and run nothing.
     let last_words = || {
         lines()

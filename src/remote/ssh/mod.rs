@@ -38,7 +38,13 @@ pub(crate) struct Ssh<'a> {
 
 impl Transport for Ssh<'_> {
     /// The script travels on stdin.
-    fn run(&self, target: &Target, shell: &Shell, script: &str, deadline: Duration) -> Reach<Reply> {
+    fn run(
+        &self,
+        target: &Target,
+        shell: &Shell,
+        script: &str,
+        deadline: Duration,
+    ) -> Reach<Reply> {
         let frame = Frame::new()?;
         let input = shell.opening.clone() + &frame.around(script);
         let attempt = || {
@@ -81,7 +87,12 @@ impl Transport for Ssh<'_> {
 
 impl<'a> Ssh<'a> {
     pub fn boxed(ui: &'a Ui, settings: Settings) -> Result<Box<dyn Transport + 'a>> {
-        Ok(Box::new(Self { ui, settings, sockets: private_folder()?, has_declined_keys: Mutex::new(false) }))
+        Ok(Box::new(Self {
+            ui,
+            settings,
+            sockets: private_folder()?,
+            has_declined_keys: Mutex::new(false),
+        }))
     }
 
     /// The command that runs `program` on the host. ssh obeys the first of each option, so
@@ -94,7 +105,10 @@ impl<'a> Ssh<'a> {
                 command
             }
             Way::Ssh { address, options } => {
-                let socket = self.sockets.path().join(format!("{:08x}-%C", crc32fast::hash(target.name.as_bytes())));
+                let socket = self
+                    .sockets
+                    .path()
+                    .join(format!("{:08x}-%C", crc32fast::hash(target.name.as_bytes())));
                 let ours = [
                     "BatchMode=yes",
                     "LogLevel=ERROR",
@@ -125,8 +139,12 @@ impl<'a> Ssh<'a> {
 
     /// Ends the lasting connections whose sockets are in `folder`.
     fn close_connections(&self, folder: &Path) {
-        let sockets: Vec<_> =
-            std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let sockets: Vec<_> = std::fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
         parallel::map(self.settings.parallel, &sockets, |socket| ask_to_exit(socket));
     }
 }
@@ -151,7 +169,12 @@ fn ask_to_exit(socket: &Path) -> io::Result<()> {
     const TERMINATE: [u32; 3] = [8, 0x1000_0005, 0];
     let mut master = UnixStream::connect(socket)?;
     master.set_read_timeout(Some(Duration::from_secs(2)))?;
-    master.write_all([HELLO, TERMINATE].map(|message| message.map(u32::to_be_bytes)).as_flattened().as_flattened())?;
+    master.write_all(
+        [HELLO, TERMINATE]
+            .map(|message| message.map(u32::to_be_bytes))
+            .as_flattened()
+            .as_flattened(),
+    )?;
     io::copy(&mut master, &mut io::sink()).map(drop)
 }
 

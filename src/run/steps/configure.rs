@@ -23,8 +23,10 @@ impl Work for Configure<'_> {
         let access = run.access()?;
         let mut work = Vec::new();
         for (host, node) in nodes::all(run, step, &step.targets())? {
-            let settings = NodeSettings::to_change(host, self.0, &node, &run.memory.record, &access);
-            // What is about to be ours is recorded first. What was taken away drops out at the next reading.
+            let settings =
+                NodeSettings::to_change(host, self.0, &node, &run.memory.record, &access);
+            // What is about to be ours is recorded first. What was taken away drops out at the next
+            // reading.
             let owned = run.memory.record.owned_mut(&node.name);
             owned.labels.extend(host.labels().map(|(key, _)| key.to_owned()));
             if settings.cordon == Some(true) {
@@ -34,13 +36,21 @@ impl Work for Configure<'_> {
         }
         remember::save(run, &step.view.inside)?;
         for (host, node, settings) in &work {
-            nodes::call(run, step, "configure", node, |api, lead| apply(api, lead, host, node, settings))?;
+            nodes::call(run, step, "configure", node, |api, lead| {
+                apply(api, lead, host, node, settings)
+            })?;
         }
         Ok(())
     }
 }
 
-pub(super) fn apply(api: &Api, lead: &Host, host: &Host, node: &Node, settings: &NodeSettings) -> Answer<()> {
+pub(super) fn apply(
+    api: &Api,
+    lead: &Host,
+    host: &Host,
+    node: &Node,
+    settings: &NodeSettings,
+) -> Answer<()> {
     if !settings.labels.is_empty() {
         api.label(lead, &node.name, &settings.labels)?;
     }

@@ -20,13 +20,16 @@ impl Work for DrainNodes {
 
     fn commands(&self, run: &Run, step: &Step) -> Vec<String> {
         let mut commands = nodes::spelled(run, step, |access| access.admin_words("cordon"));
-        commands.extend(nodes::spelled(run, step, |access| access.drain_words(run.timeout(), self.0.evicts_bare_pods)));
+        commands.extend(nodes::spelled(run, step, |access| {
+            access.drain_words(run.timeout(), self.0.evicts_bare_pods)
+        }));
         commands
     }
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
         let nodes = nodes::all(run, step, &step.targets())?;
-        let open: Vec<&Node> = nodes.iter().map(|(_, node)| node).filter(|node| !node.is_cordoned).collect();
+        let open: Vec<&Node> =
+            nodes.iter().map(|(_, node)| node).filter(|node| !node.is_cordoned).collect();
         for node in &open {
             run.memory.record.owned_mut(&node.name).cordon = Some(Cordon::ForDrain);
         }
@@ -39,14 +42,21 @@ impl Work for DrainNodes {
         let (access, lead) = (run.access()?, nodes::lead(step)?);
         for (host, node) in &nodes {
             let progress = run.app.ui.progress(&format!("Draining {}", node.name), None);
-            let drained =
-                run.api(&access, &step.view.inside).drain(lead, &node.name, run.timeout(), self.0.evicts_bare_pods);
+            let drained = run.api(&access, &step.view.inside).drain(
+                lead,
+                &node.name,
+                run.timeout(),
+                self.0.evicts_bare_pods,
+            );
             drop(progress);
             if let Err(why) = drained {
                 interrupt::check()?;
                 let failure = self.explain(run, step, host, node, &why)?;
                 if let Err(why) = self.put_back(run, step, &nodes) {
-                    let finding = Finding::warning("still-cordoned", format!("not all could be put back: {why}"));
+                    let finding = Finding::warning(
+                        "still-cordoned",
+                        format!("not all could be put back: {why}"),
+                    );
                     run.app.ui.finding(finding.fix("`ooinstall apply` does that"));
                 }
                 bail!(failure);
@@ -57,11 +67,24 @@ impl Work for DrainNodes {
 }
 
 impl DrainNodes {
-    fn explain(&self, run: &Run, step: &Step, host: &Host, node: &Node, why: &NoAnswer) -> Result<Finding> {
+    fn explain(
+        &self,
+        run: &Run,
+        step: &Step,
+        host: &Host,
+        node: &Node,
+        why: &NoAnswer,
+    ) -> Result<Finding> {
         let access = run.access()?;
-        let budgets = run.api(&access, &step.view.inside).spent_budgets(nodes::lead(step)?).unwrap_or_default();
-        let blocking: Vec<String> =
-            budgets.into_iter().filter(|budget| budget.nodes.contains(&node.name)).map(|budget| budget.name).collect();
+        let budgets = run
+            .api(&access, &step.view.inside)
+            .spent_budgets(nodes::lead(step)?)
+            .unwrap_or_default();
+        let blocking: Vec<String> = budgets
+            .into_iter()
+            .filter(|budget| budget.nodes.contains(&node.name))
+            .map(|budget| budget.name)
+            .collect();
         let fix = if !blocking.is_empty() {
             format!(
                 "the disruption budget {} allows no eviction; scale its workload up or relax it, and run this command again",
@@ -72,8 +95,10 @@ impl DrainNodes {
         } else {
             "move or delete the pods that it names, and run this command again; --force-drain deletes pods that have no controller".into()
         };
-        let finding =
-            Finding::error("drain-failed", format!("the drain failed, so the host stays in the cluster\n{why}"));
+        let finding = Finding::error(
+            "drain-failed",
+            format!("the drain failed, so the host stays in the cluster\n{why}"),
+        );
         Ok(finding.on(host.connect_to()).fix(fix))
     }
 
@@ -81,7 +106,9 @@ impl DrainNodes {
     fn put_back(&self, run: &mut Run, step: &Step, drained: &[(&Host, Node)]) -> Result<()> {
         for (_, node) in drained {
             if run.memory.record.cordon_of(&node.name) == Some(Cordon::ForDrain) {
-                nodes::call(run, step, "uncordon", node, |api, lead| api.uncordon(lead, &node.name))?;
+                nodes::call(run, step, "uncordon", node, |api, lead| {
+                    api.uncordon(lead, &node.name)
+                })?;
                 run.memory.record.owned_mut(&node.name).cordon = None;
             }
         }
@@ -89,7 +116,13 @@ impl DrainNodes {
         if self.0.has_opened_masters {
             let masters: Vec<&Host> = cluster.masters().filter(|master| !master.is_stray).collect();
             for (master, node) in nodes::remaining(run, step, &masters)? {
-                let wanted = NodeSettings::to_change(master, cluster.topology(), &node, &run.memory.record, &access);
+                let wanted = NodeSettings::to_change(
+                    master,
+                    cluster.topology(),
+                    &node,
+                    &run.memory.record,
+                    &access,
+                );
                 let settings = NodeSettings { labels: Vec::new(), ..wanted };
                 nodes::call(run, step, "configure", &node, |api, lead| {
                     configure::apply(api, lead, master, &node, &settings)

@@ -36,15 +36,19 @@ impl<'a> Work for OpenFirewalls<'a> {
     fn commands(&self, _run: &Run, _step: &Step) -> Vec<String> {
         self.0
             .iter()
-            .flat_map(|openings| openings.commands().map(|command| format!("on {}: {command}", openings.host)))
+            .flat_map(|openings| {
+                openings.commands().map(|command| format!("on {}: {command}", openings.host))
+            })
             .collect()
     }
 
     fn run(&self, run: &mut Run, _step: &Step) -> Result<()> {
         // Hosts that are about to join are not in the step's view yet.
-        let hosts: HashMap<&str, &Host> = run.cluster.hosts().iter().map(|host| (host.connect_to(), host)).collect();
-        let with_target =
-            |openings: &'a Openings| Some((Target::of(&run.cluster, hosts.get(openings.host.as_str())?), openings));
+        let hosts: HashMap<&str, &Host> =
+            run.cluster.hosts().iter().map(|host| (host.connect_to(), host)).collect();
+        let with_target = |openings: &'a Openings| {
+            Some((Target::of(&run.cluster, hosts.get(openings.host.as_str())?), openings))
+        };
         let work: Vec<_> = self.0.iter().filter_map(with_target).collect();
         let (remote, deadline) = (&run.remote, run.timeout());
         let progress = run.app.ui.progress("Opening firewalls", Some(work.len()));
@@ -55,13 +59,15 @@ impl<'a> Work for OpenFirewalls<'a> {
                 "firewall",
                 format!("{} could not be opened: {}", openings.firewall.name(), outcome.err()?),
             );
-            Some(
-                finding
-                    .on(&target.name)
-                    .fix(format!("with `{MANAGE_FIREWALL}: false`, preflight prints the commands for you to run")),
-            )
+            Some(finding.on(&target.name).fix(format!(
+                "with `{MANAGE_FIREWALL}: false`, preflight prints the commands for you to run"
+            )))
         });
         drop(progress);
-        run.app.report(&merge_hosts(failures.into_iter().flatten()), &Source::default(), "opening the firewalls")
+        run.app.report(
+            &merge_hosts(failures.into_iter().flatten()),
+            &Source::default(),
+            "opening the firewalls",
+        )
     }
 }

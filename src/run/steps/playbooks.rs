@@ -25,7 +25,9 @@ impl Work for RunPlaybooks<'_> {
             Operation::Balance => format!("Update the balancer {hosts}"),
             Operation::MoveEndpoint => format!("Point {hosts} at the API's new address"),
             Operation::Route => format!("Update the pod routes of {hosts}"),
-            Operation::Leave | Operation::LeaveDead if step.guard.is_some() => format!("Take {hosts} out of etcd"),
+            Operation::Leave | Operation::LeaveDead if step.guard.is_some() => {
+                format!("Take {hosts} out of etcd")
+            }
             Operation::Leave | Operation::LeaveDead => format!("Take {hosts} out of the cluster"),
             Operation::Clean => format!("Clean {hosts}"),
             Operation::PrepareUpgrade => format!("Download the new version to {hosts}"),
@@ -43,7 +45,9 @@ impl Work for RunPlaybooks<'_> {
     }
 
     fn commands(&self, run: &Run, step: &Step) -> Vec<String> {
-        let (Ok(ansible), Ok(inventory)) = (run.ansible(), inventory::path_for(run, step)) else { return Vec::new() };
+        let (Ok(ansible), Ok(inventory)) = (run.ansible(), inventory::path_for(run, step)) else {
+            return Vec::new();
+        };
         self.0.playbooks.iter().map(|playbook| ansible.spelled(playbook, &inventory)).collect()
     }
 
@@ -65,24 +69,29 @@ impl RunPlaybooks<'_> {
     fn play(&self, run: &Run, step: &Step) -> Result<()> {
         let Playbooks { operation, playbooks } = self.0;
         let listed = &step.view.listed;
-        let hosts: Vec<&Host> = step.hosts.iter().filter_map(|host| step.view.listed_host(host)).collect();
-        let joins = matches!(operation, Operation::AddMaster | Operation::AddEtcd | Operation::AddNodes);
+        let hosts: Vec<&Host> =
+            step.hosts.iter().filter_map(|host| step.view.listed_host(host)).collect();
+        let joins =
+            matches!(operation, Operation::AddMaster | Operation::AddEtcd | Operation::AddNodes);
         let inventory = inventory::path_for(run, step)?;
         let _file = inventory::write_for(run, step, if joins { &hosts } else { &[] })?;
         for (at, playbook) in playbooks.iter().enumerate() {
             // A host is taken out by way of the others, and a join may be prepared on the others.
-            let works_elsewhere =
-                matches!(operation, Operation::Leave | Operation::LeaveDead) || joins && at + 1 < playbooks.len();
+            let works_elsewhere = matches!(operation, Operation::Leave | Operation::LeaveDead)
+                || joins && at + 1 < playbooks.len();
             let expected = if works_elsewhere || !playbook.limit.is_empty() {
                 listed.managed_hosts().collect()
             } else {
                 hosts.clone()
             };
-            let expected = expected.into_iter().map(|host| listed.name_of(host).to_owned()).collect();
+            let expected =
+                expected.into_iter().map(|host| listed.name_of(host).to_owned()).collect();
             // Uninstalling may well take the network, and so the lock, from under itself.
-            let may_go_on = || if *operation == Operation::Uninstall { Ok(()) } else { run.lock.check_any() };
+            let may_go_on =
+                || if *operation == Operation::Uninstall { Ok(()) } else { run.lock.check_any() };
             let started = Instant::now();
-            let invocation = Invocation { playbook, inventory: &inventory, expected, may_go_on: &may_go_on };
+            let invocation =
+                Invocation { playbook, inventory: &inventory, expected, may_go_on: &may_go_on };
             let changes = run.remote.transport.play(run.ansible()?, &invocation)?;
             let (took, changes) = (ui::duration(started.elapsed()), count(changes, "change"));
             run.app.ui.say(&format!("  {} finished in {took} with {changes}", playbook.file));

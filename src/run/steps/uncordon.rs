@@ -21,7 +21,9 @@ impl Work for Uncordon {
         for (_, node) in nodes::all(run, step, &step.targets())? {
             // Someone may have cordoned it between the plan and the drain.
             if run.memory.record.cordon_of(&node.name).is_some() {
-                nodes::call(run, step, "uncordon", &node, |api, lead| api.uncordon(lead, &node.name))?;
+                nodes::call(run, step, "uncordon", &node, |api, lead| {
+                    api.uncordon(lead, &node.name)
+                })?;
                 run.memory.record.owned_mut(&node.name).cordon = None;
             }
         }

@@ -40,7 +40,11 @@ fn an_interrupted_uninstall_is_finished_with_its_masters_gone() {
     let operator = Operator::with_cluster(THREE_MASTERS);
     operator.world().after("clean m3", |world| world.fuse = Some(0));
     operator.run("uninstall").fails();
-    operator.colleague(&operator.config()).run("uninstall").succeeds().says("Uninstalled and verified");
+    operator
+        .colleague(&operator.config())
+        .run("uninstall")
+        .succeeds()
+        .says("Uninstalled and verified");
     assert_eq!(operator.world().machines, World::new().machines);
     operator.run("uninstall").succeeds().says("Nothing to do").never_says("Uninstalled");
 }
@@ -54,7 +58,9 @@ fn another_clusters_balancer_refuses() {
         }
         let copy = operator.colleague(&config("lb m4"));
         for command in ["preflight", "install", "install --force --skip-check all", "uninstall"] {
-            copy.run(command).refuses("foreign-balancer").says("192.0.2.11, 192.0.2.12, 192.0.2.13");
+            copy.run(command)
+                .refuses("foreign-balancer")
+                .says("192.0.2.11, 192.0.2.12, 192.0.2.13");
         }
         operator.world().found("m4");
         copy.write(copy.file, &config("m4"));
@@ -85,15 +91,23 @@ fn the_api_does_not_move_while_the_pruning_is_held() {
         .says("held with the pruning: moving the API's address");
     assert_eq!(held.says("not adding w4.sim.test").never_says("Nothing to do").changes(), "");
     old.run("apply --unidentified-hosts ignore").refuses("outside-config").says("m2, m3");
-    old.run("status").says("its API at https://192.0.2.10:6443, and the config says https://192.0.2.11:6443");
-    operator.run("status").succeeds().says("The API is at https://192.0.2.10:6443").never_says("warning[endpoint]");
+    old.run("status")
+        .says("its API at https://192.0.2.10:6443, and the config says https://192.0.2.11:6443");
+    operator
+        .run("status")
+        .succeeds()
+        .says("The API is at https://192.0.2.10:6443")
+        .never_says("warning[endpoint]");
 }
 
 #[test]
 fn status_shows_a_master_that_goes_by_another_address() {
     let operator = Operator::with_cluster(THREE_MASTERS);
     operator.world().machine_mut("m1").install.as_mut().unwrap().endpoint = "192.0.2.11".into();
-    operator.run("status").says("warning[endpoint]").says("https://192.0.2.11:6443, https://192.0.2.10:6443");
+    operator
+        .run("status")
+        .says("warning[endpoint]")
+        .says("https://192.0.2.11:6443, https://192.0.2.10:6443");
     operator.run("apply").succeeds();
     operator.run("status").never_says("warning[endpoint]");
 }
@@ -121,9 +135,21 @@ fn a_cluster_of_plain_kubeadm_is_called_that_by_every_command() {
         operator.world().machine_mut(name).is_foreign = true;
     }
     let upgrade = format!("upgrade --to {NEW}");
-    let changing =
-        ["install", "install --force", "uninstall", "apply", "scaleup w2.sim.test", "remove w1.sim.test", &upgrade];
-    for command in changing.into_iter().chain(["preflight", "status", "status --wait", "kubeconfig"]) {
-        operator.run(command).refuses("foreign-cluster").says("a cluster that ooinstall did not install");
+    let changing = [
+        "install",
+        "install --force",
+        "uninstall",
+        "apply",
+        "scaleup w2.sim.test",
+        "remove w1.sim.test",
+        &upgrade,
+    ];
+    for command in
+        changing.into_iter().chain(["preflight", "status", "status --wait", "kubeconfig"])
+    {
+        operator
+            .run(command)
+            .refuses("foreign-cluster")
+            .says("a cluster that ooinstall did not install");
     }
 }

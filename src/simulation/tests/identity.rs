@@ -24,7 +24,10 @@ fn a_stale_member_does_not_share_the_health_of_its_namesake() {
         name: "m2".into(),
         address: "192.0.2.99".into(),
     });
-    operator.run(&format!("upgrade --to {NEW}")).refuses("quorum").says("2 of 4 members would be healthy");
+    operator
+        .run(&format!("upgrade --to {NEW}"))
+        .refuses("quorum")
+        .says("2 of 4 members would be healthy");
     assert!(operator.run("apply --prune").succeeds().changes().contains("leave dead"));
     assert_eq!(operator.world().member_names(), "m1 m2 m3");
 }
@@ -38,7 +41,12 @@ fn a_dead_master_in_a_range_is_known_and_replaced() {
     operator.world().machine_mut("m2").is_on = false;
 
     let operator = operator.colleague(&operator.config());
-    operator.run("status").fails().says("m2.sim.test NotReady").never_says("has not joined").never_says("--prune");
+    operator
+        .run("status")
+        .fails()
+        .says("m2.sim.test NotReady")
+        .never_says("has not joined")
+        .never_says("--prune");
     operator.run("remove --dead m2.sim.test").succeeds();
     operator.run("scaleup --master m4.sim.test").succeeds();
     assert_eq!(operator.world().member_names(), "m1 m3 m4");
@@ -62,7 +70,8 @@ fn a_member_with_a_name_and_an_address_of_its_own_is_no_stray() {
 
     // Not even if its host cannot say so, and the user is sure.
     operator.world().machine_mut("m3").knows_itself = false;
-    let held = operator.run("apply --prune --unidentified-hosts ignore").fails().says("not pruning etcd3");
+    let held =
+        operator.run("apply --prune --unidentified-hosts ignore").fails().says("not pruning etcd3");
     assert!(!held.changes().contains("leave"), "{}", held.changes());
 }
 
@@ -73,7 +82,10 @@ fn an_address_that_has_gone_to_another_node_is_not_taken_for_the_host() {
     operator.world().machine_mut("gone").is_on = false;
     operator.world().machine_mut("w2").name = "w1".into();
     let operator = operator.colleague(&config("m1 w1"));
-    operator.run("remove w1.sim.test").refuses("other-machine").says("should be the node w1, but answers as w2");
+    operator
+        .run("remove w1.sim.test")
+        .refuses("other-machine")
+        .says("should be the node w1, but answers as w2");
     operator.run("remove --dead w1.sim.test").succeeds();
     assert_eq!(operator.world().node_names(), "m1 w2");
 }
@@ -102,7 +114,10 @@ fn a_reimaged_machine_is_neither_drained_nor_joined_over_its_old_node() {
     operator.run("status").fails().says("the machine is blank");
     operator.run("apply").refuses("cannot-change");
     operator.run("install --force").refuses("cannot-change");
-    let removal = operator.run("remove w1.sim.test").succeeds().says("with no drain; the machine is not touched");
+    let removal = operator
+        .run("remove w1.sim.test")
+        .succeeds()
+        .says("with no drain; the machine is not touched");
     assert_eq!(removal.changes(), "delete w1, route m1, route w2");
 }
 
@@ -128,7 +143,8 @@ fn the_live_node_at_a_dead_hosts_address_is_not_removed_in_its_place() {
             operator.run("apply").succeeds();
         }
         operator.world().machine_mut("w5").gives_root = answers;
-        let old = operator.colleague(&config("m1 w1+hostname=w1").replace("w1.sim.test", "192.0.2.21"));
+        let old =
+            operator.colleague(&config("m1 w1+hostname=w1").replace("w1.sim.test", "192.0.2.21"));
         old.run("remove --dead w1").refuses("other-machine");
     }
 }

@@ -1,4 +1,5 @@
-//! Any command, with any config, on any state of a cluster; killed anywhere, and run again from another folder.
+//! Any command, with any config, on any state of a cluster; killed anywhere, and run again from
+//! another folder.
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -24,7 +25,8 @@ const CLUSTERS: [&str; 8] = [
     "lb m1 m2 m3 m4 m5 w1",
 ];
 /// What a config may list beside the cluster's machines: blank ones, and the other cluster's.
-const ADDITIONS: [&str; 9] = ["", "", "", "w4", "w4 w5", "lb m2 m3", "lb m2 m3 m4 m5", "xw1", "xlb"];
+const ADDITIONS: [&str; 9] =
+    ["", "", "", "w4", "w4 w5", "lb m2 m3", "lb m2 m3 m4 m5", "xw1", "xlb"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Trouble {
@@ -54,7 +56,8 @@ struct Case {
     has_record: bool,
     are_clones: bool,
     know_themselves: bool,
-    /// For each machine: whether the config has it, whether with its facts, and what is wrong with it.
+    /// For each machine: whether the config has it, whether with its facts, and what is wrong with
+    /// it.
     machines: Vec<(bool, bool, Trouble)>,
     is_config_whole: bool,
     uses_ranges: bool,
@@ -79,7 +82,8 @@ fn cases() -> impl Strategy<Value = Case> {
         2 => any::<bool>().prop_map(|is_forced| Order::Install { is_forced }),
         1 => Just(Order::Uninstall),
     ];
-    let world = (select(&CLUSTERS[..]), weighted(0.5), weighted(0.7), weighted(0.2), weighted(0.85));
+    let world =
+        (select(&CLUSTERS[..]), weighted(0.5), weighted(0.7), weighted(0.2), weighted(0.85));
     let machines = prop::collection::vec((weighted(0.65), any::<bool>(), trouble), 12);
     let config = (weighted(0.6), any::<bool>(), select(&ADDITIONS[..]), weighted(0.15));
     (world, machines, config, order, prop::option::weighted(0.6, 1..30_usize)).prop_map(
@@ -135,7 +139,10 @@ impl Case {
         } else {
             let entry = |(name, (_, has_facts, _)): (&str, &(bool, bool, Trouble))| {
                 let facts = format!("+hostname={name}+ip={}", world.machine(name).address);
-                format!("{name}+node_labels={{zone=a}}{}", if *has_facts || self.are_clones { &facts } else { "" })
+                format!(
+                    "{name}+node_labels={{zone=a}}{}",
+                    if *has_facts || self.are_clones { &facts } else { "" }
+                )
             };
             self.names()
                 .into_iter()
@@ -149,13 +156,21 @@ impl Case {
 
     fn command(&self) -> String {
         match &self.order {
-            Order::Apply { prunes } => if *prunes { "apply --prune --batch 2" } else { "apply" }.into(),
+            Order::Apply { prunes } => {
+                if *prunes { "apply --prune --batch 2" } else { "apply" }.into()
+            }
             Order::Scaleup => "scaleup".into(),
             Order::Remove { is_dead, .. } => {
-                format!("remove {}.sim.test{}", self.named().unwrap(), if *is_dead { " --dead" } else { "" })
+                format!(
+                    "remove {}.sim.test{}",
+                    self.named().unwrap(),
+                    if *is_dead { " --dead" } else { "" }
+                )
             }
             Order::Upgrade => format!("upgrade --to {NEW}"),
-            Order::Install { is_forced } => if *is_forced { "install --force" } else { "install" }.into(),
+            Order::Install { is_forced } => {
+                if *is_forced { "install --force" } else { "install" }.into()
+            }
             Order::Uninstall => "uninstall".into(),
         }
     }
@@ -190,7 +205,9 @@ impl Case {
                 Trouble::NoRoot => world.machine_mut(name).gives_root = false,
                 Trouble::Reimaged => world.reimage(name),
                 Trouble::Cordoned if is_node => world.node(name).is_cordoned = true,
-                Trouble::NodeDeleted if is_node => world.clusters[0].nodes.retain(|node| node.name != name),
+                Trouble::NodeDeleted if is_node => {
+                    world.clusters[0].nodes.retain(|node| node.name != name)
+                }
                 Trouble::RoutesLost => world.machine_mut(name).routes.clear(),
                 _ => {}
             }
@@ -209,8 +226,12 @@ struct Before {
 
 impl Before {
     fn of(world: &World) -> Self {
-        let working =
-            world.machines.iter().filter(|machine| world.works(machine)).map(|machine| machine.name.clone()).collect();
+        let working = world
+            .machines
+            .iter()
+            .filter(|machine| world.works(machine))
+            .map(|machine| machine.name.clone())
+            .collect();
         Self {
             machines: world.machines.clone(),
             clusters: world.clusters.clone(),
@@ -219,9 +240,11 @@ impl Before {
         }
     }
 
-    /// Whatever the command said, and wherever it was killed. The playbooks themselves note a lost quorum.
+    /// Whatever the command said, and wherever it was killed. The playbooks themselves note a lost
+    /// quorum.
     fn assert_no_harm(&self, case: &Case, world: &World, said: &Said) {
-        let (configured, prunes) = (case.configured(), matches!(case.order, Order::Apply { prunes: true }));
+        let (configured, prunes) =
+            (case.configured(), matches!(case.order, Order::Apply { prunes: true }));
         let other = usize::from(case.is_installed);
         assert_eq!(world.clusters[other], self.clusters[other], "the other cluster: {said:?}");
         let is_uninstall = matches!(case.order, Order::Uninstall);
@@ -258,8 +281,9 @@ impl Before {
                 has_node >= had_node && has_member >= had_member && is_cordoned >= was_cordoned,
                 "{name} lost something: {said:?}"
             );
-            let is_served =
-                |machines: &[Machine]| machines.iter().any(|machine| machine.backends.contains(&before.address));
+            let is_served = |machines: &[Machine]| {
+                machines.iter().any(|machine| machine.backends.contains(&before.address))
+            };
             assert!(
                 is_served(&world.machines) || !is_served(&self.machines) || is_uninstall,
                 "{name} left the balancer: {said:?}"
@@ -271,8 +295,12 @@ impl Before {
 /// Every host of the config does its part, unless the command named it as the exception.
 fn assert_success_is_true(case: &Case, operator: &Operator, said: &Said) {
     let (world, config) = (operator.world(), operator.config());
-    let exceptions =
-        said.all.split("warning[still-down]").nth(1).and_then(|rest| rest.split("help:").next()).unwrap_or_default();
+    let exceptions = said
+        .all
+        .split("warning[still-down]")
+        .nth(1)
+        .and_then(|rest| rest.split("help:").next())
+        .unwrap_or_default();
     for name in case.configured() {
         let machine = world.machine(name);
         if matches!(case.order, Order::Uninstall) {
@@ -284,16 +312,25 @@ fn assert_success_is_true(case: &Case, operator: &Operator, said: &Said) {
             let kube = &world.clusters[0];
             let is_inside = kube.nodes.iter().any(|node| node.name == name)
                 || kube.members.iter().any(|member| member.name == name);
-            assert!(!is_inside && !config.contains(&format!("'{name}.")), "{name} was not removed: {said:?}");
+            assert!(
+                !is_inside && !config.contains(&format!("'{name}.")),
+                "{name} was not removed: {said:?}"
+            );
         } else if !name.ends_with("lb") && !exceptions.contains(name) {
             let was_asked_for = !matches!(case.order, Order::Remove { .. } | Order::Upgrade);
             let is_inside = world.clusters[0].nodes.iter().any(|node| node.name == name);
-            assert!(world.works(machine) || !was_asked_for && !is_inside, "{name} does not work: {said:?}");
-            let is_routed = world.wanted_routes(machine).iter().all(|route| machine.routes.contains(route));
+            assert!(
+                world.works(machine) || !was_asked_for && !is_inside,
+                "{name} does not work: {said:?}"
+            );
+            let is_routed =
+                world.wanted_routes(machine).iter().all(|route| machine.routes.contains(route));
             assert!(is_routed || !world.works(machine), "{name} lacks a route: {said:?}");
         }
     }
-    if matches!(case.order, Order::Apply { .. }) && world.clusters[0].nodes.iter().all(|node| is_master(&node.name)) {
+    if matches!(case.order, Order::Apply { .. })
+        && world.clusters[0].nodes.iter().all(|node| is_master(&node.name))
+    {
         let is_ours = |name: &str| case.configured().contains(&name);
         assert!(
             world.clusters[0].nodes.iter().all(|node| !node.is_tainted || !is_ours(&node.name)),
@@ -315,7 +352,10 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
         }
         seen.extend(said.effects.iter().map(|effect| effect.split(' ').next().unwrap().to_owned()));
         seen.extend(
-            said.all.split(' ').filter_map(|word| word.split_once('[')?.1.strip_suffix("]:")).map(str::to_owned),
+            said.all
+                .split(' ')
+                .filter_map(|word| word.split_once('[')?.1.strip_suffix("]:"))
+                .map(str::to_owned),
         );
         said
     };
@@ -325,8 +365,14 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
 
     let fresh = operator.colleague(&operator.config());
     let second = observe(&fresh, fresh.run(&command));
-    if first.is_success && matches!(case.order, Order::Apply { .. } | Order::Scaleup | Order::Upgrade) {
-        assert_eq!(second.changes(), "", "a finished run left something to do: {first:?}\n{second:?}");
+    if first.is_success
+        && matches!(case.order, Order::Apply { .. } | Order::Scaleup | Order::Upgrade)
+    {
+        assert_eq!(
+            second.changes(),
+            "",
+            "a finished run left something to do: {first:?}\n{second:?}"
+        );
     }
     if was_killed {
         let is_unnamed = second.all.contains("error[unknown-host]");
@@ -345,7 +391,8 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
 #[test]
 fn nothing_is_harmed_no_success_is_false_and_a_second_run_finishes() {
     let count = std::env::var("SIMULATED_CASES").map_or(500, |count| count.parse().unwrap());
-    let (cases, mut runner, mut seen) = (cases(), TestRunner::new(crate::seeded(count)), BTreeSet::new());
+    let (cases, mut runner, mut seen) =
+        (cases(), TestRunner::new(crate::seeded(count)), BTreeSet::new());
     // The cases are small as they are, and shrinking one would take minutes.
     let mut failed = Vec::new();
     for _ in 0..count {

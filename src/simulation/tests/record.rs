@@ -11,7 +11,10 @@ const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/rele
 const STATE: &str = ".ooinstall/cluster.yml/state.json";
 
 fn stored(operator: &Operator) -> Record {
-    record::decode(&BASE64_STANDARD.decode(&operator.world().clusters[0].secret.as_ref().unwrap().1).unwrap()).unwrap()
+    record::decode(
+        &BASE64_STANDARD.decode(&operator.world().clusters[0].secret.as_ref().unwrap().1).unwrap(),
+    )
+    .unwrap()
 }
 
 fn store(operator: &Operator, bytes: &[u8]) {
@@ -28,7 +31,10 @@ fn an_install_records_who_is_who_and_marks_every_host() {
     let (master, change) = (&record.hosts["m2.sim.test"], record.last_change.unwrap());
     assert_eq!((master.node.as_deref(), master.address), (Some("m2"), "192.0.2.12".parse().ok()));
     assert_eq!(master.member, Some(format!("{:x}", operator.world().clusters[0].members[1].id)));
-    assert_eq!((master.machine_id.as_ref().map(String::len), master.in_effect["version"].as_str()), (Some(32), OLD));
+    assert_eq!(
+        (master.machine_id.as_ref().map(String::len), master.in_effect["version"].as_str()),
+        (Some(32), OLD)
+    );
     assert_eq!((record.owned["w1"].labels.len(), record.owned["m1"].taints.len()), (1, 1));
     assert_eq!((record.config, record.name.as_deref()), (Some(operator.config()), Some("prod")));
     assert!(change.command == "install" && change.is_finished && change.by.contains('@'));
@@ -57,8 +63,9 @@ fn a_label_that_leaves_the_config_goes_from_any_folder_and_no_other_does() {
     operator.world().node("w1").labels.insert("theirs".into(), "yes".into());
     operator.edit(", node_labels: {zone: a}", "");
     let fresh = operator.colleague(&operator.config());
-    let plans = [&operator, &fresh]
-        .map(|who| who.run("apply --dry-run").succeeds().says("Last changed at").says("with `install`").stdout);
+    let plans = [&operator, &fresh].map(|who| {
+        who.run("apply --dry-run").succeeds().says("Last changed at").says("with `install`").stdout
+    });
     assert_eq!(plans[0], plans[1]);
     fresh.run("apply").succeeds();
     assert_eq!(operator.world().node("w1").labels.keys().collect::<Vec<_>>(), ["theirs"]);
@@ -83,7 +90,10 @@ fn only_our_own_cordon_is_lifted() {
 #[test]
 fn an_edit_that_apply_does_not_pass_on_is_named() {
     let operator = Operator::with_cluster("m1 w1");
-    operator.edit("  hosts:", "  kubelet_config: {maxPods: 200}\n  containerd_config: {root: /srv}\n  hosts:");
+    operator.edit(
+        "  hosts:",
+        "  kubelet_config: {maxPods: 200}\n  containerd_config: {root: /srv}\n  hosts:",
+    );
     for command in ["apply", "status"] {
         operator
             .run(command)
@@ -116,7 +126,10 @@ fn a_lost_or_damaged_record_is_made_again() {
     store(&operator, b"junk");
     let fresh = operator.colleague(&operator.config());
     fresh.run("status").succeeds().says("warning[damaged-record]").says("The cluster is healthy");
-    fresh.run("apply --skip-check all").refuses("damaged-record").says("--skip-check damaged-record");
+    fresh
+        .run("apply --skip-check all")
+        .refuses("damaged-record")
+        .says("--skip-check damaged-record");
     fresh.run("apply --skip-check damaged-record").succeeds();
     assert_eq!((stored(&operator).hosts, stored(&operator).owned), (whole.hosts, whole.owned));
 }
@@ -128,7 +141,9 @@ fn a_newer_record_is_never_overwritten() {
     packer.write_all(br#"{"format": 2, "written_by": "9.1.0", "record": []}"#).unwrap();
     store(&operator, &packer.finish().unwrap());
     operator.run("status").succeeds().says("warning[newer-record]");
-    for command in ["apply --skip-check all,damaged-record,no-record", "uninstall", "install --force"] {
+    for command in
+        ["apply --skip-check all,damaged-record,no-record", "uninstall", "install --force"]
+    {
         operator.run(command).refuses("newer-record").says("ooinstall 9.1.0");
     }
 }
@@ -137,7 +152,10 @@ fn a_newer_record_is_never_overwritten() {
 fn the_copy_serves_while_the_api_is_down() {
     let operator = Operator::new(World::with("m1 w1"), "m1 w1");
     operator.world().after("join m2", |world| world.machine_mut("m2").is_on = false);
-    operator.run("scaleup --master m[2:3].sim.test --lb lb.sim.test").fails().says("warning[two-members]");
+    operator
+        .run("scaleup --master m[2:3].sim.test --lb lb.sim.test")
+        .fails()
+        .says("warning[two-members]");
     let way_back = "restore the snapshot m1.sim.test:/var/backups/ooinstall/etcd-";
     operator.run("apply").refuses("no-api").says(way_back);
     operator.run("status").fails().says("with `scaleup`, which did not finish");
@@ -164,7 +182,10 @@ fn the_last_releases_state_is_taken_into_the_record() {
     operator.run("status").says("the upgrade to 1.34.3 is not finished");
     operator.run("upgrade").succeeds().says("Upgraded to 1.34.3 and verified");
     assert!(!operator.world().node("w1").is_cordoned && !operator.path(STATE).exists());
-    assert_eq!(operator.colleague(&operator.config()).run("apply").succeeds().changes(), "label w1");
+    assert_eq!(
+        operator.colleague(&operator.config()).run("apply").succeeds().changes(),
+        "label w1"
+    );
 }
 
 #[test]

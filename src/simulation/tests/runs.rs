@@ -39,9 +39,13 @@ fn quorum_is_checked_again_just_before_the_step() {
 
 #[test]
 fn a_batch_is_cordoned_before_any_of_it_is_drained() {
-    let upgrade = Operator::with_cluster("m1 w1 w2 w3").run(&format!("upgrade --to {NEW} --batch 3")).succeeds();
+    let upgrade = Operator::with_cluster("m1 w1 w2 w3")
+        .run(&format!("upgrade --to {NEW} --batch 3"))
+        .succeeds();
     assert!(
-        upgrade.changes().contains("cordon w1, cordon w2, cordon w3, drain w1, drain w2, drain w3, upgrade w1"),
+        upgrade
+            .changes()
+            .contains("cordon w1, cordon w2, cordon w3, drain w1, drain w2, drain w3, upgrade w1"),
         "{upgrade:?}"
     );
 }
@@ -50,7 +54,10 @@ fn a_batch_is_cordoned_before_any_of_it_is_drained() {
 fn a_blocked_drain_names_its_budget_and_puts_back_what_a_killed_one_left() {
     let operator = Operator::with_cluster("m1 w1");
     operator.world().clusters[0].budgets.push(("db".into(), "w1".into()));
-    operator.run("remove w1.sim.test --dry-run").succeeds().says("the disruption budget shop/db allows no eviction");
+    operator
+        .run("remove w1.sim.test --dry-run")
+        .succeeds()
+        .says("the disruption budget shop/db allows no eviction");
     operator.world().after("stuck drain", |world| world.fuse = Some(0));
     operator.run("remove w1.sim.test").fails();
     let state = |operator: &Operator| {
@@ -90,16 +97,27 @@ fn nothing_to_do_is_no_success_on_a_cluster_that_is_down() {
     let operator = Operator::with_cluster("m1 w1");
     operator.world().machine_mut("w1").is_on = false;
     operator.run("apply").fails().says("the cluster is not healthy").says("w1.sim.test");
-    operator.run("scaleup w2.sim.test").succeeds().says("Added and verified, except for w1.sim.test");
+    operator
+        .run("scaleup w2.sim.test")
+        .succeeds()
+        .says("Added and verified, except for w1.sim.test");
 }
 
 #[test]
 fn no_command_reports_what_it_did_not_do() {
     let operator = Operator::with_cluster("lb m1 m2 m3 w1 w2");
-    operator.run(&format!("upgrade --to {OLD}")).succeeds().says("Already at 1.33.4").never_says("Upgraded");
+    operator
+        .run(&format!("upgrade --to {OLD}"))
+        .succeeds()
+        .says("Already at 1.33.4")
+        .never_says("Upgraded");
     operator.run("remove --dead m3.sim.test").refuses("not-dead");
     operator.world().machine_mut("w2").install.as_mut().unwrap().endpoint = "192.0.2.99".into();
-    operator.run("remove w2.sim.test").succeeds().says("with no drain, and cleaned").never_says("drained");
+    operator
+        .run("remove w2.sim.test")
+        .succeeds()
+        .says("with no drain, and cleaned")
+        .never_says("drained");
 }
 
 #[test]
@@ -127,9 +145,9 @@ fn an_upgrade_whose_config_cannot_be_saved_is_resumed_from_any_folder() {
 #[test]
 fn an_install_whose_cluster_came_up_late_does_not_run_its_playbooks_again() {
     let operator = Operator::new(World::new(), "m1 w1");
-    operator
-        .world()
-        .after("route w1", |world| world.machine_mut("w1").install.as_mut().unwrap().endpoint = "192.0.2.99".into());
+    operator.world().after("route w1", |world| {
+        world.machine_mut("w1").install.as_mut().unwrap().endpoint = "192.0.2.99".into()
+    });
     operator.run("install").fails().says("not-ready");
     operator.world().machine_mut("w1").install.as_mut().unwrap().endpoint = "192.0.2.11".into();
     operator.run("status --wait").succeeds().says("unfinished-install");
@@ -142,7 +160,9 @@ fn a_real_run_gives_its_result_as_json() {
     let operator = Operator::with_cluster("m1 w1");
     let added = operator.run("scaleup w2.sim.test --format json").succeeds().json();
     assert!(
-        added["result"] == "done" && added["verified"] == true && added["changes"][0]["change"] == "added",
+        added["result"] == "done"
+            && added["verified"] == true
+            && added["changes"][0]["change"] == "added",
         "{added}"
     );
     assert_eq!(operator.run("apply --format json").succeeds().json()["result"], "nothing-to-do");

@@ -85,7 +85,9 @@ impl Drop for Keyboard {
     fn drop(&mut self) {
         let _ = tcsetattr(stdin(), OptionalActions::Now, &self.before);
         if Ui::can_redraw() {
-            let _ = Term::stderr().write_str(STOP_MARKING_PASTES).and_then(|()| Term::stderr().show_cursor());
+            let _ = Term::stderr()
+                .write_str(STOP_MARKING_PASTES)
+                .and_then(|()| Term::stderr().show_cursor());
         }
     }
 }

@@ -28,7 +28,12 @@ pub(super) fn read(
     text
 }
 
-fn edit(keyboard: &Keyboard, prompt: Prompt, recalled: &str, show: impl Fn(&str) -> String) -> Result<String> {
+fn edit(
+    keyboard: &Keyboard,
+    prompt: Prompt,
+    recalled: &str,
+    show: impl Fn(&str) -> String,
+) -> Result<String> {
     let (mut line, mut is_pasting, mut shown) = (Line::default(), false, String::new());
     loop {
         let mut is_done = false;
@@ -36,16 +41,24 @@ fn edit(keyboard: &Keyboard, prompt: Prompt, recalled: &str, show: impl Fn(&str)
             Keystroke::PasteStart => is_pasting = true,
             Keystroke::PasteEnd => is_pasting = false,
             // Not every terminal marks its pastes.
-            Keystroke::Key(Key::Enter) if is_pasting || keyboard.is_mid_paste() => line.before.push('\n'),
+            Keystroke::Key(Key::Enter) if is_pasting || keyboard.is_mid_paste() => {
+                line.before.push('\n')
+            }
             Keystroke::Key(Key::Enter) => is_done = true,
             Keystroke::Key(Key::Escape) if prompt.can_go_back && !is_pasting => bail!(Back),
             Keystroke::Key(Key::Char(CTRL_D)) if line.text().is_empty() => bail!(Interrupted),
-            Keystroke::Key(Key::ArrowUp) => line = Line { before: recalled.to_owned(), after: String::new() },
+            Keystroke::Key(Key::ArrowUp) => {
+                line = Line { before: recalled.to_owned(), after: String::new() }
+            }
             Keystroke::Key(key) => line.press(&key),
         }
         if is_done || !keyboard.has_more() {
             let now = show(&line.text()).replace(['\n', '\t'], " ");
-            let update = if Ui::can_redraw() { redraw(&now, line.after.chars().count()) } else { retype(&shown, &now) };
+            let update = if Ui::can_redraw() {
+                redraw(&now, line.after.chars().count())
+            } else {
+                retype(&shown, &now)
+            };
             Term::stderr().write_str(&update)?;
             shown = now;
         }
@@ -90,7 +103,9 @@ impl Line {
             Key::Char(CTRL_U) => self.before.clear(),
             Key::Char(CTRL_K) => self.after.clear(),
             Key::Char(CTRL_W) => {
-                self.before.truncate(self.before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len());
+                self.before.truncate(
+                    self.before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len(),
+                );
             }
             Key::Tab => self.before.push('\t'),
             Key::Char(typed) if !typed.is_control() => self.before.push(*typed),

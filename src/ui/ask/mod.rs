@@ -73,8 +73,11 @@ impl Ui {
     pub fn require_terminal_or_unattended(&self) -> Result<()> {
         if !self.is_unattended && !self.is_interactive() {
             bail!(
-                Finding::error("no-terminal", "this command asks questions, and there is no terminal")
-                    .fix("run it in a terminal, or pass -u (--unattended)")
+                Finding::error(
+                    "no-terminal",
+                    "this command asks questions, and there is no terminal"
+                )
+                .fix("run it in a terminal, or pass -u (--unattended)")
             );
         }
         Ok(())
@@ -93,7 +96,8 @@ impl Ui {
             "n" | "no" => Ok(false),
             _ => Err(Box::new(Finding::error("", "answer y or n"))),
         };
-        let (answer, _) = self.read_until_valid(prompt, if default { "Y/n" } else { "y/N" }, "", check)?;
+        let (answer, _) =
+            self.read_until_valid(prompt, if default { "Y/n" } else { "y/N" }, "", check)?;
         self.answered(prompt, if answer { "yes" } else { "no" });
         Ok(answer)
     }
@@ -105,8 +109,12 @@ impl Ui {
         default: &str,
         check: impl Fn(&str) -> Result<T, Box<Finding>>,
     ) -> Result<T> {
-        let (answer, text) =
-            self.read_until_valid(prompt, &excerpt(&self.clean(default), LONGEST_DEFAULT), default, check)?;
+        let (answer, text) = self.read_until_valid(
+            prompt,
+            &excerpt(&self.clean(default), LONGEST_DEFAULT),
+            default,
+            check,
+        )?;
         self.answered(prompt, if text.is_empty() { "none" } else { &text });
         Ok(answer)
     }
@@ -164,7 +172,10 @@ impl Ui {
 
     fn keyboard(&self) -> Result<Keyboard> {
         if !self.is_interactive() {
-            bail!(Finding::error("no-terminal", "a question needs an answer, and there is nobody to ask"));
+            bail!(Finding::error(
+                "no-terminal",
+                "a question needs an answer, and there is nobody to ask"
+            ));
         }
         Keyboard::take()
     }
@@ -196,7 +207,10 @@ impl Ui {
             return;
         }
         let mark = if Term::stderr().features().wants_emoji() { "✓" } else { "*" };
-        let answer = excerpt(&self.clean(answer).split_whitespace().collect::<Vec<_>>().join(" "), LONGEST_ECHO);
+        let answer = excerpt(
+            &self.clean(answer).split_whitespace().collect::<Vec<_>>().join(" "),
+            LONGEST_ECHO,
+        );
         let paint = |style: Style, text: &str| style.for_stderr().apply_to(text).to_string();
         let line = format!(
             "{} {} {}",

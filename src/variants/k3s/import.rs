@@ -39,9 +39,17 @@ impl Importer for K3s {
             server.entry.schedulable = (!is_tainted || !has_agents).then_some(!is_tainted);
             server.entry.roles.insert(1, Role::Node);
         }
-        if draft.var("token").and_then(Value::as_str).is_some_and(|token| SAMPLE_TOKENS.contains(&token)) {
-            let finding = Finding::warning("sample-token", "`token` is the sample's, so anyone can join the cluster");
-            let fix = "on a running cluster use `k3s token rotate`; then remove `token` from the config";
+        if draft
+            .var("token")
+            .and_then(Value::as_str)
+            .is_some_and(|token| SAMPLE_TOKENS.contains(&token))
+        {
+            let finding = Finding::warning(
+                "sample-token",
+                "`token` is the sample's, so anyone can join the cluster",
+            );
+            let fix =
+                "on a running cluster use `k3s token rotate`; then remove `token` from the config";
             draft.report_on("token", finding.fix(fix));
         }
     }
@@ -49,7 +57,8 @@ impl Importer for K3s {
 
 fn separate_servers(draft: &mut Draft) {
     let mut both = Vec::new();
-    for host in draft.hosts.iter_mut().filter(|host| host.entry.is_master() && host.entry.is_node()) {
+    for host in draft.hosts.iter_mut().filter(|host| host.entry.is_master() && host.entry.is_node())
+    {
         host.entry.roles.retain(|role| *role != Role::Node);
         both.push(host.name.clone());
     }
@@ -57,9 +66,13 @@ fn separate_servers(draft: &mut Draft) {
         draft.expel(host, AGENTS);
     }
     if !both.is_empty() {
-        let message = format!("these servers are also agents, so k3s is installed twice on them: {}", list(both));
+        let message = format!(
+            "these servers are also agents, so k3s is installed twice on them: {}",
+            list(both)
+        );
         draft.report(
-            Finding::warning("server-and-agent", message).fix("they are imported as servers, which run pods too"),
+            Finding::warning("server-and-agent", message)
+                .fix("they are imported as servers, which run pods too"),
         );
     }
 }
@@ -69,7 +82,10 @@ fn keep_agent_variables(draft: &mut Draft) {
     let (flags, config) = options::variables(false);
     let mut only_for_agents = Vec::new();
     for (name, value) in draft.vars_of(AGENTS).iter() {
-        let mut lacking = draft.hosts.iter_mut().filter(|host| host.entry.is_master() && host.vars.get(name).is_none());
+        let mut lacking = draft
+            .hosts
+            .iter_mut()
+            .filter(|host| host.entry.is_master() && host.vars.get(name).is_none());
         if [flags, config].contains(&name) {
             // No server reads these.
             for server in lacking {
@@ -81,7 +97,12 @@ fn keep_agent_variables(draft: &mut Draft) {
     }
     if !only_for_agents.is_empty() {
         draft.add_role(Role::Custom("agent_only".into()), AGENTS);
-        let message = format!("the role `agent_only` keeps these from the servers: {}", list(only_for_agents));
-        draft.report(Finding::note("agent-variables", message).fix("give it to the agents that you add"));
+        let message = format!(
+            "the role `agent_only` keeps these from the servers: {}",
+            list(only_for_agents)
+        );
+        draft.report(
+            Finding::note("agent-variables", message).fix("give it to the agents that you add"),
+        );
     }
 }

@@ -51,12 +51,18 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
 
 /// The variables that ours cannot be merged into, because of how the user wrote them.
 pub(super) fn unmerged(cluster: &Cluster) -> Vec<&'static str> {
-    let refuses = |name, merge: &Merge| cluster.managed_hosts().any(|host| merge(cluster.var(host, name)).is_none());
-    let shared = shared_merges(cluster).into_iter().filter(|(name, merge)| refuses(name, merge)).map(|(name, _)| name);
+    let refuses = |name, merge: &Merge| {
+        cluster.managed_hosts().any(|host| merge(cluster.var(host, name)).is_none())
+    };
+    let shared = shared_merges(cluster)
+        .into_iter()
+        .filter(|(name, merge)| refuses(name, merge))
+        .map(|(name, _)| name);
     let per_host = cluster.managed_hosts().filter_map(|host| {
         let name = options::variables(host.is_master()).0;
-        (options::extended(cluster.var(host, name), "", "").is_none() && !flags(cluster, host).is_empty())
-            .then_some(name)
+        (options::extended(cluster.var(host, name), "", "").is_none()
+            && !flags(cluster, host).is_empty())
+        .then_some(name)
     });
     shared.chain(per_host).collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
@@ -65,8 +71,10 @@ fn shared_merges(cluster: &Cluster) -> Vec<(&'static str, Merge<'_>)> {
     let mut merges: Vec<(_, Merge)> = Vec::new();
     // Every host's firewall rules read the ranges from this variable, so they cannot be flags.
     let is_own = |option| cluster.masters().any(|host| options::of(cluster, host).has(option));
-    let range = |(key, option)| Some(format!("{option}: \"{}\"\n", cluster.setting(key)?.as_str()?));
-    let ranges: String = RANGES.into_iter().filter(|(_, option)| !is_own(option)).filter_map(range).collect();
+    let range =
+        |(key, option)| Some(format!("{option}: \"{}\"\n", cluster.setting(key)?.as_str()?));
+    let ranges: String =
+        RANGES.into_iter().filter(|(_, option)| !is_own(option)).filter_map(range).collect();
     if !ranges.is_empty() {
         merges.push((SERVER_CONFIG, Box::new(move |own| options::extended_config(own, &ranges))));
     }
@@ -80,10 +88,11 @@ fn shared_merges(cluster: &Cluster) -> Vec<(&'static str, Merge<'_>)> {
 }
 
 fn proxy_environment(cluster: &Cluster) -> Vec<(&'static str, String)> {
-    let mut environment: Vec<_> = [("HTTP_PROXY", settings::PROXY_HTTP), ("HTTPS_PROXY", settings::PROXY_HTTPS)]
-        .into_iter()
-        .filter_map(|(name, key)| Some((name, cluster.setting(key)?.as_str()?.to_owned())))
-        .collect();
+    let mut environment: Vec<_> =
+        [("HTTP_PROXY", settings::PROXY_HTTP), ("HTTPS_PROXY", settings::PROXY_HTTPS)]
+            .into_iter()
+            .filter_map(|(name, key)| Some((name, cluster.setting(key)?.as_str()?.to_owned())))
+            .collect();
     if !environment.is_empty() {
         environment.push(("NO_PROXY", cluster.unproxied()));
     }
@@ -111,7 +120,8 @@ fn into_map(own: Option<&Value>, environment: &[(&str, String)]) -> Option<Value
         Some(Value::Map(pairs)) => pairs.clone(),
         Some(_) => return None,
     };
-    let missing = environment.iter().filter(|(name, _)| own.and_then(|own| own.get(name)).is_none());
+    let missing =
+        environment.iter().filter(|(name, _)| own.and_then(|own| own.get(name)).is_none());
     pairs.extend(missing.map(|(name, value)| ((*name).into(), value.as_str().into())));
     Some(Value::Map(pairs))
 }
@@ -129,8 +139,9 @@ fn flags(cluster: &Cluster, host: &Host) -> String {
         .map(|(key, value)| ("node-label", format!("{key}={value}")))
         .chain(needs_taint.then(|| ("node-taint", taint.to_owned())));
     // A flag would replace the whole list that the config file gives.
-    let all =
-        single.filter(|(option, _)| !own.has(option)).chain(repeated.filter(|(option, _)| !own.is_in_config(option)));
+    let all = single
+        .filter(|(option, _)| !own.has(option))
+        .chain(repeated.filter(|(option, _)| !own.is_in_config(option)));
     all.map(|(option, value)| format!("--{option} {value}")).collect::<Vec<_>>().join(" ")
 }
 

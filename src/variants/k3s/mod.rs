@@ -9,7 +9,9 @@ mod validate;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
+use super::{
+    Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace,
+};
 use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
 use crate::import::Importer;
 use crate::inventory::Inventory;
@@ -25,7 +27,8 @@ const VERSION: &str = "k3s_version";
 /// k3s has no taint of its own for servers; its packaged components tolerate this one.
 const SERVER_TAINT: &str = "CriticalAddonsOnly=true:NoExecute";
 /// The config's key for each range, and k3s's option.
-const RANGES: [(&str, &str); 2] = [(settings::POD_CIDR, "cluster-cidr"), (settings::SERVICE_CIDR, "service-cidr")];
+const RANGES: [(&str, &str); 2] =
+    [(settings::POD_CIDR, "cluster-cidr"), (settings::SERVICE_CIDR, "service-cidr")];
 
 struct K3s;
 
@@ -35,7 +38,8 @@ pub(super) fn variants() -> Vec<Box<dyn Variant>> {
 
 impl Variant for K3s {
     fn profile(&self) -> Profile {
-        let mut profile = Profile::new("k3s", "k3s by k3s-ansible; needs a checkout of it", &VERSIONS);
+        let mut profile =
+            Profile::new("k3s", "k3s by k3s-ansible; needs a checkout of it", &VERSIONS);
         profile.questions = &[settings::PROXY_HTTP];
         // They pass labels and taints only when a node first joins, and not all of them.
         profile.playbooks_label = false;
@@ -45,20 +49,26 @@ impl Variant for K3s {
 
     fn rules(&self, typed: &str, vars: &Vars) -> Result<Rules> {
         let advice = || format!("write it as {}", VERSIONS[0]);
-        let version = Version::parse(typed).filter(|version| version.major == 1).with_context(advice)?;
+        let version =
+            Version::parse(typed).filter(|version| version.major == 1).with_context(advice)?;
         let spelled = if version.patch.is_some() {
             let typed = typed.trim().trim_start_matches(['v', 'V']);
             let (numbers, build) = typed.split_once('+').unwrap_or((typed, "k3s1"));
             let is_numbered = |text: &str, prefix: &str| {
                 text.strip_prefix(prefix).is_some_and(|number| number.parse::<u32>().is_ok())
             };
-            let is_release = numbers == version.to_string() || is_numbered(numbers, &format!("{version}-rc"));
+            let is_release =
+                numbers == version.to_string() || is_numbered(numbers, &format!("{version}-rc"));
             ensure!(is_release && is_numbered(build, "k3s"), advice());
             format!("v{numbers}+{build}")
         } else {
-            let covers = |offered: &&str| Version::parse(offered).is_some_and(|offered| version.covers(offered));
+            let covers = |offered: &&str| {
+                Version::parse(offered).is_some_and(|offered| version.covers(offered))
+            };
             let offered = VERSIONS.into_iter().find(covers);
-            offered.with_context(|| format!("name the patch release too, as in v{version}.1+k3s1"))?.to_owned()
+            offered
+                .with_context(|| format!("name the patch release too, as in v{version}.1+k3s1"))?
+                .to_owned()
         };
         let mut rules = Rules::new(&spelled);
         rules.node_version = Version::parse(&spelled).unwrap_or(version).to_string();
@@ -70,7 +80,8 @@ impl Variant for K3s {
         rules.groups = &[PARENT, SERVERS, AGENTS];
         rules.variables = vec![("api_host", API_ENDPOINT)];
         rules.set_default_networks("10.42.0.0/16", "10.43.0.0/16");
-        rules.has_outside_store = vars.get("use_external_database").and_then(Value::as_bool) == Some(true);
+        rules.has_outside_store =
+            vars.get("use_external_database").and_then(Value::as_bool) == Some(true);
         Ok(rules)
     }
 
@@ -93,22 +104,28 @@ impl Variant for K3s {
     fn access(&self, cluster: &Cluster) -> Option<Access> {
         let mut access = Access::new("k3s kubectl", "/etc/rancher/k3s/k3s.yaml");
         access.master_taint = Some(SERVER_TAINT);
-        access.certificates = "/var/lib/rancher/k3s/server/tls/*.crt /var/lib/rancher/k3s/server/tls/etcd/*.crt";
+        access.certificates =
+            "/var/lib/rancher/k3s/server/tls/*.crt /var/lib/rancher/k3s/server/tls/etcd/*.crt";
         access.etcd = (!cluster.rules().has_outside_store).then(|| EtcdAccess {
             members: include_str!("members.sh").into(),
-            // The client port speaks only gRPC in current releases; the metrics port answers in all.
+            // The client port speaks only gRPC in current releases; the metrics port answers in
+            // all.
             health: "curl -sS --noproxy '*' --max-time 5 http://127.0.0.1:2381/health".into(),
             snapshot: include_str!("snapshot.sh").into(),
         });
         let backend = |host| options::of(cluster, host).value("flannel-backend");
         access.awaits_pod_network = cluster.masters().any(|host| backend(host) == Some("none"));
-        let has_its_own_layout = cluster.masters().map(|host| options::of(cluster, host)).any(|options| {
-            ["disable-scheduler", "disable-controller-manager", "secure-port"].iter().any(|text| options.mentions(text))
-        });
+        let has_its_own_layout =
+            cluster.masters().map(|host| options::of(cluster, host)).any(|options| {
+                ["disable-scheduler", "disable-controller-manager", "secure-port"]
+                    .iter()
+                    .any(|text| options.mentions(text))
+            });
         if !has_its_own_layout {
             access.components = super::Component::usual();
         }
-        access.has_dns = cluster.masters().all(|host| !options::of(cluster, host).mentions("coredns"));
+        access.has_dns =
+            cluster.masters().all(|host| !options::of(cluster, host).mentions("coredns"));
         Some(access)
     }
 

@@ -1,4 +1,5 @@
-//! The options that the user gives k3s on a host: as flags in one variable, or as YAML text in another.
+//! The options that the user gives k3s on a host: as flags in one variable, or as YAML text in
+//! another.
 
 use crate::config::{Cluster, Host, Value};
 
@@ -7,7 +8,11 @@ pub(super) const AGENT_CONFIG: &str = "agent_config_yaml";
 
 /// The variables that hold a server's or an agent's flags, and its config file.
 pub(super) fn variables(is_server: bool) -> (&'static str, &'static str) {
-    if is_server { ("extra_server_args", SERVER_CONFIG) } else { ("extra_agent_args", AGENT_CONFIG) }
+    if is_server {
+        ("extra_server_args", SERVER_CONFIG)
+    } else {
+        ("extra_agent_args", AGENT_CONFIG)
+    }
 }
 
 /// Either text may hold Jinja, so they are searched rather than parsed.
@@ -38,7 +43,8 @@ impl<'a> K3sOptions<'a> {
     /// The first of the option's values, if it is plain text.
     pub fn value(&self, option: &str) -> Option<&'a str> {
         let value = self.flag_values(option).next().or(config_value(self.config, option))?;
-        let first = value.trim_start_matches(['[', '"', '\'']).split([',', ' ', ']', '"', '\'']).next()?;
+        let first =
+            value.trim_start_matches(['[', '"', '\'']).split([',', ' ', ']', '"', '\'']).next()?;
         (!first.is_empty() && !first.contains('{')).then_some(first)
     }
 
@@ -52,10 +58,13 @@ impl<'a> K3sOptions<'a> {
         let mut words = self.flags.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
         std::iter::from_fn(move || {
             loop {
-                let after_name = words.next()?.strip_prefix("--").and_then(|word| word.strip_prefix(option));
+                let after_name =
+                    words.next()?.strip_prefix("--").and_then(|word| word.strip_prefix(option));
                 match after_name {
                     Some("") => return Some(words.next().unwrap_or_default()),
-                    Some(rest) if rest.starts_with('=') => return Some(rest[1..].trim_start_matches(['"', '\''])),
+                    Some(rest) if rest.starts_with('=') => {
+                        return Some(rest[1..].trim_start_matches(['"', '\'']));
+                    }
                     _ => {}
                 }
             }
@@ -81,7 +90,9 @@ fn source(value: &Value) -> Option<&str> {
 
 /// The user's text with `more` after it. `None` if theirs is encrypted, or no text.
 pub(super) fn extended(own: Option<&Value>, separator: &str, more: &str) -> Option<Value> {
-    let join = |own: &str| if own.trim().is_empty() { more.to_owned() } else { [own.trim_end(), more].join(separator) };
+    let join = |own: &str| {
+        if own.trim().is_empty() { more.to_owned() } else { [own.trim_end(), more].join(separator) }
+    };
     match own {
         None | Some(Value::Null) => Some(more.into()),
         Some(Value::Text(own)) => Some(Value::Text(join(own))),
@@ -90,9 +101,11 @@ pub(super) fn extended(own: Option<&Value>, separator: &str, more: &str) -> Opti
     }
 }
 
-/// Like [`extended`], for YAML text: keys can follow only a block map that starts in the first column.
+/// Like [`extended`], for YAML text: keys can follow only a block map that starts in the first
+/// column.
 pub(super) fn extended_config(own: Option<&Value>, lines: &str) -> Option<Value> {
-    let is_content = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('#') && *line != "---";
+    let is_content =
+        |line: &&str| !line.trim().is_empty() && !line.trim().starts_with('#') && *line != "---";
     let first = own.and_then(source).and_then(|text| text.lines().find(is_content));
     let is_block = first.is_none_or(|line| line.starts_with("{%") || !line.starts_with([' ', '{']));
     if is_block { extended(own, "\n", lines) } else { None }

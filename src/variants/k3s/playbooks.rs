@@ -12,11 +12,14 @@ const SITE: &str = "playbooks/site.yml";
 const RESET: &str = "playbooks/reset.yml";
 
 pub(super) fn toolchain(workspace: &Workspace) -> Result<Toolchain> {
-    let upstream = Upstream { owner: "k3s-io", name: "k3s-ansible", branch: "1.2.2".into(), landmark: SITE };
+    let upstream =
+        Upstream { owner: "k3s-io", name: "k3s-ansible", branch: "1.2.2".into(), landmark: SITE };
     let folder = upstream.find(workspace)?;
     let mut toolchain = Toolchain::new(folder);
     let runtime = fs::read_to_string(folder.join("meta/runtime.yml")).unwrap_or_default();
-    let oldest = runtime.split_once(">=").and_then(|(_, rest)| Version::parse(rest.split(['"', '\'', ',']).next()?));
+    let oldest = runtime
+        .split_once(">=")
+        .and_then(|(_, rest)| Version::parse(rest.split(['"', '\'', ',']).next()?));
     toolchain.oldest_ansible = oldest.map_or(toolchain.oldest_ansible, |oldest| oldest.to_string());
     toolchain.collections = &["ansible.posix", "ansible.utils", "community.general"];
     toolchain.python_modules = &["netaddr"];
@@ -29,25 +32,33 @@ pub(super) fn toolchain(workspace: &Workspace) -> Result<Toolchain> {
 pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     let cluster = job.cluster;
     // site.yml restarts every server that it visits.
-    let singly = |playbook: Playbook| if cluster.topology().masters > 1 { playbook.arg("--forks=1") } else { playbook };
+    let singly = |playbook: Playbook| {
+        if cluster.topology().masters > 1 { playbook.arg("--forks=1") } else { playbook }
+    };
     Ok(match job.operation {
         Operation::Install => refuse_blank_founder(job).map(|()| vec![singly(site(job))])?,
         Operation::AddMaster if concerns_first(job, cluster.masters()) => {
-            return Err(
-                job.unsupported("add a server before the first, which founds the cluster", "list new hosts last")
-            );
+            return Err(job.unsupported(
+                "add a server before the first, which founds the cluster",
+                "list new hosts last",
+            ));
         }
         Operation::AddMaster => {
             // A lone server must first move its data from SQLite to etcd.
             let is_second = cluster.topology().masters == 2 && !cluster.rules().has_outside_store;
-            let first = cluster.masters().take(usize::from(is_second)).map(|host| cluster.name_of(host));
+            let first =
+                cluster.masters().take(usize::from(is_second)).map(|host| cluster.name_of(host));
             vec![singly(site(job).limit(first.chain(job.names())))]
         }
         Operation::AddNodes => vec![site(job).limit(job.names())],
-        Operation::AddEtcd => return Err(job.unsupported("run etcd apart from the servers", "add a master instead")),
+        Operation::AddEtcd => {
+            return Err(job.unsupported("run etcd apart from the servers", "add a master instead"));
+        }
         Operation::MoveEndpoint => {
             let fix = "run `ooinstall install --force`, which reconfigures and restarts every host";
-            return Err(job.unsupported("move a running cluster to another API endpoint step by step", fix));
+            return Err(
+                job.unsupported("move a running cluster to another API endpoint step by step", fix)
+            );
         }
         Operation::Upgrade => vec![Playbook::new("playbooks/upgrade.yml")],
         Operation::Clean => reset(job, job.hosts.clone()),
@@ -56,9 +67,11 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         }
         Operation::Uninstall => vec![Playbook::new(RESET)],
         // k3s takes a server out of etcd when its node is deleted.
-        Operation::Leave | Operation::LeaveDead | Operation::Balance | Operation::Route | Operation::PrepareUpgrade => {
-            Vec::new()
-        }
+        Operation::Leave
+        | Operation::LeaveDead
+        | Operation::Balance
+        | Operation::Route
+        | Operation::PrepareUpgrade => Vec::new(),
     })
 }
 
@@ -72,9 +85,14 @@ fn site(job: &Job) -> Playbook {
 
 /// reset.yml deletes the login user's ~/.kube/config, which on this machine is the operator's.
 fn reset(job: &Job, hosts: Vec<&Host>) -> Vec<Playbook> {
-    let (local, remote): (Vec<_>, Vec<_>) = hosts.into_iter().partition(|host| job.cluster.is_local(host));
+    let (local, remote): (Vec<_>, Vec<_>) =
+        hosts.into_iter().partition(|host| job.cluster.is_local(host));
     let on = |hosts: Vec<&Host>| {
-        (!hosts.is_empty()).then(|| Playbook::new(RESET).limit(hosts.iter().map(|host| job.cluster.name_of(host))))
+        (!hosts.is_empty())
+            .then(|| Playbook::new(RESET).limit(hosts.iter().map(|host| job.cluster.name_of(host))))
     };
-    on(remote).into_iter().chain(on(local).map(|playbook| playbook.var("ansible_user", "nobody"))).collect()
+    on(remote)
+        .into_iter()
+        .chain(on(local).map(|playbook| playbook.var("ansible_user", "nobody")))
+        .collect()
 }

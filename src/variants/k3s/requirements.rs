@@ -13,7 +13,8 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     needs.cpus = Some(Need::advised(cpus));
     needs.memory = Some(Need::advised(megabytes << 20));
     needs.architectures = Some(Need::advised(&["x86_64", "aarch64", "armv7l"]));
-    needs.opens_firewall = cluster.var(host, "manage_firewall").and_then(Value::as_bool) != Some(false);
+    needs.opens_firewall =
+        cluster.var(host, "manage_firewall").and_then(Value::as_bool) != Some(false);
     needs.ports.push(Port::tcp(10250, "the kubelet", Callers::Nodes));
     if cluster.masters().all(|server| !options::of(cluster, server).has("flannel-backend")) {
         needs.ports.push(Port::udp(8472, "Flannel's tunnels", Callers::Nodes));

@@ -11,8 +11,8 @@ use include_dir::{Dir, DirEntry, include_dir};
 use indexmap::IndexSet;
 
 use super::{
-    Access, Component, EtcdAccess, Job, NetworkChoice, Operation, Playbook, Profile, Releases, Requirements,
-    SetupVariables, Toolchain, Variant, Workspace,
+    Access, Component, EtcdAccess, Job, NetworkChoice, Operation, Playbook, Profile, Releases,
+    Requirements, SetupVariables, Toolchain, Variant, Workspace,
 };
 use crate::config::{Cluster, Endpoint, Host, Role, Rules, Value, Vars, Version, settings};
 use crate::inventory::Inventory;
@@ -31,8 +31,11 @@ pub(super) struct Kubernetes;
 
 impl Variant for Kubernetes {
     fn profile(&self) -> Profile {
-        let mut profile =
-            Profile::new("kubernetes", "Kubernetes by kubeadm; built in, needs no checkout", &releases::KNOWN);
+        let mut profile = Profile::new(
+            "kubernetes",
+            "Kubernetes by kubeadm; built in, needs no checkout",
+            &releases::KNOWN,
+        );
         profile.questions = &[settings::PROXY_HTTP];
         profile.facts = &["ip", "hostname"];
         profile.upgrades_host_by_host = true;
@@ -44,8 +47,12 @@ impl Variant for Kubernetes {
             default: releases::DEFAULT,
             advice: releases::advice,
         });
-        profile.network_choice =
-            Some(NetworkChoice { key: NETWORK, tunnelled: "vxlan", routed: "bridge", mtu_key: MTU });
+        profile.network_choice = Some(NetworkChoice {
+            key: NETWORK,
+            tunnelled: "vxlan",
+            routed: "bridge",
+            mtu_key: MTU,
+        });
         profile.setup_variables = Some(SetupVariables {
             of_the_cluster: &["kubeadm_cluster_config", "kubelet_config", "kube_proxy_config"],
             of_each_host: &[
@@ -66,14 +73,19 @@ impl Variant for Kubernetes {
         ensure!(!version.contains(['+', '-']), ADVICE);
         let typed = Version::parse(version).context(ADVICE)?;
         let (major, minor) = releases::OLDEST;
-        ensure!(typed.major == major && typed.minor >= minor, "the oldest supported release is {major}.{minor}");
-        // Until a command has looked up its newest patch, a release stands for the one that we know.
+        ensure!(
+            typed.major == major && typed.minor >= minor,
+            "the oldest supported release is {major}.{minor}"
+        );
+        // Until a command has looked up its newest patch, a release stands for the one that we
+        // know.
         let mut rules = Rules::new(&releases::tested_patch(typed).unwrap_or(typed).to_string());
         rules.node_version = typed.to_string();
         rules.needs_balancer = true;
         rules.routes_pods = matches!(network(vars), "vxlan" | "bridge");
         let text = |name| vars.get(name).map_or(Some(default_of(name)), Value::as_str);
-        rules.network_tuning = text(VXLAN_PORT).zip(text(MTU)).map(|(port, mtu)| format!("{port}/{mtu}"));
+        rules.network_tuning =
+            text(VXLAN_PORT).zip(text(MTU)).map(|(port, mtu)| format!("{port}/{mtu}"));
         rules.allows_separate_etcd = false;
         rules.allows_storage = false;
         rules.groups = &["cluster", "masters", "nodes", "lb"];
@@ -114,7 +126,11 @@ impl Variant for Kubernetes {
             inventory.derive("kube_api_host", host);
         }
         inventory.derive("kube_cert_sans", Value::list(certificate_names(cluster)));
-        if cluster.setting(settings::PROXY_HTTP).or(cluster.setting(settings::PROXY_HTTPS)).is_some() {
+        if cluster
+            .setting(settings::PROXY_HTTP)
+            .or(cluster.setting(settings::PROXY_HTTPS))
+            .is_some()
+        {
             inventory.derive("kube_no_proxy", cluster.unproxied());
         }
         for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
@@ -131,8 +147,10 @@ impl Variant for Kubernetes {
     fn toolchain(&self, _cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
         let mut toolchain = Toolchain::new(workspace.state.join("playbooks"));
         toolchain.files = files_in(&PLAYBOOKS);
-        toolchain.env =
-            vec![("ANSIBLE_PIPELINING", "true".into()), ("ANSIBLE_PYTHON_INTERPRETER", "auto_silent".into())];
+        toolchain.env = vec![
+            ("ANSIBLE_PIPELINING", "true".into()),
+            ("ANSIBLE_PYTHON_INTERPRETER", "auto_silent".into()),
+        ];
         Ok(toolchain)
     }
 
@@ -144,7 +162,9 @@ impl Variant for Kubernetes {
             Operation::Install => vec![playbook("install")],
             Operation::AddMaster | Operation::AddNodes => on_hosts("install"),
             Operation::AddEtcd => {
-                return Err(job.unsupported("run etcd apart from the masters", "add a master instead"));
+                return Err(
+                    job.unsupported("run etcd apart from the masters", "add a master instead")
+                );
             }
             Operation::Balance => on_hosts("balancer"),
             Operation::MoveEndpoint => on_hosts("endpoint"),
@@ -152,7 +172,11 @@ impl Variant for Kubernetes {
             Operation::Route => Vec::new(),
             Operation::Leave | Operation::LeaveDead => match &job.member {
                 Some(member) => {
-                    vec![playbook("leave-etcd").limit([lead]).var("kube_leaving_member", member.id.as_str())]
+                    vec![
+                        playbook("leave-etcd")
+                            .limit([lead])
+                            .var("kube_leaving_member", member.id.as_str()),
+                    ]
                 }
                 None => Vec::new(),
             },
@@ -166,16 +190,23 @@ impl Variant for Kubernetes {
     fn access(&self, cluster: &Cluster) -> Option<Access> {
         let mut access = Access::new("kubectl", "/etc/kubernetes/admin.conf");
         let pki = |file| format!("/etc/kubernetes/pki/etcd/{file}");
-        access.etcd =
-            Some(EtcdAccess::new(&pki("ca.crt"), &pki("peer.crt"), &pki("peer.key"), include_str!("snapshot.sh")));
+        access.etcd = Some(EtcdAccess::new(
+            &pki("ca.crt"),
+            &pki("peer.crt"),
+            &pki("peer.key"),
+            include_str!("snapshot.sh"),
+        ));
         access.certificates = "/etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt";
         access.awaits_pod_network = network(cluster.vars()) == "none";
         access.components = Component::usual();
-        let skipped = cluster.vars().get("kubeadm_init_config").and_then(|config| config.get("skipPhases"));
-        let skips_dns = skipped
-            .is_some_and(|phases| phases.any(&|phase| matches!(phase.as_str(), Some("addon" | "addon/coredns"))));
+        let skipped =
+            cluster.vars().get("kubeadm_init_config").and_then(|config| config.get("skipPhases"));
+        let skips_dns = skipped.is_some_and(|phases| {
+            phases.any(&|phase| matches!(phase.as_str(), Some("addon" | "addon/coredns")))
+        });
         let dns = cluster.vars().get("kubeadm_cluster_config").and_then(|config| config.get("dns"));
-        access.has_dns = !skips_dns && dns.and_then(|dns| dns.get("disabled")?.as_bool()) != Some(true);
+        access.has_dns =
+            !skips_dns && dns.and_then(|dns| dns.get("disabled")?.as_bool()) != Some(true);
         Some(access)
     }
 

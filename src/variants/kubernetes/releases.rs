@@ -50,13 +50,19 @@ pub(super) fn warning(cluster: &Cluster) -> Option<Finding> {
 fn warning_on(release: (u32, u32), today: Date) -> Option<Finding> {
     let name = format!("Kubernetes {}.{}", release.0, release.1);
     if known().all(|known| known.release() < release) {
-        let finding =
-            Finding::warning("untested-version", format!("{name} is newer than any that this ooinstall knows"));
+        let finding = Finding::warning(
+            "untested-version",
+            format!("{name} is newer than any that this ooinstall knows"),
+        );
         return Some(finding.fix(format!("it may well work; the newest known is {}", KNOWN[0])));
     }
     let end = end_of_life(release).filter(|end| *end < today)?;
-    let finding = Finding::warning(END_OF_LIFE, format!("{name} has had no security fixes since {end}"));
-    Some(finding.fix(format!("supported now: {}; `ooinstall upgrade` moves a running cluster", supported(today))))
+    let finding =
+        Finding::warning(END_OF_LIFE, format!("{name} has had no security fixes since {end}"));
+    Some(finding.fix(format!(
+        "supported now: {}; `ooinstall upgrade` moves a running cluster",
+        supported(today)
+    )))
 }
 
 fn end_of_life(release: (u32, u32)) -> Option<Date> {
@@ -73,7 +79,8 @@ fn end_of_life(release: (u32, u32)) -> Option<Date> {
 
 fn supported(today: Date) -> String {
     let alive = known().filter(|version| end_of_life(version.release()) >= Some(today));
-    let names: Vec<String> = alive.map(|version| Version { patch: None, ..version }.to_string()).collect();
+    let names: Vec<String> =
+        alive.map(|version| Version { patch: None, ..version }.to_string()).collect();
     if names.is_empty() { format!("only releases after {}", KNOWN[0]) } else { list(names) }
 }
 

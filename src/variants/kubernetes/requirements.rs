@@ -15,7 +15,9 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
         python: Need::enforced((3, 6)),
         distributions: Some(Need::enforced(&["debian", "ubuntu"])),
         refuses_selinux: true,
-        manages_firewall: Some(cluster.var(host, MANAGE_FIREWALL).and_then(Value::as_bool) != Some(false)),
+        manages_firewall: Some(
+            cluster.var(host, MANAGE_FIREWALL).and_then(Value::as_bool) != Some(false),
+        ),
         ..Requirements::default()
     };
     if host.has_kubelet(cluster.topology()) {
@@ -25,9 +27,10 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     } else {
         needs.programs_elsewhere = &["haproxy"];
         needs.takes_over_haproxy = true;
-        needs
-            .ports
-            .push(Port { is_public: true, ..Port::tcp(cluster.api_port(), "the API's balancer", Callers::Nodes) });
+        needs.ports.push(Port {
+            is_public: true,
+            ..Port::tcp(cluster.api_port(), "the API's balancer", Callers::Nodes)
+        });
     }
     if host.is_master() {
         master(cluster, host, &mut needs);
@@ -36,7 +39,8 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
 }
 
 fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
-    let is_allowed = |key| at(cluster, host, "kubelet_config", &[key]).and_then(Value::as_bool) == Some(false);
+    let is_allowed =
+        |key| at(cluster, host, "kubelet_config", &[key]).and_then(Value::as_bool) == Some(false);
     needs.architectures = Some(Need::enforced(&["x86_64", "aarch64"]));
     needs.programs_elsewhere = &["iptables", "curl", "ip", "modprobe", "sysctl", "tar"];
     needs.memory = Some(Need::advised(900 << 20));
@@ -44,22 +48,30 @@ fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     needs.turns_swap_off = !is_allowed("failSwapOn");
     needs.kernel = Some(Need::advised((5, 4)));
     // Later releases of kubeadm only warn.
-    needs.least_kernel = (release(cluster) == (1, 33) && is_strict(cluster, host)).then_some((4, 19));
+    needs.least_kernel =
+        (release(cluster) == (1, 33) && is_strict(cluster, host)).then_some((4, 19));
     needs.kernel_modules = &["overlay", "br_netfilter"];
     needs.needs_resolver = at(cluster, host, "kubelet_config", &["resolvConf"]).is_none();
     needs.cgroup_controllers = &["cpu", "cpuset", "memory", "pids"];
     if release(cluster) >= NEEDS_CGROUP_V2 {
         needs.cgroup_version = Some(Need::enforced_if(!is_allowed("failCgroupV1"), 2));
     }
-    needs.leftovers = vec![Need::enforced("/etc/kubernetes/kubelet.conf"), Need::advised("/etc/cni/net.d")];
+    needs.leftovers =
+        vec![Need::enforced("/etc/kubernetes/kubelet.conf"), Need::advised("/etc/cni/net.d")];
     needs.ports = vec![
         Port { is_called_by_pods: true, ..Port::tcp(10250, "the kubelet", Callers::Masters) },
         Port::tcp(10248, "the kubelet's health check", Callers::Nobody),
     ];
-    // Preflight cannot work out a URL in Jinja, and knows only the config's own exclusions from the proxy.
-    let has_patch = Version::parse(cluster.version()).is_some_and(|version| version.patch.is_some());
+    // Preflight cannot work out a URL in Jinja, and knows only the config's own exclusions from the
+    // proxy.
+    let has_patch =
+        Version::parse(cluster.version()).is_some_and(|version| version.patch.is_some());
     if has_patch && let Some(site) = text(cluster, host, "kube_release_url") {
-        let url = format!("{}/v{}/bin/linux/{{arch}}/kubeadm.sha256", site.trim_end_matches('/'), cluster.version());
+        let url = format!(
+            "{}/v{}/bin/linux/{{arch}}/kubeadm.sha256",
+            site.trim_end_matches('/'),
+            cluster.version()
+        );
         needs.download = Some(Need::enforced_if(cluster.var(host, "kube_no_proxy").is_none(), url));
     }
 }
@@ -75,12 +87,19 @@ fn runtime(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
 
     let source = text(cluster, host, "containerd_source");
     if source == Some("package") {
-        needs.programs_elsewhere = &["containerd", "iptables", "curl", "ip", "modprobe", "sysctl", "tar"];
+        needs.programs_elsewhere =
+            &["containerd", "iptables", "curl", "ip", "modprobe", "sysctl", "tar"];
     }
     needs.replaces_runtime = source == Some("archive");
-    // Whether the distribution has a containerd 2 shows only when the playbooks ask its package lists.
-    let may_need_archive = needs.replaces_runtime || source == Some("auto") && versions.wanted >= (2, 0);
-    let archive = text(cluster, host, "containerd_release_url").zip(text(cluster, host, "containerd_version"));
+    // Whether the distribution has a containerd 2 shows only when the playbooks ask its package
+    // lists.
+    let may_need_archive =
+        needs.replaces_runtime || source == Some("auto") && versions.wanted >= (2, 0);
+    let archive = text(cluster, host, "containerd_release_url").zip(text(
+        cluster,
+        host,
+        "containerd_version",
+    ));
     if may_need_archive && let Some((site, version)) = archive {
         let site = site.trim_end_matches('/');
         needs.runtime_download =
@@ -94,7 +113,9 @@ fn pod_network(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
             needs.pod_traffic = Some(PodTraffic::Tunnelled);
             needs.kernel_modules = &["overlay", "br_netfilter", "vxlan"];
             let port = text(cluster, host, VXLAN_PORT).and_then(|port| port.parse().ok());
-            needs.ports.extend(port.map(|port| Port::udp(port, "the pod network's tunnels", Callers::Nodes)));
+            needs.ports.extend(
+                port.map(|port| Port::udp(port, "the pod network's tunnels", Callers::Nodes)),
+            );
         }
         "bridge" => {
             needs.pod_traffic = Some(PodTraffic::Routed);
@@ -108,7 +129,8 @@ fn pod_network(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
 
 /// Whether kubeadm's own checks are all left on.
 fn is_strict(cluster: &Cluster, host: &Host) -> bool {
-    let ignored = |config| at(cluster, host, config, &["nodeRegistration", "ignorePreflightErrors"]);
+    let ignored =
+        |config| at(cluster, host, config, &["nodeRegistration", "ignorePreflightErrors"]);
     ignored("kubeadm_init_config").or(ignored("kubeadm_join_config")).is_none()
 }
 
@@ -116,7 +138,9 @@ fn master(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     let is_strict = is_strict(cluster, host);
     needs.cpus = Some(Need::enforced_if(is_strict, 2));
     needs.memory = Some(Need::enforced_if(is_strict, 1700 << 20));
-    needs.leftovers.push(Need::enforced_if(is_strict, "/etc/kubernetes/manifests/kube-apiserver.yaml"));
+    needs
+        .leftovers
+        .push(Need::enforced_if(is_strict, "/etc/kubernetes/manifests/kube-apiserver.yaml"));
     if at(cluster, host, "kubeadm_cluster_config", &["etcd", "local", "dataDir"]).is_none() {
         needs.leftovers.push(Need::enforced_if(is_strict, "/var/lib/etcd"));
     }
@@ -130,7 +154,12 @@ fn master(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
 }
 
 /// A value inside one of the user's maps.
-fn at<'a>(cluster: &'a Cluster, host: &'a Host, variable: &str, path: &[&str]) -> Option<&'a Value> {
+fn at<'a>(
+    cluster: &'a Cluster,
+    host: &'a Host,
+    variable: &str,
+    path: &[&str],
+) -> Option<&'a Value> {
     path.iter().try_fold(cluster.var(host, variable)?, |map, key| map.get(key))
 }
 

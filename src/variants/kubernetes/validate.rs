@@ -21,9 +21,17 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
     findings.extend(mistyped_variables(cluster));
     findings.extend(bad_values(cluster));
     for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
-        if let Some(name) = host.hostname().filter(|name| !names::is_node_name(&name.to_ascii_lowercase())) {
-            let finding = Finding::error("bad-node-name", format!("`{name}` cannot be a node's name"));
-            findings.push(finding.about(name).at(host.span("hostname")).fix("use letters, digits, `-` and `.`"));
+        if let Some(name) =
+            host.hostname().filter(|name| !names::is_node_name(&name.to_ascii_lowercase()))
+        {
+            let finding =
+                Finding::error("bad-node-name", format!("`{name}` cannot be a node's name"));
+            findings.push(
+                finding
+                    .about(name)
+                    .at(host.span("hostname"))
+                    .fix("use letters, digits, `-` and `.`"),
+            );
         }
     }
     findings
@@ -31,37 +39,52 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
 
 /// Variables that are close to one of the playbooks' settings, and that no playbook mentions.
 fn mistyped_variables(cluster: &Cluster) -> impl Iterator<Item = Finding> {
-    let defaults =
-        DEFAULTS.lines().filter(|line| !line.starts_with('#')).filter_map(|line| Some(line.split_once(':')?.0));
-    let known: Vec<&str> = defaults.chain(cluster.rules().variables.iter().map(|(_, variable)| *variable)).collect();
+    let defaults = DEFAULTS
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .filter_map(|line| Some(line.split_once(':')?.0));
+    let known: Vec<&str> =
+        defaults.chain(cluster.rules().variables.iter().map(|(_, variable)| *variable)).collect();
     cluster.vars().iter().filter_map(move |(name, _)| {
         let meant = closest(name, known.iter().copied())?;
         if meant == name || is_in_playbooks(name) {
             return None;
         }
-        let finding = Finding::warning("mistyped-key", format!("the playbooks do not read `{name}`"));
+        let finding =
+            Finding::warning("mistyped-key", format!("the playbooks do not read `{name}`"));
         Some(finding.at(cluster.span(name)).fix(format!("did you mean `{meant}`?")))
     })
 }
 
 fn is_in_playbooks(variable: &str) -> bool {
-    let can_read_variables = |path: &Path| path.extension().is_some_and(|kind| kind == "yml" || kind == "j2");
-    files_in(&PLAYBOOKS).into_iter().filter(|(path, _)| can_read_variables(path)).any(|(_, text)| {
-        text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').any(|word| word == variable.as_bytes())
-    })
+    let can_read_variables =
+        |path: &Path| path.extension().is_some_and(|kind| kind == "yml" || kind == "j2");
+    files_in(&PLAYBOOKS).into_iter().filter(|(path, _)| can_read_variables(path)).any(
+        |(_, text)| {
+            text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
+                .any(|word| word == variable.as_bytes())
+        },
+    )
 }
 
-/// ooinstall plans routes and judges health by the kind of pod network, so it must be able to read it.
+/// ooinstall plans routes and judges health by the kind of pod network, so it must be able to read
+/// it.
 fn unreadable_network(cluster: &Cluster) -> Option<Finding> {
-    let for_hosts = cluster.hosts().iter().filter_map(|host| Some((cluster.var(host, NETWORK)?, host.span(""))));
+    let for_hosts = cluster
+        .hosts()
+        .iter()
+        .filter_map(|host| Some((cluster.var(host, NETWORK)?, host.span(""))));
     let for_all = cluster.vars().get(NETWORK).map(|value| (value, Span::NOWHERE));
-    let (value, host_span) = for_all.into_iter().chain(for_hosts).find(|(value, _)| value.as_str().is_none())?;
+    let (value, host_span) =
+        for_all.into_iter().chain(for_hosts).find(|(value, _)| value.as_str().is_none())?;
     let message = if is_left_to_ansible(value) {
         format!("ooinstall must know `{NETWORK}`, and cannot evaluate Jinja or `!vault`")
     } else {
         format!("`{NETWORK}` must name a pod network")
     };
-    let finding = Finding::error("bad-pod-network", message).about(NETWORK).at(cluster.span(NETWORK).or(host_span));
+    let finding = Finding::error("bad-pod-network", message)
+        .about(NETWORK)
+        .at(cluster.span(NETWORK).or(host_span));
     Some(finding.fix(format!("write one of these as plain text: {}", list(NETWORKS))))
 }
 
@@ -70,9 +93,15 @@ fn unreadable_api_port(cluster: &Cluster) -> Option<Finding> {
     if !is_left_to_ansible(cluster.setting("api_port")?) {
         return None;
     }
-    let message =
-        format!("ooinstall cannot evaluate `{variable}`, so its checks and kubeconfig use port {}", cluster.api_port());
-    Some(Finding::warning("bad-value", message).at(cluster.span(variable)).fix("write the port as a plain number"))
+    let message = format!(
+        "ooinstall cannot evaluate `{variable}`, so its checks and kubeconfig use port {}",
+        cluster.api_port()
+    );
+    Some(
+        Finding::warning("bad-value", message)
+            .at(cluster.span(variable))
+            .fix("write the port as a plain number"),
+    )
 }
 
 fn is_left_to_ansible(value: &Value) -> bool {
@@ -83,7 +112,10 @@ fn is_left_to_ansible(value: &Value) -> bool {
 fn bad_values(cluster: &Cluster) -> impl Iterator<Item = Finding> {
     type Test = fn(&Value) -> bool;
     fn is_between(value: &Value, least: u16, most: u16) -> bool {
-        value.as_str().and_then(|text| text.parse().ok()).is_some_and(|number| (least..=most).contains(&number))
+        value
+            .as_str()
+            .and_then(|text| text.parse().ok())
+            .is_some_and(|number| (least..=most).contains(&number))
     }
     let is_version: Test = |value| {
         let text = value.as_str().unwrap_or_default();
@@ -106,8 +138,11 @@ fn bad_values(cluster: &Cluster) -> impl Iterator<Item = Finding> {
     tests.into_iter().filter_map(|(name, is_good, wanted)| {
         let value = cluster.vars().get(name)?;
         let is_jinja = matches!(value, Value::Text(_)) && value.as_str().is_none();
-        let finding =
-            || Finding::error("bad-value", format!("`{name}` must be {wanted}")).about(name).at(cluster.span(name));
+        let finding = || {
+            Finding::error("bad-value", format!("`{name}` must be {wanted}"))
+                .about(name)
+                .at(cluster.span(name))
+        };
         (!is_jinja && !is_good(value)).then(finding)
     })
 }
@@ -117,21 +152,28 @@ fn pod_network(cluster: &Cluster) -> Option<Finding> {
         return Some(finding);
     }
     let manifest = cluster.vars().get(MANIFEST);
-    let is_relative =
-        manifest.and_then(Value::as_str).is_some_and(|place| !place.starts_with('/') && !place.contains("://"));
+    let is_relative = manifest
+        .and_then(Value::as_str)
+        .is_some_and(|place| !place.starts_with('/') && !place.contains("://"));
     let (key, message, fix) = match (network(cluster.vars()), manifest) {
         (unknown, _) if !NETWORKS.contains(&unknown) => {
             (NETWORK, format!("unknown `{NETWORK}`"), suggest(unknown, &NETWORKS))
         }
-        ("manifest", None) => {
-            (NETWORK, "no manifest is named for the pod network".into(), format!("set `{MANIFEST}` to a file or a URL"))
-        }
-        ("manifest", _) if is_relative => {
-            (MANIFEST, format!("`{MANIFEST}` is a relative path"), "give an absolute path or a URL".into())
-        }
-        ("vxlan" | "bridge" | "none", Some(_)) => {
-            (MANIFEST, format!("`{MANIFEST}` is set, but would not be used"), format!("add `{NETWORK}: manifest`"))
-        }
+        ("manifest", None) => (
+            NETWORK,
+            "no manifest is named for the pod network".into(),
+            format!("set `{MANIFEST}` to a file or a URL"),
+        ),
+        ("manifest", _) if is_relative => (
+            MANIFEST,
+            format!("`{MANIFEST}` is a relative path"),
+            "give an absolute path or a URL".into(),
+        ),
+        ("vxlan" | "bridge" | "none", Some(_)) => (
+            MANIFEST,
+            format!("`{MANIFEST}` is set, but would not be used"),
+            format!("add `{NETWORK}: manifest`"),
+        ),
         _ => return None,
     };
     Some(Finding::error("bad-pod-network", message).about(key).at(cluster.span(key)).fix(fix))
@@ -140,7 +182,11 @@ fn pod_network(cluster: &Cluster) -> Option<Finding> {
 /// Each node takes a /24 or a /64 of the pod range, and one that gets none never turns Ready.
 fn pod_range(cluster: &Cluster) -> Option<Finding> {
     // The user may have set another size there.
-    if cluster.vars().get("kubeadm_cluster_config").is_some_and(|own| own.get("controllerManager").is_some()) {
+    if cluster
+        .vars()
+        .get("kubeadm_cluster_config")
+        .is_some_and(|own| own.get("controllerManager").is_some())
+    {
         return None;
     }
     let range = cluster.pod_cidr()?;

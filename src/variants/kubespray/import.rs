@@ -12,7 +12,8 @@ const ADDRESS: &str = "ansible_host";
 
 impl Importer for Kubespray {
     fn layout(&self) -> Layout {
-        let mut layout = Layout::new([(MASTERS, Role::Master), (NODES, Role::Node), (ETCD, Role::Etcd)]);
+        let mut layout =
+            Layout::new([(MASTERS, Role::Master), (NODES, Role::Node), (ETCD, Role::Etcd)]);
         layout.parent = Some(KUBELETS);
         layout.implied_children = &[MASTERS, NODES, REFLECTORS];
         layout.other_members = &[REFLECTORS, BASTION];
@@ -43,7 +44,9 @@ impl Importer for Kubespray {
         // The role's variables would reach a master that was kept out of the group.
         let may_be_node = draft.vars_of(NODES).is_empty();
         let has_dedicated_nodes = draft.has_dedicated_nodes();
-        for master in draft.hosts.iter_mut().map(|host| &mut host.entry).filter(|host| host.is_master()) {
+        for master in
+            draft.hosts.iter_mut().map(|host| &mut host.entry).filter(|host| host.is_master())
+        {
             if master.is_node() {
                 master.schedulable = Some(true);
             } else if may_be_node {
@@ -52,8 +55,12 @@ impl Importer for Kubespray {
             }
         }
         if draft.hosts.iter().any(|host| host.entry.has(&Role::Custom(BASTION.into()))) {
-            let finding = Finding::warning("bastion", "only Kubespray's playbooks go through the `bastion` host");
-            let fix = "for ooinstall's own connections, give the others a ProxyJump in ~/.ssh/config";
+            let finding = Finding::warning(
+                "bastion",
+                "only Kubespray's playbooks go through the `bastion` host",
+            );
+            let fix =
+                "for ooinstall's own connections, give the others a ProxyJump in ~/.ssh/config";
             draft.report_on(BASTION, finding.fix(fix));
         }
     }
@@ -62,10 +69,13 @@ impl Importer for Kubespray {
 /// The inventory's name is the node's, so it is always written as `hostname`: one that is left out
 /// would be asked of the machine.
 fn name_hosts(hosts: &mut [DraftHost]) {
-    let text = |host: &DraftHost, name| host.vars.get(name).and_then(Value::as_str).map(str::to_ascii_lowercase);
+    let text = |host: &DraftHost, name| {
+        host.vars.get(name).and_then(Value::as_str).map(str::to_ascii_lowercase)
+    };
     let mut owners = HashMap::<String, usize>::new();
     for host in hosts.iter() {
-        let mut own = vec![Some(host.name.to_ascii_lowercase()), text(host, ADDRESS), text(host, "ip")];
+        let mut own =
+            vec![Some(host.name.to_ascii_lowercase()), text(host, ADDRESS), text(host, "ip")];
         own.sort();
         own.dedup();
         for name in own.into_iter().flatten() {

@@ -13,7 +13,9 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
     inventory.role_group(MASTERS, &Role::Master, Host::is_master);
     inventory.role_group(ETCD, &Role::Etcd, |host| host.is_etcd_member(topology));
     // Kubespray taints exactly the masters that are not in this group.
-    inventory.role_group(NODES, &Role::Node, |host| host.is_dedicated_node() || host.is_schedulable_node(topology));
+    inventory.role_group(NODES, &Role::Node, |host| {
+        host.is_dedicated_node() || host.is_schedulable_node(topology)
+    });
     // Releases before 2.27 do not work this group out themselves.
     let reflector = Role::Custom(REFLECTORS.into());
     inventory.group(KUBELETS, |host| host.is_master() || host.is_node() || host.has(&reflector));
@@ -28,7 +30,10 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
         && cluster.vars().get(BALANCER).is_none()
     {
         let port = i64::from(cluster.api_port());
-        inventory.derive(BALANCER, Value::map([("address", Value::from(endpoint.address())), ("port", port.into())]));
+        inventory.derive(
+            BALANCER,
+            Value::map([("address", Value::from(endpoint.address())), ("port", port.into())]),
+        );
         inventory.derive("apiserver_loadbalancer_domain_name", endpoint.machine.internal_name());
     }
     let ours = cluster.vars().get(settings::PROXY_EXCLUDE).and_then(Value::as_str);

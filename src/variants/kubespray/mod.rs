@@ -8,7 +8,9 @@ mod validate;
 
 use anyhow::{Context, Result};
 
-use super::{Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
+use super::{
+    Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace,
+};
 use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
 use crate::import::Importer;
 use crate::inventory::Inventory;
@@ -35,7 +37,8 @@ pub(super) fn variants() -> Vec<Box<dyn Variant>> {
 
 impl Variant for Kubespray {
     fn profile(&self) -> Profile {
-        let mut profile = Profile::new("kubespray", "Kubernetes by Kubespray; needs a checkout of it", &VERSIONS);
+        let mut profile =
+            Profile::new("kubespray", "Kubernetes by Kubespray; needs a checkout of it", &VERSIONS);
         profile.questions = &[settings::PROXY_HTTP];
         profile.facts = &["ip", "hostname"];
         profile.renames_machines = true;
@@ -47,13 +50,16 @@ impl Variant for Kubespray {
         let version = Version::parse(typed)
             .filter(|version| version.major == 1 && !typed.contains(['+', '-']))
             .context("give the version of Kubernetes, as in 1.35.4")?;
-        let offered = || VERSIONS.into_iter().filter_map(Version::parse).find(|offered| version.covers(*offered));
+        let offered = || {
+            VERSIONS.into_iter().filter_map(Version::parse).find(|offered| version.covers(*offered))
+        };
         let version = version
             .patch
             .map(|_| version)
             .or_else(offered)
             .with_context(|| format!("name the patch release too, as in {version}.0"))?;
-        let prefix = if typed.starts_with('v') && version.release() <= LAST_WITH_V { "v" } else { "" };
+        let prefix =
+            if typed.starts_with('v') && version.release() <= LAST_WITH_V { "v" } else { "" };
         let mut rules = Rules::new(&format!("{prefix}{version}"));
         rules.node_version = version.to_string();
         rules.installs_balancer = false;
@@ -61,7 +67,10 @@ impl Variant for Kubespray {
         rules.names_hosts_by_hostname = true;
         rules.groups = &[MASTERS, NODES, KUBELETS];
         let (pods, services) = if is_ipv6(vars) {
-            rules.set_default_networks("fd85:ee78:d8a6:8607::1:0/112", "fd85:ee78:d8a6:8607::1000/116");
+            rules.set_default_networks(
+                "fd85:ee78:d8a6:8607::1:0/112",
+                "fd85:ee78:d8a6:8607::1000/116",
+            );
             ("kube_pods_subnet_ipv6", "kube_service_addresses_ipv6")
         } else {
             rules.set_default_networks("10.233.64.0/18", "10.233.0.0/18");
@@ -107,11 +116,13 @@ impl Variant for Kubespray {
             EtcdAccess::new(&file("ca.crt"), &file("peer.crt"), &file("peer.key"), &snapshot)
         } else {
             // The files are named after the host, and the first member keeps those of all.
-            let file = |name| format!(r#""$(sed -n 's/^ETCD_PEER_{name}_FILE=//p' /etc/etcd.env)""#);
+            let file =
+                |name| format!(r#""$(sed -n 's/^ETCD_PEER_{name}_FILE=//p' /etc/etcd.env)""#);
             EtcdAccess::new(&file("TRUSTED_CA"), &file("CERT"), &file("KEY"), &snapshot)
         });
         access.certificates = "/etc/kubernetes/ssl/*.crt /etc/kubernetes/ssl/etcd/*.crt";
-        access.awaits_pod_network = matches!(text(cluster, "kube_network_plugin"), Some("none" | "cni"));
+        access.awaits_pod_network =
+            matches!(text(cluster, "kube_network_plugin"), Some("none" | "cni"));
         access.components = super::Component::usual();
         access.has_dns = cluster.setting("dns_mode").is_none();
         Some(access)
@@ -133,7 +144,8 @@ fn text<'a>(cluster: &'a Cluster, name: &str) -> Option<&'a str> {
 
 /// Whether the cluster has IPv6 only.
 fn is_ipv6(vars: &Vars) -> bool {
-    let is_ipv6_range = |key| vars.get(key).and_then(Value::as_str).is_some_and(|range| range.contains(':'));
+    let is_ipv6_range =
+        |key| vars.get(key).and_then(Value::as_str).is_some_and(|range| range.contains(':'));
     [settings::POD_CIDR, settings::SERVICE_CIDR].into_iter().any(is_ipv6_range)
         || vars.get("ipv4_stack").and_then(Value::as_bool) == Some(false)
 }

@@ -4,9 +4,22 @@ use super::text;
 use crate::config::{Cluster, Host, Value};
 use crate::variants::{Callers, Need, Port, Requirements};
 
-/// Kubespray goes by Ansible's names for these, and the user can waive the list, so it is only advice.
-const DISTRIBUTIONS: &[&str] =
-    &["amzn", "centos", "debian", "fedora", "flatcar", "kylin", "ol", "openeuler", "rhel", "suse", "ubuntu", "uos"];
+/// Kubespray goes by Ansible's names for these, and the user can waive the list, so it is only
+/// advice.
+const DISTRIBUTIONS: &[&str] = &[
+    "amzn",
+    "centos",
+    "debian",
+    "fedora",
+    "flatcar",
+    "kylin",
+    "ol",
+    "openeuler",
+    "rhel",
+    "suse",
+    "ubuntu",
+    "uos",
+];
 
 pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     let flag = |name| cluster.var(host, name).and_then(Value::as_bool);
@@ -22,9 +35,13 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     if !has_kubelet {
         return needs;
     }
-    let (variable, megabytes) =
-        if host.is_master() { ("minimal_master_memory_mb", 1500) } else { ("minimal_node_memory_mb", 1024) };
-    let is_checked = flag("ignore_assert_errors") != Some(true) && cluster.var(host, variable).is_none();
+    let (variable, megabytes) = if host.is_master() {
+        ("minimal_master_memory_mb", 1500)
+    } else {
+        ("minimal_node_memory_mb", 1024)
+    };
+    let is_checked =
+        flag("ignore_assert_errors") != Some(true) && cluster.var(host, variable).is_none();
     needs.memory = Some(Need::enforced_if(is_checked, megabytes << 20));
     needs.cpus = host.is_master().then(|| Need::advised(2));
     needs.distributions = Some(Need::advised(DISTRIBUTIONS));
@@ -37,10 +54,12 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
         needs.ports.push(Port::tcp(10257, "the controller manager", Callers::Nobody));
         needs.ports.push(Port::tcp(10259, "the scheduler", Callers::Nobody));
     }
-    let has_default_calico =
-        cluster.setting("kube_network_plugin").is_none() || text(cluster, "kube_network_plugin") == Some("calico");
+    let has_default_calico = cluster.setting("kube_network_plugin").is_none()
+        || text(cluster, "kube_network_plugin") == Some("calico");
     if has_default_calico
-        && ["calico_network_backend", "calico_vxlan_port"].iter().all(|own| cluster.setting(own).is_none())
+        && ["calico_network_backend", "calico_vxlan_port"]
+            .iter()
+            .all(|own| cluster.setting(own).is_none())
     {
         needs.ports.push(Port::udp(4789, "Calico's tunnels", Callers::Nodes));
     }

@@ -21,7 +21,8 @@ impl Importer for OpenShift {
         ]);
         layout.parent = Some(PARENT);
         layout.other_members = &["glusterfs", "glusterfs_registry"];
-        layout.old_names = &[("new_masters", "masters"), ("new_nodes", "nodes"), ("new_etcd", "etcd")];
+        layout.old_names =
+            &[("new_masters", "masters"), ("new_nodes", "nodes"), ("new_etcd", "etcd")];
         layout.cluster_variables = &[
             "deployment_type",
             "openshift_deployment_type",
@@ -50,9 +51,11 @@ impl Importer for OpenShift {
         }
         adopt_hosts(draft, release);
         let has = |role| draft.hosts.iter().filter(|host| host.entry.has(&role)).count();
-        let (masters, balancers, stores) = (has(Role::Master), has(Role::Balancer), has(Role::Storage));
+        let (masters, balancers, stores) =
+            (has(Role::Master), has(Role::Balancer), has(Role::Storage));
         if masters > 1 && balancers == 0 {
-            draft.balancer = draft.var(settings::CLUSTER_NAME).and_then(Value::as_str).map(str::to_owned);
+            draft.balancer =
+                draft.var(settings::CLUSTER_NAME).and_then(Value::as_str).map(str::to_owned);
         }
         if balancers > 0 || draft.balancer.is_some() {
             warn_if_derived(draft, settings::PUBLIC_CLUSTER_NAME, "the balancer's name");
@@ -66,7 +69,8 @@ impl Importer for OpenShift {
 /// For what ooinstall derives, where upstream's default is something else.
 fn warn_if_derived(draft: &mut Draft, name: &str, value: &str) {
     if draft.var(name).is_none() {
-        let finding = Finding::warning("new-default", format!("`{name}` was not set, and will be {value}"));
+        let finding =
+            Finding::warning("new-default", format!("`{name}` was not set, and will be {value}"));
         draft.report(finding.fix("if the cluster has another value, set that in the config"));
     }
 }
@@ -83,10 +87,16 @@ fn product(draft: &Draft) -> Option<OpenShift> {
 fn adopt_product(chosen: OpenShift, draft: &mut Draft) {
     let fix = "name the product with --variant: origin, openshift-enterprise or atomic-enterprise";
     match product(draft) {
-        None => draft.report(Finding::warning("assumed-variant", "no deployment type tells the product").fix(fix)),
+        None => draft.report(
+            Finding::warning("assumed-variant", "no deployment type tells the product").fix(fix),
+        ),
         Some(found) if found != chosen => {
             draft.report(
-                Finding::warning("other-variant", "the inventory's deployment type is another, and wins").fix(fix),
+                Finding::warning(
+                    "other-variant",
+                    "the inventory's deployment type is another, and wins",
+                )
+                .fix(fix),
             );
         }
         Some(_) => {}
@@ -95,44 +105,55 @@ fn adopt_product(chosen: OpenShift, draft: &mut Draft) {
 
 /// The original installer leaked its own keys, and wrote `None` for what was not set.
 fn discard_leftovers(draft: &mut Draft) {
-    let is_unset = |value: &Value| matches!(value, Value::Null) || matches!(value.as_str(), Some("" | "None"));
-    let mut gone: Vec<_> = ["connect_to"].into_iter().filter(|name| draft.discard(name, |_| true)).collect();
+    let is_unset =
+        |value: &Value| matches!(value, Value::Null) || matches!(value.as_str(), Some("" | "None"));
+    let mut gone: Vec<_> =
+        ["connect_to"].into_iter().filter(|name| draft.discard(name, |_| true)).collect();
     let optional = [settings::CLUSTER_NAME, settings::PUBLIC_CLUSTER_NAME];
     gone.extend(optional.into_iter().filter(|name| draft.discard(name, is_unset)));
     if !gone.is_empty() {
-        draft.report(Finding::note("leftovers", format!("left out, as unset or read by nothing: {}", list(gone))));
+        draft.report(Finding::note(
+            "leftovers",
+            format!("left out, as unset or read by nothing: {}", list(gone)),
+        ));
     }
 }
 
 /// Settles the version, and returns the N of 3.N.
 fn adopt_release(draft: &mut Draft) -> u32 {
     let has_node_groups = draft.var(GROUP_NAME).is_some();
-    let stated = [RELEASE, "openshift_image_tag", "openshift_pkg_version"].into_iter().find_map(|name| {
-        let text = draft.var(name)?.as_str()?.trim_start_matches('-').trim_end_matches(['*', '.']);
-        match Version::parse(text)?.minor {
-            // Unquoted, 3.10 is read as 3.1.
-            1 if has_node_groups => Some(10),
-            minor => Some(minor),
-        }
-    });
+    let stated =
+        [RELEASE, "openshift_image_tag", "openshift_pkg_version"].into_iter().find_map(|name| {
+            let text =
+                draft.var(name)?.as_str()?.trim_start_matches('-').trim_end_matches(['*', '.']);
+            match Version::parse(text)?.minor {
+                // Unquoted, 3.10 is read as 3.1.
+                1 if has_node_groups => Some(10),
+                minor => Some(minor),
+            }
+        });
     let named = draft.version.as_deref().and_then(Version::parse).map(|version| version.minor);
     let release = named.or(stated).unwrap_or_else(|| guess_release(draft));
     let version = draft.version.get_or_insert_with(|| format!("3.{release}")).clone();
     // From 3.10 the variable is derived, and one that stayed behind would hold back an upgrade.
-    let is_bare = |own: &Value| own.as_str().and_then(Version::parse).is_some_and(|own| own.patch.is_none());
+    let is_bare =
+        |own: &Value| own.as_str().and_then(Version::parse).is_some_and(|own| own.patch.is_none());
     if release >= 10 {
         draft.discard(RELEASE, is_bare);
     }
     if let Some(stated) = stated.filter(|stated| *stated != release) {
-        draft
-            .report(Finding::warning("changed-version", format!("the inventory is for 3.{stated}, not for {version}")));
+        draft.report(Finding::warning(
+            "changed-version",
+            format!("the inventory is for 3.{stated}, not for {version}"),
+        ));
     }
     release
 }
 
 fn guess_release(draft: &mut Draft) -> u32 {
-    let is_cordoned_master =
-        |host: &DraftHost| host.entry.is_master() && host.vars.get(SCHEDULABLE).and_then(Value::as_bool) == Some(false);
+    let is_cordoned_master = |host: &DraftHost| {
+        host.entry.is_master() && host.vars.get(SCHEDULABLE).and_then(Value::as_bool) == Some(false)
+    };
     let (release, why) = if draft.var(GROUP_NAME).is_some() {
         (NEWEST, "has node groups")
     } else if !draft.hosts.iter().any(|host| host.entry.has(&Role::Etcd)) {
@@ -142,9 +163,11 @@ fn guess_release(draft: &mut Draft) -> u32 {
     } else {
         (9, "has no node groups")
     };
-    let message = format!("the inventory names no release; 3.{release} is assumed, as the newest that {why}");
+    let message =
+        format!("the inventory names no release; 3.{release} is assumed, as the newest that {why}");
     draft.report(
-        Finding::warning("assumed-version", message).fix("if the cluster runs another, pass --variant-version"),
+        Finding::warning("assumed-version", message)
+            .fix("if the cluster runs another, pass --variant-version"),
     );
     release
 }

@@ -10,7 +10,11 @@ pub(super) const SCHEDULABLE: &str = "openshift_schedulable";
 pub(super) const LABELS: &str = "openshift_node_labels";
 pub(super) const DEPLOYMENT_TYPES: [&str; 2] = ["deployment_type", "openshift_deployment_type"];
 
-pub(super) fn build<'a>(product: OpenShift, cluster: &'a Cluster, joining: &[&Host]) -> Inventory<'a> {
+pub(super) fn build<'a>(
+    product: OpenShift,
+    cluster: &'a Cluster,
+    joining: &[&Host],
+) -> Inventory<'a> {
     let mut inventory = Inventory::new(cluster, "OSEv3");
     inventory.derive_become();
     add_groups(&mut inventory, cluster, joining);
@@ -57,7 +61,11 @@ fn add_product(inventory: &mut Inventory, product: OpenShift, cluster: &Cluster)
         OpenShift::Atomic => "atomic-enterprise",
     };
     // 3.7 rejects a pair that differs, so the user's choice of one sets both.
-    let chosen = DEPLOYMENT_TYPES.iter().find_map(|name| cluster.vars().get(name)).cloned().unwrap_or(derived.into());
+    let chosen = DEPLOYMENT_TYPES
+        .iter()
+        .find_map(|name| cluster.vars().get(name))
+        .cloned()
+        .unwrap_or(derived.into());
     for name in DEPLOYMENT_TYPES {
         inventory.derive(name, chosen.clone());
     }
@@ -72,7 +80,9 @@ fn add_product(inventory: &mut Inventory, product: OpenShift, cluster: &Cluster)
 }
 
 fn add_balancer(inventory: &mut Inventory, cluster: &Cluster) {
-    let Some(endpoint) = cluster.endpoint().filter(|endpoint| endpoint.is_balanced()) else { return };
+    let Some(endpoint) = cluster.endpoint().filter(|endpoint| endpoint.is_balanced()) else {
+        return;
+    };
     if release(cluster) <= 7 {
         inventory.derive("openshift_master_cluster_method", "native");
     }

@@ -9,13 +9,16 @@ mod validate;
 
 use anyhow::{Result, bail};
 
-use super::{Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace};
+use super::{
+    Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace,
+};
 use crate::config::{Cluster, Host, Rules, Vars, Version, settings};
 use crate::import::Importer;
 use crate::inventory::{Format, Inventory};
 use crate::report::Finding;
 
-const RELEASES: [&str; 12] = ["3.11", "3.10", "3.9", "3.8", "3.7", "3.6", "3.5", "3.4", "3.3", "3.2", "3.1", "3.0"];
+const RELEASES: [&str; 12] =
+    ["3.11", "3.10", "3.9", "3.8", "3.7", "3.6", "3.5", "3.4", "3.3", "3.2", "3.1", "3.0"];
 const NEWEST: u32 = 11;
 const LAST_ATOMIC: u32 = 6;
 
@@ -39,7 +42,9 @@ impl Variant for OpenShift {
     fn profile(&self) -> Profile {
         let mut profile = match self {
             Self::Origin => Profile::new("origin", "OpenShift Origin (OKD) 3.x", &RELEASES),
-            Self::Enterprise => Profile::new("openshift-enterprise", "OpenShift Container Platform 3.x", &RELEASES),
+            Self::Enterprise => {
+                Profile::new("openshift-enterprise", "OpenShift Container Platform 3.x", &RELEASES)
+            }
             Self::Atomic => Profile::new(
                 "atomic-enterprise",
                 "Atomic Enterprise Platform 3.x",
@@ -79,20 +84,31 @@ impl Variant for OpenShift {
         rules.masters_have_kubelets = false;
         rules.allows_two_masters = false;
         rules.needs_balancer = true;
-        rules.groups = &["OSEv3", "masters", "nodes", "lb", "nfs", "new_masters", "new_nodes", "new_etcd"];
+        rules.groups =
+            &["OSEv3", "masters", "nodes", "lb", "nfs", "new_masters", "new_nodes", "new_etcd"];
         rules.unused_questions = if matches!(release, 0 | 11) { &["containerized"] } else { &[] };
         rules.api_port = 8443;
-        rules.set_default_networks(if release <= 3 { "10.1.0.0/16" } else { "10.128.0.0/14" }, "172.30.0.0/16");
+        rules.set_default_networks(
+            if release <= 3 { "10.1.0.0/16" } else { "10.128.0.0/14" },
+            "172.30.0.0/16",
+        );
         rules.variables = vec![
             (settings::SSH_USER, settings::SSH_USER),
             (settings::POD_CIDR, "osm_cluster_network_cidr"),
-            (settings::SERVICE_CIDR, if release == 0 { "openshift_master_portal_net" } else { "openshift_portal_net" }),
+            (
+                settings::SERVICE_CIDR,
+                if release == 0 { "openshift_master_portal_net" } else { "openshift_portal_net" },
+            ),
             (settings::PROXY_HTTP, "openshift_http_proxy"),
             (settings::PROXY_HTTPS, "openshift_https_proxy"),
             (settings::PROXY_EXCLUDE, "openshift_no_proxy"),
             (
                 settings::SUBDOMAIN,
-                if release == 0 { "osm_default_subdomain" } else { "openshift_master_default_subdomain" },
+                if release == 0 {
+                    "osm_default_subdomain"
+                } else {
+                    "openshift_master_default_subdomain"
+                },
             ),
             (settings::CLUSTER_NAME, settings::CLUSTER_NAME),
             (settings::PUBLIC_CLUSTER_NAME, settings::PUBLIC_CLUSTER_NAME),
@@ -120,7 +136,11 @@ impl Variant for OpenShift {
 
     fn access(&self, cluster: &Cluster) -> Option<Access> {
         let release = release(cluster);
-        let folder = if release == 0 && *self == Self::Enterprise { "/etc/openshift" } else { "/etc/origin" };
+        let folder = if release == 0 && *self == Self::Enterprise {
+            "/etc/openshift"
+        } else {
+            "/etc/origin"
+        };
         let mut access = Access::new("oc", &format!("{folder}/master/admin.kubeconfig"));
         access.any_address_flags = "";
         access.health = r#"curl -gksS --fail --noproxy '*' --max-time 5 "$server/healthz""#;
@@ -135,7 +155,8 @@ impl Variant for OpenShift {
         access.shows_workloads = release >= 7;
         // Before 3.7 they are part of a single master's one process.
         if release >= 7 {
-            access.components = vec![super::Component::on_port("scheduler and controller manager", "8444")];
+            access.components =
+                vec![super::Component::on_port("scheduler and controller manager", "8444")];
         }
         access.certificates = "/etc/origin/master/master.server.crt /etc/origin/master/admin.crt /etc/etcd/server.crt";
         let mut etcd = EtcdAccess::new(

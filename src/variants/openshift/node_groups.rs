@@ -18,12 +18,15 @@ struct BuiltIn {
 const MASTER: BuiltIn = BuiltIn { name: "node-config-master", roles: &["master"] };
 const INFRA: BuiltIn = BuiltIn { name: "node-config-infra", roles: &["infra"] };
 const COMPUTE: BuiltIn = BuiltIn { name: "node-config-compute", roles: &["compute"] };
-const MASTER_INFRA: BuiltIn = BuiltIn { name: "node-config-master-infra", roles: &["master", "infra"] };
-const ALL_IN_ONE: BuiltIn = BuiltIn { name: "node-config-all-in-one", roles: &["master", "infra", "compute"] };
+const MASTER_INFRA: BuiltIn =
+    BuiltIn { name: "node-config-master-infra", roles: &["master", "infra"] };
+const ALL_IN_ONE: BuiltIn =
+    BuiltIn { name: "node-config-all-in-one", roles: &["master", "infra", "compute"] };
 
 /// Whether the user marked the node for the router and the registry.
 pub(super) fn is_infra(cluster: &Cluster, host: &Host) -> bool {
-    let labelled = cluster.var(host, LABELS).and_then(|labels| labels.get("region")?.as_str()) == Some("infra");
+    let labelled = cluster.var(host, LABELS).and_then(|labels| labels.get("region")?.as_str())
+        == Some("infra");
     let grouped = cluster
         .var(host, GROUP_NAME)
         .and_then(Value::as_str)
@@ -37,8 +40,11 @@ fn selects_infra(label: (&str, &str)) -> bool {
 
 /// The labels that no built-in group gives.
 pub(super) fn other_labels(host: &Host) -> Vec<String> {
-    let mut labels: Vec<_> =
-        host.labels().filter(|label| !selects_infra(*label)).map(|(key, value)| format!("{key}={value}")).collect();
+    let mut labels: Vec<_> = host
+        .labels()
+        .filter(|label| !selects_infra(*label))
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect();
     labels.sort();
     labels
 }
@@ -72,8 +78,8 @@ pub(super) fn add(inventory: &mut Inventory, cluster: &Cluster) {
     }
     if !own_groups.is_empty() {
         // The list replaces the built-in one.
-        let built_in =
-            [MASTER, INFRA, COMPUTE, MASTER_INFRA, ALL_IN_ONE].map(|group| define(group.name, group, Vec::new()));
+        let built_in = [MASTER, INFRA, COMPUTE, MASTER_INFRA, ALL_IN_ONE]
+            .map(|group| define(group.name, group, Vec::new()));
         inventory.derive(GROUPS, Value::list(built_in.into_iter().chain(own_groups.into_values())));
     }
 }

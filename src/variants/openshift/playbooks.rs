@@ -26,16 +26,26 @@ pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Tool
     };
     (toolchain.oldest_ansible, toolchain.ansible_below) = (oldest.into(), Some(below.into()));
     // Ansible of that age uses parts of Jinja2 that 3.1 removed.
-    toolchain.pip = [&format!("ansible=={pinned}"), "jinja2<3.1", "markupsafe<2.1", "passlib", "pyOpenSSL", "six"]
-        .map(str::to_owned)
-        .into();
+    toolchain.pip = [
+        &format!("ansible=={pinned}"),
+        "jinja2<3.1",
+        "markupsafe<2.1",
+        "passlib",
+        "pyOpenSSL",
+        "six",
+    ]
+    .map(str::to_owned)
+    .into();
     toolchain.pythons = match release {
         ..=7 => &["python3.6"],
         8..=10 => &["python3.7", "python3.6"],
         _ => &["python3.8", "python3.9", "python3.7", "python3.6", "python3.10", "python3.11"],
     };
     // The checkout's ansible.cfg shares one fact cache among all clusters.
-    toolchain.env.push(("ANSIBLE_CACHE_PLUGIN_CONNECTION", workspace.state.join("facts").display().to_string()));
+    toolchain.env.push((
+        "ANSIBLE_CACHE_PLUGIN_CONNECTION",
+        workspace.state.join("facts").display().to_string(),
+    ));
     Ok(toolchain)
 }
 
@@ -58,12 +68,17 @@ fn check_checkout(folder: &Path, release: u32) -> Result<()> {
         );
     }
     // Only git checkouts have this file, and those before 3.2 all call themselves 3.0.
-    let packaging = std::fs::read_to_string(folder.join(".tito/packages/openshift-ansible")).unwrap_or_default();
-    if let Some(found) =
-        Version::parse(&packaging).filter(|found| found.release() != (3, release) && (found.minor, release) != (0, 1))
+    let packaging = std::fs::read_to_string(folder.join(".tito/packages/openshift-ansible"))
+        .unwrap_or_default();
+    if let Some(found) = Version::parse(&packaging)
+        .filter(|found| found.release() != (3, release) && (found.minor, release) != (0, 1))
     {
-        let message =
-            format!("{} holds the playbooks of {}.{}, not of 3.{release}", folder.display(), found.major, found.minor);
+        let message = format!(
+            "{} holds the playbooks of {}.{}, not of 3.{release}",
+            folder.display(),
+            found.major,
+            found.minor
+        );
         bail!(Finding::error("playbooks-release", message).fix(fix));
     }
     Ok(())
@@ -72,13 +87,15 @@ fn check_checkout(folder: &Path, release: u32) -> Result<()> {
 pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     let release = release(job.cluster);
     let playbook = |path: &str| Playbook::new(format!("playbooks/{path}"));
-    let scale_up =
-        |part: &str| playbook(&format!("{}openshift-{part}/scaleup.yml", if release <= 7 { "byo/" } else { "" }));
+    let scale_up = |part: &str| {
+        playbook(&format!("{}openshift-{part}/scaleup.yml", if release <= 7 { "byo/" } else { "" }))
+    };
     let has_etcd_member = job.hosts.iter().any(|host| host.is_etcd_member(job.cluster.topology()));
     let is_control_plane = has_etcd_member || job.hosts.iter().any(|host| host.is_master());
     let by_hand = "follow the release's own manual, then edit the config";
     // A node group must exist before a node of it joins.
-    let needs_groups = release >= 10 && job.hosts.iter().any(|host| node_groups::gets_own_group(job.cluster, host));
+    let needs_groups = release >= 10
+        && job.hosts.iter().any(|host| node_groups::gets_own_group(job.cluster, host));
     let node_groups = needs_groups.then(|| playbook("openshift-master/openshift_node_group.yml"));
     if job.operation == Operation::Install {
         crate::variants::checkout::refuse_blank_founder(job)?;
@@ -86,7 +103,11 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     Ok(match job.operation {
         Operation::Install if release <= 7 => vec![playbook("byo/config.yml")],
         Operation::Install => vec![playbook("prerequisites.yml"), playbook("deploy_cluster.yml")],
-        Operation::AddNodes | Operation::AddMaster | Operation::AddEtcd | Operation::Uninstall | Operation::Clean
+        Operation::AddNodes
+        | Operation::AddMaster
+        | Operation::AddEtcd
+        | Operation::Uninstall
+        | Operation::Clean
             if release == 0 =>
         {
             return Err(job.unsupported("add, remove or uninstall hosts", "upgrade to 3.1 first"));
@@ -112,14 +133,20 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         Operation::Uninstall => vec![playbook("adhoc/uninstall.yml")],
         Operation::Upgrade => vec![playbook(&upgrade_path(job, release))],
         // The master scale-up playbook updates HAProxy itself.
-        Operation::Balance | Operation::Route | Operation::Leave | Operation::LeaveDead | Operation::PrepareUpgrade => {
-            Vec::new()
-        }
+        Operation::Balance
+        | Operation::Route
+        | Operation::Leave
+        | Operation::LeaveDead
+        | Operation::PrepareUpgrade => Vec::new(),
     })
 }
 
 fn upgrade_path(job: &Job, release: u32) -> String {
-    let running = job.running_version.as_deref().and_then(Version::parse).map_or(release, |version| version.minor);
+    let running = job
+        .running_version
+        .as_deref()
+        .and_then(Version::parse)
+        .map_or(release, |version| version.minor);
     let folder = match (running, release) {
         (_, 0) => return "adhoc/upgrades/upgrade.yml".into(),
         (0, 1) => "v3_0_to_v3_1".into(),

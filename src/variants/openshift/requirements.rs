@@ -41,7 +41,9 @@ fn hardware(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     };
     let is_on = |check: &str| {
         let names = |value: &Value| {
-            value.as_str().is_some_and(|all| all.split(',').any(|one| [check, "*"].contains(&one.trim())))
+            value
+                .as_str()
+                .is_some_and(|all| all.split(',').any(|one| [check, "*"].contains(&one.trim())))
         };
         !cluster.var(host, "openshift_disable_check").is_some_and(|disabled| disabled.any(&names))
     };
@@ -55,18 +57,26 @@ fn hardware(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
         needs.memory = Some(Need::advised((least * GIB) as u64));
     }
     if is_on("disk_availability") {
-        let folders =
-            [("/var", figure("openshift_check_min_host_disk_gb", disk)), ("/usr/local/bin", 1.0), ("/tmp", 1.0)];
-        needs.disk = folders.map(|(folder, size)| Need::advised((folder, (size * GB) as u64))).into();
+        let folders = [
+            ("/var", figure("openshift_check_min_host_disk_gb", disk)),
+            ("/usr/local/bin", 1.0),
+            ("/tmp", 1.0),
+        ];
+        needs.disk =
+            folders.map(|(folder, size)| Need::advised((folder, (size * GB) as u64))).into();
     }
 }
 
 fn ports(cluster: &Cluster, host: &Host) -> Vec<Port> {
     let is_etcd = host.is_etcd_member(cluster.topology());
-    let has_own_network = cluster.var(host, "openshift_use_openshift_sdn").and_then(Value::as_bool) == Some(false);
+    let has_own_network =
+        cluster.var(host, "openshift_use_openshift_sdn").and_then(Value::as_bool) == Some(false);
     let ports = [
         (host.is_master(), Port::tcp(cluster.api_port(), "the API", Callers::Everyone)),
-        (host.has(&Role::Balancer), Port::tcp(cluster.api_port(), "the API's balancer", Callers::Nodes)),
+        (
+            host.has(&Role::Balancer),
+            Port::tcp(cluster.api_port(), "the API's balancer", Callers::Nodes),
+        ),
         (is_etcd, Port::tcp(2379, "etcd", Callers::Masters)),
         (is_etcd, Port::tcp(2380, "etcd's peers", Callers::Etcd)),
         (host.is_node(), Port::tcp(10250, "the kubelet", Callers::Masters)),

@@ -16,8 +16,10 @@ const FATAL: [(&str, u32, &str); 6] = [
 ];
 
 pub(super) fn findings(product: OpenShift, cluster: &Cluster) -> Vec<Finding> {
-    let mut findings: Vec<_> =
-        [storage, subtype, other_release, infra, compute, labels].iter().filter_map(|check| check(cluster)).collect();
+    let mut findings: Vec<_> = [storage, subtype, other_release, infra, compute, labels]
+        .iter()
+        .filter_map(|check| check(cluster))
+        .collect();
     findings.extend(fatal_variables(cluster));
     if product == OpenShift::Enterprise {
         findings.extend(enterprise(cluster));
@@ -29,7 +31,12 @@ fn storage(cluster: &Cluster) -> Option<Finding> {
     let mut servers = cluster.hosts().iter().filter(|host| host.has(&Role::Storage));
     let (first, second) = (servers.next()?, servers.next()?);
     let finding = Finding::error("two-storage-hosts", "there can be only one storage host");
-    Some(finding.at(second.span("roles")).first_seen(first.span("roles")).fix("keep the `storage` role on one host"))
+    Some(
+        finding
+            .at(second.span("roles"))
+            .first_seen(first.span("roles"))
+            .fix("keep the `storage` role on one host"),
+    )
 }
 
 fn subtype(cluster: &Cluster) -> Option<Finding> {
@@ -48,13 +55,18 @@ fn other_release(cluster: &Cluster) -> Option<Finding> {
         "two-versions",
         format!("`openshift_release` is {own}, but the cluster's version is {}", cluster.version()),
     );
-    Some(finding.at(cluster.span("openshift_release")).fix("remove `openshift_release`, and set `variant_version`"))
+    Some(
+        finding
+            .at(cluster.span("openshift_release"))
+            .fix("remove `openshift_release`, and set `variant_version`"),
+    )
 }
 
 fn infra(cluster: &Cluster) -> Option<Finding> {
     let is_schedulable = |host: &Host| host.is_schedulable_node(cluster.topology());
     let has_infra = cluster.hosts().iter().any(|host| is_infra(cluster, host));
-    let masters_stand_in = release(cluster) >= 10 && !has_infra && cluster.masters().any(is_schedulable);
+    let masters_stand_in =
+        release(cluster) >= 10 && !has_infra && cluster.masters().any(is_schedulable);
     let has_own_selector = cluster
         .vars()
         .get("openshift_hosted_router_selector")
@@ -75,7 +87,8 @@ fn infra(cluster: &Cluster) -> Option<Finding> {
 
 fn compute(cluster: &Cluster) -> Option<Finding> {
     let mut dedicated = cluster.hosts().iter().filter(|host| host.is_dedicated_node());
-    let are_all_infra = cluster.topology().dedicated_nodes > 0 && dedicated.all(|host| is_infra(cluster, host));
+    let are_all_infra =
+        cluster.topology().dedicated_nodes > 0 && dedicated.all(|host| is_infra(cluster, host));
     (release(cluster) >= 9 && are_all_infra).then(|| {
         Finding::warning(
             "no-compute-node",
@@ -87,14 +100,15 @@ fn compute(cluster: &Cluster) -> Option<Finding> {
 
 fn labels(cluster: &Cluster) -> Option<Finding> {
     let labelled = || {
-        cluster
-            .hosts()
-            .iter()
-            .filter(|host| release(cluster) >= 10 && host.is_node() && !node_groups::other_labels(host).is_empty())
+        cluster.hosts().iter().filter(|host| {
+            release(cluster) >= 10 && host.is_node() && !node_groups::other_labels(host).is_empty()
+        })
     };
     let first = labelled().next()?;
-    let stranded: Vec<_> =
-        labelled().filter(|host| !node_groups::gets_own_group(cluster, host)).map(Host::connect_to).collect();
+    let stranded: Vec<_> = labelled()
+        .filter(|host| !node_groups::gets_own_group(cluster, host))
+        .map(Host::connect_to)
+        .collect();
     Some(if stranded.is_empty() {
         Finding::note(
             "node-groups",
@@ -112,11 +126,20 @@ fn labels(cluster: &Cluster) -> Option<Finding> {
 }
 
 fn fatal_variables(cluster: &Cluster) -> impl Iterator<Item = Finding> {
-    FATAL.into_iter().filter(|(_, from, _)| release(cluster) >= *from).filter_map(|(name, from, instead)| {
-        let host = cluster.hosts().iter().find(|host| cluster.var(host, name).is_some())?;
-        let finding = Finding::warning("fatal-variable", format!("the playbooks refuse `{name}` from 3.{from}"));
-        Some(finding.at(cluster.span(name).or(host.span(name))).fix(format!("remove it: {instead}")))
-    })
+    FATAL.into_iter().filter(|(_, from, _)| release(cluster) >= *from).filter_map(
+        |(name, from, instead)| {
+            let host = cluster.hosts().iter().find(|host| cluster.var(host, name).is_some())?;
+            let finding = Finding::warning(
+                "fatal-variable",
+                format!("the playbooks refuse `{name}` from 3.{from}"),
+            );
+            Some(
+                finding
+                    .at(cluster.span(name).or(host.span(name)))
+                    .fix(format!("remove it: {instead}")),
+            )
+        },
+    )
 }
 
 fn enterprise(cluster: &Cluster) -> Option<Finding> {
@@ -128,8 +151,10 @@ fn enterprise(cluster: &Cluster) -> Option<Finding> {
                 .fix("install 3.9"),
         ),
         11 if !is_set("oreg_auth_user") && !is_set("oreg_url") => {
-            let finding =
-                Finding::warning("no-registry-login", "the 3.11 playbooks stop without a login for registry.redhat.io");
+            let finding = Finding::warning(
+                "no-registry-login",
+                "the 3.11 playbooks stop without a login for registry.redhat.io",
+            );
             Some(
                 finding.fix(
                     "set `oreg_auth_user` and `oreg_auth_password` under `deployment`, or `oreg_url` for a mirror",

@@ -10,7 +10,12 @@ use crate::report::{Finding, list};
 impl Choice<'_> {
     pub(super) fn choose_joining(&mut self) -> Refusable<()> {
         let (roster, request) = (self.roster, self.request);
-        for host in roster.cluster.hosts().iter().filter(|host| !host.is_stray && roster.is_joining_kind(host)) {
+        for host in roster
+            .cluster
+            .hosts()
+            .iter()
+            .filter(|host| !host.is_stray && roster.is_joining_kind(host))
+        {
             let is_named = match &request.adding {
                 Adding::Missing => false,
                 Adding::Only(names) if names.contains(host.connect_to()) => true,
@@ -26,13 +31,17 @@ impl Choice<'_> {
         }
         let unreadable = roster.unclaimed_nodes.iter().filter(|node| !node.is_readable());
         let unreadable: Vec<&String> = unreadable.map(|node| &node.name).collect();
-        if !self.joining.is_empty() && !unreadable.is_empty() && !request.ignores_unidentified_nodes {
-            let (held, unreadable) = (list(self.joining.drain(..).map(Host::connect_to)), list(unreadable));
+        if !self.joining.is_empty() && !unreadable.is_empty() && !request.ignores_unidentified_nodes
+        {
+            let (held, unreadable) =
+                (list(self.joining.drain(..).map(Host::connect_to)), list(unreadable));
             let message = format!(
                 "not adding {held}: the record of the node {unreadable} cannot be read, and it might be that machine"
             );
             let hold = Finding::warning("unidentified-node", message);
-            self.holds.push(hold.fix("delete the node if it is stale, or pass --unidentified-nodes ignore"));
+            self.holds.push(
+                hold.fix("delete the node if it is stale, or pass --unidentified-nodes ignore"),
+            );
         }
         Ok(())
     }
@@ -51,11 +60,16 @@ impl Choice<'_> {
 
     fn set_aside(&mut self, host: &Host, why: &str, is_named: bool) -> Refusable<()> {
         if is_named {
-            let finding = Finding::error("cannot-add", format!("{} cannot be added: {why}", host.connect_to()));
+            let finding = Finding::error(
+                "cannot-add",
+                format!("{} cannot be added: {why}", host.connect_to()),
+            );
             return refuse(finding.fix("see `ooinstall preflight`"));
         }
-        let finding =
-            Finding::warning("unidentified-host", format!("cannot tell whether this host is in the cluster: {why}"));
+        let finding = Finding::warning(
+            "unidentified-host",
+            format!("cannot tell whether this host is in the cluster: {why}"),
+        );
         let finding = finding.on(host.connect_to());
         if self.request.ignores_unidentified_hosts {
             self.notes.push(finding);
@@ -70,7 +84,8 @@ impl Choice<'_> {
     fn needs_joining(&self, host: &Host) -> Refusable<bool> {
         let (roster, name) = (self.roster, host.connect_to());
         let presence = roster.presence(host);
-        if presence == Presence::Unknown || presence == Presence::Foreign && roster.is_inside(host) {
+        if presence == Presence::Unknown || presence == Presence::Foreign && roster.is_inside(host)
+        {
             return Ok(false);
         }
         running::refuse_foreign([host], roster.survey, roster.family)?;
@@ -82,11 +97,13 @@ impl Choice<'_> {
         } else if presence == Presence::Blank && roster.is_inside(host) {
             return refuse(replaced_machine(host));
         } else if has_other_role(roster, host) {
-            let finding =
-                Finding::error("cannot-change", "a node cannot become a master in place, nor a master a node");
-            return refuse(
-                finding.on(name).fix(format!("restore its roles, run `ooinstall remove {name}`, and add it again")),
+            let finding = Finding::error(
+                "cannot-change",
+                "a node cannot become a master in place, nor a master a node",
             );
+            return refuse(finding.on(name).fix(format!(
+                "restore its roles, run `ooinstall remove {name}`, and add it again"
+            )));
         }
         let lacks_node = host.has_kubelet(roster.cluster.topology()) && roster.node(host).is_none();
         Ok(lacks_node || roster.lacks_member(host) || !roster.is_inside(host))
@@ -94,15 +111,20 @@ impl Choice<'_> {
 
     pub(super) fn refuse_bad_join(&self) -> Refusable<()> {
         let roster = self.roster;
-        let adds_master = self.joining.iter().any(|host| host.is_master() && !roster.is_inside(host));
+        let adds_master =
+            self.joining.iter().any(|host| host.is_master() && !roster.is_inside(host));
         if adds_master && self.wanted.has_fragile_pair() {
-            let finding = Finding::error(TWO_MASTERS, "this would leave two masters, which are less safe than one");
+            let finding = Finding::error(
+                TWO_MASTERS,
+                "this would leave two masters, which are less safe than one",
+            );
             return refuse(finding.fix("add two at once, to make three"));
         }
         if !self.joining.is_empty()
             && self.request.upgrading == Upgrading::Nothing
             && let Some(wanted) = Version::parse(&roster.cluster.rules().node_version)
-            && let Some(running) = roster.node(self.lead).and_then(|node| Version::parse(node.version.as_deref()?))
+            && let Some(running) =
+                roster.node(self.lead).and_then(|node| Version::parse(node.version.as_deref()?))
             && !wanted.covers(running)
         {
             let finding = Finding::error(

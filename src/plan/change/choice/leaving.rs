@@ -8,7 +8,13 @@ use crate::report::{Finding, list};
 
 impl Choice<'_> {
     pub(super) fn choose_named_removals(&mut self) -> Refusable<()> {
-        for host in self.roster.cluster.hosts().iter().filter(|host| self.request.leaving.contains(host.connect_to())) {
+        for host in self
+            .roster
+            .cluster
+            .hosts()
+            .iter()
+            .filter(|host| self.request.leaving.contains(host.connect_to()))
+        {
             self.refuse_unsafe_removal(host)?;
             self.leaving.push(host);
         }
@@ -19,7 +25,9 @@ impl Choice<'_> {
         let (roster, request, name) = (self.roster, self.request, host.connect_to());
         if host.has(&Role::Balancer) {
             let finding = Finding::error("cannot-remove", format!("{name} is the load balancer"));
-            return refuse(finding.fix("replace or delete it in the config, and run `ooinstall apply`"));
+            return refuse(
+                finding.fix("replace or delete it in the config, and run `ooinstall apply`"),
+            );
         }
         if !roster.is_joining_kind(host) {
             return Ok(());
@@ -28,11 +36,16 @@ impl Choice<'_> {
             && let Some(why) = roster.silence(host)
         {
             let finding = Finding::error("unreachable", format!("{name} cannot be cleaned: {why}"));
-            return refuse(finding.fix(format!("if it is gone for good, run `ooinstall remove --dead {name}`")));
+            return refuse(
+                finding
+                    .fix(format!("if it is gone for good, run `ooinstall remove --dead {name}`")),
+            );
         }
         if request.are_dead && roster.is_up(host) {
             let finding = Finding::error("not-dead", format!("{name} answers and is healthy"));
-            return refuse(finding.fix("remove it without --dead, so that it is drained and cleaned"));
+            return refuse(
+                finding.fix("remove it without --dead, so that it is drained and cleaned"),
+            );
         }
         if request.are_dead
             && let Some(node) = roster.node(host).filter(|node| node.is_ready)
@@ -49,8 +62,10 @@ impl Choice<'_> {
             return refuse(Finding::error("other-machine", message).fix(fix));
         }
         if self.might_be_a_stray(host) && !request.ignores_unidentified_hosts {
-            let finding =
-                Finding::error("unidentified-host", format!("cannot tell which of the cluster's nodes is {name}"));
+            let finding = Finding::error(
+                "unidentified-host",
+                format!("cannot tell which of the cluster's nodes is {name}"),
+            );
             return refuse(finding.fix(
                 "give it its `hostname` in the config; or pass --unidentified-hosts ignore, to edit the config only",
             ));
@@ -58,7 +73,8 @@ impl Choice<'_> {
         Ok(())
     }
 
-    /// Whether a configured host has no node or member, while one that the config seems to lack could be its own.
+    /// Whether a configured host has no node or member, while one that the config seems to lack
+    /// could be its own.
     pub(super) fn might_be_a_stray(&self, host: &Host) -> bool {
         self.is_unidentified(host) && self.roster.has_outsiders()
     }
@@ -75,8 +91,9 @@ impl Choice<'_> {
         if roster.is_inside(host) {
             return false;
         }
-        let has_known_name = roster.record.identity(host).is_some_and(|identity| identity.node.is_some())
-            || roster.product(host).is_some_and(|product| product.node.is_some());
+        let has_known_name =
+            roster.record.identity(host).is_some_and(|identity| identity.node.is_some())
+                || roster.product(host).is_some_and(|product| product.node.is_some());
         match roster.presence(host) {
             Presence::Unknown | Presence::Foreign => !has_known_name,
             Presence::Installed => !has_known_name && !roster.is_unfinished(host),
@@ -92,19 +109,26 @@ impl Choice<'_> {
         }
         let names = list(strays.iter().map(|stray| stray.connect_to()));
         if !self.request.prunes {
-            let finding = Finding::note("stray-node", format!("in the cluster but not in the config: {names}"));
+            let finding = Finding::note(
+                "stray-node",
+                format!("in the cluster but not in the config: {names}"),
+            );
             self.notes.push(finding.fix("`ooinstall apply --prune` removes them"));
             return;
         }
-        let unidentified: Vec<&Host> = hosts.iter().filter(|host| self.might_be_a_stray(host)).collect();
+        let unidentified: Vec<&Host> =
+            hosts.iter().filter(|host| self.might_be_a_stray(host)).collect();
         // No switch prunes what may be the healthy member of a configured host.
-        let has_working_etcd = unidentified.iter().any(|host| self.roster.etcd_health(host).is_ok());
+        let has_working_etcd =
+            unidentified.iter().any(|host| self.roster.etcd_health(host).is_ok());
         if unidentified.is_empty() || self.request.ignores_unidentified_hosts && !has_working_etcd {
             self.leaving.extend(strays);
             return;
         }
         let unidentified = list(unidentified.iter().map(|host| host.connect_to()));
-        let message = format!("not pruning {names}: {unidentified} cannot be identified, and might be that machine");
+        let message = format!(
+            "not pruning {names}: {unidentified} cannot be identified, and might be that machine"
+        );
         let fix = if has_working_etcd {
             "set the `ip` of each master to the address in its etcd member's peer URL"
         } else {

@@ -1,5 +1,5 @@
-//! Decides who leaves, who joins and who is upgraded, and what must be refused or held back. No step is
-//! made here.
+//! Decides who leaves, who joins and who is upgraded, and what must be refused or held back. No
+//! step is made here.
 
 mod joining;
 mod leaving;
@@ -23,7 +23,8 @@ pub(super) struct Choice<'a> {
     pub moves_endpoint: bool,
     /// The balancer is broken, or does not list the masters that there are.
     pub mends_balancer: bool,
-    /// The hosts that will be in the cluster in the end: neither those held back, nor those that leave.
+    /// The hosts that will be in the cluster in the end: neither those held back, nor those that
+    /// leave.
     pub wanted: Cluster,
     pub holds: Vec<Finding>,
     pub notes: Vec<Finding>,
@@ -70,9 +71,13 @@ impl<'a> Choice<'a> {
         };
         let is_unreported = running::endpoints(roster.survey, roster.family).is_empty();
         self.moves_endpoint = roster.needs_endpoint_move() || is_unreported && names_new_balancer;
-        let answers = roster.cluster.managed_balancer().is_some_and(|balancer| roster.facts(balancer).is_some());
+        let answers = roster
+            .cluster
+            .managed_balancer()
+            .is_some_and(|balancer| roster.facts(balancer).is_some());
         let is_broken = matches!(roster.live.balancer, Some(Err(_)));
-        self.mends_balancer = !self.moves_endpoint && answers && (is_broken || roster.has_stale_balancer());
+        self.mends_balancer =
+            !self.moves_endpoint && answers && (is_broken || roster.has_stale_balancer());
     }
 }
 
@@ -97,20 +102,27 @@ fn has_other_role(roster: &Roster, host: &Host) -> bool {
         return false;
     }
     // Old releases put no label on their masters, and one that registered again has lost it.
-    let labels_masters =
-        roster.cluster.masters().any(|master| roster.node(master).is_some_and(|node| node.is_master()));
+    let labels_masters = roster
+        .cluster
+        .masters()
+        .any(|master| roster.node(master).is_some_and(|node| node.is_master()));
     labels_masters && !roster.is_serving(host)
 }
 
 fn no_answer(roster: &Roster) -> Finding {
     let live = roster.live;
-    let reasons =
-        live.masters.iter().filter_map(|(master, health)| Some(format!("{master}: {}", health.as_ref().err()?)));
-    let reasons: Vec<String> = reasons.chain(live.nodes.as_ref().err().map(ToString::to_string)).collect();
-    Finding::error("no-api", format!("the cluster does not answer\n{}", reasons.join("\n"))).fix(format!(
-        "bring the masters back; `ooinstall status --wait` shows when they are.\n{}",
-        roster.record.way_back()
-    ))
+    let reasons = live
+        .masters
+        .iter()
+        .filter_map(|(master, health)| Some(format!("{master}: {}", health.as_ref().err()?)));
+    let reasons: Vec<String> =
+        reasons.chain(live.nodes.as_ref().err().map(ToString::to_string)).collect();
+    Finding::error("no-api", format!("the cluster does not answer\n{}", reasons.join("\n"))).fix(
+        format!(
+            "bring the masters back; `ooinstall status --wait` shows when they are.\n{}",
+            roster.record.way_back()
+        ),
+    )
 }
 
 fn indexes(hosts: &[&Host]) -> HashSet<usize> {

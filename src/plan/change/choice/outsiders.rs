@@ -7,31 +7,45 @@ use crate::plan::{Refusable, refuse};
 use crate::report::{Finding, Severity, list};
 
 impl Choice<'_> {
-    /// The playbooks know only the config's hosts. So the API's address moves only if no stray stays, and
-    /// the control plane changes only if no stray master does.
+    /// The playbooks know only the config's hosts. So the API's address moves only if no stray
+    /// stays, and the control plane changes only if no stray master does.
     pub(super) fn spare_outsiders(&mut self) -> Refusable<()> {
         let (roster, leaving) = (self.roster, indexes(&self.leaving));
-        let is_control_plane = |host: &Host| host.is_master() || host.has(&Role::Etcd) || roster.member(host).is_some();
-        let staying =
-            roster.cluster.hosts().iter().filter(|host| !leaving.contains(&host.index) && roster.is_inside(host));
+        let is_control_plane = |host: &Host| {
+            host.is_master() || host.has(&Role::Etcd) || roster.member(host).is_some()
+        };
+        let staying = roster
+            .cluster
+            .hosts()
+            .iter()
+            .filter(|host| !leaving.contains(&host.index) && roster.is_inside(host));
         let name = |host: &Host| host.connect_to().to_owned();
 
         let strays: Vec<String> = staying.clone().filter(|host| host.is_stray).map(name).collect();
         if self.moves_endpoint && !strays.is_empty() {
             let endpoint = roster.cluster.api_url().unwrap_or_default();
-            self.hold_or_refuse(outside_config(&format!("moving the API's address to {endpoint}"), &strays))?;
+            self.hold_or_refuse(outside_config(
+                &format!("moving the API's address to {endpoint}"),
+                &strays,
+            ))?;
             self.moves_endpoint = false;
             // A new host would be given the address that the cluster does not have.
             self.hold_joins(|_| true, "the move of the API's address");
         }
 
         let is_unlisted_master = |host: &&Host| {
-            if host.is_stray { is_control_plane(host) } else { !host.is_master() && has_other_role(roster, host) }
+            if host.is_stray {
+                is_control_plane(host)
+            } else {
+                !host.is_master() && has_other_role(roster, host)
+            }
         };
         let masters: Vec<String> = staying.filter(is_unlisted_master).map(name).collect();
-        let changes_masters = self.leaving.iter().chain(&self.joining).any(|host| is_control_plane(host));
+        let changes_masters =
+            self.leaving.iter().chain(&self.joining).any(|host| is_control_plane(host));
         if !masters.is_empty() && (changes_masters || self.mends_balancer) {
-            let what = if changes_masters { "changing the masters" } else { "rewriting the balancer" };
+            let what =
+                if changes_masters { "changing the masters" } else { "rewriting the balancer" };
             self.hold_or_refuse(outside_config(what, &masters))?;
             self.mends_balancer = false;
             self.hold_joins(is_control_plane, "the change of the masters");
@@ -39,7 +53,8 @@ impl Choice<'_> {
         Ok(())
     }
 
-    /// If the strays stay only because their pruning is held, then what follows from that is held too.
+    /// If the strays stay only because their pruning is held, then what follows from that is held
+    /// too.
     fn hold_or_refuse(&mut self, refusal: Finding) -> Refusable<()> {
         let is_pruning_held = self.request.prunes && self.leaving.is_empty();
         if !is_pruning_held {
@@ -51,10 +66,13 @@ impl Choice<'_> {
     }
 
     fn hold_joins(&mut self, follows: impl Fn(&Host) -> bool, cause: &str) {
-        let (held, others): (Vec<&Host>, Vec<&Host>) = self.joining.iter().partition(|host| follows(host));
+        let (held, others): (Vec<&Host>, Vec<&Host>) =
+            self.joining.iter().partition(|host| follows(host));
         if !held.is_empty() {
-            let message =
-                format!("not adding {}: it follows from {cause}", list(held.iter().map(|host| host.connect_to())));
+            let message = format!(
+                "not adding {}: it follows from {cause}",
+                list(held.iter().map(|host| host.connect_to()))
+            );
             self.holds.push(Finding::warning(OUTSIDE_CONFIG, message));
         }
         self.joining = others;
