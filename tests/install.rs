@@ -118,7 +118,11 @@ fn an_interactive_install_shows_the_host_key_and_the_facts_first() {
     assert!(site.is_installed(1));
     // A cluster with a name is not destroyed by a yes.
     site.sandbox.write(CONFIG, format!("name: prod\n{}", site.sandbox.read(CONFIG)));
-    Terminal::start(&site.command(&["uninstall"])).answer("Type its name, prod", "y").exits(1);
+    Terminal::start(&site.command(&["uninstall"]))
+        .answer("Type its name, prod", "y")
+        .sees("not its name")
+        .send(CTRL_C)
+        .exits(130);
     assert!(site.is_installed(1));
     Terminal::start(&site.command(&["uninstall"]))
         .answer("Type its name, prod", "prod")

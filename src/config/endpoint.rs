@@ -109,3 +109,40 @@ impl<'a> Endpoint<'a> {
         format!("https://{}:{}", names::in_url(host), self.cluster.api_port())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use crate::config::{Cluster, ConfigFile, Rules};
+
+    /// The URLs for the nodes and for the users.
+    fn urls(variables: &str, balancer: &str) -> [String; 2] {
+        let master = "{connect_to: m1.example.com, ip: 192.0.2.1, roles: master}";
+        let text =
+            format!("{{version: v2, deployment: {{hosts: [{master}, {balancer}], {variables}}}}}");
+        let mut rules = Rules::new("1");
+        rules.variables = vec![("api_host", "api_endpoint")];
+        let cluster = Cluster::new(ConfigFile::from_text(Path::new("c.yml"), text).config, rules);
+        let endpoint = cluster.endpoint().unwrap();
+        [endpoint.url().unwrap_or_default(), endpoint.public_url()]
+            .map(|url| url.replace("https://", "").replace(":6443", ""))
+    }
+
+    #[test]
+    fn nodes_and_users_are_each_given_an_address_that_they_can_reach() {
+        let ours = "{connect_to: lb.example.com, ip: 192.0.2.9, roles: master_lb}";
+        let theirs =
+            "{connect_to: lb.example.com, ip: 192.0.2.9, roles: master_lb, preconfigured: true}";
+        for (variables, balancer, expected) in [
+            ("", "", ["192.0.2.1", "m1.example.com"]),
+            ("", ours, ["192.0.2.9", "lb.example.com"]),
+            ("", theirs, ["lb.example.com", "lb.example.com"]),
+            ("api_endpoint: api.example.com", "", ["api.example.com", "api.example.com"]),
+            ("api_endpoint: api.internal", ours, ["api.internal", "lb.example.com"]),
+            ("api_endpoint: '{{ vip }}'", "", ["", "m1.example.com"]),
+        ] {
+            assert_eq!(urls(variables, balancer), expected, "{variables} {balancer}");
+        }
+    }
+}

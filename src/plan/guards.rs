@@ -18,8 +18,9 @@ pub(super) fn outside_config(what: &str, outsiders: &[String]) -> Finding {
         list(outsiders)
     );
     Finding::error(OUTSIDE_CONFIG, message).fix(format!(
-        "this config may be old or partial; use the cluster's present one, or add those hosts to this. `ooinstall apply \
-         --prune` removes them, and `--skip-check {OUTSIDE_CONFIG}` goes on regardless"
+        "this config may be old or partial: use the cluster's present one, or add those hosts to \
+         this. Only if they are meant to go, `ooinstall apply --prune` removes them; `--skip-check \
+         {OUTSIDE_CONFIG}` goes on regardless"
     ))
 }
 

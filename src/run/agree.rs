@@ -124,7 +124,12 @@ fn ask(run: &Run, errand: &Errand) -> Result<bool> {
     let ui = &run.app.ui;
     let Some(wanted) = errand.name_to_type else { return ui.confirm(errand.question, false) };
     let question = format!("{} Type its name, {wanted}, to go on:", errand.question);
-    ui.input(ui::ask::Prompt::new(&question), "", |typed| Ok(typed == wanted))
+    let check = |typed: &str| match typed {
+        "" => Ok(false),
+        typed if typed == wanted => Ok(true),
+        _ => Err(Box::new(Finding::error("", "that is not its name; Enter alone cancels"))),
+    };
+    ui.input(ui::ask::Prompt::new(&question), "", check)
 }
 
 /// Having nothing to do is no success on a cluster that is down.

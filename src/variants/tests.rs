@@ -141,6 +141,13 @@ fn kubernetes_playbooks() {
 }
 
 #[test]
+fn k3s_users_reach_the_api_at_their_own_endpoint() {
+    let case =
+        Case::new("k3s", "v1.34.3+k3s1", &format!("{SINGLE}, api_endpoint: api.example.com"));
+    assert_eq!(case.cluster.endpoint().unwrap().public_url(), "https://api.example.com:6443");
+}
+
+#[test]
 fn kubernetes_brings_its_own_playbooks() {
     let toolchain = Case::new("kubernetes", "1.34.3", SINGLE).toolchain(None).unwrap();
     assert_eq!(toolchain.folder, Path::new("/state/playbooks"));
