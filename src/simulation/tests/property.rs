@@ -84,8 +84,8 @@ fn cases() -> impl Strategy<Value = Case> {
     ];
     let world =
         (select(&CLUSTERS[..]), weighted(0.5), weighted(0.7), weighted(0.2), weighted(0.85));
-    let machines = prop::collection::vec((weighted(0.65), any::<bool>(), trouble), 12);
-    let config = (weighted(0.6), any::<bool>(), select(&ADDITIONS[..]), weighted(0.15));
+    let machines = prop::collection::vec((weighted(0.75), any::<bool>(), trouble), 12);
+    let config = (weighted(0.5), any::<bool>(), select(&ADDITIONS[..]), weighted(0.15));
     (world, machines, config, order, prop::option::weighted(0.6, 1..30_usize)).prop_map(
         |(world, machines, config, order, fuse)| {
             let (cluster, is_installed, has_record, are_clones, know_themselves) = world;
@@ -250,6 +250,13 @@ impl Before {
         let is_uninstall = matches!(case.order, Order::Uninstall);
         assert!(!self.had_quorum || world.has_quorum(0) || is_uninstall, "the quorum: {said:?}");
 
+        // The API's address is kube-proxy's too, on every node.
+        let has_moved = said.effects.iter().any(|effect| effect.starts_with("repoint"));
+        let has_outsiders =
+            world.clusters[0].nodes.iter().any(|node| !configured.contains(&node.name.as_str()));
+        let do_they_stay = !prunes || said.all.contains("not pruning");
+        assert!(!(has_moved && has_outsiders && do_they_stay), "the API moved: {said:?}");
+
         for (before, now) in self.machines.iter().zip(&world.machines) {
             let name = before.name.as_str();
             let is_outside = name.starts_with('x') || !configured.contains(&name);
@@ -390,7 +397,7 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
 
 #[test]
 fn nothing_is_harmed_no_success_is_false_and_a_second_run_finishes() {
-    let count = std::env::var("SIMULATED_CASES").map_or(500, |count| count.parse().unwrap());
+    let count = std::env::var("SIMULATED_CASES").map_or(800, |count| count.parse().unwrap());
     let (cases, mut runner, mut seen) =
         (cases(), TestRunner::new(crate::seeded(count)), BTreeSet::new());
     // The cases are small as they are, and shrinking one would take minutes.
