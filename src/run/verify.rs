@@ -13,7 +13,7 @@ use crate::plan::{ChangeKind, Plan};
 use crate::remote::probe;
 use crate::report::{Finding, Source, count, list};
 use crate::ui;
-use crate::variants::{Access, Operation};
+use crate::variants::Access;
 
 /// Waits until the cluster is as the plan meant it, and returns the reading that showed it. `None`
 /// if the user wants no verification, or the variant allows none.
@@ -161,12 +161,8 @@ fn say_who_was_down(run: &Run, plan: &Plan) {
     }
 }
 
-/// The hosts that the plan added or changed, or if all that it did was to set pod routes, those.
+/// The hosts that the plan added or changed.
 fn fresh_nodes(plan: &Plan) -> HashSet<&str> {
-    if plan.changes.is_empty() {
-        let routed = plan.steps.iter().filter(|step| step.operation() == Some(Operation::Route));
-        return routed.flat_map(|step| &step.hosts).map(String::as_str).collect();
-    }
     plan.changes
         .iter()
         .filter(|change| change.kind != ChangeKind::Removed)

@@ -50,7 +50,16 @@ impl<'a> Planner<'a> {
         if !self.request.skips_labels {
             self.course.push(Action::Configure(self.wanted.topology().clone()), &fresh);
         }
-        if !fresh.is_empty() || self.has_stale_routes() {
+        let mut misrouted = self.course.nodes_inside();
+        misrouted.retain(|host| !self.course.is_leaving(host) && self.has_stale_routes(host));
+        for host in &misrouted {
+            self.course.note_change(
+                host,
+                ChangeKind::Changed,
+                "its pod network is brought up to date",
+            );
+        }
+        if !fresh.is_empty() || !misrouted.is_empty() {
             self.route()?;
         }
         Ok(())
@@ -173,16 +182,14 @@ impl<'a> Planner<'a> {
 
     /// As on a host that was down while another joined or left, or after an edit of the network's
     /// settings.
-    fn has_stale_routes(&self) -> bool {
+    fn has_stale_routes(&self, host: &Host) -> bool {
+        let (Some(routes), Some(product)) =
+            (self.roster.pod_routes(host), self.roster.product(host))
+        else {
+            return false;
+        };
         let tuning = &self.roster.cluster.rules().network_tuning;
-        self.course.nodes_inside().into_iter().any(|host| {
-            let (Some(routes), Some(product)) =
-                (self.roster.pod_routes(host), self.roster.product(host))
-            else {
-                return false;
-            };
-            let is_mistuned = tuning.is_some() && product.network_tuning != *tuning;
-            !routes.missing.is_empty() || routes.has_stale || is_mistuned
-        })
+        let is_mistuned = tuning.is_some() && product.network_tuning != *tuning;
+        !routes.missing.is_empty() || routes.has_stale || is_mistuned
     }
 }

@@ -127,7 +127,8 @@ fn a_node_that_was_down_gets_its_routes_though_their_number_is_right() {
     operator.run("remove w1.sim.test").succeeds().says("left-behind");
     operator.run("scaleup w2.sim.test").succeeds();
     operator.world().machine_mut("w3").is_on = true;
-    assert_eq!(operator.run("apply").succeeds().changes(), "route w3");
+    let mended = operator.run("apply").succeeds().says("~ change w3.sim.test its pod network");
+    assert_eq!(mended.says("Pods on 2 nodes reach each other").changes(), "route w3");
 }
 
 #[test]
