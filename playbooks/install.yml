@@ -8,6 +8,8 @@
       ansible.builtin.import_role: {name: kubernetes, tasks_from: inspect}
     - name: Download
       ansible.builtin.import_role: {name: kubernetes, tasks_from: download}
+    - name: Check
+      ansible.builtin.import_role: {name: kubernetes, tasks_from: check}
 
 - name: Set up the balancer
   ansible.builtin.import_playbook: balancer.yml

@@ -6,5 +6,7 @@
   tasks:
     - name: Download
       ansible.builtin.import_role: {name: kubernetes, tasks_from: download}
+    - name: Check
+      ansible.builtin.import_role: {name: kubernetes, tasks_from: check}
     - name: Pull
       ansible.builtin.import_role: {name: kubernetes, tasks_from: images}

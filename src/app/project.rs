@@ -8,7 +8,7 @@ use super::App;
 use crate::config::{Cluster, Config, ConfigFile, EVEN_ETCD, Host, TWO_MASTERS, save};
 use crate::inventory::{self, Format};
 use crate::report::{Severity, Span};
-use crate::variants::{Resolved, Variant};
+use crate::variants::{MISSING_FILE, Resolved, Variant};
 
 pub(crate) struct Project<'a> {
     pub file: ConfigFile,
@@ -16,16 +16,20 @@ pub(crate) struct Project<'a> {
     pub cluster: Cluster,
 }
 
-/// A cluster goes through these while its etcd members change one at a time.
-const PASSING_STATES: [&str; 2] = [TWO_MASTERS, EVEN_ETCD];
+/// A cluster goes through the first two while its etcd members change one at a time. The last must
+/// not stop a look at it, or the removal of a dead host.
+const PASSING_STATES: [&str; 3] = [TWO_MASTERS, EVEN_ETCD, MISSING_FILE];
+
+/// Warnings that an edit will not do what was meant.
+const SLIPS: [&str; 3] = ["mistyped-key", "unknown-field", "hidden-taints"];
 
 /// How a config is judged.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Strictness {
     /// Every finding is shown.
     Strict,
-    /// For a running cluster, which may be on its way between one master and three. Only errors and
-    /// that state are shown.
+    /// For a running cluster, which may be on its way between one master and three. Only errors, slips
+    /// and that state are shown.
     Running,
     /// Like `Running`, but that state is not mentioned again.
     Silent,
@@ -60,7 +64,10 @@ impl App {
     pub fn project(&self, file: ConfigFile, strictness: Strictness) -> Result<Project<'_>> {
         self.ui.hide(file.config.secrets());
         let Resolved { variant, cluster, mut findings } = self.examine(&file);
-        findings.retain(|finding| strictness == Strictness::Strict || finding.is_error());
+        findings.retain(|finding| {
+            let is_slip = strictness == Strictness::Running && SLIPS.contains(&finding.id);
+            strictness == Strictness::Strict || finding.is_error() || is_slip
+        });
         match strictness {
             Strictness::Running => {
                 for finding in

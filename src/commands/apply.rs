@@ -1,11 +1,12 @@
 //! `ooinstall apply`
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::change_args::{ChangeArgs, SafetyArgs};
 use crate::app::App;
 use crate::plan::{Adding, Request, Upgrading};
-use crate::run::{self, Errand, Run};
+use crate::report::Finding;
+use crate::run::{self, Errand, Mode, Run};
 
 const ERRAND: Errand = Errand {
     command: "apply",
@@ -19,6 +20,9 @@ pub(super) struct Args {
     /// Also remove the nodes that the config does not have
     #[arg(long)]
     prune: bool,
+    /// Like --dry-run, but exit with 1 if anything is pending
+    #[arg(long)]
+    check: bool,
     #[command(flatten)]
     change: ChangeArgs,
     #[command(flatten)]
@@ -26,7 +30,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    let project = app.load_to_change(args.change.dry_run)?;
+    let mode = Mode { is_dry_run: args.change.dry_run || args.check, ..args.change.mode() };
+    let project = app.load_to_change(mode.is_dry_run)?;
     // The default moves on with each release of ooinstall, and is no wish to upgrade.
     let upgrading = if project.file.config.variant_version.is_some() {
         Upgrading::Outdated
@@ -41,7 +46,12 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         ..args.safety.request()
     };
 
-    let mut run = Run::new(app, project, args.change.mode())?;
+    let mut run = Run::new(app, project, mode)?;
     let (plan, live) = run::plan_change(&mut run, request)?;
-    run::see_through(&mut run, &plan, &live, &ERRAND)
+    run::see_through(&mut run, &plan, &live, &ERRAND)?;
+    if args.check && (!plan.steps.is_empty() || plan.leaves_work()) {
+        let finding = Finding::error("pending", "the cluster differs from its config");
+        bail!(finding.fix(format!("run `{}`", app.command_line("apply"))));
+    }
+    Ok(())
 }

@@ -35,7 +35,7 @@ pub(super) struct SafetyArgs {
     /// Let a drain delete pods that no controller would start again
     #[arg(long)]
     force_drain: bool,
-    /// How many dedicated nodes to drain and upgrade at once [default: a fifth of them]
+    /// How many dedicated nodes to change at once [default: a fifth of them]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     batch: Option<u16>,
 }

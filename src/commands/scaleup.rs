@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::change_args::{ChangeArgs, SafetyArgs};
 use crate::app::{App, Project, Strictness};
-use crate::config::{Host, Role, Topology, names, range};
+use crate::config::{Host, NODE_TAINTS, Role, Taint, Topology, Value, names, range};
 use crate::plan::{Adding, ChangeKind, Plan, Request};
 use crate::prompts;
 use crate::report::Finding;
@@ -23,6 +23,15 @@ pub(super) struct Args {
     /// Add them as masters, not as dedicated nodes
     #[arg(long)]
     master: bool,
+    /// Give them this label; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", requires = "hosts")]
+    label: Vec<String>,
+    /// Give them this taint; may be repeated
+    #[arg(long, value_name = "KEY=VALUE:EFFECT", requires = "hosts")]
+    taint: Vec<String>,
+    /// Give them this role too, which the config declares; may be repeated
+    #[arg(long, value_name = "ROLE", requires = "hosts")]
+    role: Vec<String>,
     /// Also add a load balancer, as more than one master needs
     #[arg(long, value_name = "HOST")]
     lb: Option<String>,
@@ -110,7 +119,36 @@ fn typed_entries(args: &Args) -> Result<Vec<Host>> {
         }
         Ok(host)
     };
-    typed.map(entry).collect()
+    let mut entries: Vec<Host> = typed.map(entry).collect::<Result<_>>()?;
+    for host in entries.iter_mut().take(args.hosts.len()) {
+        describe(host, args)?;
+    }
+    Ok(entries)
+}
+
+fn describe(host: &mut Host, args: &Args) -> Result<()> {
+    for role in args.role.iter().map(|name| Role::named(name)) {
+        if !matches!(role, Role::Custom(_)) {
+            let finding =
+                Finding::error("unknown-role", format!("--role does not take `{}`", role.name()));
+            bail!(finding.fix("it names a role of your own; --master and --lb give the others"));
+        }
+        if !host.has(&role) {
+            host.roles.push(role);
+        }
+    }
+    for label in &args.label {
+        let (key, value) = label.split_once('=').unwrap_or((label, ""));
+        names::label(key, value).map_err(|finding| *finding)?;
+        host.labels.retain(|(earlier, _)| earlier != key);
+        host.labels.push((key.to_owned(), value.to_owned()));
+    }
+    if !args.taint.is_empty() {
+        let read = |text: &String| Taint::parse(text).map(|taint| taint.to_string());
+        let taints: Result<Vec<_>, _> = args.taint.iter().map(read).collect();
+        host.vars.set(NODE_TAINTS, Value::list(taints.map_err(|finding| *finding)?));
+    }
+    Ok(())
 }
 
 /// The project with the entries in its config, not yet saved, and the `connect_to` of each host
@@ -136,7 +174,7 @@ fn extended<'a>(
                     let finding = Finding::error(
                         "cannot-change",
                         format!(
-                            "{name} is in the config already, with other roles or another port"
+                            "{name} is in the config already, with other roles, labels or taints, or another port"
                         ),
                     );
                     bail!(finding.fix(format!(
@@ -166,13 +204,12 @@ fn extended<'a>(
     ))
 }
 
-/// A bare name picks any host; a role or a port that was asked for must be the host's.
+/// A bare name picks any host; whatever else was asked for must be the host's.
 fn is_described_by(entry: &Host, host: &Host) -> bool {
-    let has_roles =
-        [Role::Master, Role::Balancer].iter().all(|role| host.has(role) || !entry.has(role));
-    has_roles
-        && entry
-            .vars
-            .get("ansible_port")
-            .is_none_or(|port| host.vars.get("ansible_port") == Some(port))
+    let has_role =
+        |role: &Role| host.roles.iter().any(|own| own.name().eq_ignore_ascii_case(role.name()));
+    let mut asked = entry.roles.iter().filter(|role| !matches!(role, Role::Node | Role::Etcd));
+    asked.all(has_role)
+        && entry.labels.iter().all(|label| host.labels.contains(label))
+        && entry.vars.iter().all(|(name, value)| host.vars.get(name) == Some(value))
 }

@@ -6,7 +6,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use crate::app::App;
-use crate::config;
+use crate::{config, variants};
 
 pub(super) fn completions(app: &App, mut cli: Command, shell: Shell) -> Result<()> {
     let mut script = Vec::new();
@@ -47,5 +47,6 @@ pub(super) fn man(app: &App, cli: &Command) -> Result<()> {
 pub(super) fn schema(app: &App) -> Result<()> {
     app.ui.out_json(&config::schema(
         &app.variants.all().map(|variant| variant.profile().name).collect::<Vec<_>>(),
+        &variants::built_in_variables(),
     ))
 }

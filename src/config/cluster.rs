@@ -58,6 +58,11 @@ impl Cluster {
         self.with_hosts(|hosts| hosts.retain(test))
     }
 
+    /// One host for each entry of the file, so that a range is reported once.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Host> {
+        self.hosts().chunk_by(|a, b| a.entry.is_some() && a.entry == b.entry).map(|same| &same[0])
+    }
+
     /// The hosts by each of their own names, in lower case.
     pub(crate) fn by_name(&self) -> HashMap<String, &Host> {
         self.hosts()
@@ -129,6 +134,20 @@ impl Cluster {
     /// The variable that the user set for this host: on it, on one of its roles, or for all.
     pub fn var<'a>(&'a self, host: &'a Host, name: &str) -> Option<&'a Value> {
         self.any_var(host, &[name])
+    }
+
+    /// Each value that the user gave a variable for this host, strongest first.
+    pub(crate) fn layers_of<'a>(
+        &'a self,
+        host: &'a Host,
+        name: &'a str,
+    ) -> impl Iterator<Item = &'a Value> {
+        levels(&self.config, host).filter_map(move |vars| vars.get(name))
+    }
+
+    /// Like [`Cluster::var`], with each level's map merged over those of the weaker ones.
+    pub(crate) fn merged_var(&self, host: &Host, name: &str) -> Option<Value> {
+        self.layers_of(host, name).cloned().reduce(|stronger, weaker| stronger.over(weaker))
     }
 
     /// The variables and settings under `deployment`.

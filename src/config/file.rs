@@ -72,7 +72,8 @@ impl ConfigFile {
     }
 
     pub fn from_text(path: &Path, text: String) -> Self {
-        let read::ConfigReading { config, format, findings, is_whole } = read::read(&text);
+        let read::ConfigReading { mut config, format, findings, is_whole } = read::read(&text);
+        config.folder = path.with_file_name("");
         let source = Source::new(path.display().to_string(), text);
         Self {
             path: path.to_owned(),
@@ -151,10 +152,7 @@ impl ConfigFile {
     }
 
     pub fn resolve(&self, path: &str) -> PathBuf {
-        match path.strip_prefix("~/").zip(std::env::home_dir()) {
-            Some((rest, home)) => home.join(rest),
-            None => self.path.with_file_name("").join(path),
-        }
+        self.config.resolve(path)
     }
 
     /// The inventory's place, if the config names one.

@@ -17,10 +17,12 @@ mod rules;
 pub(crate) mod save;
 mod schema;
 pub(crate) mod settings;
+mod taint;
 mod topology;
 mod validate;
 mod value;
 mod version;
+mod written;
 pub(crate) mod yaml;
 
 pub use cluster::Cluster;
@@ -33,9 +35,11 @@ pub(crate) use model::Config;
 pub(crate) use read::{HOST_KEYS, OPTIONS, suspicious_value};
 pub use rules::Rules;
 pub(crate) use schema::schema;
+pub(crate) use taint::{NODE_TAINTS, Taint};
 pub use topology::Topology;
 pub(crate) use validate::{EVEN_ETCD, TWO_MASTERS, validate};
 pub use value::{Value, Vars};
 pub(crate) use version::Version;
+pub(crate) use written::{Level, Written};
 
 pub(crate) const MAX_HOSTS: usize = 50_000;

@@ -1,10 +1,12 @@
 //! The config as written, whichever format it was read from.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
 use super::names::Checked;
+use super::written::Places;
 use super::{Fact, Host, Role, Value, Vars, emit, range};
 use crate::report::{Finding, Secrets, Span, excerpt};
 
@@ -26,6 +28,9 @@ pub(crate) struct Config {
     pub hosts: Vec<Host>,
     /// Where the keys outside `hosts` stand in the file.
     pub(super) spans: HashMap<String, Span>,
+    pub(super) places: Places,
+    /// The folder of its file.
+    pub(super) folder: PathBuf,
 }
 
 impl Config {
@@ -34,6 +39,14 @@ impl Config {
 
     pub fn span(&self, key: &str) -> Span {
         self.spans.get(key).copied().unwrap_or_default()
+    }
+
+    /// A path that the config names: from its own folder, or from the home folder with `~/`.
+    pub fn resolve(&self, path: &str) -> PathBuf {
+        match path.strip_prefix("~/").zip(std::env::home_dir()) {
+            Some((rest, home)) => home.join(rest),
+            None => self.folder.join(path),
+        }
     }
 
     /// A known top-level key, such as `ansible_log_path`.

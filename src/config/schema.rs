@@ -5,13 +5,15 @@ use serde_json::{Map, Value, json};
 use super::model::{FORMAT, NAME_RULE};
 use super::{Fact, OPTIONS, Role, settings};
 
-pub(crate) fn schema(variants: &[&str]) -> Value {
+/// `built_in` describes the variables of the `kubernetes` variant.
+pub(crate) fn schema(variants: &[&str], built_in: &Map<String, Value>) -> Value {
+    let variables = json!({"properties": built_in});
     // Names ignore case, and custom roles exist, so the known names are only offered.
     let one_of = |known: &[&str]| json!({"anyOf": [{"enum": known}, {"type": "string"}]});
     let text = |about: &str| json!({"type": ["string", "null"], "description": about});
     let flag = |about: &str| json!({"type": ["boolean", "string", "null"], "description": about});
-    let built_in = Role::BUILT_IN;
-    let role = one_of(&built_in.iter().map(Role::name).collect::<Vec<_>>());
+    let roles = Role::BUILT_IN;
+    let role = one_of(&roles.iter().map(Role::name).collect::<Vec<_>>());
 
     let mut host = object(json!({
         "connect_to": {
@@ -22,6 +24,7 @@ pub(crate) fn schema(variants: &[&str]) -> Value {
         "schedulable": flag("Whether ordinary pods may run here"),
         "preconfigured": flag("A load balancer that exists already, and is never contacted"),
         "containerized": flag("OpenShift up to 3.10: install as containers rather than RPMs"),
+        "node_taints": {"description": "A list such as [\"gpu=true:NoSchedule\"]; also on a role"},
         "node_labels": {
             "type": ["object", "string", "null"],
             "additionalProperties": {"type": ["string", "number", "boolean", "null"]},
@@ -61,12 +64,19 @@ pub(crate) fn schema(variants: &[&str]) -> Value {
         },
     }));
     top.extend(OPTIONS.map(|key| (key.to_owned(), json!({"type": "string"}))));
+    let variables_here = json!({"$ref": "#/definitions/variables"});
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "ooinstall config",
         "type": "object",
         "required": ["version", "variant", "deployment"],
         "properties": top,
+        "definitions": {"variables": variables},
+        "if": {"properties": {"variant": {"const": "kubernetes"}}},
+        "then": {"properties": {"deployment": {"allOf": [variables_here, {"properties": {
+            "hosts": {"items": variables_here},
+            "roles": {"additionalProperties": variables_here},
+        }}]}}},
     })
 }
 

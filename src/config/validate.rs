@@ -34,14 +34,9 @@ pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
     findings
 }
 
-/// One host for each entry of the file, so that a range is reported once.
-fn entries(cluster: &Cluster) -> impl Iterator<Item = &Host> {
-    cluster.hosts().chunk_by(|a, b| a.entry.is_some() && a.entry == b.entry).map(|same| &same[0])
-}
-
 fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
     let declared = &cluster.config().roles;
-    for host in entries(cluster) {
+    for host in cluster.entries() {
         let (name, span) = (host.connect_to(), host.span("roles"));
         if host.roles.is_empty() {
             findings.push(
@@ -153,7 +148,7 @@ fn unique_names(cluster: &Cluster, findings: &mut Vec<Finding>) {
             });
         }
     }
-    for host in entries(cluster) {
+    for host in cluster.entries() {
         let (key, name) =
             host.hostname().map_or(("connect_to", host.connect_to()), |name| ("hostname", name));
         if name.contains(|c: char| c.is_ascii_uppercase()) && !name.contains(':') {
@@ -220,7 +215,7 @@ fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
         );
         findings.push(finding.at(second.span("roles")).fix("use one master, or three"));
     }
-    for host in entries(cluster).filter(|host| host.is_master() && !host.is_node()) {
+    for host in cluster.entries().filter(|host| host.is_master() && !host.is_node()) {
         let effect = if host.has_kubelet(topology) {
             "so it can never run pods"
         } else {
@@ -316,7 +311,7 @@ fn balancer(cluster: &Cluster, findings: &mut Vec<Finding>) {
 
 fn scheduling(cluster: &Cluster, findings: &mut Vec<Finding>) {
     let topology = cluster.topology();
-    for host in entries(cluster) {
+    for host in cluster.entries() {
         let span = host.span("schedulable");
         match host.schedulable {
             Some(false)

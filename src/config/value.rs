@@ -77,6 +77,28 @@ impl Value {
         pairs.iter().find(|(name, _)| name.as_str() == Some(key)).map(|(_, value)| value)
     }
 
+    /// Whether it is Jinja or encrypted, so that only Ansible can tell what it is.
+    pub(crate) fn is_left_to_ansible(&self) -> bool {
+        matches!(self, Self::Text(_) | Self::Vault(_)) && self.as_str().is_none()
+    }
+
+    /// Maps are merged key by key. Anything else replaces the weaker value, unless it is blank.
+    pub(crate) fn over(self, weaker: Self) -> Self {
+        match (self, weaker) {
+            (Self::Null, weaker) => weaker,
+            (Self::Map(own), Self::Map(mut merged)) => {
+                for (key, value) in own {
+                    match merged.iter_mut().find(|(present, _)| *present == key) {
+                        Some((_, present)) => *present = value.over(present.clone()),
+                        None => merged.push((key, value)),
+                    }
+                }
+                Self::Map(merged)
+            }
+            (own, _) => own,
+        }
+    }
+
     /// Whether this value, or any inside it, passes `test`.
     pub(crate) fn any(&self, test: &impl Fn(&Value) -> bool) -> bool {
         match self {

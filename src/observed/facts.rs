@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, Reach, Stage};
+use super::{Applied, Mark, Reach, Scope, Stage};
 use crate::config::Host;
 use crate::report::Finding;
 use crate::variants::Firewall;
@@ -38,6 +38,10 @@ pub(crate) struct Facts {
     /// The digest of what ooinstall last opened in it.
     #[serde(skip)]
     pub openings: Option<String>,
+    #[serde(skip)]
+    pub settings: Option<Applied>,
+    #[serde(skip)]
+    pub shared_settings: Option<Applied>,
     /// The machine's own name, if it is no valid host name; only for messages.
     pub invalid_hostname: Option<String>,
     pub machine_id: Option<String>,
@@ -138,6 +142,12 @@ pub(crate) struct Product {
     pub member_name: Option<String>,
     #[serde(skip)]
     pub member_url: Option<String>,
+    /// The DNS domain that its kubelet gives pods.
+    #[serde(skip)]
+    pub dns_domain: Option<String>,
+    /// Files that the playbooks wrote, and that have since been changed.
+    #[serde(skip)]
+    pub edited_files: BTreeSet<String>,
     /// The masters that a balancer sends to, without their ports.
     #[serde(skip)]
     pub backends: BTreeSet<String>,
@@ -181,6 +191,14 @@ impl Facts {
             return Some(own.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
         }
         if self.has_traces_of(family) { self.mark.as_ref()?.cluster.clone() } else { None }
+    }
+
+    /// `None` if the host has no such list, as after an earlier release.
+    pub fn applied(&self, scope: Scope) -> Option<&Applied> {
+        match scope {
+            Scope::Host => self.settings.as_ref(),
+            Scope::Shared => self.shared_settings.as_ref(),
+        }
     }
 
     pub fn stage(&self) -> Option<Stage> {
@@ -250,6 +268,8 @@ impl Product {
             "owns_runtime" => self.owns_runtime = value == "yes",
             "network" => self.network = text,
             "network_tuning" => self.network_tuning = text,
+            "dns_domain" => self.dns_domain = text,
+            "edited" => self.edited_files.extend(text),
             "version" => self.version = text,
             "cluster" => self.cluster = text,
             "pod_cidr" => self.pod_cidr = text,

@@ -7,6 +7,8 @@ use std::net::IpAddr;
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
+use crate::config::Taint;
+
 pub(crate) type Answer<T> = Result<T, NoAnswer>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +85,7 @@ pub(crate) struct Node {
     pub lacks_only_network: bool,
     pub pod_range: Option<IpNet>,
     pub is_cordoned: bool,
+    pub taints: Vec<Taint>,
     /// Carries the variant's `Access::master_taint`.
     pub has_master_taint: bool,
     pub version: Option<String>,

@@ -1,6 +1,7 @@
 //! What was seen on the hosts and in the cluster, as plain data. `remote` fills it in; `checks` and
 //! `plan` only read it.
 
+mod applied;
 mod facts;
 mod failure;
 mod inspection;
@@ -10,6 +11,7 @@ mod openings;
 mod services;
 mod traffic;
 
+pub(crate) use applied::{Applied, Scope};
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
 pub(crate) use inspection::{

@@ -4,8 +4,10 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use super::settings::Pending;
 use super::{
-    Action, Change, ChangeKind, Guard, Plan, Playbooks, Refusable, Roster, Seat, Step, View, refuse,
+    Action, Change, ChangeKind, Guard, Health, Plan, Playbooks, Refusable, Roster, Seat,
+    SettingChange, Step, View, refuse,
 };
 use crate::config::{Cluster, Host, Value, Version};
 use crate::inventory::summary;
@@ -20,6 +22,10 @@ pub(super) struct Course<'a> {
     /// The master that the next step works through.
     pub lead: &'a Host,
     pub changes: Vec<Change>,
+    pub setting_changes: Vec<SettingChange>,
+    pub pending: Option<Pending<'a>>,
+    /// The hosts that have joined with settings that may not be the config's.
+    pub joined_in_doubt: Vec<&'a Host>,
     pub holds: Vec<Finding>,
     pub notes: Vec<Finding>,
     /// The hosts that are down at this point. The steps that wait share it until it changes.
@@ -68,6 +74,9 @@ impl<'a> Course<'a> {
             profile: variant.profile(),
             lead,
             changes: Vec::new(),
+            setting_changes: Vec::new(),
+            pending: Pending::of(roster, &variant.profile()),
+            joined_in_doubt: Vec::new(),
             holds: Vec::new(),
             notes: Vec::new(),
             excused: Rc::default(),
@@ -87,8 +96,17 @@ impl<'a> Course<'a> {
 
     pub fn finish(mut self) -> Plan {
         let end = self.view();
-        let Self { changes, steps, holds, notes, excused, demands_version, .. } = self;
-        Plan { changes, steps, holds, notes, excused, demands_version, end }
+        let Self {
+            changes,
+            setting_changes: settings,
+            steps,
+            holds,
+            notes,
+            excused,
+            demands_version,
+            ..
+        } = self;
+        Plan { changes, settings, steps, holds, notes, excused, demands_version, end }
     }
 
     pub fn is_inside(&self, host: &Host) -> bool {
@@ -195,7 +213,14 @@ impl<'a> Course<'a> {
         if playbooks.is_empty() {
             return Ok(false);
         }
-        self.push_guarded(Action::Playbooks(Playbooks { operation, playbooks }), hosts, guard)?;
+        let installs =
+            matches!(operation, Operation::Install | Operation::AddMaster | Operation::AddNodes);
+        let stamps = if installs { self.stamps_of_newcomers(hosts)? } else { Vec::new() };
+        self.push_guarded(
+            Action::Playbooks(Playbooks { operation, playbooks, stamps }),
+            hosts,
+            guard,
+        )?;
         Ok(true)
     }
 
@@ -214,7 +239,10 @@ impl<'a> Course<'a> {
     /// Waits for the masters, etcd and the nodes of these hosts. A new master's node is not among
     /// them: it turns Ready only later, with its pod routes.
     pub fn await_health(&mut self, hosts: &[&Host]) {
-        self.add(Action::AwaitHealth(Rc::clone(&self.excused)), hosts, None);
+        let follows_upgrade =
+            self.steps.last().and_then(Step::operation) == Some(Operation::Upgrade);
+        let health = Health { excused: Rc::clone(&self.excused), demands_version: follows_upgrade };
+        self.add(Action::AwaitHealth(health), hosts, None);
     }
 
     /// Whether the running cluster has an etcd. If it has, it must have answered.

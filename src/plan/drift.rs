@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{NodeSettings, Roster, running};
+use super::{NodeSettings, Roster, running, settings};
 use crate::config::Host;
-use crate::report::{Finding, list};
+use crate::report::{Finding, Span, list};
 use crate::variants::{Access, Profile};
+
+pub(super) const NOT_APPLIED: &str = "not-applied";
 
 /// The roster's cluster has its strays.
 pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<Finding> {
@@ -13,7 +15,7 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
     for host in cluster.hosts().iter().filter(|host| !host.is_stray) {
         let Some(node) = roster.node(host) else { continue };
         let changes =
-            NodeSettings::to_change(host, cluster.topology(), node, roster.record, access)
+            NodeSettings::to_change(cluster, host, cluster.topology(), node, roster.record, access)
                 .describe();
         if !changes.is_empty() {
             let finding = Finding::warning(
@@ -81,6 +83,14 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
         }
     }
     drift.extend(unapplied_edits(roster, profile, |_| false));
+    drift.extend(
+        running::other_networks(cluster, profile, roster.survey)
+            .into_iter()
+            .map(|finding| finding.at(Span::NOWHERE)),
+    );
+    drift.extend(
+        settings::drift(roster, profile).into_iter().map(|finding| finding.at(Span::NOWHERE)),
+    );
     drift
 }
 
@@ -92,29 +102,18 @@ pub(super) fn unapplied_edits(
     is_set_up_again: impl Fn(&Host) -> bool,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (variable, mut hosts) in roster.record.variables.edits(roster.cluster, profile) {
-        let is_read_once = profile
-            .setup_variables
-            .is_some_and(|setup| setup.of_the_cluster.contains(&variable.as_str()));
-        let fix = if is_read_once {
-            "it is read only when a cluster is created, from its first master; change the running cluster by hand"
-        } else {
-            hosts.retain(|host| !is_set_up_again(host));
-            "`ooinstall install --force` runs the playbooks again"
-        };
-        if !hosts.is_empty() {
-            let finding = Finding::warning(
-                "not-applied",
-                format!("`{variable}` was edited, and `apply` does not pass it on"),
-            );
-            findings.push(
-                Finding {
-                    hosts: hosts.iter().map(|host| host.connect_to().to_owned()).collect(),
-                    ..finding
-                }
-                .fix(fix),
-            );
+    if profile.settings.is_some() {
+        return findings;
+    }
+    for (variable, mut hosts) in roster.record.variables.edits(roster.cluster) {
+        hosts.retain(|host| !is_set_up_again(host));
+        if hosts.is_empty() {
+            continue;
         }
+        let message = format!("`{variable}` was edited, and `apply` does not pass it on");
+        let hosts = hosts.iter().map(|host| host.connect_to().to_owned()).collect();
+        let finding = Finding { hosts, ..Finding::warning(NOT_APPLIED, message) };
+        findings.push(finding.fix("`ooinstall install --force` runs the playbooks again"));
     }
     findings
 }

@@ -86,6 +86,12 @@ pub(crate) fn install(
         course.note_renames(&hosts);
         course.open_firewalls(course.openings(&hosts));
         course.play(Operation::Install, &hosts, None)?;
+        // The playbook leaves a member's settings alone.
+        if request.is_forced && course.can_restart_masters().is_ok() {
+            course.apply_settings(1)?;
+        } else {
+            course.note_pending_settings();
+        }
     }
     if !request.skips_labels && variant.access(cluster).is_some() {
         course.push(Action::Configure(cluster.topology().clone()), &course.nodes_inside());

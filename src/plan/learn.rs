@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::node_settings::wants_cordon;
 use super::{ChangeKind, Plan, Roster};
-use crate::config::Host;
+use crate::config::{Host, Taint};
 use crate::observed::{Node, address_of};
 use crate::record::{Cordon, Identity, Owned, Record, ReleasedState};
 use crate::variants::{Access, Profile};
@@ -28,8 +28,8 @@ pub(crate) fn learn(roster: &Roster, profile: &Profile, access: &Access) -> Reco
         .iter()
         .filter(|host| roster.is_installed(host) && !noted.contains_key(host.connect_to()));
     let unnoted: Vec<&Host> = unnoted.copied().collect();
-    if !unnoted.is_empty() {
-        record.variables.note(roster.cluster, profile, unnoted);
+    if profile.settings.is_none() && !unnoted.is_empty() {
+        record.variables.note(roster.cluster, unnoted);
     }
     record.variables.keep_only(|host| record.hosts.contains_key(host));
 
@@ -170,10 +170,11 @@ fn learn_what_is_ours(
             owned.labels.insert(key.to_owned());
         }
     }
-    owned.taints.clear();
-    if node.has_master_taint {
-        owned.taints.extend(access.master_taint.map(str::to_owned));
-    }
+    let wanted = roster.cluster.taints_of(host).unwrap_or_default();
+    owned.taints.retain(|identity| node.taints.iter().any(|taint| taint.identity() == *identity));
+    owned
+        .taints
+        .extend(wanted.iter().filter(|taint| node.taints.contains(taint)).map(Taint::identity));
     if !node.is_cordoned {
         owned.cordon = None;
     } else if wants_cordon(host, topology, access) {

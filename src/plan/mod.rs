@@ -16,6 +16,7 @@ mod rolling;
 mod roster;
 mod routes;
 pub(crate) mod running;
+mod settings;
 mod step;
 mod strays;
 
@@ -34,7 +35,8 @@ pub(crate) use learn::{expect, learn, take_over};
 pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::{Guard, Seat};
 pub(crate) use roster::Roster;
-pub(crate) use step::{Action, Drain, Playbooks, Step, View};
+pub(crate) use settings::{Edit, SettingChange, impossible_edits};
+pub(crate) use step::{Action, Drain, Health, Playbooks, SettingsWork, Stamp, Step, View};
 
 pub(crate) type Refusable<T> = Result<T, Box<Finding>>;
 
@@ -46,6 +48,7 @@ pub(crate) type Waivers<'a> = &'a dyn Fn(&str) -> bool;
 pub(crate) struct Plan {
     /// What happens to each host that is touched.
     pub changes: Vec<Change>,
+    pub settings: Vec<SettingChange>,
     /// Each runs as it stands here.
     pub steps: Vec<Step>,
     /// What was asked for and is left undone, each with its cause.
@@ -92,7 +95,24 @@ impl Plan {
     }
 
     pub fn has_playbooks(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.action, Action::Playbooks(_)))
+        self.steps
+            .iter()
+            .any(|step| matches!(step.action, Action::Playbooks(_) | Action::Settings(_)))
+    }
+
+    /// Whether the config asks for something that no step brings about.
+    pub fn leaves_work(&self) -> bool {
+        !self.holds.is_empty()
+            || self
+                .notes
+                .iter()
+                .any(|note| [drift::NOT_APPLIED, settings::PENDING].contains(&note.id))
+    }
+
+    /// The configured hosts that verification does not wait for.
+    pub fn excused_hosts(&self) -> impl Iterator<Item = &str> {
+        let hosts = self.end.listed.hosts().iter().map(|host| host.connect_to());
+        hosts.filter(|host| self.excused.contains(*host))
     }
 }
 

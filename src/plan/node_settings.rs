@@ -1,22 +1,25 @@
-//! How a node's labels and schedulability differ from the config.
+//! How a node's labels, taints and schedulability differ from the config.
 
-use crate::config::{Host, Topology};
+use crate::config::{Cluster, Host, Taint, Topology};
 use crate::observed::Node;
 use crate::record::Record;
-use crate::variants::Access;
+use crate::variants::{Access, MASTER_TAINT};
 
 #[derive(Debug, Default)]
 pub(crate) struct NodeSettings {
     /// `key=value` to set a label, `key-` to remove one.
     pub labels: Vec<String>,
+    pub new_taints: Vec<Taint>,
+    pub old_taints: Vec<Taint>,
     /// Whether to put the master's taint on, or take it off.
-    pub taint: Option<bool>,
+    pub master_taint: Option<bool>,
     /// Whether to cordon the node, or uncordon it.
     pub cordon: Option<bool>,
 }
 
 impl NodeSettings {
     pub fn to_change(
+        cluster: &Cluster,
         host: &Host,
         topology: &Topology,
         node: &Node,
@@ -35,9 +38,16 @@ impl NodeSettings {
             }
         }
 
+        // Where the variant has no taints, or only a playbook can read them, they are left alone.
+        if access.master_taint.is_some()
+            && let Some(wanted) = cluster.taints_of(host)
+        {
+            settings.compare_taints(&wanted, node, record);
+        }
+
         let is_schedulable = host.is_schedulable_node(topology);
         if is_tainted_kind(host, access) && node.has_master_taint == is_schedulable {
-            settings.taint = Some(!is_schedulable);
+            settings.master_taint = Some(!is_schedulable);
         }
         // Someone who cordons a node for maintenance has a reason that the config does not know.
         let may_uncordon = record.cordon_of(&node.name).is_some() || host.schedulable == Some(true);
@@ -47,6 +57,19 @@ impl NodeSettings {
             settings.cordon = Some(false);
         }
         settings
+    }
+
+    fn compare_taints(&mut self, wanted: &[Taint], node: &Node, record: &Record) {
+        self.new_taints.extend(wanted.iter().filter(|taint| !node.taints.contains(taint)).cloned());
+        let Some(owned) = record.owned.get(&node.name) else { return };
+        for taint in &node.taints {
+            let identity = taint.identity();
+            let is_wanted = wanted.iter().any(|wanted| wanted.identity() == identity);
+            // Schedulability decides about the master's.
+            if owned.taints.contains(&identity) && !is_wanted && identity != MASTER_TAINT {
+                self.old_taints.push(taint.clone());
+            }
+        }
     }
 
     /// In words; empty if nothing differs.
@@ -59,7 +82,12 @@ impl NodeSettings {
             }
         };
         let mut words: Vec<String> = self.labels.iter().map(label).collect();
-        match (self.taint, self.cordon) {
+        for taint in &self.new_taints {
+            let evicts = if taint.effect == "NoExecute" { ", which evicts pods" } else { "" };
+            words.push(format!("taint {taint}{evicts}"));
+        }
+        words.extend(self.old_taints.iter().map(|taint| format!("remove taint {taint}")));
+        match (self.master_taint, self.cordon) {
             (Some(true), _) | (_, Some(true)) => words.push("make unschedulable".into()),
             (Some(false), _) => words.push("make schedulable".into()),
             (None, Some(false)) => words.push("uncordon".into()),

@@ -1,5 +1,5 @@
 //! The one way to visit running hosts in turn: masters singly, behind the quorum guard, and then
-//! the other nodes in batches. Each is drained first, and is healthy again before the next.
+//! the other nodes in batches. Each is drained first if need be, and is healthy again before the next.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,8 @@ use crate::report::Finding;
 pub(super) struct Pace {
     /// How many nodes that are not masters go at once.
     pub batch: usize,
-    pub evicts_bare_pods: bool,
+    /// `None` for work that leaves pods running.
+    pub drain: Option<Drain>,
 }
 
 /// Adds the step that does the work on some drained hosts, with the guard that it must have.
@@ -82,6 +83,25 @@ impl<'a> Course<'a> {
         guard: Option<Guard>,
         treat: Treatment<'_, 'a>,
     ) -> Refusable<()> {
+        let uncordoned = match pace.drain {
+            Some(drain) => self.drain_for_a_while(hosts, drain)?,
+            None => Vec::new(),
+        };
+        treat(self, hosts, guard)?;
+        for host in hosts {
+            self.expect_health(host);
+        }
+        self.await_health(hosts);
+        self.push(Action::Uncordon, &uncordoned);
+        Ok(())
+    }
+
+    /// Returns the hosts to uncordon afterwards.
+    fn drain_for_a_while<'h>(
+        &mut self,
+        hosts: &[&'h Host],
+        drain: Drain,
+    ) -> Refusable<Vec<&'h Host>> {
         let (mut drained, mut uncordoned) = (Vec::new(), Vec::new());
         for host in hosts.iter().copied() {
             let Some(node) = self.roster.node(host) else { continue };
@@ -94,17 +114,7 @@ impl<'a> Course<'a> {
                 uncordoned.push(host);
             }
         }
-        self.drain(
-            &drained,
-            Drain { evicts_bare_pods: pace.evicts_bare_pods, has_opened_masters: false },
-            None,
-        )?;
-        treat(self, hosts, guard)?;
-        for host in hosts {
-            self.expect_health(host);
-        }
-        self.await_health(hosts);
-        self.push(Action::Uncordon, &uncordoned);
-        Ok(())
+        self.drain(&drained, drain, None)?;
+        Ok(uncordoned)
     }
 }

@@ -137,7 +137,7 @@ pub(crate) fn other_name(cluster: &Cluster, record: &Record) -> Option<Finding> 
     )
 }
 
-/// Refuses address ranges, and a kind of pod network, that are not those of the running cluster.
+/// Refuses address ranges, a kind of pod network and a DNS domain that are not those of the running cluster.
 pub(crate) fn other_networks(
     cluster: &Cluster,
     profile: &Profile,
@@ -171,7 +171,19 @@ pub(crate) fn other_networks(
             )
         })
     };
-    pods.into_iter().chain(services).chain(kind()).collect()
+    let domain = || {
+        let running =
+            products(survey, profile.family).find_map(|product| product.dns_domain.as_deref())?;
+        let wanted = cluster
+            .setting("kubeadm_cluster_config")?
+            .get("networking")?
+            .get("dnsDomain")?
+            .as_str()?;
+        let key = "kubeadm_cluster_config.networking.dnsDomain";
+        let why = "certificates, tokens and every pod's resolver name it";
+        (wanted != running).then(|| cannot_change(cluster, key, running, wanted, why))
+    };
+    pods.into_iter().chain(services).chain(kind()).chain(domain()).collect()
 }
 
 pub(crate) fn network<'a>(survey: &'a Survey, profile: &Profile) -> Option<&'a str> {

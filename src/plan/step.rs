@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::Guard;
 use crate::config::{Cluster, Host, Topology};
-use crate::observed::Openings;
-use crate::variants::{Operation, Playbook};
+use crate::observed::{Applied, Openings, Scope};
+use crate::variants::{Operation, Playbook, SettingsPhase};
 
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -26,14 +26,15 @@ pub(crate) enum Action {
     Playbooks(Playbooks),
     /// Make the hosts' own firewalls let in the cluster as it is from here on.
     Firewall(Vec<Openings>),
+    Settings(SettingsWork),
     Snapshot,
     Drain(Drain),
     Uncordon,
     DeleteNode,
-    /// Make labels and schedulability match the config, for a cluster of this shape.
+    /// Make labels, taints and schedulability match the config, for a cluster of this shape.
     Configure(Topology),
-    /// Wait for the masters, etcd and the step's hosts, except for these, which are still down.
-    AwaitHealth(Rc<HashSet<String>>),
+    /// Wait for the masters, etcd and the step's hosts.
+    AwaitHealth(Health),
     /// Take the hosts out of the config.
     Forget,
 }
@@ -43,6 +44,33 @@ pub(crate) struct Playbooks {
     pub operation: Operation,
     /// Never empty.
     pub playbooks: Vec<Playbook>,
+    /// For the hosts that they install.
+    pub stamps: Vec<Stamp>,
+}
+
+#[derive(Debug)]
+pub(crate) struct SettingsWork {
+    pub phase: SettingsPhase,
+    pub playbook: Playbook,
+    pub stamps: Vec<Stamp>,
+    /// What restarts, in words.
+    pub effect: String,
+}
+
+#[derive(Debug)]
+pub(crate) struct Health {
+    /// The hosts that are still down.
+    pub excused: Rc<HashSet<String>>,
+    /// The step's hosts must run the config's version.
+    pub demands_version: bool,
+}
+
+/// A list of settings for a host to keep.
+#[derive(Debug)]
+pub(crate) struct Stamp {
+    pub host: String,
+    pub scope: Scope,
+    pub applied: Applied,
 }
 
 #[derive(Clone, Copy, Debug)]

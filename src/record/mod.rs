@@ -76,6 +76,7 @@ pub(crate) struct Identity {
 pub(crate) struct Owned {
     /// Their keys.
     pub labels: BTreeSet<String>,
+    /// Of `node_taints`, as `KEY:EFFECT`.
     pub taints: BTreeSet<String>,
     pub cordon: Option<Cordon>,
 }

@@ -1,14 +1,41 @@
-//! Writes and deletes a host's mark. The survey reads it.
+//! Writes and deletes a host's mark and its lists of settings. The survey reads them.
 
 use std::time::Duration;
 
 use super::{Remote, Target, quote};
-use crate::observed::Mark;
+use crate::observed::{Applied, Mark, Scope};
 
 const FOLDER: &str = "/etc/ooinstall";
 const DEADLINE: Duration = Duration::from_secs(30);
 
+/// When a list of settings starts to count.
+#[derive(Clone, Copy)]
+pub(crate) enum Effect {
+    AtOnce,
+    /// The playbook gives it its proper name once the settings work.
+    OnceApplied,
+}
+
 impl Remote<'_> {
+    pub fn set_applied(
+        &self,
+        target: &Target,
+        scope: Scope,
+        applied: &Applied,
+        effect: Effect,
+    ) -> Result<(), String> {
+        let name = scope.file_name();
+        let mut script = format!(
+            "applied={} name={name}\numask 022; mkdir -p {FOLDER} && cd {FOLDER} && umask 077 && \
+             printf '%s\\n' \"$applied\" >$name.next || exit\nsync $name.next 2>/dev/null || :",
+            quote(&applied.to_line())
+        );
+        if matches!(effect, Effect::AtOnce) {
+            script += "\nmv $name.next $name";
+        }
+        self.run_to_success(target, &script, DEADLINE)
+    }
+
     /// `None` deletes it.
     pub fn set_mark(&self, target: &Target, mark: Option<&Mark>) -> Result<(), String> {
         let script = match mark {
@@ -18,7 +45,7 @@ impl Remote<'_> {
                 quote(&mark.to_string())
             ),
             None => format!(
-                "rm -f {FOLDER}/cluster {FOLDER}/cluster.new || exit\nrmdir {FOLDER} 2>/dev/null || :"
+                "rm -f {FOLDER}/cluster {FOLDER}/cluster.new {FOLDER}/*settings {FOLDER}/*settings.next || exit\nrmdir {FOLDER} 2>/dev/null || :"
             ),
         };
         self.run_to_success(target, &script, DEADLINE)

@@ -24,6 +24,7 @@ use crate::ui::{Ui, interrupt};
 
 pub(crate) use api::{Api, StoredRecord, TestPods};
 pub(crate) use lock::{ClusterLock, this_machine};
+pub(crate) use mark::Effect;
 pub(crate) use root::{Attempts, Passwords, Shell};
 pub(crate) use script::{Privilege, Reply, quote};
 pub(crate) use ssh::Ssh;

@@ -97,14 +97,7 @@ pub(crate) fn conclude(
         Conclusion::OnlyShown => return Ok(()),
         Conclusion::NothingToDo => {}
         Conclusion::Done { is_verified, took } => {
-            let down = plan
-                .end
-                .listed
-                .hosts()
-                .iter()
-                .map(|host| host.connect_to())
-                .filter(|host| plan.excused.contains(*host));
-            let down = range::compress(down);
+            let down = range::compress(plan.excused_hosts());
             let proof = match (is_verified, down.is_empty()) {
                 (true, true) => "and verified".into(),
                 (true, false) => format!("and verified, except for {}", list(down)),

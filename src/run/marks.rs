@@ -1,12 +1,14 @@
 //! Each host's mark, which ties it to its cluster and says how far a run has got with it.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 
 use super::Run;
 use crate::config::Host;
 use crate::observed::{Live, Mark, Stage, usable_facts};
-use crate::plan::{Plan, running};
-use crate::remote::Target;
+use crate::plan::{Plan, Stamp, running};
+use crate::remote::{Effect, Target};
 use crate::report::{Finding, Severity, Source, merge_hosts};
 use crate::ui::interrupt;
 
@@ -36,6 +38,25 @@ pub(super) fn set(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Resul
     }
     interrupt::check()?;
     run.app.report(&merge_hosts(failures), &Source::default(), "marking the hosts")
+}
+
+/// Tells hosts which settings they have, or are about to get.
+pub(super) fn stamp(run: &Run, stamps: &[Stamp], effect: Effect) -> Result<()> {
+    let hosts: HashMap<&str, &Host> =
+        run.cluster.hosts().iter().map(|host| (host.connect_to(), host)).collect();
+    let (remote, cluster) = (&run.remote, &run.cluster);
+    let failures = remote.in_parallel(stamps, |stamp| {
+        let target = Target::of(cluster, hosts.get(stamp.host.as_str())?);
+        let why = remote.set_applied(&target, stamp.scope, &stamp.applied, effect).err()?;
+        let finding = Finding::error("mark", format!("cannot write to /etc/ooinstall: {why}"));
+        Some(finding.on(&stamp.host).fix("mend that, and run the same command again"))
+    });
+    interrupt::check()?;
+    run.app.report(
+        &merge_hosts(failures.into_iter().flatten()),
+        &Source::default(),
+        "marking the hosts",
+    )
 }
 
 /// At the end of a run, marks each host that is ours as a member. One whose join was not this run's

@@ -1,5 +1,7 @@
 //! Gathers what a plan needs, preflight included, and has the planner make it.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::preflight::{Examiner, Occasion};
@@ -19,7 +21,7 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
     let access = run.access()?;
     let mut live = super::observe(run, &dead)?;
     refuse_other_variant(run)?;
-    refuse_other_networks(run)?;
+    refuse_impossible_edits(run, &live, &request.leaving)?;
     unless_refused(running::require_installed(&run.cluster, &run.survey, run.profile.family))?;
     if request.leaving.is_empty() {
         pin_release(run)?;
@@ -58,7 +60,7 @@ pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
     let live = super::observe(run, &[])?;
     let hosts: Vec<String> = run.survey.keys().cloned().collect();
     facts::fill(run, &hosts);
-    refuse_other_networks(run)?;
+    refuse_impossible_edits(run, &live, &HashSet::new())?;
 
     let (app, variant) = (run.app, run.project.variant);
     let request = InstallRequest {
@@ -101,13 +103,16 @@ fn pin_release(run: &mut Run) -> Result<()> {
     run.settle(&settled)
 }
 
-fn refuse_other_networks(run: &Run) -> Result<()> {
+fn refuse_impossible_edits(run: &Run, live: &Live, leaving: &HashSet<String>) -> Result<()> {
+    let mut findings = running::other_networks(&run.cluster, &run.profile, &run.survey);
+    // Those come first, since they say better why.
+    if findings.is_empty() {
+        let is_leaving = |host: &Host| leaving.contains(host.connect_to());
+        findings =
+            plan::impossible_edits(&run.roster(&run.cluster, live), &run.profile, is_leaving);
+    }
     let source = &run.project.file.source;
-    run.app.report(
-        &running::other_networks(&run.cluster, &run.profile, &run.survey),
-        source,
-        &source.name,
-    )
+    run.app.report(&findings, source, &source.name)
 }
 
 fn refuse_other_variant(run: &Run) -> Result<()> {

@@ -47,7 +47,9 @@ pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
 /// After a step's playbooks have installed, joined or upgraded its hosts.
 pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
     let (cluster, hosts) = (&step.view.inside, step.targets());
-    run.memory.record.variables.note(cluster, &run.profile, hosts.iter().copied());
+    if run.profile.settings.is_none() {
+        run.memory.record.variables.note(cluster, hosts.iter().copied());
+    }
     if step.operation() == Some(Operation::Upgrade) {
         return Ok(());
     }
@@ -97,9 +99,8 @@ pub(crate) fn finish(
     learn(run, cluster, reading.unwrap_or(&Live::unasked()));
     note_end(run, errand);
     let record = &mut run.memory.record;
-    let is_version_verified = reading.is_some()
-        && plan.demands_version
-        && plan.excused.iter().all(|host| plan.end.listed_host(host).is_none());
+    let is_version_verified =
+        reading.is_some() && plan.demands_version && plan.excused_hosts().next().is_none();
     if is_version_verified {
         record.upgrading_to = None;
     }

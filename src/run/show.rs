@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Conclusion, Run, steps};
 use crate::app::OutputFormat;
 use crate::config::{Host, range};
-use crate::plan::{Action, ChangeKind, Plan, Step};
+use crate::plan::{Action, ChangeKind, Edit, Plan, Step};
 use crate::report::{Source, count, list, merge_hosts};
 use crate::ui::table;
 use crate::variants::Operation;
@@ -43,6 +43,7 @@ pub(super) fn json(run: &Run, plan: &Plan, conclusion: Option<&Conclusion>) -> V
     };
     json!({
         "changes": plan.changes,
+        "settings": plan.settings,
         "untouched": untouched(run, plan),
         "steps": plan.steps.iter().map(step).collect::<Vec<_>>(),
         "environment": environment(run),
@@ -62,8 +63,7 @@ fn text(run: &Run, plan: &Plan) -> String {
         .map(|change| format!("{}.\n", change.describe()))
         .unwrap_or_default();
     if plan.steps.is_empty() {
-        let is_whole =
-            plan.holds.is_empty() && plan.notes.iter().all(|note| note.id != "not-applied");
+        let is_whole = !plan.leaves_work();
         return last_change
             + if is_whole {
                 "Nothing to do.\n"
@@ -85,6 +85,7 @@ fn text(run: &Run, plan: &Plan) -> String {
         diff(plan)
     );
     text += &untouched_line(run, plan);
+    text += &settings_diff(plan);
     text += "\nSteps:\n";
     for (at, step) in plan.steps.iter().enumerate() {
         text += &format!("{:3}. {}\n", at + 1, steps::title(step));
@@ -121,6 +122,37 @@ fn diff(plan: &Plan) -> String {
         }
     }
     table(&rows)
+}
+
+/// A block for each set of hosts.
+fn settings_diff(plan: &Plan) -> String {
+    let mut blocks = IndexMap::<&[String], String>::new();
+    for change in &plan.settings {
+        let Edit { setting, old, new, is_old_known } = &change.edit;
+        let valued = |value: &str| {
+            if value.is_empty() { setting.clone() } else { format!("{setting}: {value}") }
+        };
+        let line = match (old, new) {
+            (Some(old), Some(new)) => format!("~ {setting}: {old} -> {new}"),
+            (Some(old), None) => format!("- {}", valued(old)),
+            (None, new) => {
+                let sign = if *is_old_known { '+' } else { '?' };
+                format!("{sign} {}", valued(new.as_deref().unwrap_or_default()))
+            }
+        };
+        *blocks.entry(&change.hosts).or_default() += &format!("  {line}\n");
+    }
+    let mut text = String::new();
+    for (hosts, lines) in blocks {
+        let names = range::compress(hosts.iter().map(String::as_str));
+        let whose = if names.is_empty() { "the cluster".into() } else { list(names) };
+        text += &format!("\nSettings of {whose}:\n{lines}");
+    }
+    if plan.settings.iter().any(|change| !change.edit.is_old_known) {
+        text +=
+            "\nA setting with a ? may already be in effect; the host has no list of its own yet.\n";
+    }
+    text
 }
 
 /// Empty if a playbook does more than its job.

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::Run;
 use super::watch::{Reading, Watch};
-use crate::config::{Cluster, Host};
+use crate::config::Cluster;
 use crate::observed::{Live, Presence, presence, usable_facts};
 use crate::plan::health::{Demand, Verdict};
 use crate::plan::{ChangeKind, Plan};
@@ -144,14 +144,7 @@ fn say_what_is_ready(run: &Run, cluster: &Cluster, access: &Access, reading: &Re
 }
 
 fn say_who_was_down(run: &Run, plan: &Plan) {
-    let down: Vec<&str> = plan
-        .end
-        .listed
-        .hosts()
-        .iter()
-        .map(Host::connect_to)
-        .filter(|host| plan.excused.contains(*host))
-        .collect();
+    let down: Vec<&str> = plan.excused_hosts().collect();
     if !down.is_empty() {
         let finding = Finding::warning(
             "still-down",

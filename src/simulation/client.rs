@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use super::world::{KubeNode, MASTER_LABEL, Machine, World};
+use crate::config::Taint;
+use crate::variants::MASTER_TAINT;
 
 type Output = Result<String, String>;
 
@@ -101,14 +103,12 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
             )
         };
         "NAME STATUS VERSION INTERNAL-IP LABELS\n".to_owned() + &each_node(&row)
-    } else if has("custom-columns") {
-        each_node(&|node| {
-            format!("{} {}", node.name, if node.is_tainted { MASTER_LABEL } else { "<none>" })
-        })
     } else if has("get nodes -o 'jsonpath") {
         each_node(&|node| {
+            let as_json = |taint: Taint| json!({"key": taint.key, "value": taint.value, "effect": taint.effect});
+            let taints: Value = taints(node).into_iter().map(as_json).collect();
             format!(
-                "{}\t{}\tUnknown\tKubelet stopped posting node status.",
+                "{}\t{}\t{taints}\tUnknown\tKubelet stopped posting node status.",
                 node.name, node.pod_range
             )
         })
@@ -150,6 +150,11 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
     })
 }
 
+fn taints(node: &KubeNode) -> Vec<Taint> {
+    let of_master = node.is_tainted.then(|| Taint::parse(MASTER_TAINT).unwrap());
+    node.taints.iter().cloned().chain(of_master).collect()
+}
+
 fn store(world: &mut World, cluster: usize, object: &Value) -> Output {
     let kube = &mut world.clusters[cluster];
     if object["kind"] != "Secret" {
@@ -188,10 +193,19 @@ fn change_node(world: &mut World, cluster: usize, script: &str) -> Output {
         .find(|node| node.name == *name)
         .ok_or("Error from server (NotFound)")?;
     match verb {
-        "get" => return Ok(if node.is_tainted { MASTER_LABEL.into() } else { String::new() }),
+        "get" => return Ok(taints(node).into_iter().map(|taint| taint.key + " ").collect()),
         "cordon" => node.is_cordoned = true,
         "uncordon" => (node.is_cordoned, node.is_drained) = (false, false),
-        "taint" => node.is_tainted = !arguments[0].ends_with('-'),
+        "taint" if arguments[0].starts_with(MASTER_LABEL) => {
+            node.is_tainted = !arguments[0].ends_with('-')
+        }
+        "taint" => {
+            let taint = Taint::parse(arguments[0].trim_end_matches('-')).unwrap();
+            node.taints.retain(|present| present.identity() != taint.identity());
+            if !arguments[0].ends_with('-') {
+                node.taints.push(taint);
+            }
+        }
         "label" => {
             for argument in arguments {
                 match argument.split_once('=') {

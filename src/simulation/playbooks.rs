@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 
 use super::world::{Install, Kube, Machine, World};
+use crate::config::Value;
 use crate::remote::ansible::Invocation;
 
 /// The groups of an inventory, and its plain variables.
@@ -26,6 +27,12 @@ struct Play<'a> {
 pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
     let playbook = invocation.playbook;
     let variable = |name| playbook.vars.get(name).and_then(|value| value.as_str()).unwrap();
+    let words = |name| match playbook.vars.get(name) {
+        Some(Value::List(words)) => {
+            words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("+")
+        }
+        other => panic!("{name} is {other:?}"),
+    };
     let hosts = Hosts::read(&std::fs::read_to_string(invocation.inventory).unwrap());
     for host in playbook.limit.iter().map(String::as_str).chain([variable("kube_lead")]) {
         assert!(
@@ -49,6 +56,9 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
             .iter()
             .try_for_each(|host| play.machine(host).map(drop)),
         "upgrade.yml" => play.upgrade(),
+        "settings-check.yml" => Ok(()),
+        "settings.yml" => play.change_settings("settings", &words("kube_parts")),
+        "settings-shared.yml" => play.change_settings("shared-settings", &words("kube_parts")),
         other => panic!("unknown playbook {other}"),
     }
 }
@@ -214,18 +224,41 @@ impl Play<'_> {
         Ok(())
     }
 
+    fn change_settings(&mut self, list: &str, parts: &str) -> Result<()> {
+        let cluster = self.cluster()?;
+        for host in self.targets(&["masters", "nodes"]) {
+            let machine = self.machine(&host)?;
+            if list == "settings" && self.world.runs_member(&machine) {
+                self.stop_member(cluster, &machine.name);
+            }
+            let lists = &mut self.world.machine_mut(&machine.name).lists;
+            let next = lists.remove(&format!("{list}.next")).context("it has no new list")?;
+            ensure!(
+                machine.breaks_on.is_none_or(|word| !next.contains(word)),
+                "{host} was rolled back"
+            );
+            lists.insert(list.to_owned(), next);
+            self.world.did(format!("{list} {} {parts}", machine.name));
+        }
+        Ok(())
+    }
+
+    fn stop_member(&mut self, cluster: usize, name: &str) {
+        let members = self.world.clusters[cluster].members.len();
+        let others = self.world.running_members(cluster).saturating_sub(1);
+        if members > 1 && others * 2 <= members {
+            self.world.harms.push(format!("stopping {name} lost the quorum"));
+        }
+    }
+
     fn upgrade(&mut self) -> Result<()> {
         for host in self.targets(&["masters", "nodes"]) {
             let (machine, version) = (self.machine(&host)?, self.variable(&host, "kube_version")?);
             let Some(Install { cluster, node, is_master, .. }) = machine.install.clone() else {
                 bail!("{host} is no node")
             };
-            let (members, others) = (
-                self.world.clusters[cluster].members.len(),
-                self.world.running_members(cluster).saturating_sub(1),
-            );
-            if is_master && members > 1 && others * 2 <= members {
-                self.world.harms.push(format!("stopping {} lost the quorum", machine.name));
+            if is_master {
+                self.stop_member(cluster, &machine.name);
             }
             let works = self.world.works(&machine);
             let node = self.world.clusters[cluster]

@@ -144,7 +144,18 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
     }
     if script.starts_with("mark=") || script.starts_with("rm -f /etc/ooinstall/cluster") {
         let mark = script.strip_prefix("mark=").map(|rest| shlex::Shlex::new(rest).next().unwrap());
+        if mark.is_none() {
+            world.machine_mut(&machine.name).lists.clear();
+        }
         world.machine_mut(&machine.name).mark = mark;
+        world.did(format!("mark {}", machine.name));
+        return Ok(String::new());
+    }
+    if let Some(rest) = script.strip_prefix("applied=") {
+        let words: Vec<String> = shlex::Shlex::new(rest).take(2).collect();
+        let suffix = if script.contains("\nmv ") { "" } else { ".next" };
+        let name = format!("{}{suffix}", words[1].trim_start_matches("name="));
+        world.machine_mut(&machine.name).lists.insert(name, words[0].clone());
         world.did(format!("mark {}", machine.name));
         return Ok(String::new());
     }
@@ -182,8 +193,10 @@ fn survey(machine: &Machine, script: &str) -> String {
     let peers: String =
         machine.routes.iter().map(|(range, via)| format!("{range} {via}\n")).collect();
     let mark = machine.mark.as_deref().unwrap_or_default();
+    let lists: String =
+        machine.lists.iter().map(|(name, list)| format!("@{name}\n{list}\n")).collect();
     format!(
-        "{text}{frame}<@root\n@pod_peers\n{peers}@mark\n{mark}@product kubernetes\n{}>{frame}0\n",
+        "{text}{frame}<@root\n{lists}@pod_peers\n{peers}@mark\n{mark}@product kubernetes\n{}>{frame}0\n",
         detect(machine)
     )
 }
@@ -203,6 +216,8 @@ fn detect(machine: &Machine) -> String {
             4000 + install.cluster,
             install.version
         ));
+        lines.extend(machine.edited_file.map(|path| format!("edited={path}")));
+        lines.push("dns_domain=cluster.local".into());
         lines.push("network=bridge\nnetwork_tuning=4789/".into());
         if install.is_master {
             lines.push(format!("endpoint=https://{}:6443", install.endpoint));

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::config::Taint;
+
 pub const OLD: &str = "1.33.4";
 pub const NEW: &str = "1.34.3";
 pub const MASTER_LABEL: &str = "node-role.kubernetes.io/control-plane";
@@ -25,6 +27,11 @@ pub struct Machine {
     /// The pod range and the address of each other node.
     pub routes: Vec<(String, String)>,
     pub mark: Option<String>,
+    /// The lists of settings in `/etc/ooinstall`, by their file names.
+    pub lists: BTreeMap<String, String>,
+    /// A setting that it rolls back, by a word in its name.
+    pub breaks_on: Option<&'static str>,
+    pub edited_file: Option<&'static str>,
     pub lock: Option<String>,
 }
 
@@ -61,6 +68,8 @@ pub struct KubeNode {
     pub labels: BTreeMap<String, String>,
     pub is_cordoned: bool,
     pub is_tainted: bool,
+    /// Besides that of a master.
+    pub taints: Vec<Taint>,
     pub is_drained: bool,
     /// Its machine has gone too recently for the cluster to have noticed.
     pub lingers: bool,

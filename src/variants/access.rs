@@ -5,6 +5,8 @@
 /// Marks a dedicated node with `schedulable: false`, for playbooks that can taint but not cordon.
 pub(crate) const UNSCHEDULABLE_TAINT: &str = "ooinstall.io/unschedulable=true:NoSchedule";
 
+pub(crate) const MASTER_TAINT: &str = "node-role.kubernetes.io/control-plane:NoSchedule";
+
 /// The way to a cluster's API. Start from [`Access::new`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -90,7 +92,7 @@ impl Access {
             drain: "drain --ignore-daemonsets --delete-emptydir-data",
             node_table_flags: "-o wide --show-labels --chunk-size 500",
             admin: "",
-            master_taint: Some("node-role.kubernetes.io/control-plane:NoSchedule"),
+            master_taint: Some(MASTER_TAINT),
             certificates: "",
             etcd: None,
             awaits_pod_network: false,

@@ -10,6 +10,7 @@ mod kubespray;
 mod openshift;
 mod registry;
 mod requirements;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod toolchain;
@@ -22,13 +23,14 @@ use crate::inventory::{Format, Inventory};
 use crate::report::Finding;
 
 pub use access::{Access, EtcdAccess};
-pub(crate) use access::{Component, UNSCHEDULABLE_TAINT};
+pub(crate) use access::{Component, MASTER_TAINT, UNSCHEDULABLE_TAINT};
 pub(crate) use firewall::{Firewall, MANAGE_FIREWALL, Peers, PodTraffic, Rule};
 pub(crate) use job::LeavingMember;
 pub use job::{Job, Operation, Playbook};
-pub(crate) use kubernetes::END_OF_LIFE;
+pub(crate) use kubernetes::{END_OF_LIFE, built_in_variables};
 pub(crate) use registry::{Registry, Resolved};
 pub use requirements::*;
+pub(crate) use settings::*;
 pub use toolchain::{Toolchain, Workspace};
 
 /// A product, and the playbooks that install it.
@@ -114,17 +116,8 @@ pub struct Profile {
     pub(crate) releases: Option<Releases>,
     /// Set if an install chooses the pod network when the config names none.
     pub(crate) network_choice: Option<NetworkChoice>,
-    /// Without it, every variable but Ansible's own is taken for one of each host.
-    pub(crate) setup_variables: Option<SetupVariables>,
-}
-
-/// The variables that only a playbook which sets something up passes on, so that `apply` does not.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct SetupVariables {
-    /// Read once, when the cluster is created.
-    pub of_the_cluster: &'static [&'static str],
-    /// Read when a host is installed, joined or upgraded.
-    pub of_each_host: &'static [&'static str],
+    /// Set if `apply` passes settings on to a running cluster. Otherwise it only names the edits.
+    pub(crate) settings: Option<SettingsSupport>,
 }
 
 /// A site that has each release's newest patch in a file such as `stable-1.36.txt`.
@@ -167,7 +160,7 @@ impl Profile {
             detect: "",
             releases: None,
             network_choice: None,
-            setup_variables: None,
+            settings: None,
         }
     }
 

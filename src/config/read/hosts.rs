@@ -6,7 +6,7 @@ use crate::config::names::{self, Checked};
 use crate::config::range::{self, Pattern};
 use crate::config::value::parse_bool;
 use crate::config::yaml::{self, Element, Kind};
-use crate::config::{Fact, Host, MAX_HOSTS, Role};
+use crate::config::{Fact, Host, Level, MAX_HOSTS, Role};
 use crate::report::{Finding, closest, excerpt};
 
 pub(crate) const KEYS: [&str; 10] = [
@@ -23,7 +23,8 @@ pub(crate) const KEYS: [&str; 10] = [
 ];
 
 /// What other tools call them.
-const SYNONYMS: [(&str, &str); 5] = [
+const SYNONYMS: [(&str, &str); 6] = [
+    ("taints", "node_taints"),
     ("labels", "node_labels"),
     ("host", "connect_to"),
     ("address", "connect_to"),
@@ -194,7 +195,7 @@ impl ConfigReading {
                 let synonym =
                     SYNONYMS.into_iter().find(|(other, _)| *other == key).map(|(_, ours)| ours);
                 self.warn_of_typo(field, synonym.or(closest(key, KEYS)));
-                if let Some(value) = self.variable(field) {
+                if let Some(value) = self.variable(&Level::Host(host.span("")), field) {
                     host.vars.set(key, value);
                 }
             }

@@ -6,7 +6,7 @@ mod variables;
 use super::model::{BAD_NAME, FORMAT, NAME_RULE};
 use super::names::Checked;
 use super::yaml::{self, Element, Kind};
-use super::{Config, Role, settings};
+use super::{Config, Level, Role, settings};
 use crate::report::{Finding, Span, closest, excerpt};
 
 pub(crate) use hosts::KEYS as HOST_KEYS;
@@ -163,7 +163,7 @@ impl ConfigReading {
             }
             // v1 kept these at the top, and some v2 files still do.
             (key, _) if settings::find(key).is_some() => {
-                if let Some(value) = self.variable(field) {
+                if let Some(value) = self.variable(&Level::Deployment, field) {
                     self.config.vars.set_default(key, value);
                 }
             }
@@ -254,7 +254,7 @@ impl ConfigReading {
                         .into_iter()
                         .chain(settings::ALL.iter().map(|setting| setting.key));
                     self.warn_of_typo(&field, closest(key, known));
-                    if let Some(value) = self.variable(&field) {
+                    if let Some(value) = self.variable(&Level::Deployment, &field) {
                         self.config.vars.set(key, value);
                     }
                 }
@@ -269,7 +269,7 @@ impl ConfigReading {
             let mut vars = self.config.roles.get(&role).cloned().unwrap_or_default();
             for field in self.fields("a role's variables", declared.value) {
                 self.config.spans.entry(field.key.to_owned()).or_insert(field.value.span);
-                if let Some(value) = self.variable(&field) {
+                if let Some(value) = self.variable(&Level::Role(role.clone()), &field) {
                     vars.set(field.key, value);
                 }
             }

@@ -2,14 +2,18 @@
 
 use super::{ConfigReading, Field};
 use crate::config::yaml::Kind;
-use crate::config::{Value, names, settings};
+use crate::config::{Level, Value, names, settings};
 use crate::report::{Finding, excerpt};
 
 /// These reach `ssh` as arguments of their own.
 const SSH_WORDS: [&str; 3] = ["ansible_host", "ansible_ssh_host", "ansible_user"];
 
 impl ConfigReading {
-    pub(super) fn variable(&mut self, field: &Field) -> Option<Value> {
+    pub(super) fn variable(&mut self, level: &Level, field: &Field) -> Option<Value> {
+        // No finding is about the inside of these, and a large config has thousands.
+        if !field.key.starts_with("ansible_") {
+            self.config.places.note(level, vec![field.key.to_owned()], field.span, field.value);
+        }
         let is_encrypted =
             matches!(&field.value.kind, Kind::Tagged(tagged) if tagged.0 != "unsafe");
         if !is_encrypted && let Some(setting) = settings::find(field.key) {

@@ -58,14 +58,20 @@ impl Planner<'_> {
                 continue;
             }
             let Some(node) = roster.node(host) else { continue };
-            let mut settings =
-                NodeSettings::to_change(host, topology, node, roster.record, self.access);
+            let mut settings = NodeSettings::to_change(
+                roster.cluster,
+                host,
+                topology,
+                node,
+                roster.record,
+                self.access,
+            );
             if self.course.is_left_cordoned(host) {
                 // A step of its own gives that back.
                 settings.cordon = None;
             }
             let changes = settings.describe();
-            let is_about_pods = settings.taint.is_some() || settings.cordon.is_some();
+            let is_about_pods = settings.master_taint.is_some() || settings.cordon.is_some();
             if is_about_pods || self.request.configures && !changes.is_empty() {
                 self.course.note_change(host, ChangeKind::Changed, changes.join(", "));
                 differing.push(host);

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 
 use super::course::Course;
 use super::rolling::Pace;
-use super::{Plan, Refusable, Roster, Waivers, drift};
+use super::{Drain, Plan, Refusable, Roster, Waivers, drift};
 use crate::config::{Cluster, Host};
 use crate::variants::{Access, Variant};
 use choice::Choice;
@@ -21,7 +21,7 @@ pub(crate) use upgrade::check_upgrade_path;
 pub(crate) struct Request {
     pub adding: Adding,
     pub upgrading: Upgrading,
-    /// Whether labels and schedulability are brought in line.
+    /// Whether settings, labels, taints and schedulability are brought in line.
     pub configures: bool,
     /// Configured hosts to remove.
     pub leaving: HashSet<String>,
@@ -101,12 +101,27 @@ pub(crate) fn change(
     let (alive, dead): (Vec<&Host>, Vec<&Host>) =
         choice.leaving.iter().partition(|host| roster.is_up(host));
     planner.remove(&dead)?;
+    // Upgrades and joins take their settings from the cluster, so those go first where they can.
+    let batch = planner.pace().batch;
+    let applies_settings = request.configures || !choice.outdated.is_empty();
+    let can_start_with_them =
+        roster.record.upgrading_to.is_none() && planner.course.can_restart_masters().is_ok();
+    if applies_settings && can_start_with_them {
+        planner.course.apply_settings(batch)?;
+    }
     planner.upgrade(&choice.outdated)?;
     planner.add(&choice)?;
+    planner.course.apply_settings_to_newcomers(batch)?;
+    if applies_settings && !can_start_with_them {
+        planner.course.apply_settings(batch)?;
+    }
     planner.configure();
     planner.remove(&alive)?;
 
     let mut course = planner.course;
+    if !applies_settings && !choice.joining.is_empty() {
+        course.note_pending_settings();
+    }
     if !matches!(request.adding, Adding::Nothing) {
         let set_up: HashSet<usize> =
             choice.joining.iter().chain(&choice.outdated).map(|host| host.index).collect();
@@ -174,6 +189,8 @@ impl<'a> Planner<'a> {
 
     fn pace(&self) -> Pace {
         let batch = self.request.batch.unwrap_or(self.wanted.topology().dedicated_nodes / 5);
-        Pace { batch, evicts_bare_pods: self.request.evicts_bare_pods }
+        let drain =
+            Drain { evicts_bare_pods: self.request.evicts_bare_pods, has_opened_masters: false };
+        Pace { batch, drain: Some(drain) }
     }
 }

@@ -114,23 +114,16 @@ impl Api<'_> {
         let mut nodes = parse::nodes(
             &self.ask(lead, &format!("$client get nodes {}", self.access.node_table_flags))?,
         )?;
-        if let Some(taint) = self.access.master_taint {
-            let columns = "-o 'custom-columns=NAME:.metadata.name,TAINTS:.spec.taints[*].key'";
-            let taints = self.ask(
-                lead,
-                &format!("$client get nodes -l node-role.kubernetes.io/control-plane --no-headers {columns}"),
-            )?;
-            let tainted = parse::tainted(&taints, taint);
-            for node in &mut nodes {
-                node.has_master_taint = tainted.contains(&node.name.as_str());
-            }
+        let wants_details = self.access.shows_workloads
+            && (self.cluster.rules().routes_pods || nodes.iter().any(|node| !node.is_ready));
+        if wants_details || self.access.master_taint.is_some() {
+            let details = self.ask(lead, &listing("nodes", &parse::NODE_DETAILS))?;
+            parse::add_details(&mut nodes, &details);
         }
-        let routes_pods = self.cluster.rules().routes_pods;
-        if self.access.shows_workloads && (routes_pods || nodes.iter().any(|node| !node.is_ready)) {
-            parse::add_details(
-                &mut nodes,
-                &self.ask(lead, &listing("nodes", &parse::NODE_DETAILS))?,
-            );
+        if let Some(key) = self.access.master_taint.map(parse::taint_key) {
+            for node in &mut nodes {
+                node.has_master_taint = node.taints.iter().any(|taint| taint.key == key);
+            }
         }
         Ok(nodes)
     }

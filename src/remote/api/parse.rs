@@ -41,20 +41,24 @@ fn node(columns: &[&str], cells: &[&str]) -> Node {
 }
 
 /// The message comes last, since it may hold anything.
-pub(super) const NODE_DETAILS: [&str; 4] = [
+pub(super) const NODE_DETAILS: [&str; 5] = [
     ".metadata.name",
     ".spec.podCIDR",
+    ".spec.taints",
     r#".status.conditions[?(@.type=="Ready")].status"#,
     r#".status.conditions[?(@.type=="Ready")].message"#,
 ];
 
 pub(super) fn add_details(nodes: &mut [Node], listing: &str) {
     let details: HashMap<&str, _> = rows(listing)
-        .map(|[name, range, status, message]| (name, (range, status, message)))
+        .map(|[name, range, taints, status, message]| (name, (range, taints, status, message)))
         .collect();
     for node in nodes {
-        let Some((range, status, message)) = details.get(node.name.as_str()) else { continue };
+        let Some((range, taints, status, message)) = details.get(node.name.as_str()) else {
+            continue;
+        };
         node.pod_range = range.parse().ok();
+        node.taints = serde_json::from_str(taints).unwrap_or_default();
         if !node.is_ready && !message.is_empty() {
             node.complaint = Some(excerpt(message, 300));
             // The kubelet puts several complaints in brackets, and a silent node's status is
@@ -75,15 +79,6 @@ pub(super) fn rows<const FIELDS: usize>(listing: &str) -> impl Iterator<Item = [
 pub(super) fn certificate_end(line: &str) -> Option<i64> {
     let end = jiff::civil::DateTime::strptime("notAfter=%b %e %T %Y GMT", line).ok()?;
     Some(jiff::tz::Offset::UTC.to_timestamp(end).ok()?.as_second())
-}
-
-/// From `NAME KEY,KEY` rows, the nodes that have the key of `taint`.
-pub(super) fn tainted<'a>(rows: &'a str, taint: &str) -> Vec<&'a str> {
-    let key = taint_key(taint);
-    let rows = rows.lines().filter_map(|row| row.split_once(' '));
-    rows.filter(|(_, keys)| keys.trim().split(',').any(|found| found == key))
-        .map(|(name, _)| name)
-        .collect()
 }
 
 pub(super) fn taint_key(taint: &str) -> &str {
@@ -170,7 +165,7 @@ ghost   Unknown                    <none>          1s            <none>       <n
             ("Unknown", "Kubelet stopped posting node status.".to_owned(), false),
         ] {
             let mut nodes = [Node { name: "w1".into(), ..Node::default() }];
-            add_details(&mut nodes, &format!("w1\t10.244.1.0/24\t{status}\t{message}\n"));
+            add_details(&mut nodes, &format!("w1\t10.244.1.0/24\t\t{status}\t{message}\n"));
             assert_eq!(
                 (nodes[0].lacks_only_network, &nodes[0].complaint),
                 (lacks_only_network, &Some(message))

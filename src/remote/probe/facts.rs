@@ -8,8 +8,8 @@ use ipnet::IpNet;
 
 use super::{plain, word};
 use crate::config::names;
-use crate::observed::{Facts, Interface, Mark, Product, Route, System};
-use crate::variants::Firewall;
+use crate::observed::{Applied, Facts, Interface, Mark, Product, Route, Scope, System};
+use crate::variants::{Firewall, Settings};
 
 /// Lines under their names: those of a section, or of a file.
 #[derive(Default)]
@@ -71,6 +71,8 @@ pub(super) fn parse(text: &str) -> Facts {
         refuses_sudo_password: false,
         firewall: sections.first("firewall").and_then(Firewall::named),
         openings: sections.first("openings").and_then(word),
+        settings: applied(&sections, Scope::Host),
+        shared_settings: applied(&sections, Scope::Shared),
         machine_id: files.first("/etc/machine-id").and_then(identifier),
         product_uuid: sections.first("root").and_then(identifier),
         boot_id: files.first("/proc/sys/kernel/random/boot_id").and_then(identifier),
@@ -85,6 +87,17 @@ pub(super) fn parse(text: &str) -> Facts {
         pod_peers: sections.all("pod_peers").filter_map(pod_peer).collect(),
         mark: Mark::parse(sections.all("mark")),
     }
+}
+
+fn applied(sections: &Lines, scope: Scope) -> Option<Applied> {
+    let is_cut_short = sections.all("changing").any(|name| name == scope.file_name());
+    let mut applied = match sections.first(scope.file_name()) {
+        Some(line) => Applied::parse(line),
+        None if is_cut_short => Applied::new(Settings::new(), true),
+        None => return None,
+    };
+    applied.is_in_doubt |= is_cut_short;
+    Some(applied)
 }
 
 fn pod_peer(line: &str) -> Option<(IpNet, IpAddr)> {

@@ -15,6 +15,12 @@ echo @openings
 cat /var/lib/ooinstall/firewall/digest
 echo @pod_peers
 cat /var/lib/ooinstall/routes
+echo @settings
+cat /etc/ooinstall/settings
+echo @shared-settings
+cat /etc/ooinstall/shared-settings
+echo @changing
+ls /var/lib/ooinstall/undo
 echo @mark
 cat /etc/ooinstall/cluster
 

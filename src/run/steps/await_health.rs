@@ -1,18 +1,15 @@
 //! Waits for the masters, etcd and the step's own nodes.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
 use super::Work;
-use crate::plan::Step;
 use crate::plan::health::Demand;
+use crate::plan::{Health, Step};
 use crate::run::Run;
 use crate::run::verify::healthy_reading;
 use crate::run::watch::Watch;
 
-/// With the hosts that are excused.
-pub(super) struct AwaitHealth<'a>(pub &'a HashSet<String>);
+pub(super) struct AwaitHealth<'a>(pub &'a Health);
 
 impl Work for AwaitHealth<'_> {
     fn title(&self, _step: &Step, _hosts: &str) -> String {
@@ -21,7 +18,11 @@ impl Work for AwaitHealth<'_> {
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
         let (access, nodes) = (run.access()?, step.hosts.iter().cloned().collect());
-        let demand = Demand { down: Some(self.0), only_nodes: Some(&nodes), ..Demand::default() };
+        let demand = Demand {
+            down: Some(&self.0.excused),
+            only_nodes: Some(&nodes),
+            accepts_any_version: !self.0.demands_version,
+        };
         healthy_reading(run, &mut Watch::of(run, &access, &step.view.inside), &demand).map(drop)
     }
 }

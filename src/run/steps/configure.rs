@@ -1,9 +1,9 @@
-//! Makes the nodes' labels and schedulability match the config.
+//! Makes the nodes' labels, taints and schedulability match the config.
 
 use anyhow::Result;
 
 use super::{Work, nodes};
-use crate::config::{Host, Topology};
+use crate::config::{Host, Taint, Topology};
 use crate::observed::{Answer, Node};
 use crate::plan::{NodeSettings, Step};
 use crate::record::Cordon;
@@ -23,12 +23,19 @@ impl Work for Configure<'_> {
         let access = run.access()?;
         let mut work = Vec::new();
         for (host, node) in nodes::all(run, step, &step.targets())? {
-            let settings =
-                NodeSettings::to_change(host, self.0, &node, &run.memory.record, &access);
+            let settings = NodeSettings::to_change(
+                &step.view.inside,
+                host,
+                self.0,
+                &node,
+                &run.memory.record,
+                &access,
+            );
             // What is about to be ours is recorded first. What was taken away drops out at the next
             // reading.
             let owned = run.memory.record.owned_mut(&node.name);
             owned.labels.extend(host.labels().map(|(key, _)| key.to_owned()));
+            owned.taints.extend(settings.new_taints.iter().map(Taint::identity));
             if settings.cordon == Some(true) {
                 owned.cordon = Some(Cordon::ByConfig);
             }
@@ -54,7 +61,13 @@ pub(super) fn apply(
     if !settings.labels.is_empty() {
         api.label(lead, &node.name, &settings.labels)?;
     }
-    match (settings.taint, api.access.master_taint) {
+    for taint in &settings.new_taints {
+        api.taint(lead, &node.name, &taint.to_string())?;
+    }
+    for taint in &settings.old_taints {
+        api.untaint(lead, &node.name, &taint.identity())?;
+    }
+    match (settings.master_taint, api.access.master_taint) {
         (Some(true), Some(taint)) => api.taint(lead, &node.name, taint)?,
         (Some(false), Some(taint)) => api.untaint(lead, &node.name, taint)?,
         _ => {}

@@ -117,13 +117,18 @@ impl DrainNodes {
             let masters: Vec<&Host> = cluster.masters().filter(|master| !master.is_stray).collect();
             for (master, node) in nodes::remaining(run, step, &masters)? {
                 let wanted = NodeSettings::to_change(
+                    &step.view.inside,
                     master,
                     cluster.topology(),
                     &node,
                     &run.memory.record,
                     &access,
                 );
-                let settings = NodeSettings { labels: Vec::new(), ..wanted };
+                let settings = NodeSettings {
+                    master_taint: wanted.master_taint,
+                    cordon: wanted.cordon,
+                    ..NodeSettings::default()
+                };
                 nodes::call(run, step, "configure", &node, |api, lead| {
                     configure::apply(api, lead, master, &node, &settings)
                 })?;

@@ -8,6 +8,7 @@ mod firewall;
 mod forget;
 mod nodes;
 mod playbooks;
+mod settings;
 mod snapshot;
 mod uncordon;
 
@@ -40,12 +41,13 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
     match &step.action {
         Action::Playbooks(playbooks) => Box::new(playbooks::RunPlaybooks(playbooks)),
         Action::Firewall(openings) => Box::new(firewall::OpenFirewalls(openings)),
+        Action::Settings(work) => Box::new(settings::ApplySettings(work)),
         Action::Snapshot => Box::new(snapshot::TakeSnapshot),
         Action::Drain(drain) => Box::new(drain::DrainNodes(*drain)),
         Action::Uncordon => Box::new(uncordon::Uncordon),
         Action::DeleteNode => Box::new(delete_node::DeleteNode),
         Action::Configure(topology) => Box::new(configure::Configure(topology)),
-        Action::AwaitHealth(excused) => Box::new(await_health::AwaitHealth(excused)),
+        Action::AwaitHealth(health) => Box::new(await_health::AwaitHealth(health)),
         Action::Forget => Box::new(forget::Forget),
     }
 }

@@ -7,11 +7,12 @@ use anyhow::Result;
 use super::Work;
 use crate::config::Host;
 use crate::plan::{Playbooks, Step};
+use crate::remote::Effect;
 use crate::remote::ansible::Invocation;
 use crate::report::count;
 use crate::run::{Run, inventory, marks, remember};
 use crate::ui;
-use crate::variants::Operation;
+use crate::variants::{Operation, Playbook};
 
 pub(super) struct RunPlaybooks<'a>(pub &'a Playbooks);
 
@@ -45,14 +46,12 @@ impl Work for RunPlaybooks<'_> {
     }
 
     fn commands(&self, run: &Run, step: &Step) -> Vec<String> {
-        let (Ok(ansible), Ok(inventory)) = (run.ansible(), inventory::path_for(run, step)) else {
-            return Vec::new();
-        };
-        self.0.playbooks.iter().map(|playbook| ansible.spelled(playbook, &inventory)).collect()
+        spelled(run, step, &self.0.playbooks)
     }
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
-        self.play(run, step)?;
+        marks::stamp(run, &self.0.stamps, Effect::AtOnce)?;
+        play(run, step, &self.0.playbooks)?;
         match self.0.operation {
             Operation::Install
             | Operation::AddMaster
@@ -65,37 +64,41 @@ impl Work for RunPlaybooks<'_> {
     }
 }
 
-impl RunPlaybooks<'_> {
-    fn play(&self, run: &Run, step: &Step) -> Result<()> {
-        let Playbooks { operation, playbooks } = self.0;
-        let listed = &step.view.listed;
-        let hosts: Vec<&Host> =
-            step.hosts.iter().filter_map(|host| step.view.listed_host(host)).collect();
-        let joins =
-            matches!(operation, Operation::AddMaster | Operation::AddEtcd | Operation::AddNodes);
-        let inventory = inventory::path_for(run, step)?;
-        let _file = inventory::write_for(run, step, if joins { &hosts } else { &[] })?;
-        for (at, playbook) in playbooks.iter().enumerate() {
-            // A host is taken out by way of the others, and a join may be prepared on the others.
-            let works_elsewhere = matches!(operation, Operation::Leave | Operation::LeaveDead)
-                || joins && at + 1 < playbooks.len();
-            let expected = if works_elsewhere || !playbook.limit.is_empty() {
-                listed.managed_hosts().collect()
-            } else {
-                hosts.clone()
-            };
-            let expected =
-                expected.into_iter().map(|host| listed.name_of(host).to_owned()).collect();
-            // Uninstalling may well take the network, and so the lock, from under itself.
-            let may_go_on =
-                || if *operation == Operation::Uninstall { Ok(()) } else { run.lock.check_any() };
-            let started = Instant::now();
-            let invocation =
-                Invocation { playbook, inventory: &inventory, expected, may_go_on: &may_go_on };
-            let changes = run.remote.transport.play(run.ansible()?, &invocation)?;
-            let (took, changes) = (ui::duration(started.elapsed()), count(changes, "change"));
-            run.app.ui.say(&format!("  {} finished in {took} with {changes}", playbook.file));
-        }
-        Ok(())
+pub(super) fn spelled(run: &Run, step: &Step, playbooks: &[Playbook]) -> Vec<String> {
+    let (Ok(ansible), Ok(inventory)) = (run.ansible(), inventory::path_for(run, step)) else {
+        return Vec::new();
+    };
+    playbooks.iter().map(|playbook| ansible.spelled(playbook, &inventory)).collect()
+}
+
+pub(super) fn play(run: &Run, step: &Step, playbooks: &[Playbook]) -> Result<()> {
+    let operation = step.operation();
+    let listed = &step.view.listed;
+    let hosts: Vec<&Host> =
+        step.hosts.iter().filter_map(|host| step.view.listed_host(host)).collect();
+    let joins =
+        matches!(operation, Some(Operation::AddMaster | Operation::AddEtcd | Operation::AddNodes));
+    let inventory = inventory::path_for(run, step)?;
+    let _file = inventory::write_for(run, step, if joins { &hosts } else { &[] })?;
+    for (at, playbook) in playbooks.iter().enumerate() {
+        // A host is taken out by way of the others, and a join may be prepared on the others.
+        let works_elsewhere = matches!(operation, Some(Operation::Leave | Operation::LeaveDead))
+            || joins && at + 1 < playbooks.len();
+        let expected = if works_elsewhere || !playbook.limit.is_empty() {
+            listed.managed_hosts().collect()
+        } else {
+            hosts.clone()
+        };
+        let expected = expected.into_iter().map(|host| listed.name_of(host).to_owned()).collect();
+        // Uninstalling may well take the network, and so the lock, from under itself.
+        let may_go_on =
+            || if operation == Some(Operation::Uninstall) { Ok(()) } else { run.lock.check_any() };
+        let started = Instant::now();
+        let invocation =
+            Invocation { playbook, inventory: &inventory, expected, may_go_on: &may_go_on };
+        let changes = run.remote.transport.play(run.ansible()?, &invocation)?;
+        let (took, changes) = (ui::duration(started.elapsed()), count(changes, "change"));
+        run.app.ui.say(&format!("  {} finished in {took} with {changes}", playbook.file));
     }
+    Ok(())
 }

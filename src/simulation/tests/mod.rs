@@ -4,6 +4,7 @@ mod names;
 mod property;
 mod record;
 mod runs;
+mod settings;
 
 use super::operator::{Operator, config};
 use super::world::{EtcdMember, NEW, OLD, World};

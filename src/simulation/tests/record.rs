@@ -35,7 +35,7 @@ fn an_install_records_who_is_who_and_marks_every_host() {
         (master.machine_id.as_ref().map(String::len), master.in_effect["version"].as_str()),
         (Some(32), OLD)
     );
-    assert_eq!((record.owned["w1"].labels.len(), record.owned["m1"].taints.len()), (1, 1));
+    assert_eq!(record.owned["w1"].labels, ["zone".to_owned()].into());
     assert_eq!((record.config, record.name.as_deref()), (Some(operator.config()), Some("prod")));
     assert!(change.command == "install" && change.is_finished && change.by.contains('@'));
     for name in THREE_MASTERS.split(' ') {
@@ -85,32 +85,6 @@ fn only_our_own_cordon_is_lifted() {
     assert_eq!(apply("m1 w1 w2+schedulable=false"), "cordon w2");
     assert_eq!(apply("m1 w1 w2"), "uncordon w2");
     assert_eq!(apply("m1 w1+schedulable=true w2"), "uncordon w1");
-}
-
-#[test]
-fn an_edit_that_apply_does_not_pass_on_is_named() {
-    let operator = Operator::with_cluster("m1 w1");
-    operator.edit(
-        "  hosts:",
-        "  kubelet_config: {maxPods: 200}\n  containerd_config: {root: /srv}\n  hosts:",
-    );
-    for command in ["apply", "status"] {
-        operator
-            .run(command)
-            .says("`kubelet_config` was edited")
-            .says("`containerd_config` was edited")
-            .never_says("Nothing to do");
-    }
-    // A host that joins gets the cluster's kubelet settings, not the config's.
-    operator
-        .run("scaleup w2.sim.test")
-        .succeeds()
-        .says("on: m1.sim.test, w1.sim.test, w2.sim.test help: it is read only when");
-    operator.run("install --force").succeeds();
-    operator.run("apply").says("`kubelet_config` was edited").never_says("containerd_config");
-
-    operator.edit("kube_network: bridge", "kube_network: vxlan");
-    operator.run("scaleup w3.sim.test").refuses("cannot-change");
 }
 
 #[test]

@@ -134,10 +134,12 @@ fn flags(cluster: &Cluster, host: &Host) -> String {
     let single = single.into_iter().filter_map(|(option, value)| Some((option, value?.to_owned())));
     let taint = if host.is_master() { SERVER_TAINT } else { UNSCHEDULABLE_TAINT };
     let needs_taint = !host.is_schedulable_node(cluster.topology()) && !own.mentions(taint);
+    let taints = cluster.taints_of(host).unwrap_or_default();
     let labels = host.labels().filter(|(key, _)| !is_reserved(key));
     let repeated = labels
         .map(|(key, value)| ("node-label", format!("{key}={value}")))
-        .chain(needs_taint.then(|| ("node-taint", taint.to_owned())));
+        .chain(needs_taint.then(|| ("node-taint", taint.to_owned())))
+        .chain(taints.iter().map(|taint| ("node-taint", taint.to_string())));
     // A flag would replace the whole list that the config file gives.
     let all = single
         .filter(|(option, _)| !own.has(option))

@@ -86,7 +86,7 @@ impl Variant for K3s {
     }
 
     fn validate(&self, cluster: &Cluster) -> Vec<Finding> {
-        validate::findings(cluster)
+        [validate::findings(cluster), cluster.taint_findings()].concat()
     }
 
     fn inventory<'a>(&self, cluster: &'a Cluster, _joining: &[&Host]) -> Inventory<'a> {

@@ -23,4 +23,8 @@ echo "cluster=$(cksum </etc/kubernetes/pki/ca.crt)"
 sed -n -e 's/.*--cluster-cidr=/pod_cidr=/p' -e 's/.*--service-cluster-ip-range=/service_cidr=/p' \
   /etc/kubernetes/manifests/kube-controller-manager.yaml 2>/dev/null
 sed -n 's/^ *server: */endpoint=/p' /etc/kubernetes/admin.conf 2>/dev/null
+sed -n 's/^clusterDomain: */dns_domain=/p' /var/lib/kubelet/config.yaml 2>/dev/null
+# The journal has the digest of each version of a file that we wrote.
+sed -n 's|^wrote [^/]*||p' $state/journal | sort -u | xargs -r -d '\n' sha256sum 2>/dev/null |
+  awk 'NR == FNR {wrote[$0]; next} !(("wrote " $1 "  - " substr($0, 67)) in wrote) {print "edited=" substr($0, 67)}' $state/journal -
 sed 's/^v*/version=/' $state/applied/kubelet 2>/dev/null

@@ -1,24 +1,30 @@
 //! Plain Kubernetes, by kubeadm, through the playbooks embedded in the binary.
 
+mod fields;
+mod files;
+mod inventory;
 mod releases;
 mod requirements;
+mod shape;
 mod validate;
+mod variables;
+mod wanted;
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, DirEntry, include_dir};
-use indexmap::IndexSet;
 
 use super::{
     Access, Component, EtcdAccess, Job, NetworkChoice, Operation, Playbook, Profile, Releases,
-    Requirements, SetupVariables, Toolchain, Variant, Workspace,
+    Requirements, SettingsJob, SettingsPhase, SettingsSupport, Toolchain, Variant, Workspace,
 };
-use crate::config::{Cluster, Endpoint, Host, Role, Rules, Value, Vars, Version, settings};
+use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
 use crate::inventory::Inventory;
 use crate::report::Finding;
 
 pub(crate) use releases::END_OF_LIFE;
+pub(crate) use variables::schema as built_in_variables;
 
 static PLAYBOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/playbooks");
 
@@ -53,18 +59,8 @@ impl Variant for Kubernetes {
             routed: "bridge",
             mtu_key: MTU,
         });
-        profile.setup_variables = Some(SetupVariables {
-            of_the_cluster: &["kubeadm_cluster_config", "kubelet_config", "kube_proxy_config"],
-            of_each_host: &[
-                "containerd_config",
-                "containerd_registries",
-                "kube_http_proxy",
-                "kube_https_proxy",
-                settings::PROXY_HTTP,
-                settings::PROXY_HTTPS,
-                settings::PROXY_EXCLUDE,
-            ],
-        });
+        profile.settings =
+            Some(SettingsSupport { wanted: wanted::of, playbook: settings_playbook });
         profile
     }
 
@@ -107,41 +103,7 @@ impl Variant for Kubernetes {
     }
 
     fn inventory<'a>(&self, cluster: &'a Cluster, _joining: &[&Host]) -> Inventory<'a> {
-        let mut inventory = Inventory::new(cluster, "cluster");
-        inventory.derive_become();
-        inventory.role_group("masters", &Role::Master, Host::is_master);
-        inventory.role_group("etcd", &Role::Etcd, |host| host.is_etcd_member(cluster.topology()));
-        inventory.role_group("nodes", &Role::Node, Host::is_node);
-        inventory.role_group("lb", &Role::Balancer, |host| host.has(&Role::Balancer));
-        inventory.derive("kube_version", cluster.version());
-        let (major, minor) = releases::containerd_for(cluster).wanted;
-        inventory.derive("kube_oldest_containerd", format!("{major}.{minor}"));
-        if let Some(range) = cluster.pod_cidr() {
-            inventory.derive("kube_pod_cidr", range.to_string());
-        }
-        if let Some(range) = cluster.service_cidr() {
-            inventory.derive("kube_service_cidr", range.to_string());
-        }
-        if let Some(host) = cluster.api_host() {
-            inventory.derive("kube_api_host", host);
-        }
-        inventory.derive("kube_cert_sans", Value::list(certificate_names(cluster)));
-        if cluster
-            .setting(settings::PROXY_HTTP)
-            .or(cluster.setting(settings::PROXY_HTTPS))
-            .is_some()
-        {
-            inventory.derive("kube_no_proxy", cluster.unproxied());
-        }
-        for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
-            if let Some(name) = host.hostname() {
-                inventory.derive_for(host, "kube_node_name", name.to_ascii_lowercase());
-            }
-            if let Some(address) = host.address() {
-                inventory.derive_for(host, "kube_node_ip", address.to_string());
-            }
-        }
-        inventory
+        inventory::build(cluster)
     }
 
     fn toolchain(&self, _cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
@@ -215,6 +177,21 @@ impl Variant for Kubernetes {
     }
 }
 
+fn settings_playbook(phase: SettingsPhase, job: &SettingsJob, lead: &str) -> Playbook {
+    let playbook = |name: &str| Playbook::new(format!("{name}.yml")).var("kube_lead", lead);
+    let changing = match phase {
+        SettingsPhase::Check => return playbook("settings-check"),
+        SettingsPhase::Hosts => playbook("settings"),
+        SettingsPhase::Shared => playbook("settings-shared"),
+    };
+    let dropped =
+        job.removed.iter().filter_map(|name| name.strip_prefix(wanted::CERTIFICATE_NAMES));
+    changing
+        .var("kube_parts", Value::list(job.parts.iter().map(|part| part.name())))
+        .var("kube_file_readers", Value::list(job.file_readers.iter().map(|part| part.name())))
+        .var("kube_dropped_names", Value::list(dropped))
+}
+
 fn network(vars: &Vars) -> &str {
     vars.get(NETWORK).and_then(Value::as_str).unwrap_or(default_of(NETWORK))
 }
@@ -223,12 +200,6 @@ fn network(vars: &Vars) -> &str {
 fn default_of(variable: &str) -> &'static str {
     let value = DEFAULTS.lines().find_map(|line| line.strip_prefix(variable)?.strip_prefix(": "));
     value.unwrap_or_default().trim_matches('"')
-}
-
-/// Every name that a client may reach the API by.
-fn certificate_names(cluster: &Cluster) -> IndexSet<String> {
-    let names = cluster.endpoint().into_iter().flat_map(Endpoint::machine_names);
-    names.filter(|name| !name.contains('_')).map(str::to_ascii_lowercase).collect()
 }
 
 fn files_in(folder: &'static Dir) -> Vec<(&'static Path, &'static [u8])> {

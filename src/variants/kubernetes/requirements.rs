@@ -39,8 +39,8 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
 }
 
 fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
-    let is_allowed =
-        |key| at(cluster, host, "kubelet_config", &[key]).and_then(Value::as_bool) == Some(false);
+    let kubelet = cluster.merged_var(host, "kubelet_config").unwrap_or(Value::Null);
+    let is_allowed = |key| kubelet.get(key).and_then(Value::as_bool) == Some(false);
     needs.architectures = Some(Need::enforced(&["x86_64", "aarch64"]));
     needs.programs_elsewhere = &["iptables", "curl", "ip", "modprobe", "sysctl", "tar"];
     needs.memory = Some(Need::advised(900 << 20));
@@ -51,7 +51,7 @@ fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     needs.least_kernel =
         (release(cluster) == (1, 33) && is_strict(cluster, host)).then_some((4, 19));
     needs.kernel_modules = &["overlay", "br_netfilter"];
-    needs.needs_resolver = at(cluster, host, "kubelet_config", &["resolvConf"]).is_none();
+    needs.needs_resolver = kubelet.get("resolvConf").is_none();
     needs.cgroup_controllers = &["cpu", "cpuset", "memory", "pids"];
     if release(cluster) >= NEEDS_CGROUP_V2 {
         needs.cgroup_version = Some(Need::enforced_if(!is_allowed("failCgroupV1"), 2));
@@ -80,8 +80,8 @@ fn runtime(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     let versions = containerd_for(cluster);
     needs.runtime = Some(Need::enforced(("containerd", versions.least)));
     let mut keys = Vec::new();
-    if let Some(settings) = cluster.var(host, "containerd_config") {
-        collect_keys(settings, &mut keys);
+    if let Some(settings) = cluster.merged_var(host, "containerd_config") {
+        collect_keys(&settings, &mut keys);
     }
     needs.takes_over_containerd = Some(keys);
 

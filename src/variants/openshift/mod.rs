@@ -119,7 +119,9 @@ impl Variant for OpenShift {
     }
 
     fn validate(&self, cluster: &Cluster) -> Vec<Finding> {
-        validate::findings(*self, cluster)
+        let mut findings = validate::findings(*self, cluster);
+        findings.extend(validate::unused_taints(cluster));
+        findings
     }
 
     fn inventory<'a>(&self, cluster: &'a Cluster, joining: &[&Host]) -> Inventory<'a> {

@@ -2,7 +2,7 @@
 
 use super::node_groups::{self, is_infra};
 use super::{OpenShift, release};
-use crate::config::{Cluster, Host, Role, Version};
+use crate::config::{Cluster, Host, NODE_TAINTS, Role, Version};
 use crate::report::{Finding, list};
 
 /// Variables that the playbooks refuse, the release from which they do, and what replaces them.
@@ -163,4 +163,10 @@ fn enterprise(cluster: &Cluster) -> Option<Finding> {
         }
         _ => None,
     }
+}
+
+pub(super) fn unused_taints(cluster: &Cluster) -> Option<Finding> {
+    let written = cluster.written().into_iter().find(|written| written.name == NODE_TAINTS)?;
+    let finding = Finding::warning("unread-variable", "OpenShift's playbooks set no `node_taints`");
+    Some(finding.at(written.span(&[])).fix("taint the nodes with `oc adm taint`"))
 }

@@ -83,6 +83,9 @@ says_soon() {
 
 setting() { sed -i "s|^deployment:|&\n  $1|" "$CONFIG"; } # 'KEY: VALUE'
 
+api_flag() { sed -i "s|^      extraArgs: \[|&{name: $1, value: \"$2\"}, |" "$CONFIG"; } # NAME VALUE
+without_api_flag() { sed -i "s|{name: $1, value: [^}]*}, ||" "$CONFIG"; }
+
 use_archives() { sed 's/^/  /' "$LAB/archives.yml" | sed -i '/^deployment:/r /dev/stdin' "$CONFIG"; }
 
 containerd_releases() { k get nodes -o 'jsonpath={.items[*].status.nodeInfo.containerRuntimeVersion}' | sed -E 's|containerd://([0-9]+)[^ ]*|\1|g'; }

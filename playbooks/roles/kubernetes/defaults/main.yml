@@ -29,6 +29,8 @@ kubeadm_init_config: {}
 kubeadm_join_config: {}
 kubeadm_upgrade_config: {}
 kubelet_config: {}
+# That of the whole cluster, where ooinstall has merged a role's or a host's own into kubelet_config
+kube_shared_kubelet_config: "{{ kubelet_config }}"
 kube_proxy_config: {}
 containerd_config: {}
 

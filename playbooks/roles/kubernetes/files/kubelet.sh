@@ -11,25 +11,9 @@ if ! noted ran kubeadm; then
   done
 fi
 
-# kubeadm gives every node the settings of the first master, whose resolv.conf may be elsewhere.
-resolv_conf() {
-  local present
-  present=$(sed -n 's/^resolvConf: //p' /var/lib/kubelet/config.yaml 2>/dev/null || true)
-  if [[ $NAMES_RESOLV_CONF == True ]]; then
-    echo "$RESOLV_CONF"
-  elif is_member && [[ -n $present && $present != /etc/resolv.conf && $present != /run/systemd/resolve/resolv.conf ]]; then
-    return 1 # the user has set it in the cluster itself
-  else
-    pod_resolv_conf
-  fi
-}
-settings=$'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration'
-if path=$(resolv_conf); then settings+=$'\n'"resolvConf: '${path//\'/\'\'}'"; fi
-[[ $ACCEPTS_CGROUP_V1 != True ]] || settings+=$'\nfailCgroupV1: false'
-put "$KUBELET_HOST_SETTINGS" "$settings"
-
-put "$KUBELET_SERVICE" "$KUBELET_UNIT"
-put "$KUBELET_SERVICE.d/10-kubeadm.conf" "# Written by ooinstall. It hides the kubeadm package's file of this name, which would run another kubelet."
+write_kubelet_unit
+# A member's settings change only where they can be rolled back.
+is_member || write_kubelet_settings
 if is_member; then
   run_unit kubelet.service restart "${KUBELET_FILES[@]}"
 else

@@ -10,8 +10,10 @@ ADMIN=/etc/kubernetes/admin.conf
 API=$OWN_API
 KUBELET_SERVICE=/etc/systemd/system/kubelet.service
 KUBELET_HOST_SETTINGS=/etc/ooinstall/kubelet.conf.d/10-host.conf
+KUBELET_OWN_SETTINGS=/etc/ooinstall/kubelet.conf.d/20-settings.conf
+KUBELET_CONFIG=/var/lib/kubelet/config.yaml
 # The kubelet restarts when one of these changes.
-KUBELET_FILES=("$KUBELET_SERVICE" "$KUBELET_HOST_SETTINGS" "$STATE/applied/kubelet")
+KUBELET_FILES=("$KUBELET_SERVICE" "$KUBELET_HOST_SETTINGS" "$KUBELET_OWN_SETTINGS" "$STATE/applied/kubelet")
 
 die() { echo "$*" >&2; exit 1; }
 changed() { echo "changed: $*"; }
@@ -37,8 +39,16 @@ logged() { # COMMAND...; silent unless it fails
   "$@" >"$TMP/log" 2>&1 || { tail -n 25 "$TMP/log" >&2; return 1; }
 }
 
+# A proxy's URL may hold a password, so it lives in one file that only root can read.
+store_proxy() {
+  install -d -m 700 $STATE
+  echo "$PROXY_ENV" >"$TMP/proxy.env"
+  cmp -s {"$TMP",$STATE}/proxy.env || replace {"$TMP",$STATE}/proxy.env 600
+}
+
 forget_unused_proxy() {
   if ! $PROXY && [[ -f $STATE/proxy.env ]]; then
+    keep_for_undo $STATE/proxy.env
     rm $STATE/proxy.env
     changed "removed the proxy settings"
   fi
@@ -59,6 +69,7 @@ direct() (
 
 kubeadm() { direct /usr/local/bin/kubeadm "$@"; }
 kube() { direct /usr/local/bin/kubectl --kubeconfig $ADMIN --cache-dir "$TMP/cache" --server "$API" --request-timeout 30s "$@"; }
+as_node() { direct /usr/local/bin/kubectl --kubeconfig /etc/kubernetes/kubelet.conf --cache-dir "$TMP/cache" --request-timeout 30s "$@"; }
 api_ready() { direct curl -gfsS -m 5 -o /dev/null --cacert /etc/kubernetes/pki/ca.crt "$1/readyz"; }
 server_of() { awk '$1 == "server:" {print $2}' "$1"; }
 recorded_config() { kube -n kube-system get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}'; }
@@ -111,22 +122,37 @@ adopt() {
   done
 }
 
+# A step that can roll back sets UNDO to a folder. It keeps each file as it was before its first change.
+keep_for_undo() { # PATH
+  [[ -n ${UNDO-} && ! -e $UNDO/old$1 && ! -e $UNDO/absent$1 ]] || return 0
+  mkdir -p "$UNDO"/{old,absent}"${1%/*}"
+  if [[ -e $1 ]]; then cp -aT "$1" "$UNDO/old$1"; else touch "$UNDO/absent$1"; fi
+  sync -f "$UNDO"
+}
+
 replace() { # SOURCE PATH MODE; atomic
-  install -m "$3" "$1" "$2.ooinstall"
-  sync "$2.ooinstall"
-  mv -f "$2.ooinstall" "$2"
+  # The kubelet would run a second manifest, but skips one whose name starts with a dot.
+  local new=${2%/*}/.${2##*/}.ooinstall
+  keep_for_undo "$2"
+  install -m "$3" "$1" "$new"
+  sync "$new"
+  mv -f "$new" "$2"
   changed "$2"
 }
 
 # Call before overwriting or deleting a file of ours. The journal has the digest of each version that we wrote.
 keep_if_edited() { # PATH
-  local copy
   if [[ ! -f $1 ]] || ! is_claimed "$1" || noted wrote "$(digest "$1") $1"; then return; fi
   cmp -s "$1" "$STATE/original$1" && return
   # Without any digest there is no telling, so the two files that people do edit are kept.
   if ! entries wrote | sed 's|^[^/]*||' | grep -xF -- "$1" >/dev/null; then
     [[ $1 == /etc/haproxy/haproxy.cfg || $1 == /etc/containerd/config.toml ]] || return 0
   fi
+  keep_copy "$1"
+}
+
+keep_copy() { # PATH
+  local copy
   copy=/var/backups/ooinstall/edited$1.$(date -u +%Y%m%dT%H%M%SZ)
   (umask 077 && mkdir -p "${copy%/*}")
   cp -a "$1" "$copy"
@@ -136,10 +162,35 @@ keep_if_edited() { # PATH
 put() { # PATH CONTENT [MODE]
   printf '%s\n' "$2" >"$TMP/content"
   cmp -s "$TMP/content" "$1" && return
+  put_file "$1" "$TMP/content" "${3:-644}"
+}
+
+put_file() { # PATH SOURCE MODE
   keep_if_edited "$1"
   claim "$1"
-  note wrote "$(digest "$TMP/content") $1"
-  replace "$TMP/content" "$1" "${3:-644}"
+  note wrote "$(digest "$2") $1"
+  replace "$2" "$1" "$3"
+}
+
+discard() { # PATH
+  keep_if_edited "$1"
+  keep_for_undo "$1"
+  rm "$1"
+  changed "removed $1"
+}
+
+# kubeadm's own files go with their folders at an uninstall, so they are only watched for edits.
+note_kubeadms_files() {
+  local path
+  for path in $KUBELET_CONFIG /etc/kubernetes/manifests/{etcd,kube-{apiserver,controller-manager,scheduler}}.yaml; do
+    [[ ! -f $path ]] || note wrote "$(digest "$path") $path"
+  done
+}
+
+rewrite_kubeadms() { # PATH SOURCE MODE
+  noted wrote "$(digest "$1") $1" || keep_copy "$1"
+  note wrote "$(digest "$2") $1"
+  replace "$2" "$1" "$3"
 }
 
 repoint() { # KUBECONFIG
@@ -196,7 +247,7 @@ list_images() { # KUBEADM-CONFIG
 # kubeadm has started on this host and not finished.
 UNFINISHED=$STATE/unfinished
 is_member() { [[ -f /etc/kubernetes/kubelet.conf && ! -f $UNFINISHED ]]; }
-finish() { sync -f /etc/kubernetes /var/lib/kubelet && rm $UNFINISHED && sync $STATE; }
+finish() { note_kubeadms_files && sync -f /etc/kubernetes /var/lib/kubelet && rm $UNFINISHED && sync $STATE; }
 
 # Stops the kubelet and removes every pod, without asking the API or etcd.
 stop_pods() {
@@ -220,6 +271,14 @@ stop_pods() {
   done
 }
 
+holds_shipped() { # PATH
+  local file
+  while IFS= read -r file; do
+    if [[ -f $file && $file/ == "$1"/* ]]; then return 0; fi
+  done < <(entries shipped)
+  return 1
+}
+
 # Deletes what has appeared in adopted folders. Mounts go first: a volume's data is not ours.
 empty() {
   local dir path
@@ -229,7 +288,7 @@ empty() {
       umount "$path" 2>/dev/null || umount -l "$path" || die "cannot unmount $path"
     done < <(findmnt -ln -o TARGET | below=$(realpath "$dir")/ awk 'index($0, ENVIRON["below"]) == 1' | sort -r)
     while IFS= read -r path; do
-      noted foreign "$path" || noted adopted "$path" || rm -rf --one-file-system "$path"
+      noted foreign "$path" || noted adopted "$path" || holds_shipped "$path" || rm -rf --one-file-system "$path"
     done < <(find "$dir/" -mindepth 1 -maxdepth 1)
   done
 }

@@ -1,9 +1,6 @@
 # shellcheck shell=bash
 # A kubelet registers only when it starts, so a member whose node was deleted is restarted.
-own_node() { # VERB ARGUMENT...
-  direct /usr/local/bin/kubectl --kubeconfig /etc/kubernetes/kubelet.conf --cache-dir "$TMP/cache" --request-timeout 30s \
-    "$1" node "$NODE_NAME" "${@:2}"
-}
+own_node() { as_node "$1" node "$NODE_NAME" "${@:2}"; } # VERB ARGUMENT...
 found=$(retry 60 own_node get --ignore-not-found -o name)
 if [[ -z $found ]]; then
   systemctl restart kubelet.service

@@ -18,7 +18,7 @@ restore() { mkdir -p "${1%/*}" && cp -aT --remove-destination "$STATE/original$1
 while IFS= read -r path; do
   [[ $path != /etc/* ]] || keep_if_edited "$path"
 done < <(entries created && entries replaced)
-while IFS= read -r path; do rm -f "$path" "$path.ooinstall"; done < <(entries created)
+while IFS= read -r path; do rm -f "$path" "$path.ooinstall" "${path%/*}/.${path##*/}.ooinstall"; done < <(entries created)
 while IFS= read -r path; do restore "$path"; done < <(entries replaced)
 while IFS= read -r setting; do sysctl -qw "$setting"; done < <(entries sysctl)
 if noted swap off; then
@@ -46,5 +46,5 @@ for unit in "${units[@]}"; do
   if noted was-enabled "$unit" && exists "$unit"; then systemctl -q enable "$unit"; fi
   if noted was-active "$unit" && exists "$unit"; then systemctl restart "$unit"; fi
 done
-rm -rf /run/ooinstall-{ipam,join} "$STATE"
+rm -rf /run/ooinstall-{ipam,join,files} "$STATE"
 changed "uninstalled"

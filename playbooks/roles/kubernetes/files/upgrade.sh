@@ -24,5 +24,6 @@ until logged kubeadm upgrade "${upgrade[@]}" --config "$TMP/kubeadm.yml" 2>"$TMP
   if [[ -n $lasting ]] || ((SECONDS >= deadline)); then die "$(<"$TMP/errors")"; fi
   sleep 3
 done
+note_kubeadms_files
 mark upgrade "$VERSION"
 changed "kubeadm upgrade ${upgrade[0]}"

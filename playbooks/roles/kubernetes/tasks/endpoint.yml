@@ -1,12 +1,6 @@
 ---
 - name: Read the cluster's settings
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
-  vars:
-    script: endpoint-config.sh
-  delegate_to: "{{ kube_lead }}"
-  run_once: true
-  register: kube_recorded
-  changed_when: false
+  ansible.builtin.import_tasks: recorded.yml
 
 - name: Move the endpoint
   vars:
@@ -21,6 +15,7 @@
       ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
       vars:
         script: endpoint-certificate.sh
+        libraries: [lib-certificate.sh]
         inputs:
           KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'certificate.yml.j2') }}"
           NAMES: "{{ kube_names | unique }}"

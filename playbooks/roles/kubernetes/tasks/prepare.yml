@@ -10,6 +10,19 @@
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"
 
+- name: Send the files
+  ansible.builtin.import_tasks: stage.yml
+
+- name: Put the files in their places
+  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  vars:
+    script: files.sh
+    libraries: [lib-files.sh]
+    inputs: "{{ kube_files_inputs }}"
+  when: kube_node_files is defined
+  register: kube_step
+  changed_when: "'changed: ' in kube_step.stdout"
+
 - name: Set up the runtime
   ansible.builtin.import_tasks: runtime.yml
 

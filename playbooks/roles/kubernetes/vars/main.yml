@@ -14,7 +14,8 @@ kube_routes_pods: "{{ kube_network in ['vxlan', 'bridge'] }}"
 # A kubelet that is told to accept cgroup v1 would still be stopped by kubeadm's own check.
 kube_waived_checks: "{{ [] if kubelet_config.failCgroupV1 | default(true) else ['SystemVerification'] }}"
 
-kube_registration:
+kube_registration: "{{ kube_registration_base | combine({'taints': kube_node_taints} if kube_node_taints is defined else {}) }}"
+kube_registration_base:
   name: "{{ kube_node_name }}"
   ignorePreflightErrors: "{{ kube_waived_checks }}"
   criSocket: unix:///run/containerd/containerd.sock
@@ -37,6 +38,28 @@ kube_cluster_base:
     certSANs: "{{ kube_cert_sans }}"
 
 kube_cluster: "{{ kube_cluster_base | combine(kubeadm_cluster_config, recursive=true, list_merge='append_rp') }}"
+
+# A running cluster's certificates keep every name that has not left the config.
+kube_running_names: >-
+  {{ ((kube_recorded.stdout | from_yaml).apiServer.certSANs | default([]) | reject('in', kube_dropped_names) | list
+  + kube_cluster.apiServer.certSANs) | unique }}
+
+kube_kubelet_base: {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration}
+kube_proxy_base: {apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration}
+
+# The inputs of lib-files.sh, lib-runtime.sh and lib-kubelet.sh
+kube_files_inputs:
+  DESTINATIONS: "{{ kube_node_files | default([]) | map(attribute='dest') | list }}"
+  MODES: "{{ kube_node_files | default([]) | map(attribute='mode') | list }}"
+kube_runtime_inputs:
+  CONTAINERD_CONFIG: "{{ lookup('ansible.builtin.template', 'containerd.toml.j2') }}"
+  REGISTRIES: "{{ lookup('ansible.builtin.template', 'registries.j2') }}"
+kube_kubelet_inputs:
+  KUBELET_UNIT: "{{ lookup('ansible.builtin.template', 'kubelet.service.j2') }}"
+  KUBELET_SETTINGS: "---\n{{ kube_kubelet_base | combine(kubelet_config) | to_json(sort_keys=true) }}"
+  NAMES_RESOLV_CONF: "{{ 'resolvConf' in kubelet_config }}"
+  RESOLV_CONF: "{{ kubelet_config.resolvConf | default('') }}"
+  ACCEPTS_CGROUP_V1: "{{ kube_waived_checks | length > 0 }}"
 
 kube_containerd_base:
   # containerd 1.6 and 1.7 read this layout, and 2.x converts it on loading.

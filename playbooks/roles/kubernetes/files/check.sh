@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# Has kubeadm judge its config: the one that this host is about to get, or else the one that it has.
+kubeadm=$STATE/downloads/$VERSION/kubeadm
+if [[ ! -x $kubeadm ]]; then
+  kubeadm=/usr/local/bin/kubeadm
+  KUBEADM_CONFIG=${KUBEADM_CONFIG//"\"$VERSION\""/"\"$(<"$STATE/applied/kubeadm")\""}
+fi
+echo "$KUBEADM_CONFIG" >"$TMP/kubeadm.yml"
+direct "$kubeadm" config validate --config "$TMP/kubeadm.yml" >"$TMP/log" 2>&1 && exit 0
+[[ -f $JOURNAL ]] || rm -rf "$STATE" # a host that has nothing else of ours is left as it was found
+die "kubeadm does not accept these settings, so no host was changed:"$'\n'"$(grep -v '^To see the stack trace' "$TMP/log")"

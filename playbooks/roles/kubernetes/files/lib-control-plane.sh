@@ -1,0 +1,83 @@
+# shellcheck shell=bash
+# The static pods of a master.
+RESTART_LABEL='    ooinstall.io/restarted:'
+# With another value for one of these, the host would no longer be the same member of the same cluster.
+IDENTITY='name|data-dir|initial-advertise-peer-urls|advertise-address|secure-port|etcd-servers|etcd-prefix|service-cluster-ip-range|cluster-cidr'
+
+manifest_of() { echo "/etc/kubernetes/manifests/$1.yaml"; }
+image_in() { sed -n 's/^ *image: //p' "$1"; }
+
+# Writes the manifest that the config asks for to $TMP/NAME.yaml.
+render_manifest() { # NAME
+  local present new=$TMP/$1.yaml identity
+  present=$(manifest_of "$1")
+  if [[ $1 == etcd ]]; then
+    render etcd local
+    # A member keeps the lines that it joined with; and only an upgrade, or a tag in the config, changes its version.
+    joined=$(grep -E -- '--initial-cluster(-state)?=' "$present") \
+      awk '/--initial-cluster=/ {$0 = ENVIRON["joined"]} 1' "$RENDERED/etcd.yaml" >"$new"
+    [[ $KEEPS_ETCD_TAG != True ]] || sed -i -E "s|^( *image: .*):[^:]*$|\1:$(image_in "$present" | sed 's/.*://')|" "$new"
+  else
+    render control-plane "${1#kube-}"
+    cp "$RENDERED/$1.yaml" "$new"
+  fi
+  identity=$IDENTITY
+  [[ $1 == kube-apiserver ]] || identity=${identity/secure-port|/}
+  if ! diff <(grep -E -- "--($identity)=" "$present") <(grep -E -- "--($identity)=" "$new") >"$TMP/difference"; then
+    die "these flags of $1 cannot change while the cluster runs:"$'\n'"$(sed -n -e 's/^< *-/  now:/p' -e 's/^> *-/  wanted:/p' "$TMP/difference")"
+  fi
+}
+
+containers_of() { # NAME
+  ctr -n k8s.io containers ls -q "labels.\"io.kubernetes.pod.name\"==$1-$NODE_NAME,labels.\"io.kubernetes.container.name\"==$1"
+}
+
+answers() { # NAME
+  local port etcd=/etc/kubernetes/pki/etcd
+  case $1 in
+    kube-apiserver) api_ready "$OWN_API" ;;
+    etcd)
+      direct curl -fsS -m 5 -o /dev/null --cacert $etcd/ca.crt --cert $etcd/healthcheck-client.crt \
+        --key $etcd/healthcheck-client.key https://127.0.0.1:2379/health
+      ;;
+    *)
+      port=$(sed -n 's/.*--secure-port=//p' "$(manifest_of "$1")")
+      if [[ -z $port ]]; then if [[ $1 == kube-scheduler ]]; then port=10259; else port=10257; fi; fi
+      direct curl -kfs -m 5 -o /dev/null "https://127.0.0.1:$port/healthz" ||
+        direct curl -gkfsS -m 5 -o /dev/null "${OWN_API%:*}:$port/healthz"
+      ;;
+  esac
+}
+
+# Waits until a container other than the OLD ones runs, and has answered three times in a row.
+await_pod() { # NAME MOST-STARTS OLD...
+  local deadline=$((SECONDS + 300)) good=0 id is_running tasks started=()
+  while ((SECONDS < deadline && good < 3)); do
+    sleep 1
+    is_running=false
+    tasks=$(ctr -n k8s.io tasks ls) || continue
+    for id in $(containers_of "$1"); do
+      if is_among "$id" "${@:3}"; then continue; fi
+      is_among "$id" "${started[@]}" || started+=("$id")
+      if grep -qE "^$id .*RUNNING" <<<"$tasks"; then is_running=true; fi
+    done
+    if $is_running && answers "$1" 2>/dev/null; then
+      good=$((good + 1))
+    else
+      good=0
+      ((${#started[@]} <= $2)) || return 1
+    fi
+  done
+  ((good == 3))
+}
+
+# The end of the newest log that has one, if a container has started since the manifest was written.
+last_lines_of_pod() { # NAME
+  local log
+  log=$(find /var/log/pods/kube-system_"$1"-*/ -name '*.log' -size +0 -newer "$(manifest_of "$1")" -printf '%T@ %p\n' | sort -n | tail -n 1)
+  if [[ -n $log ]]; then
+    tail -n 8 "${log#* }" | cut -d' ' -f4-
+  else
+    journalctl -u kubelet -n 300 -o cat --no-pager | grep -F "$1" | tail -n 4
+  fi
+}

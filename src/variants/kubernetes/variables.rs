@@ -1,0 +1,190 @@
+//! The variables that the playbooks read, and the mistakes that are made in writing them.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use super::shape::Shape::{self, Any, Either, List, Map, OneOf, Tested, Text};
+use super::shape::{Fields, is_between, named, properties, shape_of};
+use super::{PLAYBOOKS, fields, files, files_in};
+use crate::config::{
+    Cluster, HOST_KEYS, Level, NODE_TAINTS, Role, Value, Version, Written, settings,
+};
+use crate::report::{Finding, closest};
+
+pub(super) const KUBEADM: &str = "kubeadm_cluster_config";
+pub(super) const KUBELET: &str = "kubelet_config";
+pub(super) const KUBE_PROXY: &str = "kube_proxy_config";
+pub(super) const CONTAINERD: &str = "containerd_config";
+pub(super) const REGISTRIES: &str = "containerd_registries";
+
+const PORT: Shape = Tested(|value| is_between(value, 1, 65_535), "a port, from 1 to 65535");
+const VERSION: Shape = Tested(is_whole_version, "three numbers, such as 1.9.1");
+const URL: Shape = Tested(|value| has_scheme(value) == Some(true), "a URL, with its https://");
+const REPOSITORY: Shape = Tested(
+    |value| has_scheme(value) == Some(false),
+    "a registry and a path with no https://, such as registry.example.com/k8s",
+);
+
+static VARIABLES: Fields = &[
+    ("kube_api_port kube_vxlan_port", &PORT),
+    (
+        "kube_network_mtu",
+        &Tested(|value| is_between(value, 576, 65_535), "a number of bytes, such as 1450"),
+    ),
+    ("kube_manage_firewall", &Tested(|value| value.as_bool().is_some(), "true or false")),
+    ("kube_release_url containerd_release_url runc_release_url cni_release_url", &URL),
+    ("kube_image_repository", &REPOSITORY),
+    ("containerd_source", &OneOf(&["auto", "package", "archive"])),
+    ("containerd_version runc_version cni_version", &VERSION),
+    (KUBEADM, &fields::CLUSTER),
+    ("kubeadm_init_config", &fields::INIT),
+    ("kubeadm_join_config", &fields::JOIN),
+    ("kubeadm_upgrade_config", &fields::UPGRADE),
+    (KUBELET, &fields::KUBELET),
+    (KUBE_PROXY, &fields::PROXY),
+    (CONTAINERD, &Map(&Any)),
+    (REGISTRIES, &Map(&Either(&Text, &Map(&Any)))),
+    (files::VARIABLE, &List(&files::SHAPE)),
+    // Each of these has a check of its own.
+    ("kube_network kube_network_manifest", &Any),
+    (NODE_TAINTS, &Any),
+];
+
+/// What people bring from Kubespray and others, and where it goes here.
+const HABITS: [(&str, &str); 17] = [
+    ("taints", NODE_TAINTS),
+    ("kube_network_plugin", "kube_network"),
+    ("kube_pods_subnet", settings::POD_CIDR),
+    ("kube_service_addresses", settings::SERVICE_CIDR),
+    ("kube_apiserver_port", "kube_api_port"),
+    ("kube_image_repo", "kube_image_repository"),
+    ("http_proxy", settings::PROXY_HTTP),
+    ("https_proxy", settings::PROXY_HTTPS),
+    ("no_proxy additional_no_proxy", settings::PROXY_EXCLUDE),
+    ("kubelet_max_pods", "kubelet_config: {maxPods: ...}"),
+    ("kubelet_config_extra_args", KUBELET),
+    ("kube_proxy_mode", "kube_proxy_config: {mode: ...}"),
+    ("containerd_registries_mirrors", REGISTRIES),
+    ("supplementary_addresses_in_ssl_keys", "kubeadm_cluster_config: {apiServer: {certSANs: ...}}"),
+    (
+        "kube_kubeadm_apiserver_extra_args kubernetes_audit kube_oidc_auth kube_encrypt_secret_data",
+        "kubeadm_cluster_config: {apiServer: {extraArgs: ...}}",
+    ),
+    (
+        "kube_kubeadm_controller_extra_args",
+        "kubeadm_cluster_config: {controllerManager: {extraArgs: ...}}",
+    ),
+    ("cluster_name dns_domain", "kubeadm_cluster_config: {networking: {dnsDomain: ...}}"),
+];
+
+/// Every word of the files that can read a variable.
+static WORDS_OF_PLAYBOOKS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    let can_read_variables =
+        |path: &Path| path.extension().is_some_and(|kind| kind == "yml" || kind == "j2");
+    let files = files_in(&PLAYBOOKS).into_iter().filter(|(path, _)| can_read_variables(path));
+    files.flat_map(|(_, text)| words(str::from_utf8(text).unwrap_or_default())).collect()
+});
+
+pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
+    let all = cluster.written();
+    let in_jinja: HashSet<&str> = all.iter().flat_map(|written| mentioned(written.value)).collect();
+    let (mut findings, mut judged) = (Vec::new(), HashSet::new());
+    for written in &all {
+        if let Some(shape) = shape_of(VARIABLES, written.name) {
+            findings.extend(shape.check(written));
+            findings.extend(misplaced(written));
+            findings.extend(registries_without_url(written));
+        } else if !in_jinja.contains(written.name) && judged.insert(written.name) {
+            findings.extend(unread(cluster, written));
+        }
+    }
+    findings
+}
+
+pub(crate) fn schema() -> serde_json::Map<String, serde_json::Value> {
+    properties(VARIABLES)
+}
+
+/// Those that are maps, which the playbooks merge over their own.
+pub(super) fn is_map(name: &str) -> bool {
+    matches!(shape_of(VARIABLES, name), Some(Shape::Open(_) | Map(_)))
+}
+
+/// The words of a value's Jinja, among which are the variables that it reads.
+pub(super) fn mentioned(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Text(text) if value.is_left_to_ansible() => words(text).collect(),
+        Value::List(items) => items.iter().flat_map(mentioned).collect(),
+        Value::Map(pairs) => {
+            pairs.iter().flat_map(|(key, value)| [key, value]).flat_map(mentioned).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+fn unread(cluster: &Cluster, written: &Written) -> Option<Finding> {
+    let name = written.name;
+    let own_keys = || settings::ALL.iter().map(|setting| setting.key).chain(HOST_KEYS);
+    // A slip for one of the config's own keys has been reported in reading it.
+    if name.starts_with("ansible_") || closest(name, own_keys()).is_some() {
+        return None;
+    }
+    let habit = HABITS.iter().find(|(names, _)| names.split(' ').any(|habit| habit == name));
+    let is_ours = name.starts_with("kube") && WORDS_OF_PLAYBOOKS.contains(name);
+    if habit.is_none() && is_ours {
+        return None;
+    }
+    let known = named(VARIABLES).map(|(name, _)| name);
+    let known = known.chain(cluster.rules().variables.iter().map(|(_, variable)| *variable));
+    let message = format!("the playbooks do not read `{name}`");
+    let finding = match habit.map(|(_, ours)| *ours).or(closest(name, known)) {
+        Some(meant) => {
+            Finding::warning("mistyped-key", message).fix(format!("did you mean `{meant}`?"))
+        }
+        None => Finding::warning("unread-variable", message)
+            .fix("remove it, unless a playbook or a template of your own reads it"),
+    };
+    Some(finding.at(written.span(&[])))
+}
+
+/// Only masters read these, and they must all agree.
+fn misplaced(written: &Written) -> Option<Finding> {
+    let is_shared = matches!(written.level, Level::Deployment | Level::Role(Role::Master));
+    let message = match written.name {
+        KUBEADM | KUBE_PROXY if !is_shared => "holds for the whole cluster",
+        files::VARIABLE if written.level != Level::Deployment => "is read only under `deployment`",
+        _ => return None,
+    };
+    let finding = Finding::warning("misplaced-key", format!("`{}` {message}", written.name));
+    Some(finding.at(written.span(&[])).fix("move it directly under `deployment`"))
+}
+
+fn registries_without_url(written: &Written) -> Vec<Finding> {
+    let (REGISTRIES, Value::Map(registries)) = (written.name, written.value) else {
+        return Vec::new();
+    };
+    let lacks_url = |value: &Value| matches!(value, Value::Map(_)) && value.get("url").is_none();
+    let names = registries.iter().filter(|(_, value)| lacks_url(value));
+    let finding = |name: &str| {
+        Finding::error("bad-value", format!("the registry `{name}` has no `url`"))
+            .about(name)
+            .at(written.span(&[name.to_owned()]))
+            .fix(format!("add `url: https://{name}`"))
+    };
+    names.filter_map(|(name, _)| name.as_str()).map(finding).collect()
+}
+
+fn has_scheme(value: &Value) -> Option<bool> {
+    Some(value.as_str()?.contains("://"))
+}
+
+fn is_whole_version(value: &Value) -> bool {
+    let text = value.as_str().unwrap_or_default();
+    text.starts_with(|first: char| first.is_ascii_digit())
+        && Version::parse(text).is_some_and(|version| version.patch.is_some())
+}
