@@ -17,7 +17,7 @@ const ERRAND: Errand = Errand {
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Also remove the nodes that the config does not have
+    /// Also remove the nodes and add-ons that the config does not have
     #[arg(long)]
     prune: bool,
     /// Like --dry-run, but exit with 1 if anything is pending

@@ -11,7 +11,7 @@ use crate::app::{App, OutputFormat, Strictness};
 use crate::config::{Host, Role};
 use crate::observed::{Live, verdict};
 use crate::plan::health::{COULD_NOT_ASK, Demand, Verdict, judge_certificate};
-use crate::plan::{self, Roster, guards, running};
+use crate::plan::{self, AddonStanding, AddonState, Roster, guards, running};
 use crate::remote::Api;
 use crate::report::{Finding, Severity, Source, Span, count, list, merge_hosts};
 use crate::run::releases::Settled;
@@ -88,16 +88,16 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     }
 
     let Verdict { problems, untested } = &verdict;
-    let record = &run.memory.record;
+    let (record, addons) = (&run.memory.record, plan::addon_standings(&roster, &run.profile));
     if args.format == OutputFormat::Json {
         let as_json = |findings| app.ui.findings_as_json(findings, &Source::default());
         app.ui.out_json(&json!({
             "healthy": problems.is_empty(), "hosts": rows, "problems": problems, "untested": untested,
             "drift": as_json(&drift), "name": record.name, "endpoints": endpoints(&run),
-            "last_change": record.last_change, "record": as_json(&about_record),
+            "last_change": record.last_change, "record": as_json(&about_record), "addons": addons,
         }))?;
     } else {
-        app.ui.out(&app.ui.clean(&render(&roster, &rows)))?;
+        app.ui.out(&app.ui.clean(&(render(&roster, &rows) + &render_addons(&addons))))?;
         app.ui.say(&format!("\n{}\n", overview(&run)));
         app.ui.findings(
             &[verdict.findings(), merge_hosts(drift), about_record].concat(),
@@ -184,6 +184,7 @@ fn drift(run: &mut Run, live: &mut Live, about_record: &mut Vec<Finding>) -> Res
     );
     about_record.extend(run::take_in(run, live));
     run::add_strays(run, live, false)?;
+    run::read_addons(run, live)?;
     drift.extend(plan::drift(&run.roster(&run.cluster, live), &run.profile, &run.access()?));
     Ok(drift)
 }
@@ -235,4 +236,23 @@ fn render(roster: &Roster, rows: &[HostStatus]) -> String {
         .map(str::to_owned)
         .into();
     table(&[header].into_iter().chain(rows.iter().map(cells)).collect::<Vec<_>>())
+}
+
+fn render_addons(addons: &[AddonStanding]) -> String {
+    if addons.is_empty() {
+        return String::new();
+    }
+    let mut rows = vec![["ADD-ON", "STATE", "FROM"].map(str::to_owned).into()];
+    for addon in addons {
+        let state = match addon.state {
+            AddonState::Ready => "ready",
+            AddonState::NotReady => "NOT READY",
+            AddonState::New | AddonState::Changed => "pending",
+            AddonState::Incomplete => "INCOMPLETE",
+            AddonState::Stray => "not in the config",
+        };
+        let from = addon.old.clone().or(addon.new.clone()).unwrap_or_default();
+        rows.push(vec![addon.name.clone(), state.to_owned(), from]);
+    }
+    format!("\n{}", table(&rows))
 }

@@ -7,6 +7,7 @@ use std::net::IpAddr;
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
+use super::AppliedAddon;
 use crate::config::Taint;
 
 pub(crate) type Answer<T> = Result<T, NoAnswer>;
@@ -65,6 +66,8 @@ pub(crate) struct Live {
     /// The disruption budgets that allow no eviction. They are read only before a plan that may
     /// drain.
     pub spent_budgets: Vec<Budget>,
+    /// Read only for a plan, and for `status`.
+    pub addons: Answer<Vec<AppliedAddon>>,
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +120,7 @@ impl Live {
             etcd: unasked(),
             etcd_health: IndexMap::new(),
             spent_budgets: Vec::new(),
+            addons: unasked(),
         }
     }
 }

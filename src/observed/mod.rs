@@ -1,6 +1,7 @@
 //! What was seen on the hosts and in the cluster, as plain data. `remote` fills it in; `checks` and
 //! `plan` only read it.
 
+mod addons;
 mod applied;
 mod facts;
 mod failure;
@@ -11,6 +12,7 @@ mod openings;
 mod services;
 mod traffic;
 
+pub(crate) use addons::{ADDON_FORMAT, AppliedAddon};
 pub(crate) use applied::{Applied, Scope};
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{NodeSettings, Roster, running, settings};
+use super::{NodeSettings, Roster, addons, running, settings};
 use crate::config::Host;
 use crate::report::{Finding, Span, list};
 use crate::variants::{Access, Profile};
@@ -91,6 +91,7 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
     drift.extend(
         settings::drift(roster, profile).into_iter().map(|finding| finding.at(Span::NOWHERE)),
     );
+    drift.extend(addons::drift(roster, profile));
     drift
 }
 

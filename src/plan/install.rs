@@ -96,6 +96,7 @@ pub(crate) fn install(
     if !request.skips_labels && variant.access(cluster).is_some() {
         course.push(Action::Configure(cluster.topology().clone()), &course.nodes_inside());
     }
+    course.install_addons()?;
     Ok(course.finish())
 }
 

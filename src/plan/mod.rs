@@ -1,6 +1,7 @@
 //! Pure planning: the config, the record and what was observed go in; the steps that will run come
 //! out.
 
+mod addons;
 #[cfg(test)]
 mod bench;
 mod change;
@@ -28,6 +29,7 @@ use serde::Serialize;
 use crate::report::Finding;
 use crate::variants::Operation;
 
+pub(crate) use addons::{AddonStanding, AddonState, addon_standings};
 pub(crate) use change::{Adding, Request, Upgrading, change, check_upgrade_path, examined};
 pub(crate) use drift::drift;
 pub(crate) use install::{InstallRequest, install, refuse_install, uninstall};
@@ -36,7 +38,9 @@ pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::{Guard, Seat};
 pub(crate) use roster::Roster;
 pub(crate) use settings::{Edit, SettingChange, impossible_edits};
-pub(crate) use step::{Action, Drain, Health, Playbooks, SettingsWork, Stamp, Step, View};
+pub(crate) use step::{
+    Action, AddonWork, Drain, Health, Playbooks, SettingsWork, Stamp, Step, View,
+};
 
 pub(crate) type Refusable<T> = Result<T, Box<Finding>>;
 
@@ -95,18 +99,27 @@ impl Plan {
     }
 
     pub fn has_playbooks(&self) -> bool {
-        self.steps
-            .iter()
-            .any(|step| matches!(step.action, Action::Playbooks(_) | Action::Settings(_)))
+        self.steps.iter().any(|step| {
+            matches!(step.action, Action::Playbooks(_) | Action::Settings(_) | Action::Addon(_))
+        })
+    }
+
+    /// Those that a step applies or removes.
+    pub fn addons(&self) -> Vec<&AddonStanding> {
+        let standings = self.steps.iter().filter_map(|step| match &step.action {
+            Action::Addon(work) => Some(&work.standing),
+            _ => None,
+        });
+        standings.collect()
     }
 
     /// Whether the config asks for something that no step brings about.
     pub fn leaves_work(&self) -> bool {
         !self.holds.is_empty()
-            || self
-                .notes
-                .iter()
-                .any(|note| [drift::NOT_APPLIED, settings::PENDING].contains(&note.id))
+            || self.notes.iter().any(|note| {
+                [drift::NOT_APPLIED, settings::PENDING, addons::PENDING, addons::STRAY]
+                    .contains(&note.id)
+            })
     }
 
     /// The configured hosts that verification does not wait for.

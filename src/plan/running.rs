@@ -160,7 +160,7 @@ pub(crate) fn other_networks(
         let key = profile.network_choice?.key;
         let (wanted, running) = (cluster.vars().get(key)?.as_str()?, network(survey, profile)?);
         // One who applied a manifest may go on to look after that add-on themselves.
-        let is_same = wanted == running || !cluster.rules().routes_pods && running == "manifest";
+        let is_same = wanted == running || (running, wanted) == ("manifest", "none");
         (!is_same).then(|| {
             cannot_change(
                 cluster,

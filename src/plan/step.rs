@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::Guard;
+use super::{AddonStanding, Guard};
 use crate::config::{Cluster, Host, Topology};
 use crate::observed::{Applied, Openings, Scope};
-use crate::variants::{Operation, Playbook, SettingsPhase};
+use crate::variants::{AddonJob, AddonSupport, Operation, Playbook, SettingsPhase};
 
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -27,6 +27,7 @@ pub(crate) enum Action {
     /// Make the hosts' own firewalls let in the cluster as it is from here on.
     Firewall(Vec<Openings>),
     Settings(SettingsWork),
+    Addon(Box<AddonWork>),
     Snapshot,
     Drain(Drain),
     Uncordon,
@@ -55,6 +56,14 @@ pub(crate) struct SettingsWork {
     pub stamps: Vec<Stamp>,
     /// What restarts, in words.
     pub effect: String,
+}
+
+#[derive(Debug)]
+pub(crate) struct AddonWork {
+    pub support: AddonSupport,
+    pub job: AddonJob,
+    /// Before the step.
+    pub standing: AddonStanding,
 }
 
 #[derive(Debug)]

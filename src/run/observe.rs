@@ -107,6 +107,15 @@ pub(crate) fn add_strays(run: &mut Run, live: &mut Live, prunes: bool) -> Result
     Ok(())
 }
 
+pub(crate) fn read_addons(run: &Run, live: &mut Live) -> Result<()> {
+    if run.profile.addons.is_some() {
+        let access = run.access()?;
+        let api = run.api(&access, &run.cluster);
+        live.addons = api.lead(live).and_then(|lead| api.addons(lead));
+    }
+    Ok(())
+}
+
 /// The masters that can be asked for the record. One that is half installed may serve an API of its
 /// own.
 pub(super) fn installed_masters(run: &Run, cluster: &Cluster) -> Cluster {

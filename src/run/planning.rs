@@ -27,6 +27,9 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
         pin_release(run)?;
     }
     observe::add_strays(run, &mut live, request.prunes)?;
+    if request.configures {
+        observe::read_addons(run, &mut live)?;
+    }
     request.skips_labels = skips_labels(run);
 
     let app = run.app;
@@ -57,7 +60,8 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
 
 pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
     super::connect(run, &[])?;
-    let live = super::observe(run, &[])?;
+    let mut live = super::observe(run, &[])?;
+    observe::read_addons(run, &mut live)?;
     let hosts: Vec<String> = run.survey.keys().cloned().collect();
     facts::fill(run, &hosts);
     refuse_impossible_edits(run, &live, &HashSet::new())?;

@@ -37,7 +37,9 @@ impl Settled {
             .filter(|choice| cluster.vars().get(choice.key).is_none())
             .and_then(|choice| {
                 let running = running::network(survey, profile)?;
-                (running == choice.tunnelled).then(|| (choice.key, running.to_owned()))
+                // A manifest would also need its own variable.
+                (![choice.routed, "manifest"].contains(&running))
+                    .then(|| (choice.key, running.to_owned()))
             });
         Self { version, network }
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Conclusion, Run, steps};
 use crate::app::OutputFormat;
 use crate::config::{Host, range};
-use crate::plan::{Action, ChangeKind, Edit, Plan, Step};
+use crate::plan::{Action, AddonStanding, AddonState, ChangeKind, Edit, Plan, Step};
 use crate::report::{Source, count, list, merge_hosts};
 use crate::ui::table;
 use crate::variants::Operation;
@@ -44,6 +44,7 @@ pub(super) fn json(run: &Run, plan: &Plan, conclusion: Option<&Conclusion>) -> V
     json!({
         "changes": plan.changes,
         "settings": plan.settings,
+        "addons": plan.addons(),
         "untouched": untouched(run, plan),
         "steps": plan.steps.iter().map(step).collect::<Vec<_>>(),
         "environment": environment(run),
@@ -86,6 +87,7 @@ fn text(run: &Run, plan: &Plan) -> String {
     );
     text += &untouched_line(run, plan);
     text += &settings_diff(plan);
+    text += &addons_diff(plan);
     text += "\nSteps:\n";
     for (at, step) in plan.steps.iter().enumerate() {
         text += &format!("{:3}. {}\n", at + 1, steps::title(step));
@@ -153,6 +155,26 @@ fn settings_diff(plan: &Plan) -> String {
             "\nA setting with a ? may already be in effect; the host has no list of its own yet.\n";
     }
     text
+}
+
+fn addons_diff(plan: &Plan) -> String {
+    let row = |addon: &AddonStanding| {
+        let (old, new) =
+            (addon.old.clone().unwrap_or_default(), addon.new.clone().unwrap_or_default());
+        let (sign, detail) = match addon.state {
+            AddonState::New => ('+', new),
+            AddonState::Stray => ('-', format!("{old}, with its objects and their data")),
+            _ if old != new => ('~', format!("{old} -> {new}")),
+            AddonState::Changed => ('~', format!("{new}, with other values or contents")),
+            AddonState::Incomplete => ('~', format!("{new}, which is not applied in full")),
+            AddonState::Ready | AddonState::NotReady => {
+                ('~', format!("{new}, without the objects that have left it"))
+            }
+        };
+        vec![format!("  {sign} {}", addon.name), detail]
+    };
+    let rows: Vec<_> = plan.addons().into_iter().map(row).collect();
+    if rows.is_empty() { String::new() } else { format!("\nAdd-ons:\n{}", table(&rows)) }
 }
 
 /// Empty if a playbook does more than its job.

@@ -1,5 +1,6 @@
 //! What kubectl and curl print on a simulated master.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::world::{KubeNode, MASTER_LABEL, Machine, World};
@@ -116,6 +117,14 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
         kube.secret
             .as_ref()
             .map_or(" absent\n".into(), |(version, data)| format!("{version} {data}"))
+    } else if has("ooinstall.io/addon") {
+        let note = |(name, [shown, digest, namespace]): (&String, &[String; 3])| {
+            let fields = ["1", shown, digest, namespace].map(|field| BASE64_STANDARD.encode(field));
+            format!("{name}\t{}\t\t\n", fields.join("\t"))
+        };
+        kube.addons.iter().map(note).collect()
+    } else if has("get deployments") {
+        String::new()
     } else if has("get leases") {
         "0\n".into()
     } else if has("get daemonsets") {

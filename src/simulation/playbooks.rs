@@ -59,6 +59,17 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
         "settings-check.yml" => Ok(()),
         "settings.yml" => play.change_settings("settings", &words("kube_parts")),
         "settings-shared.yml" => play.change_settings("shared-settings", &words("kube_parts")),
+        "addon.yml" => {
+            let name = variable("kube_addon_name");
+            let inventory: serde_yaml::Value =
+                serde_yaml::from_slice(&std::fs::read(invocation.inventory).unwrap()).unwrap();
+            let source =
+                &inventory["all"]["children"]["cluster"]["vars"]["kube_addon_sources"][name];
+            let namespace = source["namespace"].as_str().unwrap();
+            let note = [variable("kube_addon_shown"), variable("kube_addon_digest"), namespace];
+            play.apply_addon(name, note.map(str::to_owned))
+        }
+        "addon-remove.yml" => play.remove_addon(variable("kube_addon_name")),
         other => panic!("unknown playbook {other}"),
     }
 }
@@ -94,6 +105,26 @@ impl Play<'_> {
 
     fn cluster(&self) -> Result<usize> {
         self.world.served_by(&self.machine(self.lead)?).context("the lead's API does not answer")
+    }
+
+    /// One with `broken` in its name or version never comes up.
+    fn apply_addon(&mut self, name: &str, mut note: [String; 3]) -> Result<()> {
+        let (cluster, [shown, digest, _]) = (self.cluster()?, &mut note);
+        let is_broken = shown.contains("broken");
+        if is_broken {
+            digest.clear();
+        }
+        self.world.clusters[cluster].addons.insert(name.to_owned(), note);
+        self.world.did(format!("addon {name}"));
+        ensure!(!is_broken, "{name} is not ready");
+        Ok(())
+    }
+
+    fn remove_addon(&mut self, name: &str) -> Result<()> {
+        let cluster = self.cluster()?;
+        self.world.clusters[cluster].addons.shift_remove(name).unwrap();
+        self.world.did(format!("remove-addon {name}"));
+        Ok(())
     }
 
     fn install(&mut self) -> Result<()> {

@@ -54,6 +54,8 @@ pub struct Kube {
     pub secret: Option<(u32, String)>,
     /// The name of each disruption budget that allows no eviction, and the node of its pod.
     pub budgets: Vec<(String, String)>,
+    /// By name: where each is from, its digest, and its release's namespace.
+    pub addons: indexmap::IndexMap<String, [String; 3]>,
     pub test_pod_nodes: Vec<String>,
     /// Numbers the members and the pod ranges.
     counter: u64,

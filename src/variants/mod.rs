@@ -1,6 +1,7 @@
 //! The [`Variant`] trait, and one module for each family of playbooks.
 
 mod access;
+mod addons;
 mod checkout;
 mod firewall;
 mod job;
@@ -24,6 +25,7 @@ use crate::report::Finding;
 
 pub use access::{Access, EtcdAccess};
 pub(crate) use access::{Component, MASTER_TAINT, UNSCHEDULABLE_TAINT};
+pub(crate) use addons::{Addon, AddonJob, AddonSupport};
 pub(crate) use firewall::{Firewall, MANAGE_FIREWALL, Peers, PodTraffic, Rule};
 pub(crate) use job::LeavingMember;
 pub use job::{Job, Operation, Playbook};
@@ -118,6 +120,7 @@ pub struct Profile {
     pub(crate) network_choice: Option<NetworkChoice>,
     /// Set if `apply` passes settings on to a running cluster. Otherwise it only names the edits.
     pub(crate) settings: Option<SettingsSupport>,
+    pub(crate) addons: Option<AddonSupport>,
 }
 
 /// A site that has each release's newest patch in a file such as `stable-1.36.txt`.
@@ -161,6 +164,7 @@ impl Profile {
             releases: None,
             network_choice: None,
             settings: None,
+            addons: None,
         }
     }
 

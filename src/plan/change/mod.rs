@@ -116,6 +116,9 @@ pub(crate) fn change(
         planner.course.apply_settings(batch)?;
     }
     planner.configure();
+    if request.configures {
+        planner.course.change_addons(request.prunes)?;
+    }
     planner.remove(&alive)?;
 
     let mut course = planner.course;

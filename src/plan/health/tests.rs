@@ -87,7 +87,7 @@ impl World {
                 nodes: Ok((0..3).map(node).collect()),
                 etcd: Ok(vec![member]),
                 etcd_health: [("m1".to_owned(), Ok(()))].into(),
-                spent_budgets: Vec::new(),
+                ..Live::unasked()
             },
             services: Services {
                 components: vec![("m1".into(), "scheduler", Ok(()))],

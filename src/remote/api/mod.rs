@@ -1,6 +1,7 @@
 //! The cluster's API and etcd, asked by the client on a master. Only SSH needs to reach the hosts,
 //! and the administrator's credentials stay where they are.
 
+mod addons;
 mod budgets;
 mod change;
 mod parse;

@@ -1,5 +1,6 @@
 //! What each kind of step does. A kind is one file here, and its line in [`work_of`].
 
+mod addon;
 mod await_health;
 mod configure;
 mod delete_node;
@@ -42,6 +43,7 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
         Action::Playbooks(playbooks) => Box::new(playbooks::RunPlaybooks(playbooks)),
         Action::Firewall(openings) => Box::new(firewall::OpenFirewalls(openings)),
         Action::Settings(work) => Box::new(settings::ApplySettings(work)),
+        Action::Addon(work) => Box::new(addon::ChangeAddon(work)),
         Action::Snapshot => Box::new(snapshot::TakeSnapshot),
         Action::Drain(drain) => Box::new(drain::DrainNodes(*drain)),
         Action::Uncordon => Box::new(uncordon::Uncordon),

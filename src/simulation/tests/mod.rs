@@ -1,3 +1,4 @@
+mod addons;
 mod guards;
 mod identity;
 mod names;

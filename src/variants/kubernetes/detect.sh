@@ -11,6 +11,8 @@ if [ -f $state/network ]; then
   sed -n -e '/^network=/p' -e 's/^tuning=/network_tuning=/p' $state/network
 elif [ -f $state/routes ]; then
   echo network=bridge
+elif [ -f $state/applied/network ]; then
+  sed 's/^/network=/' $state/applied/network
 elif [ -f $state/applied/manifest ]; then
   echo network=manifest
 fi

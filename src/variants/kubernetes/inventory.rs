@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 
 use super::files::{self, Shipped};
-use super::releases;
 use super::variables::{self, CONTAINERD, KUBELET};
+use super::{addons, releases};
 use crate::config::{Cluster, Endpoint, Host, Role, Taint, Value, settings};
 use crate::inventory::Inventory;
 use crate::variants::MASTER_TAINT;
@@ -34,6 +34,10 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
     }
     for (name, value) in cluster.vars().iter().filter(|(name, _)| variables::is_map(name)) {
         inventory.set(name, without_blanks(value));
+    }
+    let sources = addons::sources(cluster);
+    if !sources.is_empty() {
+        inventory.set("kube_addon_sources", Value::Map(sources));
     }
     let files = files::shipped(cluster);
     for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {

@@ -1,8 +1,10 @@
 //! Plain Kubernetes, by kubeadm, through the playbooks embedded in the binary.
 
+mod addons;
 mod fields;
 mod files;
 mod inventory;
+mod presets;
 mod releases;
 mod requirements;
 mod shape;
@@ -61,6 +63,7 @@ impl Variant for Kubernetes {
         });
         profile.settings =
             Some(SettingsSupport { wanted: wanted::of, playbook: settings_playbook });
+        profile.addons = Some(addons::SUPPORT);
         profile
     }
 

@@ -1,12 +1,13 @@
 //! What the built-in playbooks, and kubeadm's own checks, demand of a host.
 
 use super::releases::{containerd_for, release};
-use super::{VXLAN_PORT, default_of, network};
+use super::{VXLAN_PORT, default_of, network, presets};
 use crate::config::{Cluster, Host, Value, Version};
 use crate::variants::{Callers, MANAGE_FIREWALL, Need, PodTraffic, Port, Requirements};
 
 /// From this release on, the kubelet refuses cgroup v1 unless it is told not to.
 const NEEDS_CGROUP_V2: (u32, u32) = (1, 35);
+const TUNNEL_MODULES: &[&str] = &["overlay", "br_netfilter", "vxlan"];
 const GB: u64 = 1_000_000_000;
 
 pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
@@ -111,7 +112,7 @@ fn pod_network(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     match network(cluster.vars()) {
         "vxlan" => {
             needs.pod_traffic = Some(PodTraffic::Tunnelled);
-            needs.kernel_modules = &["overlay", "br_netfilter", "vxlan"];
+            needs.kernel_modules = TUNNEL_MODULES;
             let port = text(cluster, host, VXLAN_PORT).and_then(|port| port.parse().ok());
             needs.ports.extend(
                 port.map(|port| Port::udp(port, "the pod network's tunnels", Callers::Nodes)),
@@ -123,7 +124,13 @@ fn pod_network(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
                 "set `ip` to addresses on one subnet, or use `kube_network: vxlan`, which needs only one UDP port to pass",
             );
         }
-        _ => needs.pod_traffic = Some(PodTraffic::Unknown),
+        other => {
+            needs.pod_traffic = Some(PodTraffic::Unknown);
+            needs.ports.extend(presets::ports(other));
+            if presets::NAMES.contains(&other) {
+                needs.kernel_modules = TUNNEL_MODULES;
+            }
+        }
     }
 }
 

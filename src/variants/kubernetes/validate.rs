@@ -2,11 +2,11 @@
 
 use ipnet::IpNet;
 
-use super::{NETWORK, files, network, releases, variables};
+use super::{NETWORK, addons, files, network, presets, releases, variables};
 use crate::config::{Cluster, Value, names, settings};
 use crate::report::{Finding, Span, list, suggest};
 
-const NETWORKS: [&str; 4] = ["vxlan", "bridge", "manifest", "none"];
+const NETWORKS: [&str; 7] = ["vxlan", "bridge", "flannel", "calico", "cilium", "manifest", "none"];
 const MANIFEST: &str = "kube_network_manifest";
 
 pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
@@ -17,6 +17,7 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
     findings.extend(crate::variants::checkout::second_version(cluster, "kube_version"));
     findings.extend(variables::findings(cluster));
     findings.extend(files::findings(cluster));
+    findings.extend(addons::findings(cluster));
     findings.extend(cluster.taint_findings());
     for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
         if let Some(name) =
@@ -80,6 +81,7 @@ fn pod_network(cluster: &Cluster) -> Option<Finding> {
     let is_relative = manifest
         .and_then(Value::as_str)
         .is_some_and(|place| !place.starts_with('/') && !place.contains("://"));
+    let is_ipv6 = matches!(cluster.pod_cidr(), Some(IpNet::V6(_)));
     let (key, message, fix) = match (network(cluster.vars()), manifest) {
         (unknown, _) if !NETWORKS.contains(&unknown) => {
             (NETWORK, format!("unknown `{NETWORK}`"), suggest(unknown, &NETWORKS))
@@ -94,7 +96,14 @@ fn pod_network(cluster: &Cluster) -> Option<Finding> {
             format!("`{MANIFEST}` is a relative path"),
             "give an absolute path or a URL".into(),
         ),
-        ("vxlan" | "bridge" | "none", Some(_)) => (
+        (preset, _) if presets::NAMES.contains(&preset) && is_ipv6 => (
+            NETWORK,
+            format!("the preset for {preset} is for IPv4"),
+            format!(
+                "set `{NETWORK}: none`, and put its chart with your own values in `kube_addons`"
+            ),
+        ),
+        (other, Some(_)) if other != "manifest" => (
             MANIFEST,
             format!("`{MANIFEST}` is set, but would not be used"),
             format!("add `{NETWORK}: manifest`"),

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::shape::Shape::{self, Any, Either, List, Map, OneOf, Tested, Text};
 use super::shape::{Fields, is_between, named, properties, shape_of};
-use super::{PLAYBOOKS, fields, files, files_in};
+use super::{PLAYBOOKS, addons, fields, files, files_in};
 use crate::config::{
     Cluster, HOST_KEYS, Level, NODE_TAINTS, Role, Value, Version, Written, settings,
 };
@@ -33,10 +33,13 @@ static VARIABLES: Fields = &[
         &Tested(|value| is_between(value, 576, 65_535), "a number of bytes, such as 1450"),
     ),
     ("kube_manage_firewall", &Tested(|value| value.as_bool().is_some(), "true or false")),
-    ("kube_release_url containerd_release_url runc_release_url cni_release_url", &URL),
+    (
+        "kube_release_url containerd_release_url runc_release_url cni_release_url helm_release_url",
+        &URL,
+    ),
     ("kube_image_repository", &REPOSITORY),
     ("containerd_source", &OneOf(&["auto", "package", "archive"])),
-    ("containerd_version runc_version cni_version", &VERSION),
+    ("containerd_version runc_version cni_version helm_version", &VERSION),
     (KUBEADM, &fields::CLUSTER),
     ("kubeadm_init_config", &fields::INIT),
     ("kubeadm_join_config", &fields::JOIN),
@@ -46,13 +49,14 @@ static VARIABLES: Fields = &[
     (CONTAINERD, &Map(&Any)),
     (REGISTRIES, &Map(&Either(&Text, &Map(&Any)))),
     (files::VARIABLE, &List(&files::SHAPE)),
+    (addons::VARIABLE, &List(&addons::SHAPE)),
     // Each of these has a check of its own.
     ("kube_network kube_network_manifest", &Any),
     (NODE_TAINTS, &Any),
 ];
 
 /// What people bring from Kubespray and others, and where it goes here.
-const HABITS: [(&str, &str); 17] = [
+const HABITS: [(&str, &str); 18] = [
     ("taints", NODE_TAINTS),
     ("kube_network_plugin", "kube_network"),
     ("kube_pods_subnet", settings::POD_CIDR),
@@ -75,6 +79,7 @@ const HABITS: [(&str, &str); 17] = [
         "kube_kubeadm_controller_extra_args",
         "kubeadm_cluster_config: {controllerManager: {extraArgs: ...}}",
     ),
+    ("helm_enabled ingress_nginx_enabled metrics_server_enabled", addons::VARIABLE),
     ("cluster_name dns_domain", "kubeadm_cluster_config: {networking: {dnsDomain: ...}}"),
 ];
 
@@ -157,7 +162,9 @@ fn misplaced(written: &Written) -> Option<Finding> {
     let is_shared = matches!(written.level, Level::Deployment | Level::Role(Role::Master));
     let message = match written.name {
         KUBEADM | KUBE_PROXY if !is_shared => "holds for the whole cluster",
-        files::VARIABLE if written.level != Level::Deployment => "is read only under `deployment`",
+        files::VARIABLE | addons::VARIABLE if written.level != Level::Deployment => {
+            "is read only under `deployment`"
+        }
         _ => return None,
     };
     let finding = Finding::warning("misplaced-key", format!("`{}` {message}", written.name));

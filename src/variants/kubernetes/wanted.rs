@@ -176,17 +176,24 @@ impl Reader<'_> {
         excerpt(&self.secrets.mask(&text), 200)
     }
 
-    /// With the config's variables that its Jinja reads, and those that theirs does.
     fn digest(&self, host: &Host, value: &Value) -> String {
-        let mut hasher = crc32fast::Hasher::new();
-        let (mut values, mut seen) = (vec![value], BTreeSet::new());
-        while let Some(value) = values.pop() {
-            hasher.update(emit::inline(value).as_bytes());
-            let names = mentioned(value).into_iter().filter(|name| seen.insert(*name));
-            values.extend(names.filter_map(|name| self.cluster.var(host, name)));
-        }
-        format!("{:08x}", hasher.finalize())
+        format!("{:08x}", hasher_of(value, |name| self.cluster.var(host, name)).finalize())
     }
+}
+
+/// Of the value, with the config's variables that its Jinja reads, and those that theirs does.
+pub(super) fn hasher_of<'a>(
+    value: &'a Value,
+    variable: impl Fn(&str) -> Option<&'a Value>,
+) -> crc32fast::Hasher {
+    let mut hasher = crc32fast::Hasher::new();
+    let (mut values, mut seen) = (vec![value], BTreeSet::new());
+    while let Some(value) = values.pop() {
+        hasher.update(emit::inline(value).as_bytes());
+        let names = mentioned(value).into_iter().filter(|name| seen.insert(*name));
+        values.extend(names.filter_map(&variable));
+    }
+    hasher
 }
 
 fn take_apart(path: String, value: &Value, leaves: &mut Vec<Leaf>) {

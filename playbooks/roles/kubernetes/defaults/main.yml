@@ -3,7 +3,8 @@ kube_api_port: 6443
 kube_release_url: https://dl.k8s.io/release
 kube_image_repository: registry.k8s.io
 
-# vxlan, bridge, manifest or none. An install chooses between the first two, and writes that into the config.
+# vxlan, bridge, flannel, calico, cilium, manifest or none.
+# An install chooses between the first two, and writes that into the config.
 kube_network: bridge
 kube_vxlan_port: 4789
 # The pods' MTU; by default the smallest of the nodes' interfaces, less the tunnel's headers
@@ -22,6 +23,10 @@ runc_release_url: https://github.com/opencontainers/runc/releases/download
 runc_version: 1.5.1
 cni_release_url: https://github.com/containernetworking/plugins/releases/download
 cni_version: 1.9.1
+
+# Only for charts among the add-ons
+helm_release_url: https://get.helm.sh
+helm_version: 4.2.0
 
 # Merged over our settings: maps key by key, lists appended.
 kubeadm_cluster_config: {}

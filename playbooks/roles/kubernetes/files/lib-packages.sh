@@ -66,7 +66,7 @@ cni_plugin() { # NAME: prints the path of the host's copy
 
 # Add-ons expect the stock plugins too, so they are installed wherever a package makes that easy.
 lacks_cni_plugins() { # NETWORK
-  { [[ $1 == vxlan || $1 == bridge ]] || debian_like; } && ! cni_plugin bridge >/dev/null
+  { [[ $1 == vxlan || $1 == bridge || $1 == flannel ]] || debian_like; } && ! cni_plugin bridge >/dev/null
 }
 
 unpack() { # ARCHIVE: into $ARCHIVES/unpacked

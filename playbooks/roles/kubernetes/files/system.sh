@@ -17,7 +17,13 @@ for dir in /etc/cni/net.d /opt/containerd/{bin,lib}; do folder "$dir"; done # co
 install_packages "${packages[@]}"
 
 # Network add-ons expect the stock plugins in /opt/cni/bin, and put their own there.
-[[ $NETWORK != manifest ]] || adopt /opt/cni/bin /etc/cni/net.d
+case $NETWORK in
+  manifest) adopt /opt/cni/bin /etc/cni/net.d ;;
+  flannel | calico | cilium)
+    adopt /opt/cni/bin /etc/cni/net.d
+    mark network "$NETWORK"
+    ;;
+esac
 if [[ -f $ARCHIVES/cni.tgz ]]; then
   unpack "$ARCHIVES/cni.tgz"
   for path in "$ARCHIVES"/unpacked/*; do

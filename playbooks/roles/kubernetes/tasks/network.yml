@@ -53,3 +53,6 @@
   when: kube_network == 'manifest'
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"
+
+- name: Prepare the nodes for flannel
+  ansible.builtin.import_tasks: flannel.yml

@@ -61,6 +61,15 @@ kube_kubelet_inputs:
   RESOLV_CONF: "{{ kubelet_config.resolvConf | default('') }}"
   ACCEPTS_CGROUP_V1: "{{ kube_waived_checks | length > 0 }}"
 
+# Those of lib-addon.sh
+kube_addon_inputs:
+  NAME: "{{ kube_addon_name }}"
+  TIMEOUT: "{{ kube_timeout }}"
+  HELM_URL: "{{ helm_release_url }}"
+  HELM_VERSION: "{{ helm_version }}"
+  DOWNLOADER: "{{ lookup('ansible.builtin.file', 'download.py') }}"
+  PYTHON: "{{ ansible_facts.discovered_interpreter_python | default('python3') }}"
+
 kube_containerd_base:
   # containerd 1.6 and 1.7 read this layout, and 2.x converts it on loading.
   version: 2

@@ -1,0 +1,217 @@
+//! The add-ons that the config has and the cluster lacks, or the other way round.
+
+use serde::Serialize;
+
+use super::course::Course;
+use super::{Action, AddonWork, Refusable, Roster, refuse, running};
+use crate::observed::{ADDON_FORMAT, AppliedAddon};
+use crate::report::{Finding, list};
+use crate::variants::{Addon, AddonJob, Profile};
+
+pub(super) const PENDING: &str = "pending-addon";
+pub(super) const STRAY: &str = "stray-addon";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum AddonState {
+    Ready,
+    NotReady,
+    New,
+    Changed,
+    /// Its last apply failed or was cut short, or a workload of it has been deleted since.
+    Incomplete,
+    /// It is not in the config.
+    Stray,
+}
+
+/// An add-on of the config, of the cluster, or of both.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct AddonStanding {
+    pub name: String,
+    pub state: AddonState,
+    /// Where the cluster's is from, and the config's.
+    pub old: Option<String>,
+    pub new: Option<String>,
+    #[serde(skip)]
+    wanted: Option<Addon>,
+    #[serde(skip)]
+    applied: Option<AppliedAddon>,
+}
+
+impl AddonStanding {
+    fn new(name: &str, wanted: Option<&Addon>, applied: Option<&AppliedAddon>) -> Self {
+        let state = match (wanted, applied) {
+            (None, _) => AddonState::Stray,
+            (_, None) => AddonState::New,
+            (_, Some(applied)) if applied.digest.is_empty() => AddonState::Incomplete,
+            (Some(wanted), Some(applied)) if wanted.digest != applied.digest => AddonState::Changed,
+            (_, Some(applied)) if !applied.missing.is_empty() => AddonState::Incomplete,
+            (_, Some(applied)) if !applied.unready.is_empty() => AddonState::NotReady,
+            _ => AddonState::Ready,
+        };
+        Self {
+            name: name.to_owned(),
+            state,
+            old: applied.map(|applied| applied.shown.clone()),
+            new: wanted.map(|wanted| wanted.shown.clone()),
+            wanted: wanted.cloned(),
+            applied: applied.cloned(),
+        }
+    }
+
+    fn is_pending(&self) -> bool {
+        matches!(self.state, AddonState::New | AddonState::Changed | AddonState::Incomplete)
+    }
+
+    fn has_leftovers(&self) -> bool {
+        self.applied.as_ref().is_some_and(|applied| applied.has_leftovers)
+    }
+
+    fn warning(&self) -> Option<Finding> {
+        let warning = |id, what: &str, fix: &str| {
+            let finding = Finding::warning(id, format!("the add-on `{}` {what}", self.name));
+            Some(finding.about(&self.name).fix(fix))
+        };
+        let (apply, prune) =
+            ("run `ooinstall apply`", "`ooinstall apply --prune` removes what is left");
+        match self.state {
+            AddonState::New => warning(PENDING, "is not yet applied", apply),
+            AddonState::Changed => warning(PENDING, "has changed since it was applied", apply),
+            AddonState::Incomplete => warning(PENDING, "is not applied in full", apply),
+            AddonState::Stray => warning(STRAY, "is in the cluster but not in the config", prune),
+            AddonState::NotReady => {
+                let unready = list(self.applied.iter().flat_map(|applied| &applied.unready));
+                let what = format!("lacks ready pods in {unready}");
+                warning("addon-not-ready", &what, "see `kubectl get pods --all-namespaces`")
+            }
+            AddonState::Ready if self.has_leftovers() => {
+                warning(STRAY, "has objects that have left its manifest", prune)
+            }
+            AddonState::Ready => None,
+        }
+    }
+
+    /// What no step may do to it.
+    fn refusal(&self) -> Option<Finding> {
+        let (name, applied) = (&self.name, self.applied.as_ref()?);
+        if applied.format != ADDON_FORMAT {
+            let message = format!(
+                "the cluster's note of the add-on `{name}` is in a format that is not known"
+            );
+            let fix = format!(
+                "use a newer ooinstall; if it is damaged, delete the Secret kube-system/ooinstall-addon-{name}"
+            );
+            return Some(Finding::error("newer-addon", message).fix(fix));
+        }
+        let wanted = self.wanted.as_ref().filter(|wanted| wanted.namespace != applied.namespace)?;
+        let place = |namespace: &Option<String>| {
+            namespace
+                .as_ref()
+                .map_or("a manifest".into(), |namespace| format!("a chart in {namespace}"))
+        };
+        let (old, new) = (place(&applied.namespace), place(&wanted.namespace));
+        let message =
+            format!("the add-on `{name}` is {old}, and cannot become {new}: both would then run");
+        let fix = "set it back; or take it out, run `ooinstall apply --prune`, and add it again";
+        Some(Finding::error("cannot-change", message).fix(fix))
+    }
+}
+
+/// Those of the config in their order, and then the strays, newest first. Empty if the cluster
+/// could not be asked.
+pub(crate) fn addon_standings(roster: &Roster, profile: &Profile) -> Vec<AddonStanding> {
+    let Ok(applied) = &roster.live.addons else { return Vec::new() };
+    compare(&wanted(roster, profile), applied)
+}
+
+/// For `status`.
+pub(super) fn drift(roster: &Roster, profile: &Profile) -> Vec<Finding> {
+    let finding = |one: &AddonStanding| one.refusal().or_else(|| one.warning());
+    addon_standings(roster, profile).iter().filter_map(finding).collect()
+}
+
+fn wanted(roster: &Roster, profile: &Profile) -> Vec<Addon> {
+    profile.addons.map(|support| (support.wanted)(roster.cluster)).unwrap_or_default()
+}
+
+fn compare(wanted: &[Addon], applied: &[AppliedAddon]) -> Vec<AddonStanding> {
+    let mut standings = Vec::new();
+    for addon in wanted {
+        let applied = applied.iter().find(|applied| applied.name == addon.name);
+        standings.push(AddonStanding::new(&addon.name, Some(addon), applied));
+    }
+    for addon in applied.iter().rev() {
+        if wanted.iter().all(|wanted| wanted.name != addon.name) {
+            standings.push(AddonStanding::new(&addon.name, None, Some(addon)));
+        }
+    }
+    standings
+}
+
+impl Course<'_> {
+    /// On a running cluster.
+    pub fn change_addons(&mut self, prunes: bool) -> Refusable<()> {
+        let wanted = wanted(self.roster, &self.profile);
+        match &self.roster.live.addons {
+            Ok(applied) => {
+                self.refuse_second_network(&wanted)?;
+                self.push_addons(compare(&wanted, applied), prunes)?;
+            }
+            Err(why) if !wanted.is_empty() => {
+                let message =
+                    format!("the add-ons are left alone, since they cannot be read: {why}");
+                self.holds.push(
+                    Finding::error("held-addons", message).fix("run `ooinstall apply` again"),
+                );
+            }
+            Err(_) => {}
+        }
+        Ok(())
+    }
+
+    /// On a cluster that may not be there yet.
+    pub fn install_addons(&mut self) -> Refusable<()> {
+        let wanted = wanted(self.roster, &self.profile);
+        self.refuse_second_network(&wanted)?;
+        let applied = self.roster.live.addons.as_deref().unwrap_or_default();
+        self.push_addons(compare(&wanted, applied), false)
+    }
+
+    fn push_addons(&mut self, standings: Vec<AddonStanding>, prunes: bool) -> Refusable<()> {
+        let Some(support) = self.profile.addons else { return Ok(()) };
+        for standing in standings {
+            let obstacle = standing.wanted.as_ref().and_then(|addon| addon.obstacle.clone());
+            if let Some(refusal) = obstacle.or_else(|| standing.refusal()) {
+                return refuse(refusal);
+            }
+            let job = match standing.wanted.clone() {
+                Some(addon) if standing.is_pending() || prunes && standing.has_leftovers() => {
+                    AddonJob::Apply { addon, prunes }
+                }
+                None if prunes => AddonJob::Remove { name: standing.name.clone() },
+                _ => {
+                    self.notes.extend(standing.warning());
+                    continue;
+                }
+            };
+            self.push(Action::Addon(Box::new(AddonWork { support, job, standing })), &[self.lead]);
+        }
+        Ok(())
+    }
+
+    /// A node is Ready only with a pod network, so one that is has got that from someone else.
+    fn refuse_second_network(&self, wanted: &[Addon]) -> Refusable<()> {
+        let roster = self.roster;
+        let brings_network = wanted.iter().any(|addon| addon.is_network);
+        let has_ours = running::network(roster.survey, &self.profile).is_some();
+        if !brings_network
+            || has_ours
+            || !roster.live.nodes.iter().flatten().any(|node| node.is_ready)
+        {
+            return Ok(());
+        }
+        let message =
+            "the cluster has a pod network that ooinstall did not bring, and cannot get a second";
+        refuse(Finding::error("cannot-change", message).fix("set `kube_network` back to none"))
+    }
+}

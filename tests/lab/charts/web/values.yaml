@@ -1,0 +1,2 @@
+greeting: hello
+command: exec httpd -f -h /tmp
