@@ -146,6 +146,19 @@ for path in sys.argv[1:]:
             .exits(1)
             .says("ValidationError");
     }
+
+    for (variable, code) in [
+        ("kubelet_config: {maxPods: 9, newer: 1}", 0),
+        ("kubelet_config: {maxPods: [9]}", 1),
+        ("kube_addons: [{name: a, manifest: b}]", 0),
+        ("kube_addons: [{name: a, manifests: b}]", 1),
+    ] {
+        let hosts = "hosts: [{connect_to: m, roles: master}]";
+        let config =
+            format!("{{version: v2, variant: kubernetes, deployment: {{{variable}, {hosts}}}}}");
+        sandbox.write(CONFIG, config);
+        accepts(&[sandbox.path(CONFIG)]).exits(code);
+    }
 }
 
 #[test]

@@ -9,4 +9,5 @@ mod operator;
 mod playbooks;
 mod tests;
 mod transport;
+mod upstream;
 mod world;

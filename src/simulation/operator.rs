@@ -9,6 +9,7 @@ use clap::Parser;
 use tempfile::TempDir;
 
 use super::transport::Simulated;
+use super::upstream::Upstream;
 use super::world::{OLD, World, is_master};
 use crate::commands::{Cli, run_with};
 use crate::ui::Ui;
@@ -125,8 +126,12 @@ impl Operator {
         self.world().effects.clear();
         console::set_colors_enabled_stderr(false);
         let ui = Ui::on(stdout.clone(), stderr.clone(), true, false);
-        let code =
-            run_with(cli, ui, Vec::new(), Box::new(move |_, _| Ok(Box::new(transport.clone()))));
+        let code = run_with(
+            cli,
+            ui,
+            vec![Upstream::boxed()],
+            Box::new(move |_, _| Ok(Box::new(transport.clone()))),
+        );
 
         let mut world = self.world();
         world.fuse = None;

@@ -63,8 +63,7 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
             let name = variable("kube_addon_name");
             let inventory: serde_yaml::Value =
                 serde_yaml::from_slice(&std::fs::read(invocation.inventory).unwrap()).unwrap();
-            let source =
-                &inventory["all"]["children"]["cluster"]["vars"]["kube_addon_sources"][name];
+            let source = &inventory["cluster"]["vars"]["kube_addon_sources"][name];
             let namespace = source["namespace"].as_str().unwrap();
             let note = [variable("kube_addon_shown"), variable("kube_addon_digest"), namespace];
             play.apply_addon(name, note.map(str::to_owned))

@@ -271,3 +271,16 @@ fn a_cluster_that_has_no_lists_is_compared_once_and_an_edited_file_is_named() {
     operator.world().machine_mut("w1").edited_file = Some("/etc/containerd/config.toml");
     operator.run("status").succeeds().says("config.toml was changed on the host on: w1.sim.test");
 }
+
+#[test]
+fn where_only_playbooks_pass_an_edit_on_it_is_named_until_they_have_run() {
+    let operator = Operator::new(World::new(), "m1 w1");
+    operator.edit("variant: kubernetes", "variant: upstream");
+    operator.run("install").succeeds();
+    add(&operator, "kubelet_max_pods: 9");
+    let said = operator.run("apply").succeeds().never_says("Nothing to do");
+    said.says("`kubelet_max_pods` was edited").says("install --force");
+    operator.run("apply --check").refuses("pending");
+    operator.run("install --force").succeeds();
+    assert_settled(&operator);
+}

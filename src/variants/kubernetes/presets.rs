@@ -29,7 +29,7 @@ pub(super) fn ports(network: &str) -> Vec<Port> {
     }
 }
 
-/// It starts on a node only once `flannel.sh` has told it that node's address.
+/// It starts on a node only once `lib-flannel.sh` has told it that node's address.
 fn flannel(pod_range: &str) -> Value {
     let selector = Value::map([("ooinstall.io/flannel", "ready")]);
     let values =

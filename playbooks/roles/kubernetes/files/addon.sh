@@ -96,6 +96,7 @@ apply_manifest() {
   ! $has_failed || die "kubectl could not apply the add-on $NAME:"$'\n'"$(head -n 8 "$TMP/refused" | sed "s|$TMP/manifest/[0-9]*-\?||g" | cut -c-400)"
 }
 
+[[ $NETWORK != flannel ]] || admit_nodes_to_flannel
 if [[ -n $CHART ]]; then apply_chart; else apply_manifest; fi
 await_objects "$TMP/objects"
 if [[ -s $NOTE/leftovers && $PRUNES == True ]]; then

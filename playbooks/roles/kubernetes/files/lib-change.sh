@@ -18,5 +18,9 @@ RENDERED=$TMP/rendered
 render() { # PHASE...
   rm -rf "$RENDERED"
   mkdir "$RENDERED"
-  KUBEADM_INIT_DRYRUN_DIR=$RENDERED logged kubeadm init phase "$@" --dry-run --config "$TMP/running.yml"
+  # A node has the CA without its key, which kubeadm would refuse as half a control plane; so it is hidden.
+  # shellcheck disable=SC2016 # for the inner shell to expand
+  KUBEADM_INIT_DRYRUN_DIR=$RENDERED logged direct unshare --mount --propagation private sh -ec \
+    '"$0" || mount -t tmpfs tmpfs /etc/kubernetes/pki; exec /usr/local/bin/kubeadm init phase "$@"' \
+    "$MASTER" "$@" --dry-run --config "$TMP/running.yml"
 }

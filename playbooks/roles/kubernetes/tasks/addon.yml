@@ -1,13 +1,10 @@
 ---
-- name: Prepare the nodes for flannel
-  ansible.builtin.import_tasks: flannel.yml
-
 # Hidden, since values and manifests may hold secrets.
 - name: Apply the add-on, and wait for its pods
   ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
   vars:
     script: addon.sh
-    libraries: [lib-addon.sh, lib-workloads.sh]
+    libraries: [lib-addon.sh, lib-workloads.sh, lib-flannel.sh]
     source: "{{ kube_addon_sources[kube_addon_name] }}"
     # Helm takes a password from its list of repositories, where no other user sees it.
     repository:

@@ -1,8 +1,8 @@
 ---
 - name: Check the network settings
   ansible.builtin.assert:
-    that: kube_network in ['vxlan', 'bridge', 'none'] or (kube_network == 'manifest' and kube_network_manifest | length > 0)
-    fail_msg: kube_network must be vxlan, bridge, none, or manifest together with kube_network_manifest
+    that: kube_network in ['vxlan', 'bridge', 'flannel', 'calico', 'cilium', 'none'] or (kube_network == 'manifest' and kube_network_manifest | length > 0)
+    fail_msg: kube_network must be vxlan, bridge, flannel, calico, cilium, none, or manifest together with kube_network_manifest
     quiet: true
   run_once: true
 

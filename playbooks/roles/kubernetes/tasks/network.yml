@@ -54,5 +54,13 @@
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"
 
-- name: Prepare the nodes for flannel
-  ansible.builtin.import_tasks: flannel.yml
+- name: Prepare the nodes for a network add-on
+  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  vars:
+    script: flannel.sh
+    libraries: [lib-flannel.sh]
+  delegate_to: "{{ kube_lead }}"
+  run_once: true
+  when: kube_network == 'flannel'
+  register: kube_step
+  changed_when: "'changed: ' in kube_step.stdout"

@@ -1,0 +1,42 @@
+//! A variant that, like Kubespray, k3s and OpenShift, has settings that only its playbooks pass on.
+
+use anyhow::Result;
+
+use crate::config::{Cluster, Host, Rules, Vars};
+use crate::inventory::Inventory;
+use crate::variants::{self, Access, Job, Playbook, Profile, Toolchain, Variant, Workspace};
+
+/// In all else it is the built-in one, whose playbooks the world knows.
+pub struct Upstream(Box<dyn Variant>);
+
+impl Upstream {
+    pub fn boxed() -> Box<dyn Variant> {
+        Box::new(Self(variants::built_in().remove(0)))
+    }
+}
+
+impl Variant for Upstream {
+    fn profile(&self) -> Profile {
+        Profile { name: "upstream", settings: None, addons: None, ..self.0.profile() }
+    }
+
+    fn rules(&self, version: &str, vars: &Vars) -> Result<Rules> {
+        self.0.rules(version, vars)
+    }
+
+    fn inventory<'a>(&self, cluster: &'a Cluster, joining: &[&Host]) -> Inventory<'a> {
+        self.0.inventory(cluster, joining)
+    }
+
+    fn toolchain(&self, cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
+        self.0.toolchain(cluster, workspace)
+    }
+
+    fn playbooks(&self, job: &Job) -> Result<Vec<Playbook>> {
+        self.0.playbooks(job)
+    }
+
+    fn access(&self, cluster: &Cluster) -> Option<Access> {
+        self.0.access(cluster)
+    }
+}
