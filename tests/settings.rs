@@ -21,8 +21,10 @@ fn config(variant: &str, deployment: &str) -> Sandbox {
 fn findings(sandbox: &Sandbox) -> Vec<Value> {
     let report = sandbox.run(&["validate", "--format", "json"]).json();
     let all = report["findings"].as_array().unwrap().iter();
-    // That one depends on the day.
-    all.filter(|finding| finding["id"] != "end-of-life").cloned().collect()
+    // These are about the release, and one depends on the day.
+    all.filter(|finding| finding["id"] != "end-of-life" && finding["id"] != "assumed-version")
+        .cloned()
+        .collect()
 }
 
 #[test]
@@ -86,6 +88,11 @@ fn each_mistake_is_found_at_its_line_with_what_to_try() {
             "kube_addons: [{name: a, chart: 'oci://charts.test/a'}]",
             "warning unpinned-chart",
             "`version`",
+        ),
+        (
+            "kube_addons: [{name: a, chart: 'https://me:pw@charts.test/a.tgz'}]",
+            "error bad-addon",
+            "login",
         ),
         ("kube_network: calco", "error bad-pod-network", "`calico`"),
     ] {

@@ -18,7 +18,7 @@ pub(crate) struct Applied {
 
 /// The two lists that a host may keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scope {
+pub(crate) enum SettingsScope {
     Host,
     /// Those that the cluster itself keeps. Each master has the list.
     Shared,
@@ -40,7 +40,7 @@ impl Applied {
     }
 }
 
-impl Scope {
+impl SettingsScope {
     pub fn file_name(self) -> &'static str {
         match self {
             Self::Host => "settings",

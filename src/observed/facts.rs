@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Applied, Mark, Reach, Scope, Stage};
+use super::{Applied, Mark, Reach, SettingsScope, Stage};
 use crate::config::Host;
 use crate::report::Finding;
 use crate::variants::Firewall;
@@ -128,6 +128,9 @@ pub(crate) struct Product {
     /// The playbooks installed the container runtime, and so may replace it.
     #[serde(skip)]
     pub owns_runtime: bool,
+    /// An upgrade has replaced some of its programs, and not all.
+    #[serde(skip)]
+    pub is_upgrading: bool,
     /// It runs there, but was not installed by the variant's playbooks.
     #[serde(skip)]
     pub is_foreign: bool,
@@ -194,10 +197,10 @@ impl Facts {
     }
 
     /// `None` if the host has no such list, as after an earlier release.
-    pub fn applied(&self, scope: Scope) -> Option<&Applied> {
+    pub fn applied(&self, scope: SettingsScope) -> Option<&Applied> {
         match scope {
-            Scope::Host => self.settings.as_ref(),
-            Scope::Shared => self.shared_settings.as_ref(),
+            SettingsScope::Host => self.settings.as_ref(),
+            SettingsScope::Shared => self.shared_settings.as_ref(),
         }
     }
 
@@ -266,6 +269,7 @@ impl Product {
             "foreign" => self.is_foreign = value == "yes",
             "undetectable" => self.is_undetectable = value == "yes",
             "owns_runtime" => self.owns_runtime = value == "yes",
+            "upgrading" => self.is_upgrading = value == "yes",
             "network" => self.network = text,
             "network_tuning" => self.network_tuning = text,
             "dns_domain" => self.dns_domain = text,

@@ -13,7 +13,7 @@ mod services;
 mod traffic;
 
 pub(crate) use addons::{ADDON_FORMAT, AppliedAddon};
-pub(crate) use applied::{Applied, Scope};
+pub(crate) use applied::{Applied, SettingsScope};
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
 pub(crate) use inspection::{

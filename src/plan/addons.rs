@@ -180,7 +180,8 @@ impl Course<'_> {
     fn push_addons(&mut self, standings: Vec<AddonStanding>, prunes: bool) -> Refusable<()> {
         let Some(support) = self.profile.addons else { return Ok(()) };
         for standing in standings {
-            let obstacle = standing.wanted.as_ref().and_then(|addon| addon.obstacle.clone());
+            let obstacle =
+                standing.wanted.as_ref().and_then(|addon| addon.obstacle.as_deref().cloned());
             if let Some(refusal) = obstacle.or_else(|| standing.refusal()) {
                 return refuse(refusal);
             }

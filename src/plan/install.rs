@@ -84,13 +84,19 @@ pub(crate) fn install(
             }
         }
         course.note_renames(&hosts);
+        // The playbook would give containerd its settings with no way back, so they go first where
+        // they can. A cluster that is not healthy may need the playbook before it can take them.
+        let applies_settings = request.is_forced && course.can_restart_masters().is_ok();
+        let starts_with_them = applies_settings && is_healthy(roster, variant);
+        if starts_with_them {
+            course.apply_settings(1)?;
+        }
         course.open_firewalls(course.openings(&hosts));
         course.play(Operation::Install, &hosts, None)?;
-        // The playbook leaves a member's settings alone.
-        if request.is_forced && course.can_restart_masters().is_ok() {
-            course.apply_settings(1)?;
-        } else {
+        if !applies_settings {
             course.note_pending_settings();
+        } else if !starts_with_them {
+            course.apply_settings(1)?;
         }
     }
     if !request.skips_labels && variant.access(cluster).is_some() {
@@ -159,11 +165,15 @@ fn has_only_verification_left(
     variant: &dyn Variant,
     request: &InstallRequest,
 ) -> bool {
-    let Some(access) = variant.access(roster.cluster) else { return false };
     let mut hosts = roster.cluster.managed_hosts().filter(|host| roster.is_joining_kind(host));
     hosts.all(|host| roster.stage(host) == Some(Stage::Unverified))
         && request.is_config_unchanged
-        && health::judge(roster, &access, &Demand::default(), None).problems.is_empty()
+        && is_healthy(roster, variant)
+}
+
+fn is_healthy(roster: &Roster, variant: &dyn Variant) -> bool {
+    let Some(access) = variant.access(roster.cluster) else { return false };
+    health::judge(roster, &access, &Demand::default(), None).problems.is_empty()
 }
 
 /// An earlier uninstall passed the guard while the cluster could still be asked.

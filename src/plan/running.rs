@@ -1,5 +1,7 @@
 //! What the hosts say that the cluster runs, and the configs that do not fit it.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
@@ -195,6 +197,12 @@ pub(crate) fn version(survey: &Survey, profile: &Profile) -> Option<Version> {
     products(survey, profile.family)
         .filter_map(|product| Version::parse(product.version.as_deref()?))
         .min()
+}
+
+/// Whether an upgrade has begun to change the hosts, and has not changed them all.
+pub(super) fn is_mid_upgrade(survey: &Survey, family: &str) -> bool {
+    let versions: HashSet<_> = products(survey, family).map(|product| &product.version).collect();
+    versions.len() > 1 || products(survey, family).any(|product| product.is_upgrading)
 }
 
 /// The API's address on the masters that name one. There are several while it is being moved.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::{AddonStanding, Guard};
 use crate::config::{Cluster, Host, Topology};
-use crate::observed::{Applied, Openings, Scope};
+use crate::observed::{Applied, Openings, SettingsScope};
 use crate::variants::{AddonJob, AddonSupport, Operation, Playbook, SettingsPhase};
 
 #[derive(Debug)]
@@ -78,7 +78,7 @@ pub(crate) struct Health {
 #[derive(Debug)]
 pub(crate) struct Stamp {
     pub host: String,
-    pub scope: Scope,
+    pub scope: SettingsScope,
     pub applied: Applied,
 }
 

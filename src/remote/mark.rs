@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Remote, Target, quote};
-use crate::observed::{Applied, Mark, Scope};
+use crate::observed::{Applied, Mark, SettingsScope};
 
 const FOLDER: &str = "/etc/ooinstall";
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -20,7 +20,7 @@ impl Remote<'_> {
     pub fn set_applied(
         &self,
         target: &Target,
-        scope: Scope,
+        scope: SettingsScope,
         applied: &Applied,
         effect: Effect,
     ) -> Result<(), String> {

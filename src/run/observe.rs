@@ -16,9 +16,8 @@ use crate::report::{Finding, Secrets, Severity, Source};
 /// For a command that changes the cluster: refuses whatever shows that this config is not this
 /// cluster's.
 pub(crate) fn observe(run: &mut Run, dead: &[String]) -> Result<Live> {
-    let findings: Vec<Finding> =
-        recall(run).into_iter().map(|finding| run.app.waived(finding)).collect();
-    run.app.report(&findings, &Source::default(), "the cluster's record; no host was changed")?;
+    let findings = recall(run);
+    refuse_record(run, findings)?;
     ignore_successors(run, dead);
     let live = read(run)?;
     if live.nodes.is_ok() && !run.memory.was_asked() {
@@ -152,6 +151,11 @@ fn require_record(run: &mut Run) -> Result<()> {
         );
         run.memory.secret = SecretState::Waived;
     }
+    refuse_record(run, findings)
+}
+
+/// Fails with what is wrong with the record, unless the user has waived it.
+fn refuse_record(run: &Run, findings: Vec<Finding>) -> Result<()> {
     let findings: Vec<Finding> =
         findings.into_iter().map(|finding| run.app.waived(finding)).collect();
     run.app.report(&findings, &Source::default(), "the cluster's record; no host was changed")

@@ -19,7 +19,7 @@ pub(crate) struct Addon {
     /// `kube_network` brings it.
     pub is_network: bool,
     /// Why it cannot be applied, if it cannot.
-    pub obstacle: Option<Finding>,
+    pub obstacle: Option<Box<Finding>>,
 }
 
 #[derive(Clone, Debug)]

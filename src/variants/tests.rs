@@ -141,6 +141,18 @@ fn kubernetes_playbooks() {
 }
 
 #[test]
+fn a_preset_brings_its_ports() {
+    for (network, tunnel, other) in
+        [("flannel", 8472, 8081), ("calico", 4789, 5473), ("cilium", 8472, 4240)]
+    {
+        let case = Case::new("kubernetes", "1.34.3", &format!("{SINGLE}, kube_network: {network}"));
+        let needs = kubernetes::Kubernetes.requirements(&case.cluster, &case.cluster.hosts()[0]);
+        assert_eq!(needs.tunnel().map(|port| port.number), Some(tunnel));
+        assert!(needs.ports.iter().any(|port| port.number == other && !port.is_udp));
+    }
+}
+
+#[test]
 fn k3s_users_reach_the_api_at_their_own_endpoint() {
     let case =
         Case::new("k3s", "v1.34.3+k3s1", &format!("{SINGLE}, api_endpoint: api.example.com"));

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 
 use super::course::Course;
 use super::rolling::Pace;
-use super::{Drain, Plan, Refusable, Roster, Waivers, drift};
+use super::{Drain, Plan, Refusable, Roster, Waivers, drift, running};
 use crate::config::{Cluster, Host};
 use crate::variants::{Access, Variant};
 use choice::Choice;
@@ -104,10 +104,13 @@ pub(crate) fn change(
     // Upgrades and joins take their settings from the cluster, so those go first where they can.
     let batch = planner.pace().batch;
     let applies_settings = request.configures || !choice.outdated.is_empty();
-    let can_start_with_them =
-        roster.record.upgrading_to.is_none() && planner.course.can_restart_masters().is_ok();
+    let can_start_with_them = !running::is_mid_upgrade(roster.survey, roster.family)
+        && planner.course.can_restart_masters().is_ok();
     if applies_settings && can_start_with_them {
         planner.course.apply_settings(batch)?;
+    }
+    if !choice.outdated.is_empty() {
+        planner.course.require_stored_settings()?;
     }
     planner.upgrade(&choice.outdated)?;
     planner.add(&choice)?;

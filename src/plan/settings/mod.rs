@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Roster;
 use crate::config::Host;
-use crate::observed::{Applied, Scope};
+use crate::observed::{Applied, SettingsScope};
 use crate::report::{Finding, list};
 use crate::variants::{Part, Profile, Setting, Settings, SettingsJob, WantedSettings};
 
@@ -62,13 +62,16 @@ impl<'a> Pending<'a> {
                 parts.extend(Part::OF_CONTROL_PLANE);
                 // The masters' lists differ only after an interruption.
                 shared.merge(Difference::between(
-                    applied(Scope::Shared),
+                    applied(SettingsScope::Shared),
                     &wanted.shared,
                     &Part::SHARED,
                 ));
             }
-            let own =
-                Difference::between(applied(Scope::Host), &wanted.of_hosts[host.index], &parts);
+            let own = Difference::between(
+                applied(SettingsScope::Host),
+                &wanted.of_hosts[host.index],
+                &parts,
+            );
             if own.has_work() || !own.impossible.is_empty() {
                 hosts.push((host, own));
             }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::{Difference, Pending, has_settings};
 use crate::config::Host;
-use crate::observed::{Applied, Presence, Scope};
+use crate::observed::{Applied, Presence, SettingsScope};
 use crate::plan::course::Course;
 use crate::plan::rolling::Pace;
 use crate::plan::{Action, ChangeKind, Guard, Refusable, SettingsWork, Stamp, refuse};
@@ -56,6 +56,9 @@ impl<'a> Course<'a> {
             return Ok(());
         }
         self.setting_changes = changes;
+        if shared.has_work() && visits.iter().all(|(host, _)| !host.is_master()) {
+            self.push_settings(SettingsPhase::Check, &shared, &[self.lead], None)?;
+        }
         self.visit(&visits, batch)?;
         if !silent.is_empty() {
             let finding = Finding::error(
@@ -66,6 +69,15 @@ impl<'a> Course<'a> {
             self.holds.push(Finding { hosts, ..finding }.fix("run `ooinstall apply` once they do"));
         }
         self.share(&shared, &masters)
+    }
+
+    /// An upgrade rewrites each host from what the cluster keeps, and would undo the others.
+    pub fn require_stored_settings(&self) -> Refusable<()> {
+        let is_behind = self.pending.as_ref().is_some_and(|pending| pending.shared.has_work());
+        match self.holds.iter().rfind(|hold| hold.id == HELD) {
+            Some(hold) if is_behind => refuse(hold.clone()),
+            _ => Ok(()),
+        }
     }
 
     /// A host that has joined got what the cluster keeps, which may have been out of date.
@@ -110,16 +122,16 @@ impl<'a> Course<'a> {
             // kubeadm goes on with what an interrupted run left.
             let was_begun_otherwise = roster.presence(host) == Presence::Traces
                 && facts
-                    .applied(Scope::Host)
+                    .applied(SettingsScope::Host)
                     .is_some_and(|begun| begun.is_in_doubt || begun.settings != *wanted);
             let stamp = |scope, settings| Stamp {
                 host: host.connect_to().to_owned(),
                 scope,
                 applied: Applied::new(settings, is_behind || was_begun_otherwise),
             };
-            stamps.push(stamp(Scope::Host, wanted.clone()));
+            stamps.push(stamp(SettingsScope::Host, wanted.clone()));
             if host.is_master() {
-                stamps.push(stamp(Scope::Shared, pending.wanted.shared.clone()));
+                stamps.push(stamp(SettingsScope::Shared, pending.wanted.shared.clone()));
             }
             if is_behind || was_begun_otherwise {
                 self.joined_in_doubt.push(host);
@@ -191,8 +203,10 @@ impl<'a> Course<'a> {
         let stamp = |host: &&Host| {
             let (scope, settings) = match phase {
                 SettingsPhase::Check => return None,
-                SettingsPhase::Hosts => (Scope::Host, &*pending.wanted.of_hosts[host.index]),
-                SettingsPhase::Shared => (Scope::Shared, &pending.wanted.shared),
+                SettingsPhase::Hosts => {
+                    (SettingsScope::Host, &*pending.wanted.of_hosts[host.index])
+                }
+                SettingsPhase::Shared => (SettingsScope::Shared, &pending.wanted.shared),
             };
             let applied = Applied::new(settings.clone(), false);
             Some(Stamp { host: host.connect_to().to_owned(), scope, applied })

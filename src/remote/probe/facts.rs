@@ -8,7 +8,7 @@ use ipnet::IpNet;
 
 use super::{plain, word};
 use crate::config::names;
-use crate::observed::{Applied, Facts, Interface, Mark, Product, Route, Scope, System};
+use crate::observed::{Applied, Facts, Interface, Mark, Product, Route, SettingsScope, System};
 use crate::variants::{Firewall, Settings};
 
 /// Lines under their names: those of a section, or of a file.
@@ -71,8 +71,8 @@ pub(super) fn parse(text: &str) -> Facts {
         refuses_sudo_password: false,
         firewall: sections.first("firewall").and_then(Firewall::named),
         openings: sections.first("openings").and_then(word),
-        settings: applied(&sections, Scope::Host),
-        shared_settings: applied(&sections, Scope::Shared),
+        settings: applied(&sections, SettingsScope::Host),
+        shared_settings: applied(&sections, SettingsScope::Shared),
         machine_id: files.first("/etc/machine-id").and_then(identifier),
         product_uuid: sections.first("root").and_then(identifier),
         boot_id: files.first("/proc/sys/kernel/random/boot_id").and_then(identifier),
@@ -89,7 +89,7 @@ pub(super) fn parse(text: &str) -> Facts {
     }
 }
 
-fn applied(sections: &Lines, scope: Scope) -> Option<Applied> {
+fn applied(sections: &Lines, scope: SettingsScope) -> Option<Applied> {
     let is_cut_short = sections.all("changing").any(|name| name == scope.file_name());
     let mut applied = match sections.first(scope.file_name()) {
         Some(line) => Applied::parse(line),

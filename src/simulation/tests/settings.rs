@@ -284,3 +284,24 @@ fn where_only_playbooks_pass_an_edit_on_it_is_named_until_they_have_run() {
     operator.run("install --force").succeeds();
     assert_settled(&operator);
 }
+
+#[test]
+fn an_upgrade_that_stopped_in_its_settings_goes_on_with_those() {
+    let operator = installed("m1 w1");
+    add(&operator, "kubelet_config: {maxPods: 9}");
+    operator.world().machine_mut("w1").breaks_on = Some("maxPods");
+    operator.run(&format!("upgrade --to {NEW}")).fails();
+    operator.world().machine_mut("w1").breaks_on = None;
+    let changes = operator.run("upgrade").succeeds().changes();
+    assert!(
+        changes.starts_with("settings w1 kubelet, shared-settings m1 stored, snapshot"),
+        "{changes}"
+    );
+}
+
+#[test]
+fn a_setting_that_only_the_cluster_keeps_is_checked_by_kubeadm_too() {
+    let operator = installed("m1 w1");
+    add(&operator, "kube_proxy_config: {mode: ipvs}");
+    operator.run("apply --dry-run").succeeds().says("1. Have kubeadm check");
+}

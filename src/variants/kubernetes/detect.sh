@@ -29,4 +29,5 @@ sed -n 's/^clusterDomain: */dns_domain=/p' /var/lib/kubelet/config.yaml 2>/dev/n
 # The journal has the digest of each version of a file that we wrote.
 sed -n 's|^wrote [^/]*||p' $state/journal | sort -u | xargs -r -d '\n' sha256sum 2>/dev/null |
   awk 'NR == FNR {wrote[$0]; next} !(("wrote " $1 "  - " substr($0, 67)) in wrote) {print "edited=" substr($0, 67)}' $state/journal -
+cmp -s $state/applied/kubeadm $state/applied/kubelet || echo upgrading=yes
 sed 's/^v*/version=/' $state/applied/kubelet 2>/dev/null

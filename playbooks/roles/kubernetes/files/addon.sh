@@ -15,8 +15,10 @@ begin() {
 }
 
 # From here on, no tool of ours is at work on it.
-end() {
+end() { # HAS-FAILED
   only_workloads <"$TMP/objects" >"$NOTE/workloads"
+  # After a failure, it may still have all that it had.
+  if $1; then sort -u "$TMP/objects" "$NOTE/uses" -o "$NOTE/uses"; else cp "$TMP/objects" "$NOTE/uses"; fi
   : >"$NOTE/since"
   write_note
 }
@@ -49,7 +51,7 @@ apply_chart() {
     --timeout "${TIMEOUT}s" "$NAME" "$TMP"/chart/* || has_failed=true
   : >"$TMP/objects"
   if $has_failed; then
-    end
+    end true
     die "Helm could not apply the add-on $NAME"$'\n'"$(explain_pods "$NAMESPACE" job-name)"
   fi
   on_release get manifest "$NAME" >"$TMP/manifest.yml"
@@ -59,7 +61,7 @@ apply_chart() {
   if grep -q '^kind:' "$TMP/manifest.yml"; then
     ADMIN=$TMP/admin.conf list_objects -f "$TMP/manifest.yml" | cut -d' ' -f2- >"$TMP/objects"
   fi
-  end
+  end false
 }
 
 fetch_manifest() {
@@ -88,11 +90,16 @@ apply_manifest() {
   send_manifest || has_failed=true
   list_objects -f "$TMP/manifest" >"$TMP/dated" 2>"$TMP/errors" || $has_failed || die "$(<"$TMP/errors")"
   cut -d' ' -f2- "$TMP/dated" >"$TMP/objects"
-  # Only what it has created is its own, and not what it has merely changed.
-  awk -v since="$(<"$NOTE/since")" '$1 >= since {print $2, $3}' "$TMP/dated" | cat "$NOTE"/{objects,leftovers} - | awk '!seen[$0]++' >"$TMP/own"
+  # It owns what it has created or has from another add-on, and not what it has merely changed.
+  { of_others objects && of_others leftovers; } >"$TMP/theirs"
+  {
+    cat "$NOTE"/{objects,leftovers}
+    awk -v since="$(<"$NOTE/since")" '$1 >= since {print $2, $3}' "$TMP/dated"
+    grep -xFf "$TMP/theirs" "$TMP/objects" || true
+  } | awk '!seen[$0]++' >"$TMP/own"
   if $has_failed; then : >"$NOTE/leftovers"; else without "$TMP/objects" <"$TMP/own" >"$NOTE/leftovers"; fi
   without "$NOTE/leftovers" <"$TMP/own" >"$NOTE/objects"
-  end
+  end $has_failed
   ! $has_failed || die "kubectl could not apply the add-on $NAME:"$'\n'"$(head -n 8 "$TMP/refused" | sed "s|$TMP/manifest/[0-9]*-\?||g" | cut -c-400)"
 }
 

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Helm, and the Secret in which the cluster keeps its note of the add-on NAME.
-# An object is a line "NAMESPACE KIND.GROUP/NAME", with "<none>" for no namespace.
+# An object is a line "NAMESPACE KIND.GROUP/NAME", with "<none>" for no namespace. Of the note's lists,
+# `uses` has all that it applies, `objects` those that it owns, and `leftovers` those that it owns and no longer applies.
 NOTE=$TMP/note
 HELM=$STATE/helm/$HELM_VERSION
 
@@ -8,7 +9,7 @@ HELM=$STATE/helm/$HELM_VERSION
 read_note() {
   local field text
   mkdir "$NOTE"
-  touch "$NOTE"/{digest,namespace,since,objects,leftovers,workloads}
+  touch "$NOTE"/{digest,namespace,since,uses,objects,leftovers,workloads}
   # shellcheck disable=SC2016 # for kubectl to expand
   retry 60 kube -n kube-system get secret "ooinstall-addon-$NAME" --ignore-not-found \
     -o 'go-template={{range $field, $text := .data}}{{$field}} {{$text}}{{"\n"}}{{end}}' >"$TMP/fields"
@@ -24,11 +25,17 @@ write_note() {
 
 without() { grep -vxFf "$1" || true; } # FILE: a filter
 
-# Spares those that another add-on has too, as after a renaming.
+of_others() { # FIELD: of every other add-on's note
+  retry 60 kube -n kube-system get secrets -l "ooinstall.io/addon,ooinstall.io/addon!=$NAME" \
+    -o "go-template={{range .items}}{{with .data.$1}}{{base64decode .}}{{\"\\n\"}}{{end}}{{end}}"
+}
+
+# Spares those that another add-on uses, as after a renaming, and the namespaces that it lives in.
 delete_objects() { # FILE
   local namespace object
-  retry 60 kube -n kube-system get secrets -l "ooinstall.io/addon,ooinstall.io/addon!=$NAME" \
-    -o 'go-template={{range .items}}{{with .data.objects}}{{base64decode .}}{{end}}{{end}}' >"$TMP/shared"
+  { of_others uses && of_others namespace; } >"$TMP/used"
+  awk '{print; print "<none> Namespace/" $1}' "$TMP/used" >"$TMP/shared"
+  while read -r _ object; do notice "$object stays, since another add-on uses it"; done < <(grep -xFf "$TMP/shared" "$1")
   while read -r namespace object; do
     [[ $namespace != '<none>' ]] || namespace=default
     # Its kind may have gone with its definition.

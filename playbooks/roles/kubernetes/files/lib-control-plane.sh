@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # The static pods of a master.
 RESTART_LABEL='    ooinstall.io/restarted:'
 # With another value for one of these, the host would no longer be the same member of the same cluster.

@@ -1,16 +1,16 @@
 # shellcheck shell=bash
-# The files of `kube_files`. DESTINATIONS and MODES describe those that an earlier task has sent.
+# The files of `kube_files`. SOURCES, DESTINATIONS and MODES describe those that an earlier task has sent.
 STAGED=/run/ooinstall-files
 
 ship_files() {
   local i dest sent
   for i in "${!DESTINATIONS[@]}"; do
     dest=${DESTINATIONS[i]}
-    sent=("$STAGED/$(printf %s "$dest" | sha256sum | cut -c-64)"/*)
+    sent=$STAGED/$(printf %s "$dest" | sha256sum | cut -c-64)/${SOURCES[i]##*/}
     [[ ! -d $dest ]] || die "$dest is a folder on this host; a \`dest\` names the file itself"
     note shipped "$dest"
-    if cmp -s "${sent[0]}" "$dest" && ((8#$(stat -c %a "$dest") == 8#${MODES[i]})); then continue; fi
-    put_file "$dest" "${sent[0]}" "${MODES[i]}"
+    if cmp -s "$sent" "$dest" && ((8#$(stat -c %a "$dest") == 8#${MODES[i]})); then continue; fi
+    put_file "$dest" "$sent" "${MODES[i]}"
   done
   rm -rf $STAGED
 }
@@ -20,6 +20,11 @@ withdraw_files() {
   local path
   while IFS= read -r path; do
     if printf '%s\n' "${DESTINATIONS[@]}" | grep -xF -- "$path" >/dev/null; then continue; fi
+    # A program that reads it would fail at its next start.
+    if grep -qsFw -- "$path" /etc/kubernetes/manifests/*.yaml "$KUBELET_CONFIG" "$KUBELET_OWN_SETTINGS" /etc/containerd/{config.toml,certs.d/*/hosts.toml}; then
+      notice "$path has left kube_files, and stays as it is for as long as a setting names it"
+      continue
+    fi
     if noted created "$path" && [[ -f $path ]]; then
       discard "$path"
     elif noted replaced "$path" && ! cmp -s "$STATE/original$path" "$path"; then

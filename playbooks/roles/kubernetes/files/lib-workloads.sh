@@ -16,7 +16,7 @@ is_ready() { # NAMESPACE OBJECT
     # One that is gone was deleted when it had ended.
     state=$(kube -n "$1" get "$2" --ignore-not-found -o 'jsonpath=there {.status.completionTime}') && [[ $state != 'there ' ]]
   elif state=$(kube -n "$1" rollout status --watch=false "$2" 2>&1); then
-    [[ $state != *Waiting* ]]
+    [[ $state != *[Ww]aiting* ]]
   else
     # One whose pods are replaced only by hand.
     [[ $state == *'only available for RollingUpdate'* ]]

@@ -3,8 +3,20 @@
 # every file is put back and whatever was restarted is restarted again. None of that needs the API or Ansible.
 is_member || die "this host is not a member of the cluster"
 VERSION=$(<"$STATE/applied/kubelet")
-applied kubeadm "$VERSION" || die "this host is in the middle of an upgrade: finish that first, with \`ooinstall upgrade\`"
 echo "$KUBEADM_CONFIG" >"$TMP/running.yml"
+if ! applied kubeadm "$VERSION" || { $MASTER && ! grep -qF "\"kubernetesVersion\": \"$VERSION\"" "$TMP/running.yml"; }; then
+  die "this host is in the middle of an upgrade: finish that first, with \`ooinstall upgrade\`"
+fi
+
+# ooinstall refuses these itself, but only for a host that has a list of its settings.
+for key in cgroupDriver clusterDomain staticPodPath; do
+  wanted=$(sed -n "s/.*\"$key\": \"\([^\"]*\)\".*/\1/p" <<<"$KUBELET_SETTINGS")
+  [[ -z $wanted ]] || grep -qxF "$key: $wanted" "$KUBELET_CONFIG" || grep -qsF "\"$key\": \"$wanted\"" "$KUBELET_OWN_SETTINGS" ||
+    die "the kubelet's $key cannot change while the cluster runs"
+done
+folders_of_containerd() { sed -nE '/^\[/q; \#"/(var/lib|run)/containerd"#d; /^"?(root|state)"? =/p'; }
+[[ $(folders_of_containerd <<<"$CONTAINERD_CONFIG") == "$(folders_of_containerd </etc/containerd/config.toml)" ]] ||
+  die "containerd's root and state cannot change while the cluster runs"
 
 # The API server goes last: once it has written with a new encryption key, it must not be rolled back.
 PODS=()
@@ -160,5 +172,5 @@ for name in "${PODS[@]}"; do change_pod "$name"; done
 if $MASTER; then retry 240 api_ready "$OWN_API" || broken kube-apiserver last_lines_of_pod; fi
 
 trap 'rm -rf "$TMP"' EXIT
-if concerns files; then withdraw_files; fi
+withdraw_files
 conclude settings

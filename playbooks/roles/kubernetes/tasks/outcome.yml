@@ -7,7 +7,7 @@
     stdout_lines: "{{ kube_step.stdout_lines }}"
   when: kube_step.stdout | default('') != ''
 
-- name: Check that it works
+- name: Check the result
   ansible.builtin.fail:
     msg: "{{ kube_step.stderr | default('') or kube_step.module_stderr | default('') or kube_step.msg }}"
   when: kube_step is failed or kube_step is unreachable

@@ -49,6 +49,7 @@ kube_proxy_base: {apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyC
 
 # The inputs of lib-files.sh, lib-runtime.sh and lib-kubelet.sh
 kube_files_inputs:
+  SOURCES: "{{ kube_node_files | default([]) | map(attribute='src') | list }}"
   DESTINATIONS: "{{ kube_node_files | default([]) | map(attribute='dest') | list }}"
   MODES: "{{ kube_node_files | default([]) | map(attribute='mode') | list }}"
 kube_runtime_inputs:

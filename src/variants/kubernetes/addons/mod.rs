@@ -149,7 +149,7 @@ fn wanted(cluster: &Cluster) -> Vec<Addon> {
         Addon {
             name: entry.name().to_owned(),
             shown: excerpt(&secrets.mask(&entry.shown()), 200),
-            obstacle: digest.as_ref().err().map(|why| entry.unreadable(why)),
+            obstacle: digest.as_ref().err().map(|why| Box::new(entry.unreadable(why))),
             digest: digest.unwrap_or_default(),
             namespace: entry.namespace().map(str::to_owned),
             is_network: entry.is_network,

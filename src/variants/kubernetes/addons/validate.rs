@@ -91,6 +91,10 @@ fn mistake(cluster: &Cluster, entry: &Entry, is_repeated: bool) -> Option<(&'sta
         let fix = "give the chart's own name and its `repository`, or its whole URL as `chart`";
         return error("chart", "does not say where its chart is", fix);
     }
+    if chart.split('/').nth(2).is_some_and(|host| host.contains('@')) {
+        let fix = "Helm would show that to the master's other users; put it in `repository`";
+        return error("chart", "has a login in its chart's URL", fix);
+    }
     if !entry.has("version") && !chart.ends_with(".tgz") {
         let message =
             format!("the add-on `{name}` gets whichever version is newest when it is applied");
