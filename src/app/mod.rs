@@ -24,7 +24,7 @@ pub(crate) use project::{Project, Strictness, format_for, is_same_file};
 
 /// Makes the transport that a command reaches hosts by.
 pub(crate) type Connector =
-    Box<dyn for<'a> Fn(&'a Ui, remote::Settings) -> Result<Box<dyn Transport + 'a>> + Sync>;
+    Box<dyn for<'a> Fn(&'a Ui, remote::ConnectOptions) -> Result<Box<dyn Transport + 'a>> + Sync>;
 
 pub(crate) struct App {
     pub options: Options,
@@ -96,7 +96,7 @@ impl App {
     }
 
     pub fn remote(&self) -> Result<Remote<'_>> {
-        let settings = remote::Settings {
+        let settings = remote::ConnectOptions {
             parallel: self.options.parallel.into(),
             connect_timeout: Duration::from_secs(self.options.ssh_timeout.into()),
             accepts_new_host_keys: self.options.accept_new_host_keys,

@@ -7,7 +7,7 @@ use crate::report::Finding;
 
 /// A known key. Its value is data, checked here and mapped to each variant's own name for it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Setting {
+pub(crate) struct KnownKey {
     pub key: &'static str,
     pub about: &'static str,
     pub check: fn(&str) -> Checked<String>,
@@ -23,39 +23,39 @@ pub(crate) const SUBDOMAIN: &str = "master_routingconfig_subdomain";
 pub(crate) const CLUSTER_NAME: &str = "openshift_master_cluster_hostname";
 pub(crate) const PUBLIC_CLUSTER_NAME: &str = "openshift_master_cluster_public_hostname";
 
-pub(crate) const ALL: [Setting; 9] = [
-    Setting {
+pub(crate) const ALL: [KnownKey; 9] = [
+    KnownKey {
         key: SSH_USER,
         about: "The user that SSH logs in as; root by default",
         check: names::login,
     },
-    Setting { key: POD_CIDR, about: "The address range of pods", check: network },
-    Setting { key: SERVICE_CIDR, about: "The address range of services", check: network },
-    Setting { key: PROXY_HTTP, about: "The proxy for HTTP", check: proxy },
-    Setting { key: PROXY_HTTPS, about: "The proxy for HTTPS", check: proxy },
-    Setting {
+    KnownKey { key: POD_CIDR, about: "The address range of pods", check: network },
+    KnownKey { key: SERVICE_CIDR, about: "The address range of services", check: network },
+    KnownKey { key: PROXY_HTTP, about: "The proxy for HTTP", check: proxy },
+    KnownKey { key: PROXY_HTTPS, about: "The proxy for HTTPS", check: proxy },
+    KnownKey {
         key: PROXY_EXCLUDE,
         about: "Hosts to reach without the proxy, separated by commas",
         check: host_list,
     },
-    Setting {
+    KnownKey {
         key: SUBDOMAIN,
         about: "OpenShift: the default subdomain of routes",
         check: names::host_name,
     },
-    Setting {
+    KnownKey {
         key: CLUSTER_NAME,
         about: "OpenShift: the API's name inside the cluster",
         check: names::host_name,
     },
-    Setting {
+    KnownKey {
         key: PUBLIC_CLUSTER_NAME,
         about: "OpenShift: the API's name for its users",
         check: names::host_name,
     },
 ];
 
-pub(crate) fn find(key: &str) -> Option<&'static Setting> {
+pub(crate) fn find(key: &str) -> Option<&'static KnownKey> {
     ALL.iter().find(|setting| setting.key == key)
 }
 

@@ -34,7 +34,7 @@ pub(crate) use target::Way;
 pub(crate) use transport::{Answers, Dialogue, HostLock, LockAnswer, Transport};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Settings {
+pub(crate) struct ConnectOptions {
     /// How many hosts are contacted at once.
     pub parallel: usize,
     /// How long a host has to accept a connection.
@@ -45,7 +45,7 @@ pub(crate) struct Settings {
 /// The way to the hosts.
 pub(crate) struct Remote<'a> {
     pub ui: &'a Ui,
-    pub settings: Settings,
+    pub settings: ConnectOptions,
     pub transport: Box<dyn Transport + 'a>,
     passwords: &'a dyn Passwords,
     _deferral: interrupt::Deferral,
@@ -54,7 +54,7 @@ pub(crate) struct Remote<'a> {
 impl<'a> Remote<'a> {
     pub fn new(
         ui: &'a Ui,
-        settings: Settings,
+        settings: ConnectOptions,
         transport: Box<dyn Transport + 'a>,
         passwords: &'a dyn Passwords,
     ) -> Self {

@@ -18,7 +18,9 @@ use anyhow::{Context, Result};
 use super::ansible::{Ansible, Invocation};
 use super::script::Frame;
 use super::target::Way;
-use super::{Dialogue, LockAnswer, Reply, Settings, Shell, Target, Transport, parallel, process};
+use super::{
+    ConnectOptions, Dialogue, LockAnswer, Reply, Shell, Target, Transport, parallel, process,
+};
 use crate::observed::{Failure, Reach};
 use crate::ui::Ui;
 use crate::ui::interrupt::{self, Fleeting};
@@ -29,7 +31,7 @@ const RETRY_MILLIS: [u64; 5] = [200, 400, 800, 1200, 1600];
 /// It closes its connections when dropped.
 pub(crate) struct Ssh<'a> {
     ui: &'a Ui,
-    settings: Settings,
+    settings: ConnectOptions,
     /// Holds the connections' sockets.
     sockets: Fleeting,
     /// The user is asked about new host keys once.
@@ -86,7 +88,7 @@ impl Transport for Ssh<'_> {
 }
 
 impl<'a> Ssh<'a> {
-    pub fn boxed(ui: &'a Ui, settings: Settings) -> Result<Box<dyn Transport + 'a>> {
+    pub fn boxed(ui: &'a Ui, settings: ConnectOptions) -> Result<Box<dyn Transport + 'a>> {
         Ok(Box::new(Self {
             ui,
             settings,

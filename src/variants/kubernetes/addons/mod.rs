@@ -15,14 +15,14 @@ pub(super) use validate::{SHAPE, findings};
 pub(super) const VARIABLE: &str = "kube_addons";
 pub(super) const SUPPORT: AddonSupport = AddonSupport { wanted, playbook };
 
-struct Entry {
+struct AddonEntry {
     fields: Value,
     is_network: bool,
     /// Its place in the user's list, unless it is only a preset's.
     position: Option<usize>,
 }
 
-impl Entry {
+impl AddonEntry {
     fn has(&self, key: &str) -> bool {
         self.fields.get(key).is_some_and(|value| *value != Value::Null)
     }
@@ -99,7 +99,7 @@ impl Entry {
 
 /// By name, each as the playbook takes it.
 pub(super) fn sources(cluster: &Cluster) -> Vec<(Value, Value)> {
-    let source = |entry: &Entry| {
+    let source = |entry: &AddonEntry| {
         let text = |text: Option<&str>| Value::from(text.unwrap_or_default());
         let given =
             |key, otherwise| entry.fields.get(key).cloned().unwrap_or(Value::Null).over(otherwise);
@@ -118,18 +118,19 @@ pub(super) fn sources(cluster: &Cluster) -> Vec<(Value, Value)> {
 }
 
 /// One of the user's that has a preset's name is merged over that.
-fn entries(cluster: &Cluster) -> Vec<Entry> {
+fn entries(cluster: &Cluster) -> Vec<AddonEntry> {
     let pod_range = cluster.pod_cidr().map(|range| range.to_string()).unwrap_or_default();
     let preset = presets::addons(network(cluster.vars()), &pod_range);
-    let mut entries: Vec<Entry> = preset
+    let mut entries: Vec<AddonEntry> = preset
         .into_iter()
-        .map(|fields| Entry { fields, is_network: true, position: None })
+        .map(|fields| AddonEntry { fields, is_network: true, position: None })
         .collect();
     let Some(Value::List(written)) = cluster.vars().get(VARIABLE) else { return entries };
     for (position, fields) in written.iter().enumerate() {
-        let own = Entry { fields: fields.clone(), is_network: false, position: Some(position) };
+        let own =
+            AddonEntry { fields: fields.clone(), is_network: false, position: Some(position) };
         let is_its_preset =
-            |entry: &&mut Entry| entry.position.is_none() && entry.name() == own.name();
+            |entry: &&mut AddonEntry| entry.position.is_none() && entry.name() == own.name();
         let Some(preset) = entries.iter_mut().find(is_its_preset) else {
             entries.push(own);
             continue;
@@ -144,7 +145,7 @@ fn entries(cluster: &Cluster) -> Vec<Entry> {
 
 fn wanted(cluster: &Cluster) -> Vec<Addon> {
     let secrets = cluster.config().secrets();
-    let addon = |entry: &Entry| {
+    let addon = |entry: &AddonEntry| {
         let digest = entry.digest(cluster);
         Addon {
             name: entry.name().to_owned(),

@@ -1,7 +1,7 @@
 //! The mistakes that are made in writing `kube_addons`.
 
 use super::super::shape::Shape::{self, Any, Closed, Map, Tested};
-use super::{Entry, VARIABLE, entries, is_url};
+use super::{AddonEntry, VARIABLE, entries, is_url};
 use crate::config::{Cluster, Level, Value};
 use crate::report::Finding;
 
@@ -50,7 +50,11 @@ pub(in super::super) fn findings(cluster: &Cluster) -> Vec<Finding> {
 }
 
 /// The first, with the key to point at.
-fn mistake(cluster: &Cluster, entry: &Entry, is_repeated: bool) -> Option<(&'static str, Finding)> {
+fn mistake(
+    cluster: &Cluster,
+    entry: &AddonEntry,
+    is_repeated: bool,
+) -> Option<(&'static str, Finding)> {
     let name = entry.name();
     let error = |key, what: &str, fix: &str| {
         Some((key, Finding::error("bad-addon", format!("the add-on `{name}` {what}")).fix(fix)))
