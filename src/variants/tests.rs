@@ -146,7 +146,8 @@ fn a_preset_brings_its_ports() {
         [("flannel", 8472, 8081), ("calico", 4789, 5473), ("cilium", 8472, 4240)]
     {
         let case = Case::new("kubernetes", "1.34.3", &format!("{SINGLE}, kube_network: {network}"));
-        let needs = kubernetes::Kubernetes.requirements(&case.cluster, &case.cluster.hosts()[0]);
+        let needs =
+            super::kubernetes::Kubernetes.requirements(&case.cluster, &case.cluster.hosts()[0]);
         assert_eq!(needs.tunnel().map(|port| port.number), Some(tunnel));
         assert!(needs.ports.iter().any(|port| port.number == other && !port.is_udp));
     }
