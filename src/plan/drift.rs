@@ -1,7 +1,5 @@
 //! Where a running cluster differs from its config.
 
-use std::collections::HashSet;
-
 use super::{NodeSettings, Roster, addons, running, settings};
 use crate::config::Host;
 use crate::report::{Finding, Span, list};
@@ -140,17 +138,14 @@ impl Roster<'_> {
         if self.live.nodes.is_err() {
             return false;
         }
-        let mut accounted = HashSet::new();
-        for master in self.cluster.masters().filter(|master| self.is_inside(master)) {
-            let addresses = self.addresses_of(master);
-            // A stray that is only a stale etcd member is no master to send to.
-            let is_expected = !master.is_stray || self.node(master).is_some();
-            if is_expected && addresses.iter().all(|address| !backends.contains(address)) {
-                return true;
-            }
-            accounted.extend(addresses);
-        }
-        backends.iter().any(|backend| !accounted.contains(backend))
+        let masters = || self.cluster.masters().filter(|master| self.is_inside(master));
+        // A stray that is only a stale etcd member is no master to send to.
+        let is_expected = |master: &Host| !master.is_stray || self.node(master).is_some();
+        let is_listed = |master: &Host| {
+            self.addresses_of(master).iter().any(|address| backends.contains(address))
+        };
+        let lacks_one = masters().any(|master| is_expected(master) && !is_listed(master));
+        lacks_one || !self.backends_besides(masters()).is_empty()
     }
 
     /// Whether a `remove` has taken the host's node or member away, and not yet its entry in the

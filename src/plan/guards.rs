@@ -128,15 +128,7 @@ impl Roster<'_> {
         names.extend(self.unclaimed_members.iter().map(|member| member.name.clone()));
         // A master that is no node and no member shows only in the balancer's list.
         if !self.cluster.rules().masters_have_kubelets {
-            let masters: HashSet<String> =
-                self.cluster.masters().flat_map(|master| self.addresses_of(master)).collect();
-            names.extend(
-                self.backends()
-                    .into_iter()
-                    .flatten()
-                    .filter(|backend| !masters.contains(*backend))
-                    .cloned(),
-            );
+            names.extend(self.backends_besides(self.cluster.masters()));
         }
         if self.live.nodes.is_ok() {
             return names.into_iter().collect();
@@ -175,6 +167,16 @@ impl Roster<'_> {
         Some(&product.backends).filter(|backends| !backends.is_empty())
     }
 
+    /// The balancer's backends that are none of these masters.
+    pub(super) fn backends_besides<'h>(
+        &self,
+        masters: impl Iterator<Item = &'h Host>,
+    ) -> Vec<String> {
+        let known: HashSet<String> = masters.flat_map(|master| self.addresses_of(master)).collect();
+        let backends = self.backends().into_iter().flatten();
+        backends.filter(|backend| !known.contains(*backend)).cloned().collect()
+    }
+
     /// What a balancer may call this master.
     pub(super) fn addresses_of(&self, master: &Host) -> Vec<String> {
         let addresses =
@@ -193,10 +195,7 @@ pub(crate) fn foreign_balancer(roster: &Roster) -> Option<Finding> {
     let own_id = running::cluster_id(roster.cluster, roster.survey, roster.family);
     let its_id = roster.facts(balancer)?.cluster_id(roster.family);
     let backends = roster.backends().cloned().unwrap_or_default();
-    let masters: HashSet<String> =
-        roster.cluster.masters().flat_map(|master| roster.addresses_of(master)).collect();
-    let strangers: Vec<&String> =
-        backends.iter().filter(|backend| !masters.contains(*backend)).collect();
+    let strangers = roster.backends_besides(roster.cluster.masters());
 
     let is_foreign = if roster.stage(balancer) == Some(Stage::Uninstalling) && own_id.is_none() {
         false

@@ -74,6 +74,7 @@ pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
             == Some(&run.project.file.source.text),
         waives: &|id| app.waives(id),
     };
+    // The planner asks again; asked now, a refusal comes before the wait for preflight.
     unless_refused(plan::refuse_install(&run.roster(&run.cluster, &live), variant, &request))?;
     pin_release(run)?;
     let chosen_network = examine_newcomers(run, &hosts, Occasion::Install)?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Work, configure, nodes};
+use super::{Work, configure, nodes, uncordon};
 use crate::config::Host;
 use crate::observed::{NoAnswer, Node};
 use crate::plan::{Drain, NodeSettings, Step};
@@ -106,10 +106,7 @@ impl DrainNodes {
     fn put_back(&self, run: &mut Run, step: &Step, drained: &[(&Host, Node)]) -> Result<()> {
         for (_, node) in drained {
             if run.memory.record.cordon_of(&node.name) == Some(Cordon::ForDrain) {
-                nodes::call(run, step, "uncordon", node, |api, lead| {
-                    api.uncordon(lead, &node.name)
-                })?;
-                run.memory.record.owned_mut(&node.name).cordon = None;
+                uncordon::give_back(run, step, node)?;
             }
         }
         let (access, cluster) = (run.access()?, &step.view.inside);

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Work, nodes};
+use crate::observed::Node;
 use crate::plan::Step;
 use crate::run::{Run, remember};
 
@@ -21,12 +22,16 @@ impl Work for Uncordon {
         for (_, node) in nodes::all(run, step, &step.targets())? {
             // Someone may have cordoned it between the plan and the drain.
             if run.memory.record.cordon_of(&node.name).is_some() {
-                nodes::call(run, step, "uncordon", &node, |api, lead| {
-                    api.uncordon(lead, &node.name)
-                })?;
-                run.memory.record.owned_mut(&node.name).cordon = None;
+                give_back(run, step, &node)?;
             }
         }
         remember::save(run, &step.view.inside)
     }
+}
+
+/// Uncordons the node, and takes its cordon out of the record, which the caller saves.
+pub(super) fn give_back(run: &mut Run, step: &Step, node: &Node) -> Result<()> {
+    nodes::call(run, step, "uncordon", node, |api, lead| api.uncordon(lead, &node.name))?;
+    run.memory.record.owned_mut(&node.name).cordon = None;
+    Ok(())
 }
