@@ -1,9 +1,14 @@
 //! The arguments that the changing commands share.
 
+use std::collections::HashSet;
+
+use anyhow::Result;
 use clap::ValueEnum;
 
-use crate::app::OutputFormat;
+use crate::app::{OutputFormat, Project};
+use crate::config::{Host, names, range};
 use crate::plan::Request;
+use crate::report::{Finding, suggest};
 use crate::run::Mode;
 
 #[derive(clap::Args)]
@@ -32,6 +37,13 @@ pub(super) struct SafetyArgs {
     /// While a node's record cannot be read: hold back additions, or ignore it
     #[arg(long, value_enum, default_value_t, value_name = "WHAT")]
     unidentified_nodes: Unidentified,
+    #[command(flatten)]
+    drain: DrainArgs,
+}
+
+/// The switches of the commands that drain nodes.
+#[derive(clap::Args)]
+pub(super) struct DrainArgs {
     /// Let a drain delete pods that no controller would start again
     #[arg(long)]
     force_drain: bool,
@@ -61,11 +73,41 @@ impl SafetyArgs {
     /// One that asks for nothing yet.
     pub fn request(&self) -> Request {
         Request {
-            batch: self.batch.map(usize::from),
-            evicts_bare_pods: self.force_drain,
             ignores_unidentified_hosts: self.unidentified_hosts == Unidentified::Ignore,
             ignores_unidentified_nodes: self.unidentified_nodes == Unidentified::Ignore,
+            ..self.drain.request()
+        }
+    }
+}
+
+impl DrainArgs {
+    pub fn request(&self) -> Request {
+        Request {
+            batch: self.batch.map(usize::from),
+            evicts_bare_pods: self.force_drain,
             ..Request::default()
         }
     }
+}
+
+/// The `connect_to` of each host that was named on the command line.
+pub(super) fn known_hosts(project: &Project, typed: &[String]) -> Result<HashSet<String>> {
+    let (hosts, by_name) = (project.cluster.hosts(), project.cluster.by_name());
+    let find = |name: String| {
+        let known =
+            by_name.get(&name.to_ascii_lowercase()).map(|host| host.connect_to().to_owned());
+        known.ok_or_else(|| {
+            Finding::error("unknown-host", format!("`{name}` is not in the config"))
+                .fix(suggest(&name, &hosts.iter().map(Host::connect_to).collect::<Vec<_>>()))
+        })
+    };
+    let patterns: Result<Vec<_>, _> = typed
+        .iter()
+        .map(|text| names::destination(text.trim()).map_err(|finding| *finding))
+        .collect();
+    Ok(patterns?
+        .iter()
+        .flat_map(|(pattern, _)| range::expand(pattern))
+        .map(find)
+        .collect::<Result<_, _>>()?)
 }

@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use super::{
-    apply, change_args, import, init, install, inventory, kubeconfig, preflight, remove, scaleup,
-    status, summary, upgrade, validate,
+    apply, change_args, import, init, install, inventory, kubeconfig, preflight, reboot, remove,
+    scaleup, status, summary, upgrade, validate,
 };
 use crate::app::Options;
 
@@ -56,6 +56,10 @@ pub(super) enum Command {
     Upgrade(upgrade::Args),
     /// Make the cluster match an edited config
     Apply(apply::Args),
+    /// Drain, patch and reboot hosts in turn
+    Reboot(reboot::Args),
+    /// Renew the cluster's certificates, also once they have expired
+    RenewCerts(change_args::ChangeArgs),
     /// Remove the cluster from every host
     Uninstall(change_args::ChangeArgs),
     /// Print a completion script for your shell

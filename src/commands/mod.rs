@@ -9,7 +9,9 @@ mod install;
 mod inventory;
 mod kubeconfig;
 mod preflight;
+mod reboot;
 mod remove;
+mod renew_certs;
 mod scaleup;
 mod shell_support;
 mod status;
@@ -81,6 +83,8 @@ fn dispatch(app: &App, command: Option<Command>) -> Result<()> {
         Command::Remove(args) => remove::run(app, &args),
         Command::Upgrade(args) => upgrade::run(app, &args),
         Command::Apply(args) => apply::run(app, &args),
+        Command::Reboot(args) => reboot::run(app, &args),
+        Command::RenewCerts(args) => renew_certs::run(app, &args),
         Command::Uninstall(args) => uninstall::run(app, &args),
         Command::Completions { shell } => shell_support::completions(app, Cli::command(), shell),
         Command::Man => shell_support::man(app, &Cli::command()),

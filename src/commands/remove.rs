@@ -4,11 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::change_args::{ChangeArgs, SafetyArgs};
+use super::change_args::{ChangeArgs, SafetyArgs, known_hosts};
 use crate::app::{App, Project, Strictness};
-use crate::config::{Host, names, range};
 use crate::plan::Request;
-use crate::report::{Finding, suggest};
 use crate::run::{self, Errand, Run};
 
 const ERRAND: Errand = Errand {
@@ -43,27 +41,6 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         Request { leaving, are_dead: args.dead, ..args.safety.request() },
     )?;
     run::see_through(&mut run, &plan, &live, &ERRAND)
-}
-
-fn known_hosts(project: &Project, typed: &[String]) -> Result<HashSet<String>> {
-    let (hosts, by_name) = (project.cluster.hosts(), project.cluster.by_name());
-    let find = |name: String| {
-        let known =
-            by_name.get(&name.to_ascii_lowercase()).map(|host| host.connect_to().to_owned());
-        known.ok_or_else(|| {
-            Finding::error("unknown-host", format!("`{name}` is not in the config"))
-                .fix(suggest(&name, &hosts.iter().map(Host::connect_to).collect::<Vec<_>>()))
-        })
-    };
-    let patterns: Result<Vec<_>, _> = typed
-        .iter()
-        .map(|text| names::destination(text.trim()).map_err(|finding| *finding))
-        .collect();
-    Ok(patterns?
-        .iter()
-        .flat_map(|(pattern, _)| range::expand(pattern))
-        .map(find)
-        .collect::<Result<_, _>>()?)
 }
 
 /// The config is edited last, so find out first that it can be, and would still be valid.

@@ -79,7 +79,13 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         .in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| row(&roster, &api, host));
     for row in &rows {
         if let Some(days) = row.certificate_days_left {
-            judge_certificate(row.connect_to, days, &mut verdict.problems, &mut drift);
+            judge_certificate(
+                row.connect_to,
+                days,
+                &run.profile,
+                &mut verdict.problems,
+                &mut drift,
+            );
         }
     }
     // Nothing about the record or the config stops a look at the cluster.

@@ -31,6 +31,7 @@ pub(super) struct Course<'a> {
     /// The hosts that are down at this point. The steps that wait share it until it changes.
     excused: Rc<HashSet<String>>,
     pub demands_version: bool,
+    pub is_upkeep: bool,
     /// etcd after the steps so far.
     pub seats: Vec<Seat>,
     steps: Vec<Step>,
@@ -81,6 +82,7 @@ impl<'a> Course<'a> {
             notes: Vec::new(),
             excused: Rc::default(),
             demands_version: true,
+            is_upkeep: false,
             seats: roster.seats(),
             steps: Vec::new(),
             standings: hosts
@@ -104,9 +106,10 @@ impl<'a> Course<'a> {
             notes,
             excused,
             demands_version,
+            is_upkeep,
             ..
         } = self;
-        Plan { changes, settings, steps, holds, notes, excused, demands_version, end }
+        Plan { changes, settings, steps, holds, notes, excused, demands_version, is_upkeep, end }
     }
 
     pub fn is_inside(&self, host: &Host) -> bool {

@@ -13,6 +13,7 @@ mod install;
 mod learn;
 mod node_settings;
 mod quorum;
+mod renewal;
 mod rolling;
 mod roster;
 mod routes;
@@ -30,16 +31,19 @@ use crate::report::Finding;
 use crate::variants::Operation;
 
 pub(crate) use addons::{AddonStanding, AddonState, addon_standings};
-pub(crate) use change::{Adding, Request, Upgrading, change, check_upgrade_path, examined};
+pub(crate) use change::{
+    Adding, Rebooting, Request, Upgrading, change, check_upgrade_path, examined,
+};
 pub(crate) use drift::drift;
 pub(crate) use install::{InstallRequest, install, refuse_install, uninstall};
 pub(crate) use learn::{expect, learn, take_over};
 pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::{Guard, Seat};
+pub(crate) use renewal::renewal;
 pub(crate) use roster::Roster;
 pub(crate) use settings::{Edit, SettingChange, impossible_edits};
 pub(crate) use step::{
-    Action, AddonWork, Drain, Health, Playbooks, SettingsWork, Stamp, Step, View,
+    Action, AddonWork, Drain, Health, Playbooks, Reboot, SettingsWork, Stamp, Step, View,
 };
 
 pub(crate) type Refusable<T> = Result<T, Box<Finding>>;
@@ -64,6 +68,8 @@ pub(crate) struct Plan {
     /// Verification demands the config's version of every node. A host can be removed or labelled
     /// in the middle of an upgrade, so not every plan does.
     pub demands_version: bool,
+    /// It brings no host closer to the config, as with a reboot.
+    pub is_upkeep: bool,
     /// The cluster after the last step.
     pub end: Rc<View>,
 }
@@ -84,6 +90,8 @@ pub(crate) enum ChangeKind {
     Removed,
     Upgraded,
     Changed,
+    Rebooted,
+    Renewed,
 }
 
 impl Plan {

@@ -23,6 +23,8 @@ pub(crate) enum Guard {
     Stop(String),
     /// A playbook stops the members one at a time, in an order of its own.
     StopEach,
+    /// No member stops, but the API servers need etcd to start.
+    KeepAll,
     Remove(String),
     Add(String),
 }
@@ -49,6 +51,7 @@ impl Guard {
             Self::StopEach => {
                 ("restarting the masters".into(), Votes { cast: all.cast.saturating_sub(1), ..all })
             }
+            Self::KeepAll => ("restarting an API server".into(), all),
             Self::Remove(host) => (format!("removing {host}"), without(host)),
         };
         // The only member cannot be spared, and has no quorum to lose: it just restarts.

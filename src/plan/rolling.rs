@@ -1,5 +1,6 @@
-//! The one way to visit running hosts in turn: masters singly, behind the quorum guard, and then
-//! the other nodes in batches. Each is drained first if need be, and is healthy again before the next.
+//! The one way to visit running hosts in turn: masters and etcd members singly, behind the quorum
+//! guard, and then the other nodes in batches. Each is drained first if need be, and is healthy
+//! again before the next.
 
 use std::collections::HashSet;
 
@@ -27,8 +28,9 @@ impl<'a> Course<'a> {
         pace: Pace,
         treat: Treatment<'_, 'a>,
     ) -> Refusable<()> {
+        let topology = self.roster.cluster.topology();
         let (mut masters, nodes): (Vec<&Host>, Vec<&Host>) =
-            hosts.iter().partition(|host| host.is_master());
+            hosts.iter().partition(|host| host.is_master() || host.is_etcd_member(topology));
         // One that an interrupted run left down is mended before another is stopped.
         masters.sort_by_key(|master| self.roster.is_up(master));
         for master in masters {
@@ -38,14 +40,22 @@ impl<'a> Course<'a> {
                 Some(Guard::Stop(master.connect_to().to_owned())),
                 treat,
             )?;
-            for seat in self.seats.iter_mut().filter(|seat| seat.is_on(master.connect_to())) {
-                seat.is_healthy = true;
-            }
         }
         for batch in nodes.chunks(pace.batch.max(1)) {
             self.roll_together(batch, pace, None, treat)?;
         }
         Ok(())
+    }
+
+    /// Waits for hosts that a step has stopped or mended, which from then on count as healthy.
+    pub fn await_recovery(&mut self, hosts: &[&Host]) {
+        for host in hosts {
+            self.expect_health(host);
+            for seat in self.seats.iter_mut().filter(|seat| seat.is_on(host.connect_to())) {
+                seat.is_healthy = true;
+            }
+        }
+        self.await_health(hosts);
     }
 
     /// Adds a drain, and a warning of each disruption budget that would block it as things stand.
@@ -88,10 +98,7 @@ impl<'a> Course<'a> {
             None => Vec::new(),
         };
         treat(self, hosts, guard)?;
-        for host in hosts {
-            self.expect_health(host);
-        }
-        self.await_health(hosts);
+        self.await_recovery(hosts);
         self.push(Action::Uncordon, &uncordoned);
         Ok(())
     }

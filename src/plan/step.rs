@@ -6,7 +6,8 @@ use std::rc::Rc;
 use super::{AddonStanding, Guard};
 use crate::config::{Cluster, Host, Topology};
 use crate::observed::{Applied, Openings, SettingsScope};
-use crate::variants::{AddonJob, AddonSupport, Operation, Playbook, SettingsPhase};
+use crate::record::{RebootRound, Record};
+use crate::variants::{AddonJob, AddonSupport, Maintenance, Operation, Playbook, SettingsPhase};
 
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -29,6 +30,14 @@ pub(crate) enum Action {
     Settings(SettingsWork),
     Addon(Box<AddonWork>),
     Snapshot,
+    /// The user's own, for `sh`.
+    Command(String),
+    Reboot(Reboot),
+    /// Wait for the hosts' kubelets to report their present boots.
+    AwaitBoot,
+    RenewMaster(Maintenance),
+    RenewKubelets(Maintenance),
+    ProveCertificates(Maintenance),
     Drain(Drain),
     Uncordon,
     DeleteNode,
@@ -72,6 +81,25 @@ pub(crate) struct Health {
     pub excused: Rc<HashSet<String>>,
     /// The step's hosts must run the config's version.
     pub demands_version: bool,
+}
+
+/// What the user asked of `reboot`, for each host.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reboot {
+    pub command: Option<String>,
+    pub if_needed: bool,
+}
+
+impl Reboot {
+    /// Whether a host's need shows only once the command has run, rather than when planning.
+    pub fn asks_first(&self) -> bool {
+        self.if_needed && self.command.is_some()
+    }
+
+    /// The record's round if this goes on with it, and otherwise a new one.
+    pub fn round(&self, record: &Record) -> RebootRound {
+        RebootRound::resume(record.reboots.as_ref(), self.command.as_deref(), self.if_needed)
+    }
 }
 
 /// A list of settings for a host to keep.

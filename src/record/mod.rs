@@ -4,6 +4,7 @@
 //! It is kept in the cluster as a Secret, with a copy in the state folder for when the API is down.
 
 mod encoding;
+mod reboots;
 mod released;
 mod variables;
 
@@ -16,6 +17,7 @@ use crate::config::Host;
 use crate::observed::Product;
 
 pub(crate) use encoding::{Unreadable, decode, encode};
+pub(crate) use reboots::RebootRound;
 pub(crate) use released::ReleasedState;
 pub(crate) use variables::VariableDigests;
 
@@ -39,6 +41,7 @@ pub(crate) struct Record {
     pub variables: VariableDigests,
     /// The version of an upgrade that was started and not verified.
     pub upgrading_to: Option<String>,
+    pub reboots: Option<RebootRound>,
     /// As `HOST:PATH`.
     pub last_snapshot: Option<String>,
 }

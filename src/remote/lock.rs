@@ -52,6 +52,20 @@ impl ClusterLock {
         Ok(())
     }
 
+    /// Lets go of a master that is about to reboot, and returns whether it was locked.
+    pub fn release(&mut self, master: &str) -> bool {
+        self.held.remove(master).is_some()
+    }
+
+    /// Locks released masters again. A run that got in between has changed the record, which stops
+    /// this one at its next save.
+    pub fn take_back(&mut self, remote: &Remote, masters: Vec<Target>) -> Result<()> {
+        let mut names: Vec<String> = masters.iter().map(|master| master.name.clone()).collect();
+        self.take(remote, masters)?;
+        names.retain(|name| !self.held.contains_key(name));
+        require_none_lost(names)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.held.is_empty()
     }
@@ -72,15 +86,7 @@ impl ClusterLock {
             .filter(|(_, lock)| !lock.is_held())
             .map(|(host, _)| host.clone())
             .collect();
-        if lost.is_empty() {
-            return Ok(());
-        }
-        let finding =
-            Finding::error("lock-lost", "the lock on the cluster was lost, so this run stops");
-        bail!(
-            Finding { hosts: lost, ..finding }
-                .fix("run the same command again, which looks at the cluster afresh")
-        )
+        require_none_lost(lost)
     }
 
     /// Like `check`, but any one lock will do. That keeps other runs out, so a playbook may go on
@@ -88,6 +94,18 @@ impl ClusterLock {
     pub fn check_any(&self) -> Result<()> {
         if self.held.values().any(|lock| lock.is_held()) { Ok(()) } else { self.check() }
     }
+}
+
+fn require_none_lost(lost: Vec<String>) -> Result<()> {
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let finding =
+        Finding::error("lock-lost", "the lock on the cluster was lost, so this run stops");
+    bail!(
+        Finding { hosts: lost, ..finding }
+            .fix("run the same command again, which looks at the cluster afresh")
+    )
 }
 
 pub(crate) fn this_machine() -> String {

@@ -5,6 +5,7 @@ mod api;
 mod firewall;
 pub(crate) mod listing;
 mod lock;
+mod maintenance;
 mod mark;
 mod parallel;
 pub(crate) mod probe;
@@ -24,6 +25,7 @@ use crate::ui::{Ui, interrupt};
 
 pub(crate) use api::{Api, StoredRecord, TestPods};
 pub(crate) use lock::{ClusterLock, this_machine};
+pub(crate) use maintenance::{ASKS_FOR_REBOOT, COMMAND_LOG, REBOOT, in_bash, own_boot};
 pub(crate) use mark::Effect;
 pub(crate) use root::{Attempts, Passwords, Shell};
 pub(crate) use script::{Privilege, Reply, quote};
@@ -79,13 +81,23 @@ impl<'a> Remote<'a> {
         script: &str,
         deadline: Duration,
     ) -> Result<(), String> {
+        self.output_of(target, script, deadline).map(drop)
+    }
+
+    /// Likewise, for what it prints.
+    pub fn output_of(
+        &self,
+        target: &Target,
+        script: &str,
+        deadline: Duration,
+    ) -> Result<String, String> {
         let reply = self
             .run(target, script, Privilege::Root, deadline)
             .map_err(|failure| failure.to_string())?;
         if reply.is_success {
-            Ok(())
+            Ok(reply.text)
         } else {
-            Err(crate::report::excerpt(reply.errors.trim(), 600))
+            Err(crate::report::excerpt(reply.errors.trim(), 2000))
         }
     }
 

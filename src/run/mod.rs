@@ -42,7 +42,7 @@ pub(crate) use connect::{connect, require_all_hosts, survey};
 pub(crate) use execute::execute;
 pub(crate) use inventory::save as save_inventory;
 pub(crate) use observe::{add_strays, observe, read_addons, recall, take_in};
-pub(crate) use planning::{plan_change, plan_install, plan_uninstall};
+pub(crate) use planning::{plan_change, plan_install, plan_renewal, plan_uninstall};
 pub(crate) use verify::{verify, verify_gone};
 
 /// How long a call is tried again while API servers restart, and etcd is given to settle.
@@ -175,17 +175,24 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// The first success, or the last failure within [`PATIENCE`]. The outer error is an
-    /// interruption.
-    fn patiently<T, E>(&self, mut attempt: impl FnMut() -> Result<T, E>) -> Result<Result<T, E>> {
-        let (started, patience) = (Instant::now(), PATIENCE.min(self.timeout()));
-        loop {
-            let result = attempt();
-            if result.is_ok() || started.elapsed() >= patience {
-                return Ok(result);
-            }
-            interrupt::pause(Duration::from_secs(1))?;
+    /// Tries [`until`] for as long as API servers take to restart.
+    fn patiently<T, E>(&self, attempt: impl FnMut() -> Result<T, E>) -> Result<Result<T, E>> {
+        until(PATIENCE.min(self.timeout()), attempt)
+    }
+}
+
+/// The first success, or the last failure within `patience`. The outer error is an interruption.
+fn until<T, E>(
+    patience: Duration,
+    mut attempt: impl FnMut() -> Result<T, E>,
+) -> Result<Result<T, E>> {
+    let started = Instant::now();
+    loop {
+        let result = attempt();
+        if result.is_ok() || started.elapsed() >= patience {
+            return Ok(result);
         }
+        interrupt::pause(Duration::from_secs(1))?;
     }
 }
 

@@ -2,27 +2,25 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::preflight::{Examiner, Occasion};
 use super::releases::{ReleaseSite, Settled};
 use super::{Run, facts, observe, unless_refused};
 use crate::app::ansible::any_ansible;
 use crate::config::Host;
-use crate::observed::Live;
+use crate::observed::{Live, usable_facts};
 use crate::plan::{self, InstallRequest, Plan, Request, running};
+use crate::remote::{ASKS_FOR_REBOOT, Target};
 use crate::report::Finding;
+use crate::ui::interrupt;
 
 /// For a running cluster. Also returns the reading that the plan rests on.
 pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, Live)> {
     let dead: Vec<String> =
         if request.are_dead { request.leaving.iter().cloned().collect() } else { Vec::new() };
-    super::connect(run, &dead)?;
+    let mut live = observe_installed(run, &dead, &request.leaving)?;
     let access = run.access()?;
-    let mut live = super::observe(run, &dead)?;
-    refuse_other_variant(run)?;
-    refuse_impossible_edits(run, &live, &request.leaving)?;
-    unless_refused(running::require_installed(&run.cluster, &run.survey, run.profile.family))?;
     if request.leaving.is_empty() {
         pin_release(run)?;
     }
@@ -31,6 +29,14 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
         observe::read_addons(run, &mut live)?;
     }
     request.skips_labels = skips_labels(run);
+    if let Some(rebooting) = &mut request.rebooting
+        && rebooting.each.if_needed
+        && !rebooting.each.asks_first()
+    {
+        let roster = run.roster(&run.cluster, &live);
+        let concerned = run.cluster.hosts().iter().filter(|host| rebooting.concerns(&roster, host));
+        rebooting.needless = hosts_answering(run, concerned.collect(), ASKS_FOR_REBOOT, false)?;
+    }
 
     let app = run.app;
     let waives = |id: &str| app.waives(id);
@@ -42,7 +48,10 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
     if !examined.joining.is_empty() {
         examine_newcomers(run, &examined.joining, Occasion::Join)?;
     }
-    let may_drain = !request.leaving.is_empty() || request.prunes || !examined.upgrading.is_empty();
+    let may_drain = !request.leaving.is_empty()
+        || request.prunes
+        || !examined.upgrading.is_empty()
+        || request.rebooting.is_some();
     let api = run.api(&access, &run.cluster);
     if may_drain && let Ok(lead) = api.lead(&live) {
         // An old API has no budgets, and a drain that one blocks names it anyway.
@@ -95,6 +104,50 @@ pub(crate) fn plan_uninstall(run: &mut Run) -> Result<Plan> {
     unless_refused(plan::uninstall(&run.roster(&run.cluster, &live), run.project.variant, &|id| {
         run.app.waives(id)
     }))
+}
+
+/// It needs no API, which expired certificates have brought down.
+pub(crate) fn plan_renewal(run: &mut Run) -> Result<Plan> {
+    let Some(scripts) = run.profile.maintenance else {
+        let message = format!("ooinstall cannot renew the certificates of {}", run.profile.name);
+        bail!(
+            Finding::error("unsupported", message)
+                .fix("use its own procedure; the manual's \"Maintenance\" names each variant's")
+        );
+    };
+    let mut live = observe_installed(run, &[], &HashSet::new())?;
+    observe::add_strays(run, &mut live, false)?;
+    let roster = run.roster(&run.cluster, &live);
+    let installed = run.cluster.hosts().iter().filter(|host| roster.is_installed(host));
+    let expiring = hosts_answering(run, installed.collect(), scripts.kubelet_is_expiring, true)?;
+    unless_refused(plan::renewal(&roster, run.project.variant, scripts, &expiring))
+}
+
+/// Refuses a config that is not that of an installed cluster, or asks for what cannot change.
+fn observe_installed(run: &mut Run, dead: &[String], leaving: &HashSet<String>) -> Result<Live> {
+    super::connect(run, dead)?;
+    run.access()?;
+    let live = super::observe(run, dead)?;
+    refuse_other_variant(run)?;
+    refuse_impossible_edits(run, &live, leaving)?;
+    unless_refused(running::require_installed(&run.cluster, &run.survey, run.profile.family))?;
+    Ok(live)
+}
+
+/// Those of the hosts, by `connect_to`, that answer a script's question with `wanted`. One that
+/// gives no answer is not among them.
+fn hosts_answering(
+    run: &Run,
+    mut hosts: Vec<&Host>,
+    script: &str,
+    wanted: bool,
+) -> Result<HashSet<String>> {
+    hosts.retain(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
+    let (remote, targets) = (&run.remote, Target::all(&run.cluster, hosts));
+    let answers = remote.in_parallel(&targets, |target| remote.says_yes(target, script));
+    interrupt::check()?;
+    let answered = targets.into_iter().zip(answers).filter(|(_, answer)| *answer == Ok(wanted));
+    Ok(answered.map(|(target, _)| target.name).collect())
 }
 
 /// `--no-verify` spares new nodes a look through the API, where the playbooks have labelled them.

@@ -104,6 +104,9 @@ pub(crate) fn finish(
     if is_version_verified {
         record.upgrading_to = None;
     }
+    if plan.hosts(ChangeKind::Rebooted).next().is_some() {
+        record.reboots = None;
+    }
     if reading.is_some()
         && let SecretState::OutOfReach(why) = &run.memory.secret
     {
@@ -113,7 +116,7 @@ pub(crate) fn finish(
     let finished: HashSet<&str> = plan
         .changes
         .iter()
-        .filter(|change| change.kind != ChangeKind::Upgraded)
+        .filter(|change| change.kind != ChangeKind::Upgraded && !plan.is_upkeep)
         .map(|change| change.host.as_str())
         .collect();
     settle(run, plan, |host| finished.contains(host.connect_to()))
@@ -183,7 +186,7 @@ fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> R
     let cluster = &plan.end.inside;
     let record = &mut run.memory.record;
     let is_whole = plan.holds.is_empty() && cluster.hosts().iter().all(|host| !host.is_stray);
-    if is_whole {
+    if is_whole && !plan.is_upkeep {
         record.config = Some(run.project.file.source.text.clone());
     }
     note_cluster(run);

@@ -118,6 +118,8 @@ fn diff(plan: &Plan) -> String {
             ChangeKind::Removed => "- remove",
             ChangeKind::Upgraded => "^ upgrade",
             ChangeKind::Changed => "~ change",
+            ChangeKind::Rebooted => "~ reboot",
+            ChangeKind::Renewed => "~ renew",
         };
         for hosts in range::compress(hosts) {
             rows.push(vec![format!("  {sign}"), hosts, detail.to_owned()]);

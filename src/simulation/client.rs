@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::world::{KubeNode, MASTER_LABEL, Machine, World};
+use super::world::{BootFault, KubeNode, MASTER_LABEL, Machine, World};
 use crate::config::Taint;
 use crate::variants::MASTER_TAINT;
 
@@ -32,7 +32,7 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
         );
     }
     if script.contains(":2379/health") || script.contains(":2380/members") {
-        return if world.runs_member(machine) {
+        return if world.runs_member(machine) && !machine.has_expired_certificates {
             Ok(etcd(world, cluster, script))
         } else {
             Err(refused())
@@ -89,6 +89,13 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
     let has = |words: &str| script.contains(words);
     Some(if has("get serviceaccount") {
         String::new()
+    } else if has("nodeInfo.bootID") {
+        let machine = world.machine(script.rsplit(' ').next()?);
+        if machine.boot_fault == Some(BootFault::NoKubelet) {
+            "01d".into()
+        } else {
+            machine.boot_id()
+        }
     } else if has("get nodes -o wide") {
         let row = |node: &KubeNode| {
             let ready = if world.is_ready(cluster, node) { "Ready" } else { "NotReady" };

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::world::{Machine, World};
-use super::{client, playbooks};
+use super::{client, maintenance, playbooks};
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::ansible::{Ansible, Invocation};
 use crate::remote::{
@@ -159,6 +159,9 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
         world.did(format!("mark {}", machine.name));
         return Ok(String::new());
     }
+    if let Some(output) = maintenance::answer(world, machine, script) {
+        return output;
+    }
     let after_setup = script.split_once("\nclient=").and_then(|(_, rest)| rest.split_once('\n'));
     client::answer(
         world,
@@ -169,10 +172,10 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
 
 fn survey(machine: &Machine, script: &str) -> String {
     let Machine { name, address, uname, .. } = machine;
-    let id = crc32fast::hash(name.as_bytes());
+    let (id, boot) = (crc32fast::hash(name.as_bytes()), machine.boot_id());
     let mut text = format!(
         "@uname\n{uname} 6.1.0 x86_64\n@fqdn\n{uname}\n@uid\n0\n@cpus\n4\n@files\n/etc/os-release:ID=debian\n\
-         /etc/os-release:VERSION_ID=12\n/etc/machine-id:{id:032x}\n/proc/sys/kernel/random/boot_id:{id:032x}\n\
+         /etc/os-release:VERSION_ID=12\n/etc/machine-id:{id:032x}\n/proc/sys/kernel/random/boot_id:{boot}\n\
          /proc/meminfo:MemTotal: 8000000 kB\n/proc/meminfo:SwapTotal: 0 kB\n@addresses\n2: eth0 inet {address}/24\n\
          @routes4\ndefault via 192.0.2.254 dev eth0\n"
     );

@@ -17,7 +17,13 @@ impl Upstream {
 
 impl Variant for Upstream {
     fn profile(&self) -> Profile {
-        Profile { name: "upstream", settings: None, addons: None, ..self.0.profile() }
+        Profile {
+            name: "upstream",
+            settings: None,
+            addons: None,
+            maintenance: None,
+            ..self.0.profile()
+        }
     }
 
     fn rules(&self, version: &str, vars: &Vars) -> Result<Rules> {

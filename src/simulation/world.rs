@@ -33,6 +33,19 @@ pub struct Machine {
     pub breaks_on: Option<&'static str>,
     pub edited_file: Option<&'static str>,
     pub lock: Option<String>,
+    pub boots: u32,
+    pub asks_for_reboot: bool,
+    pub boot_fault: Option<BootFault>,
+    /// Its API server fails until they are renewed.
+    pub has_expired_certificates: bool,
+    pub has_expired_kubelet: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BootFault {
+    StaysOff,
+    /// Its node goes on showing Ready, from before the reboot.
+    NoKubelet,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -294,7 +307,11 @@ impl World {
 
     /// The cluster whose API server is ready on this machine.
     pub fn served_by(&self, machine: &Machine) -> Option<usize> {
-        machine.cluster().filter(|cluster| self.runs_member(machine) && self.has_quorum(*cluster))
+        machine.cluster().filter(|cluster| {
+            !machine.has_expired_certificates
+                && self.runs_member(machine)
+                && self.has_quorum(*cluster)
+        })
     }
 
     /// The cluster that answers at an address, be that a master's or a balancer's.
@@ -320,7 +337,9 @@ impl World {
             else {
                 return false;
             };
-            machine.is_on && self.answering_at(&install.endpoint) == Some(cluster)
+            machine.is_on
+                && !machine.has_expired_kubelet
+                && self.answering_at(&install.endpoint) == Some(cluster)
         };
         node.lingers || self.machines.iter().any(reports)
     }
@@ -347,6 +366,10 @@ impl Machine {
             knows_itself: true,
             ..Self::default()
         }
+    }
+
+    pub fn boot_id(&self) -> String {
+        format!("{:024x}{:08x}", crc32fast::hash(self.name.as_bytes()), self.boots)
     }
 
     pub fn cluster(&self) -> Option<usize> {

@@ -8,6 +8,7 @@ mod job;
 mod k3s;
 mod kubernetes;
 mod kubespray;
+mod maintenance;
 mod openshift;
 mod registry;
 mod requirements;
@@ -30,6 +31,7 @@ pub(crate) use firewall::{Firewall, MANAGE_FIREWALL, Peers, PodTraffic, Rule};
 pub(crate) use job::LeavingMember;
 pub use job::{Job, Operation, Playbook};
 pub(crate) use kubernetes::{END_OF_LIFE, built_in_variables};
+pub(crate) use maintenance::Maintenance;
 pub(crate) use registry::{Registry, Resolved};
 pub use requirements::*;
 pub(crate) use settings::*;
@@ -121,6 +123,8 @@ pub struct Profile {
     /// Set if `apply` passes settings on to a running cluster. Otherwise it only names the edits.
     pub(crate) settings: Option<SettingsSupport>,
     pub(crate) addons: Option<AddonSupport>,
+    /// Set if `renew-certs` works.
+    pub(crate) maintenance: Option<Maintenance>,
 }
 
 /// A site that has each release's newest patch in a file such as `stable-1.36.txt`.
@@ -165,6 +169,7 @@ impl Profile {
             network_choice: None,
             settings: None,
             addons: None,
+            maintenance: None,
         }
     }
 

@@ -1,8 +1,9 @@
-//! The one planner behind `scaleup`, `remove`, `upgrade` and `apply`.
+//! The one planner behind `scaleup`, `remove`, `upgrade`, `reboot` and `apply`.
 
 mod add;
 mod choice;
 mod follow;
+mod reboot;
 mod remove;
 mod upgrade;
 
@@ -14,6 +15,7 @@ use super::{Drain, Plan, Refusable, Roster, Waivers, drift, running};
 use crate::config::{Cluster, Host};
 use crate::variants::{Access, Variant};
 use choice::Choice;
+pub(crate) use reboot::Rebooting;
 pub(crate) use upgrade::check_upgrade_path;
 
 /// What a command asks for. Hosts are named by `connect_to`.
@@ -21,6 +23,7 @@ pub(crate) use upgrade::check_upgrade_path;
 pub(crate) struct Request {
     pub adding: Adding,
     pub upgrading: Upgrading,
+    pub rebooting: Option<Rebooting>,
     /// Whether settings, labels, taints and schedulability are brought in line.
     pub configures: bool,
     /// Configured hosts to remove.
@@ -123,6 +126,9 @@ pub(crate) fn change(
         planner.course.change_addons(request.prunes)?;
     }
     planner.remove(&alive)?;
+    if let Some(rebooting) = &request.rebooting {
+        planner.reboot(rebooting)?;
+    }
 
     let mut course = planner.course;
     if !applies_settings && !choice.joining.is_empty() {

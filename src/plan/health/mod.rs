@@ -13,7 +13,7 @@ use super::Roster;
 use crate::config::{Host, Version};
 use crate::observed::{Answer, NoAnswer, Presence, Services};
 use crate::report::{Finding, Severity, list, merge_hosts};
-use crate::variants::Access;
+use crate::variants::{Access, Profile};
 
 const UNHEALTHY: &str = "unhealthy";
 pub(crate) const COULD_NOT_ASK: &str = "could-not-ask";
@@ -153,16 +153,22 @@ pub(crate) fn judge(
 pub(crate) fn judge_certificate(
     host: &str,
     days: i64,
+    profile: &Profile,
     problems: &mut Vec<Problem>,
     warnings: &mut Vec<Finding>,
 ) {
     const WARNING_DAYS: i64 = 30;
+    let fix = if profile.maintenance.is_some() {
+        "run `ooinstall renew-certs`"
+    } else {
+        "an upgrade renews the certificates"
+    };
     if days < 0 {
-        problems.push(Problem::unhealthy(Some(host), "a certificate has expired"));
+        problems.push(Problem::unhealthy(Some(host), "a certificate has expired").fix(fix));
     } else if days < WARNING_DAYS {
         let finding =
             Finding::warning("certificate-expiry", format!("a certificate expires in {days} days"));
-        warnings.push(finding.on(host).fix("an upgrade renews the certificates"));
+        warnings.push(finding.on(host).fix(fix));
     }
 }
 

@@ -14,6 +14,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indexmap::IndexMap;
 
+use super::probe::identifier;
 use super::{Privilege, Remote, Target, quote};
 use crate::config::{Cluster, Host, names};
 use crate::observed::{Answer, Live, NoAnswer, Node, Survey, address_of, usable_facts};
@@ -96,6 +97,15 @@ impl Api<'_> {
             self.access.certificates
         );
         self.ask(master, &script).ok()?.lines().filter_map(parse::certificate_end).min()
+    }
+
+    /// The boot id that the node's kubelet reported last.
+    pub fn boot_of(&self, lead: &Host, node: &str) -> Answer<Option<String>> {
+        let script = format!(
+            "$client get node -o 'jsonpath={{.status.nodeInfo.bootID}}' -- {}",
+            quote(&node.to_ascii_lowercase())
+        );
+        Ok(identifier(self.ask(lead, &script)?.trim()))
     }
 
     /// The administrator's kubeconfig, with its certificates inside it.

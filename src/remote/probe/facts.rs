@@ -119,7 +119,7 @@ fn host_name(text: &str) -> Option<String> {
 }
 
 /// Hexadecimal text. All zeros or all ones stands for "none" in firmware and in images.
-fn identifier(text: &str) -> Option<String> {
+pub(crate) fn identifier(text: &str) -> Option<String> {
     let text = text.to_ascii_lowercase();
     let digits = || text.chars().filter(|c| !"-:".contains(*c));
     let is_blank = digits().all(|c| c == '0') || digits().all(|c| c == 'f');

@@ -18,6 +18,7 @@ use crate::config::{Cluster, Host};
 use crate::observed::{Facts, Reach, Survey};
 use crate::variants::Registry;
 
+pub(super) use facts::identifier;
 pub(crate) use inspect::{inspect, read_url};
 pub(crate) use traffic::send;
 

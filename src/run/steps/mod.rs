@@ -1,14 +1,19 @@
 //! What each kind of step does. A kind is one file here, and its line in [`work_of`].
 
 mod addon;
+mod await_boot;
 mod await_health;
+mod certificates;
+mod command;
 mod configure;
 mod delete_node;
 mod drain;
 mod firewall;
 mod forget;
 mod nodes;
+mod on_hosts;
 mod playbooks;
+mod reboot;
 mod settings;
 mod snapshot;
 mod uncordon;
@@ -45,6 +50,12 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
         Action::Settings(work) => Box::new(settings::ApplySettings(work)),
         Action::Addon(work) => Box::new(addon::ChangeAddon(work)),
         Action::Snapshot => Box::new(snapshot::TakeSnapshot),
+        Action::Command(command) => Box::new(command::RunCommand(command)),
+        Action::Reboot(reboot) => Box::new(reboot::RebootHosts(reboot)),
+        Action::AwaitBoot => Box::new(await_boot::AwaitBoot),
+        Action::RenewMaster(scripts) => Box::new(certificates::RenewMaster(*scripts)),
+        Action::RenewKubelets(scripts) => Box::new(certificates::RenewKubelets(*scripts)),
+        Action::ProveCertificates(scripts) => Box::new(certificates::ProveCertificates(*scripts)),
         Action::Drain(drain) => Box::new(drain::DrainNodes(*drain)),
         Action::Uncordon => Box::new(uncordon::Uncordon),
         Action::DeleteNode => Box::new(delete_node::DeleteNode),

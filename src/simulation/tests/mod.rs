@@ -1,6 +1,7 @@
 mod addons;
 mod guards;
 mod identity;
+mod maintenance;
 mod names;
 mod property;
 mod record;

@@ -4,6 +4,7 @@ mod addons;
 mod fields;
 mod files;
 mod inventory;
+mod maintenance;
 mod presets;
 mod releases;
 mod requirements;
@@ -64,6 +65,7 @@ impl Variant for Kubernetes {
         profile.settings =
             Some(SettingsSupport { wanted: wanted::of, playbook: settings_playbook });
         profile.addons = Some(addons::SUPPORT);
+        profile.maintenance = Some(maintenance::SCRIPTS);
         profile
     }
 

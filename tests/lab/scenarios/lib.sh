@@ -108,6 +108,13 @@ equal() { [[ $2 == "$3" ]] || fail "$1: expected '$2', found '$3'"; } # WHAT EXP
 
 nodes() { k get nodes -o name | sed 's|node/||' | xargs; }
 
+cordoned() { k get nodes --field-selector spec.unschedulable=true -o name; }
+
+boot_ids() { # NAME...
+  local host
+  for host; do on "$host" cat /proc/sys/kernel/random/boot_id; done
+}
+
 members() { etcd member list | awk -F', ' '{print $3}' | sort | xargs; }
 
 # remember NAME, then later recall: an object written before a change is still there after it.
@@ -122,3 +129,17 @@ recall() {
 # outside ARGUMENT...: kubectl on the control machine, with what `ooinstall kubeconfig` wrote.
 outside() { lab ctl "$KUBECTL" --kubeconfig "$WORK/kubeconfig" --cache-dir "$WORK/cache" --request-timeout 5s "$@"; }
 KUBECTL=$LAB/conda/1.34.3/bin/kubectl
+
+# under_writes ARGUMENT...: like `oo`, and no write through the balancer may fail meanwhile.
+under_writes() {
+  local writes=0
+  start "$@"
+  while kill -0 "$PID" 2>/dev/null; do
+    outside --request-timeout 30s annotate --overwrite configmap written "write=$((writes += 1))" >/dev/null ||
+      fail "write $writes failed during ooinstall $*:"$'\n'"$(<"$OUT.background")"
+    sleep 0.5
+  done
+  finishes
+  tee -a "$WORK/transcript" <"$OUT.background" >"$OUT"
+  echo "## $1: $writes writes, none failed"
+}

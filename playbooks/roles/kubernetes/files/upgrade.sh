@@ -5,6 +5,15 @@ applied upgrade "$VERSION" && exit 0
 install_program kubeadm
 echo "$KUBEADM_CONFIG" >"$TMP/kubeadm.yml"
 
+# kubeadm tests the cluster with a Job, which tolerates only a master's taint. With every node cordoned it does not.
+has_room_for_a_job() {
+  # shellcheck disable=SC2016 # a Go template
+  kube get nodes --field-selector spec.unschedulable=false -o go-template='{{range .items}}node:{{range .spec.taints}}
+    {{- if and (ne .effect "PreferNoSchedule") (ne .key "node-role.kubernetes.io/control-plane")}} tainted{{end}}{{end}}{{"\n"}}{{end}}' >"$TMP/nodes" ||
+    return 0
+  grep -qx node: "$TMP/nodes"
+}
+
 upgrade=(node)
 if $MASTER; then
   retry 180 api_ready "$API"
@@ -13,6 +22,7 @@ if $MASTER; then
   if ! grep -qxF "kubernetesVersion: $VERSION" <<<"$config" || applied upgrade "applying $VERSION"; then
     mark upgrade "applying $VERSION"
     upgrade=(apply --yes "$VERSION")
+    has_room_for_a_job || upgrade+=(--ignore-preflight-errors CreateJob)
   fi
 fi
 

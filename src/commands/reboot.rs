@@ -1,0 +1,48 @@
+//! `ooinstall reboot`
+
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
+
+use super::change_args::{ChangeArgs, DrainArgs, known_hosts};
+use crate::app::App;
+use crate::plan::{Reboot, Rebooting, Request};
+use crate::remote::own_boot;
+use crate::run::{self, Errand, Run};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Hosts of the config; ranges work too [default: every master, etcd member and node]
+    #[arg(value_name = "HOST", value_delimiter = ',')]
+    hosts: Vec<String>,
+    /// A shell command to run as root on each drained host, before its reboot
+    #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
+    run: Option<String>,
+    /// Skip the hosts that ask for no reboot; with --run, ask after the command
+    #[arg(long)]
+    if_needed: bool,
+    #[command(flatten)]
+    change: ChangeArgs,
+    #[command(flatten)]
+    drain: DrainArgs,
+}
+
+pub(super) fn run(app: &App, args: &Args) -> Result<()> {
+    let project = app.load_to_change(args.change.dry_run)?;
+    let each = Reboot { command: args.run.clone(), if_needed: args.if_needed };
+    let rebooting = Some(Rebooting {
+        hosts: known_hosts(&project, &args.hosts)?,
+        each: each.clone(),
+        own_boot: own_boot(),
+        ..Rebooting::default()
+    });
+    let errand = Errand {
+        command: "reboot",
+        question: "Reboot these hosts?",
+        name_to_type: None,
+        done: if each.asks_first() { "Done" } else { "Rebooted" },
+    };
+
+    let mut run = Run::new(app, project, args.change.mode())?;
+    let (plan, live) = run::plan_change(&mut run, Request { rebooting, ..args.drain.request() })?;
+    run::see_through(&mut run, &plan, &live, &errand)
+}

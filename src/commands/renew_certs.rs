@@ -1,0 +1,33 @@
+//! `ooinstall renew-certs`
+
+use anyhow::Result;
+
+use super::change_args::ChangeArgs;
+use crate::app::App;
+use crate::report::Finding;
+use crate::run::{self, Conclusion, Errand, Run};
+
+const ERRAND: Errand = Errand {
+    command: "renew-certs",
+    question: "Renew the certificates?",
+    name_to_type: None,
+    done: "Renewed",
+};
+
+pub(super) fn run(app: &App, args: &ChangeArgs) -> Result<()> {
+    let mut run = Run::new(app, app.load_to_change(args.dry_run)?, args.mode())?;
+    let plan = run::plan_renewal(&mut run)?;
+    let conclusion = run::carry_out(&mut run, &plan, &ERRAND);
+    if matches!(conclusion, Ok(Conclusion::Done { .. })) {
+        let finding = Finding::note(
+            "old-kubeconfigs",
+            "kubeconfigs from `ooinstall kubeconfig`, and other copies of a master's admin.conf or \
+             super-admin.conf, keep their old end date",
+        );
+        app.ui.say("");
+        app.ui.finding(
+            finding.fix(format!("fetch each again: `{}`", app.command_line("kubeconfig --merge"))),
+        );
+    }
+    run::conclude(&run, &plan, &ERRAND, conclusion)
+}

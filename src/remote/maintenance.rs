@@ -1,0 +1,66 @@
+//! Scripts for upkeep: the user's command, a reboot, and a variant's own.
+
+use std::time::Duration;
+
+use super::probe::identifier;
+use super::{Privilege, Remote, Target, quote};
+use crate::report::excerpt;
+
+pub(crate) const REBOOT: &str = "shutdown -r now";
+pub(crate) const ASKS_FOR_REBOOT: &str = include_str!("reboot-needed.sh");
+pub(crate) const COMMAND_LOG: &str = "/var/log/ooinstall-run.log";
+
+const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
+const DEADLINE: Duration = Duration::from_secs(60);
+
+impl Remote<'_> {
+    /// Whether the script prints `yes`.
+    pub fn says_yes(&self, target: &Target, script: &str) -> Result<bool, String> {
+        Ok(self.output_of(target, script, DEADLINE)?.trim() == "yes")
+    }
+
+    pub fn boot_of(&self, target: &Target) -> Result<String, String> {
+        let text = self.output_of(target, &format!("cat {BOOT_ID}"), Duration::from_secs(5))?;
+        identifier(text.trim()).ok_or_else(|| format!("{BOOT_ID} cannot be read"))
+    }
+
+    /// It prints to a file, so that a package manager outlives a lost connection; and the next
+    /// attempt waits for it.
+    pub fn run_users_command(
+        &self,
+        target: &Target,
+        command: &str,
+        deadline: Duration,
+    ) -> Result<(), String> {
+        let script = format!(
+            "users_command={}\nexec 9>/run/ooinstall-step.lock; flock 9 || exit\n\
+             (umask 077; : >{COMMAND_LOG}) || exit\n\
+             (eval \"$users_command\") >{COMMAND_LOG} 2>&1 9>&- && exit\n\
+             echo \"it exited with $?\" >&2; tail -n 8 {COMMAND_LOG} | cut -c-200 >&2; exit 1",
+            quote(command)
+        );
+        self.run_to_success(target, &script, deadline)
+    }
+
+    /// Fails only if the host says why not: one that obeys may well hang up first.
+    pub fn send_reboot(&self, target: &Target, script: &str) -> Result<(), String> {
+        match self.run(target, script, Privilege::Root, 2 * DEADLINE) {
+            Ok(reply) if !reply.is_success && !reply.errors.trim().is_empty() => {
+                Err(excerpt(reply.errors.trim(), 600))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A `sh` script that runs this `bash` one, with these variables.
+pub(crate) fn in_bash(variables: &[(&str, &str)], script: &str) -> String {
+    let assignments: String =
+        variables.iter().map(|(name, value)| format!("{name}={}\n", quote(value))).collect();
+    format!("printf %s {} | bash -s", quote(&format!("{{\n{assignments}{script}\n}} </dev/null\n")))
+}
+
+/// That of the control machine.
+pub(crate) fn own_boot() -> Option<String> {
+    identifier(std::fs::read_to_string(BOOT_ID).ok()?.trim())
+}

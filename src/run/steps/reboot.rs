@@ -1,0 +1,101 @@
+//! Reboots hosts, and waits until each answers with another boot id.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::{Work, on_hosts};
+use crate::config::Host;
+use crate::plan::{Reboot, Step};
+use crate::remote::{ASKS_FOR_REBOOT, REBOOT, Target};
+use crate::report::Finding;
+use crate::run::{Run, remember, until};
+use crate::ui;
+
+pub(super) struct RebootHosts<'a>(pub &'a Reboot);
+
+impl Work for RebootHosts<'_> {
+    fn title(&self, _step: &Step, hosts: &str) -> String {
+        let condition = if self.0.asks_first() { ", if needed" } else { "" };
+        format!("Reboot {hosts}{condition}")
+    }
+
+    fn commands(&self, _run: &Run, _step: &Step) -> Vec<String> {
+        vec![format!("as root: {REBOOT}")]
+    }
+
+    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+        let (mut hosts, mut ending) = (step.targets(), HashMap::new());
+        let boots = self.boots_to_end(run, &hosts)?;
+        let mut round = self.0.round(&run.memory.record);
+        for (host, boot) in hosts.iter().zip(boots) {
+            round.note_visit(host.connect_to(), boot.as_deref());
+            if let Some(boot) = boot {
+                ending.insert(host.connect_to(), boot);
+            } else {
+                run.app.ui.say(&format!("  {} asks for no reboot", host.connect_to()));
+            }
+        }
+        run.memory.record.reboots = Some(round);
+        remember::save(run, &step.view.inside)?;
+
+        hosts.retain(|host| ending.contains_key(host.connect_to()));
+        // A master's lock ends with its boot. The others' keep other runs out meanwhile.
+        let mut locked = hosts.clone();
+        locked.retain(|host| run.lock.release(host.connect_to()));
+        send(run, step, &hosts)?;
+        await_return(run, &hosts, &ending)?;
+        run.lock.take_back(&run.remote, Target::all(&run.cluster, locked))
+    }
+}
+
+impl RebootHosts<'_> {
+    /// `None` for a host that needs no reboot.
+    fn boots_to_end(&self, run: &Run, hosts: &[&Host]) -> Result<Vec<Option<String>>> {
+        let (remote, asks_first) = (&run.remote, self.0.asks_first());
+        let ask = |_: &Host, target: &Target| {
+            if asks_first && !remote.says_yes(target, ASKS_FOR_REBOOT)? {
+                return Ok(None);
+            }
+            remote.boot_of(target).map(Some)
+        };
+        on_hosts::each(run, "Asking the hosts", hosts, ask, not_rebooted)
+    }
+}
+
+fn send(run: &Run, step: &Step, hosts: &[&Host]) -> Result<()> {
+    let (remote, scripter) = (&run.remote, on_hosts::scripter(run));
+    let (scripts, has_peers) = (run.profile.maintenance, step.view.inside.topology().masters > 1);
+    let send = |host: &Host, target: &Target| match scripts {
+        Some(scripts) if host.is_master() && has_peers => {
+            remote.send_reboot(target, &scripter(host, scripts.reboot_master, &[]))
+        }
+        _ => remote.send_reboot(target, REBOOT),
+    };
+    on_hosts::each(run, "Shutting down", hosts, send, not_rebooted).map(drop)
+}
+
+fn await_return(run: &Run, hosts: &[&Host], ending: &HashMap<&str, String>) -> Result<()> {
+    let (remote, timeout) = (&run.remote, run.timeout());
+    let wait = |host: &Host, target: &Target| {
+        let has_returned = || {
+            if remote.boot_of(target)? == ending[host.connect_to()] {
+                return Err("it has not shut down".to_owned());
+            }
+            Ok(())
+        };
+        until(timeout, has_returned).map_err(|interrupted| interrupted.to_string())?
+    };
+    let explain = |why| {
+        let message = format!("it has not come back after {}: {why}", ui::duration(timeout));
+        Finding::error("not-back", message).fix(
+            "look at its console. Once it is back, the same command goes on where this one stopped",
+        )
+    };
+    on_hosts::each(run, "Waiting for the reboot", hosts, wait, explain).map(drop)
+}
+
+fn not_rebooted(why: String) -> Finding {
+    Finding::error("not-rebooted", format!("it cannot be rebooted: {why}"))
+        .fix("mend that, and run the same command again")
+}

@@ -1,0 +1,24 @@
+//! A variant's scripts for upkeep. They need neither Ansible nor the API.
+
+use crate::config::Cluster;
+
+/// All but `kubelet_is_expiring` are `bash`, and start with `$NODE_NAME`, `$NODE_IP` and `$OWN_API`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Maintenance {
+    /// Renews a master's certificates as `$SETTINGS` say, and restarts what holds one. It stops no
+    /// etcd member.
+    pub renew: &'static str,
+    pub renewal_settings: fn(&Cluster) -> String,
+    /// Fails unless a master serves the certificates that it has, and prints when they end.
+    pub prove: &'static str,
+    /// Prints `yes` if the kubelet's certificate has expired, or soon will. It changes nothing.
+    pub kubelet_is_expiring: &'static str,
+    /// Prints the kubelet's request for a certificate.
+    pub kubelet_request: &'static str,
+    /// On a master: prints the certificate for `$REQUEST`, if that is the node `$REQUESTER`'s.
+    pub kubelet_sign: &'static str,
+    /// Restarts the kubelet with `$CERTIFICATE`.
+    pub kubelet_install: &'static str,
+    /// Reboots one master of several, without failing a request.
+    pub reboot_master: &'static str,
+}
