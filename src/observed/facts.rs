@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 use super::{Applied, Mark, Reach, SettingsScope, Stage};
-use crate::config::Host;
+use crate::config::{Host, Version};
 use crate::report::Finding;
 use crate::variants::Firewall;
 
@@ -128,6 +128,9 @@ pub(crate) struct Product {
     /// The playbooks installed the container runtime, and so may replace it.
     #[serde(skip)]
     pub owns_runtime: bool,
+    /// By its image's tag.
+    #[serde(skip)]
+    pub etcd_version: Option<Version>,
     /// An upgrade has replaced some of its programs, and not all.
     #[serde(skip)]
     pub is_upgrading: bool,
@@ -270,6 +273,7 @@ impl Product {
             "undetectable" => self.is_undetectable = value == "yes",
             "owns_runtime" => self.owns_runtime = value == "yes",
             "upgrading" => self.is_upgrading = value == "yes",
+            "etcd_version" => self.etcd_version = Version::parse(value),
             "network" => self.network = text,
             "network_tuning" => self.network_tuning = text,
             "dns_domain" => self.dns_domain = text,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::{AddonStanding, Guard};
-use crate::config::{Cluster, Host, Topology};
+use crate::config::{Cluster, Host, Topology, Version};
 use crate::observed::{Applied, Openings, SettingsScope};
 use crate::record::{RebootRound, Record};
 use crate::variants::{AddonJob, AddonSupport, Maintenance, Operation, Playbook, SettingsPhase};
@@ -35,6 +35,7 @@ pub(crate) enum Action {
     Reboot(Reboot),
     /// Wait for the hosts' kubelets to report their present boots.
     AwaitBoot,
+    ReplaceEtcd(Maintenance, Version),
     RenewMaster(Maintenance),
     RenewKubelets(Maintenance),
     ProveCertificates(Maintenance),

@@ -1,4 +1,4 @@
-//! What the scripts for reboots and certificates do on a simulated machine.
+//! What the scripts for reboots, certificates and etcd's version do on a simulated machine.
 
 use super::world::{BootFault, Machine, World};
 
@@ -20,6 +20,9 @@ pub fn answer(
         return Some(Err("it exited with 1".into()));
     } else if script.starts_with("users_command=") {
         done(world, "run", name)
+    } else if let Some((_, rest)) = script.split_once("\nETCD_VERSION=") {
+        world.machine_mut(name).etcd_version = rest.lines().next().map(str::to_owned);
+        done(world, "etcd", name)
     } else if has("shutdown -r now") {
         reboot(world, machine)
     } else if has("kubeadm certs renew all") {

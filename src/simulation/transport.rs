@@ -220,6 +220,7 @@ fn detect(machine: &Machine) -> String {
             install.version
         ));
         lines.extend(machine.edited_file.map(|path| format!("edited={path}")));
+        lines.extend(machine.etcd_version.iter().map(|tag| format!("etcd_version={tag}-0")));
         lines.push("dns_domain=cluster.local".into());
         lines.push("network=bridge\nnetwork_tuning=4789/".into());
         if install.is_master {

@@ -33,6 +33,7 @@ pub struct Machine {
     pub breaks_on: Option<&'static str>,
     pub edited_file: Option<&'static str>,
     pub lock: Option<String>,
+    pub etcd_version: Option<String>,
     pub boots: u32,
     pub asks_for_reboot: bool,
     pub boot_fault: Option<BootFault>,

@@ -21,4 +21,8 @@ pub(crate) struct Maintenance {
     pub kubelet_install: &'static str,
     /// Reboots one master of several, without failing a request.
     pub reboot_master: &'static str,
+    /// Restarts a master's etcd as `$ETCD_VERSION`, or leaves it as it was.
+    pub replace_etcd: &'static str,
+    /// Whether the config's settings, with an upgrade if there is one, take etcd to 3.6 or later.
+    pub reaches_etcd_3_6: fn(&Cluster, is_upgrading: bool) -> bool,
 }

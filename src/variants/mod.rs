@@ -123,7 +123,7 @@ pub struct Profile {
     /// Set if `apply` passes settings on to a running cluster. Otherwise it only names the edits.
     pub(crate) settings: Option<SettingsSupport>,
     pub(crate) addons: Option<AddonSupport>,
-    /// Set if `renew-certs` works.
+    /// Set if `renew-certs` works, and ooinstall sees to etcd's version.
     pub(crate) maintenance: Option<Maintenance>,
 }
 

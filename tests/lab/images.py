@@ -12,6 +12,18 @@ from pathlib import Path, PurePosixPath
 
 OCI = "application/vnd.oci.image"
 
+# Drops the flags that only etcd 3.6 knows.
+ETCD_WRAPPER = b"""#!/bin/sh
+for flag; do
+  shift
+  case $flag in
+    --feature-gates=* | --watch-progress-notify-interval=*) ;;
+    *) set -- "$@" "$flag" ;;
+  esac
+done
+exec /etcd "$@"
+"""
+
 # CoreDNS 1.8.4 rejects the "disable" lines that kubeadm writes into the Corefile.
 COREDNS_WRAPPER = b"""#!/bin/sh
 grep -vE '^ *disable (success|denial)' "$2" >/dev/shm/Corefile
@@ -128,7 +140,7 @@ def programs(folder: Path, *names: str) -> dict[str, bytes]:
 def main() -> None:
     """Build every image."""
     parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("root", "etcd", "coredns", "pause", "registry"):
+    for option in ("root", "etcd", "newer-etcd", "coredns", "pause", "registry"):
         parser.add_argument(f"--{option}", type=Path, required=True)
     parser.add_argument(
         "kubernetes", type=Path, nargs="+", help="one bin folder for each version"
@@ -179,6 +191,13 @@ def main() -> None:
     applets = run("chroot", root, "busybox", "--list").split()
     links = {f"/bin/{applet}": "busybox" for applet in applets if applet != "busybox"}
     publish(registry, "busybox", "lab", Image(busybox, links))
+
+    # It stands in for the two versions that an upgrade to 1.34 asks for.
+    newer = programs(args.newer_etcd, *(p.name for p in args.newer_etcd.glob("etcd*")))
+    publish(registry, "etcd", "3.5.26-0", Image(libc | newer))
+    path = "/usr/local/bin/etcd"
+    wrapped = newer | {"/etcd": newer[path], path: ETCD_WRAPPER}
+    publish(registry, "etcd", "3.6.5-0", Image(libc | busybox | wrapped, links))
 
     tag = "v" + find(r"CoreDNS-(\S+)", run(args.coredns, "-version"))
     coredns = busybox | {

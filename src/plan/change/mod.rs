@@ -2,6 +2,7 @@
 
 mod add;
 mod choice;
+mod etcd;
 mod follow;
 mod reboot;
 mod remove;
@@ -109,6 +110,9 @@ pub(crate) fn change(
     let applies_settings = request.configures || !choice.outdated.is_empty();
     let can_start_with_them = !running::is_mid_upgrade(roster.survey, roster.family)
         && planner.course.can_restart_masters().is_ok();
+    if applies_settings {
+        planner.prepare_etcd(!choice.outdated.is_empty())?;
+    }
     if applies_settings && can_start_with_them {
         planner.course.apply_settings(batch)?;
     }

@@ -8,6 +8,7 @@ mod command;
 mod configure;
 mod delete_node;
 mod drain;
+mod etcd;
 mod firewall;
 mod forget;
 mod nodes;
@@ -53,6 +54,7 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
         Action::Command(command) => Box::new(command::RunCommand(command)),
         Action::Reboot(reboot) => Box::new(reboot::RebootHosts(reboot)),
         Action::AwaitBoot => Box::new(await_boot::AwaitBoot),
+        Action::ReplaceEtcd(scripts, version) => Box::new(etcd::ReplaceEtcd(*scripts, *version)),
         Action::RenewMaster(scripts) => Box::new(certificates::RenewMaster(*scripts)),
         Action::RenewKubelets(scripts) => Box::new(certificates::RenewKubelets(*scripts)),
         Action::ProveCertificates(scripts) => Box::new(certificates::ProveCertificates(*scripts)),

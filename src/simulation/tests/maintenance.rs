@@ -1,4 +1,4 @@
-//! `reboot` and `renew-certs`.
+//! `reboot`, `renew-certs`, and etcd's way to 3.6.
 
 use super::*;
 use crate::simulation::operator::Said;
@@ -158,5 +158,35 @@ fn expired_certificates_are_renewed_with_no_api_whenever_the_run_is_killed() {
             stranger.run("renew-certs").succeeds();
         }
         operator.run("status").succeeds().says("with `renew-certs`");
+    }
+}
+
+fn with_etcd(versions: [&str; 3], setting: &str) -> Operator {
+    let operator = Operator::with_cluster(THREE_MASTERS);
+    for (master, version) in ["m1", "m2", "m3"].into_iter().zip(versions) {
+        operator.world().machine_mut(master).etcd_version = Some(version.into());
+    }
+    operator.edit("  hosts:", &format!("  {setting}\n  hosts:"));
+    operator
+}
+
+#[test]
+fn every_member_runs_a_late_3_5_before_any_goes_to_3_6() {
+    let versions = ["3.5.21", "3.5.26", "3.5.9"];
+    let upgraded = with_etcd(versions, "").run(&format!("upgrade --to {NEW}")).succeeds();
+    assert!(upgraded.changes().starts_with("snapshot m1, etcd m1, etcd m3, "), "{upgraded:?}");
+
+    let tagged = |tag| format!("kubeadm_cluster_config: {{etcd: {{local: {{imageTag: {tag}}}}}}}");
+    let applied = with_etcd(versions, &tagged("3.6.5-0")).run("apply").succeeds();
+    assert!(applied.changes().starts_with("snapshot m1, etcd m1, etcd m3, "), "{applied:?}");
+
+    let kept = "kubeadm_upgrade_config: {apply: {etcdUpgrade: false}, node: {etcdUpgrade: false}}";
+    for (setting, command) in [
+        ("", "apply".into()),
+        ("", "upgrade --to 1.33.5".into()),
+        (kept, format!("upgrade --to {NEW}")),
+        (&tagged("3.5.21-0"), format!("upgrade --to {NEW}")),
+    ] {
+        assert_eq!(only(&with_etcd(versions, setting).run(&command).succeeds(), "etcd"), "");
     }
 }

@@ -21,6 +21,7 @@ fi
 echo installed=yes
 say_node /var/lib/kubelet/pki/kubelet-client-current.pem
 say_member_of_pod /etc/kubernetes/manifests/etcd.yaml
+sed -n 's/^ *image: .*:/etcd_version=/p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null
 echo "cluster=$(cksum </etc/kubernetes/pki/ca.crt)"
 sed -n -e 's/.*--cluster-cidr=/pod_cidr=/p' -e 's/.*--service-cluster-ip-range=/service_cidr=/p' \
   /etc/kubernetes/manifests/kube-controller-manager.yaml 2>/dev/null

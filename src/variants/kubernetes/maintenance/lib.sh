@@ -19,3 +19,10 @@ stop_containers() { # NAME
     if is_running "$id"; then ctr -n k8s.io tasks kill --signal SIGKILL "$id" || true; fi
   done
 }
+
+# The API server goes first, so that no request under way loses its etcd. Starting the kubelet undoes it.
+stop_serving() {
+  systemctl stop kubelet.service
+  stop_containers kube-apiserver || true
+  stop_containers etcd || true
+}

@@ -1,6 +1,8 @@
-//! The scripts that renew certificates and reboot a master. They share the playbooks' libraries.
+//! The scripts that renew certificates, reboot a master and replace its etcd. They share the
+//! playbooks' libraries.
 
-use crate::config::Cluster;
+use super::releases;
+use crate::config::{Cluster, Value, Version};
 use crate::variants::Maintenance;
 
 macro_rules! script {
@@ -24,13 +26,31 @@ pub(super) const SCRIPTS: Maintenance = Maintenance {
     kubelet_sign: script!("kubelet-sign.sh"),
     kubelet_install: script!("kubelet-install.sh"),
     reboot_master: script!("reboot.sh"),
+    replace_etcd: script!("etcd.sh"),
+    reaches_etcd_3_6,
 };
 
 /// What kubeadm would read from the cluster, which may be down.
 fn renewal_settings(cluster: &Cluster) -> String {
     let line = |key: &str| {
-        let value = cluster.vars().get("kubeadm_cluster_config")?.get(key)?.as_str()?;
+        let value = variable(cluster, "kubeadm_cluster_config", &[key])?.as_str()?;
         Some(format!("{key}: {}\n", serde_json::Value::from(value)))
     };
     ["certificateValidityPeriod", "encryptionAlgorithm"].into_iter().filter_map(line).collect()
+}
+
+fn reaches_etcd_3_6(cluster: &Cluster, is_upgrading: bool) -> bool {
+    let tag = variable(cluster, "kubeadm_cluster_config", &["etcd", "local", "imageTag"]);
+    if let Some(named) = tag.and_then(|tag| Version::parse(tag.as_str()?)) {
+        return named.release() >= (3, 6);
+    }
+    let keeps_etcd = ["apply", "node"].into_iter().all(|phase| {
+        let setting = variable(cluster, "kubeadm_upgrade_config", &[phase, "etcdUpgrade"]);
+        setting.and_then(Value::as_bool) == Some(false)
+    });
+    is_upgrading && !keeps_etcd && releases::release(cluster) >= (1, 34)
+}
+
+fn variable<'a>(cluster: &'a Cluster, name: &str, path: &[&str]) -> Option<&'a Value> {
+    path.iter().try_fold(cluster.vars().get(name)?, |value, key| value.get(key))
 }

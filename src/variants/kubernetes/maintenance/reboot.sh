@@ -1,7 +1,5 @@
 # shellcheck shell=bash
 # A shutdown would stop the API server, etcd and the network in any order, and fail the requests under way.
 trap '' PIPE HUP
-systemctl stop kubelet.service
-stop_containers kube-apiserver || true
-stop_containers etcd || true
+stop_serving
 shutdown -r now || { systemctl start kubelet.service && exit 1; }
