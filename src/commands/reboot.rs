@@ -1,5 +1,7 @@
 //! `ooinstall reboot`
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 
@@ -28,19 +30,15 @@ pub(super) struct Args {
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let project = app.load_to_change(args.change.dry_run)?;
-    let each = Reboot { command: args.run.clone(), if_needed: args.if_needed };
-    let rebooting = Some(Rebooting {
-        hosts: known_hosts(&project, &args.hosts)?,
-        each: each.clone(),
-        own_boot: own_boot(),
-        ..Rebooting::default()
-    });
+    let hosts = Rc::new(known_hosts(&project, &args.hosts)?.into_iter().collect());
+    let order = Reboot { hosts, command: args.run.clone(), if_needed: args.if_needed };
     let errand = Errand {
         command: "reboot",
         question: "Reboot these hosts?",
         name_to_type: None,
-        done: if each.asks_first() { "Done" } else { "Rebooted" },
+        done: if order.asks_first() { "Done" } else { "Rebooted" },
     };
+    let rebooting = Some(Rebooting { order, own_boot: own_boot(), ..Rebooting::default() });
 
     let mut run = Run::new(app, project, args.change.mode())?;
     let (plan, live) = run::plan_change(&mut run, Request { rebooting, ..args.drain.request() })?;

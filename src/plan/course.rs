@@ -32,6 +32,8 @@ pub(super) struct Course<'a> {
     excused: Rc<HashSet<String>>,
     pub demands_version: bool,
     pub is_upkeep: bool,
+    /// A later step moves the API to the config's balancer.
+    pub is_balancer_to_come: bool,
     /// etcd after the steps so far.
     pub seats: Vec<Seat>,
     steps: Vec<Step>,
@@ -83,6 +85,7 @@ impl<'a> Course<'a> {
             excused: Rc::default(),
             demands_version: true,
             is_upkeep: false,
+            is_balancer_to_come: false,
             seats: roster.seats(),
             steps: Vec::new(),
             standings: hosts
@@ -244,7 +247,11 @@ impl<'a> Course<'a> {
     pub fn await_health(&mut self, hosts: &[&Host]) {
         let follows_upgrade =
             self.steps.last().and_then(Step::operation) == Some(Operation::Upgrade);
-        let health = Health { excused: Rc::clone(&self.excused), demands_version: follows_upgrade };
+        let health = Health {
+            excused: Rc::clone(&self.excused),
+            demands_version: follows_upgrade,
+            is_balancer_to_come: self.is_balancer_to_come,
+        };
         self.add(Action::AwaitHealth(health), hosts, None);
     }
 

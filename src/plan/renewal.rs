@@ -38,37 +38,76 @@ pub(crate) fn renewal(
     course.is_upkeep = true;
     excuse_those_down(&mut course, is_member);
 
-    // A kubelet with an expired certificate does not start, nor then do a master's pods.
     let mut kubelets = course.nodes_inside();
     kubelets.retain(|host| is_member(host) && expiring.contains(host.connect_to()));
-    for host in &kubelets {
+    let (on_masters, on_nodes): (Vec<&Host>, Vec<&Host>) =
+        kubelets.iter().partition(|host| host.is_master());
+    // A kubelet with an expired certificate does not start, nor then do a master's pods.
+    renew_kubelets(&mut course, scripts, &on_masters);
+    renew_masters(&mut course, scripts, &masters)?;
+    // These come last, so that a broken node cannot keep the API down.
+    renew_kubelets(&mut course, scripts, &on_nodes);
+    Ok(course.finish())
+}
+
+fn renew_kubelets(course: &mut Course, scripts: Maintenance, hosts: &[&Host]) {
+    for host in hosts {
         let detail = "the kubelet's certificate, which has expired or is about to";
         course.note_change(host, ChangeKind::Renewed, detail);
         course.expect_health(host);
     }
-    course.push(Action::RenewKubelets(scripts), &kubelets);
+    course.push(Action::RenewKubelets(scripts), hosts);
+}
 
-    for master in &masters {
+fn renew_masters<'a>(
+    course: &mut Course<'a>,
+    scripts: Maintenance,
+    masters: &[&'a Host],
+) -> Refusable<()> {
+    for master in masters {
         course.note_change(master, ChangeKind::Renewed, "the control plane's certificates");
     }
-    // None of these can come up until enough of the others have, so none is waited for alone.
+    let answers = &course.roster.live.masters;
     let (failing, serving): (Vec<&Host>, Vec<&Host>) = masters.iter().partition(|master| {
-        matches!(roster.live.masters.get(master.connect_to()), Some(Err(NoAnswer::Failed(_))))
+        matches!(answers.get(master.connect_to()), Some(Err(NoAnswer::Failed(_))))
     });
-    for master in &failing {
-        course.push(Action::RenewMaster(scripts), &[master]);
+    // A master may be failing for another reason, which must not let the others' expire.
+    let can_do_without_them = !serving.is_empty() && Guard::KeepAll.check(&course.seats).is_ok();
+    if can_do_without_them {
+        failing.iter().for_each(|master| course.excuse(master));
+        renew_in_turn(course, scripts, &serving)?;
+        renew_together(course, scripts, &failing);
+        Ok(())
+    } else {
+        renew_together(course, scripts, &failing);
+        renew_in_turn(course, scripts, &serving)
     }
-    if !failing.is_empty() {
-        course.await_recovery(&failing);
-        course.push(Action::ProveCertificates(scripts), &failing);
-    }
+}
+
+fn renew_in_turn<'a>(
+    course: &mut Course<'a>,
+    scripts: Maintenance,
+    serving: &[&'a Host],
+) -> Refusable<()> {
     for master in serving {
         course.roll(&[master], Pace { batch: 1, drain: None }, &|course, hosts, _| {
             course.push_guarded(Action::RenewMaster(scripts), hosts, Some(Guard::KeepAll))
         })?;
         course.push(Action::ProveCertificates(scripts), &[master]);
     }
-    Ok(course.finish())
+    Ok(())
+}
+
+/// None of these can come up until enough of the others have, so none is waited for alone.
+fn renew_together(course: &mut Course, scripts: Maintenance, failing: &[&Host]) {
+    if failing.is_empty() {
+        return;
+    }
+    for master in failing {
+        course.push(Action::RenewMaster(scripts), &[master]);
+    }
+    course.await_recovery(failing);
+    course.push(Action::ProveCertificates(scripts), failing);
 }
 
 /// A master that is left out keeps its old certificates, which is a hold.

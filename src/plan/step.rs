@@ -1,6 +1,6 @@
 //! One step of a plan, with all that it needs to run.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::{AddonStanding, Guard};
@@ -35,6 +35,7 @@ pub(crate) enum Action {
     Reboot(Reboot),
     /// Wait for the hosts' kubelets to report their present boots.
     AwaitBoot,
+    FetchEtcd(Maintenance, Version),
     ReplaceEtcd(Maintenance, Version),
     RenewMaster(Maintenance),
     RenewKubelets(Maintenance),
@@ -82,11 +83,14 @@ pub(crate) struct Health {
     pub excused: Rc<HashSet<String>>,
     /// The step's hosts must run the config's version.
     pub demands_version: bool,
+    pub is_balancer_to_come: bool,
 }
 
-/// What the user asked of `reboot`, for each host.
+/// What the user asked of `reboot`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Reboot {
+    /// By `connect_to`. Empty for every master, etcd member and node.
+    pub hosts: Rc<BTreeSet<String>>,
     pub command: Option<String>,
     pub if_needed: bool,
 }
@@ -99,7 +103,12 @@ impl Reboot {
 
     /// The record's round if this goes on with it, and otherwise a new one.
     pub fn round(&self, record: &Record) -> RebootRound {
-        RebootRound::resume(record.reboots.as_ref(), self.command.as_deref(), self.if_needed)
+        let hosts = Vec::from_iter(self.hosts.iter().map(String::as_str)).join(",");
+        let command = self.command.as_deref().unwrap_or_default();
+        RebootRound::resume(
+            record.reboots.as_ref(),
+            &format!("{hosts} {} {command}", self.if_needed),
+        )
     }
 }
 

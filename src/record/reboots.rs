@@ -21,8 +21,8 @@ pub(crate) struct RebootRound {
 
 impl RebootRound {
     /// `earlier` if that can be gone on with, and otherwise one that has visited no host.
-    pub fn resume(earlier: Option<&Self>, command: Option<&str>, if_needed: bool) -> Self {
-        let request = digest(&format!("{if_needed} {}", command.unwrap_or_default()));
+    pub fn resume(earlier: Option<&Self>, request: &str) -> Self {
+        let request = digest(request);
         match earlier {
             Some(round) if round.request == request && round.is_recent() => round.clone(),
             _ => Self { request, ..Self::default() },
@@ -53,16 +53,15 @@ mod tests {
 
     #[test]
     fn only_the_same_request_resumes_a_round_and_only_for_a_day() {
-        let mut round = RebootRound::resume(None, Some("patch"), false);
+        let mut round = RebootRound::resume(None, "patch");
         round.note_visit("w1", Some("old"));
-        let resumes = |round: &RebootRound, command, if_needed| {
-            RebootRound::resume(Some(round), command, if_needed).is_done_with("w1", "new")
+        let resumes = |round: &RebootRound, request| {
+            RebootRound::resume(Some(round), request).is_done_with("w1", "new")
         };
-        assert!(resumes(&round, Some("patch"), false));
+        assert!(resumes(&round, "patch"));
         assert!(!round.is_done_with("w1", "old"));
-        assert!(!resumes(&round, None, false));
-        assert!(!resumes(&round, Some("patch"), true));
+        assert!(!resumes(&round, "other"));
         round.last_visit -= RESUMABLE_SECONDS;
-        assert!(!resumes(&round, Some("patch"), false));
+        assert!(!resumes(&round, "patch"));
     }
 }

@@ -11,6 +11,8 @@ pub(crate) const ASKS_FOR_REBOOT: &str = include_str!("reboot-needed.sh");
 pub(crate) const COMMAND_LOG: &str = "/var/log/ooinstall-run.log";
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
+/// The playbooks' scripts hold it too.
+const STEP_LOCK: &str = "/run/ooinstall-step.lock";
 const DEADLINE: Duration = Duration::from_secs(60);
 
 impl Remote<'_> {
@@ -33,7 +35,7 @@ impl Remote<'_> {
         deadline: Duration,
     ) -> Result<(), String> {
         let script = format!(
-            "users_command={}\nexec 9>/run/ooinstall-step.lock; flock 9 || exit\n\
+            "users_command={}\nexec 9>{STEP_LOCK}; flock 9 || exit\n\
              (umask 077; : >{COMMAND_LOG}) || exit\n\
              (eval \"$users_command\") >{COMMAND_LOG} 2>&1 9>&- && exit\n\
              echo \"it exited with $?\" >&2; tail -n 8 {COMMAND_LOG} | cut -c-200 >&2; exit 1",
@@ -44,7 +46,11 @@ impl Remote<'_> {
 
     /// Fails only if the host says why not: one that obeys may well hang up first.
     pub fn send_reboot(&self, target: &Target, script: &str) -> Result<(), String> {
-        match self.run(target, script, Privilege::Root, 2 * DEADLINE) {
+        let script = format!(
+            "flock -n {STEP_LOCK} true || \
+             {{ echo 'a command or a step of an earlier run is still running there' >&2; exit 1; }}\n{script}"
+        );
+        match self.run(target, &script, Privilege::Root, 2 * DEADLINE) {
             Ok(reply) if !reply.is_success && !reply.errors.trim().is_empty() => {
                 Err(excerpt(reply.errors.trim(), 600))
             }

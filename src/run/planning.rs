@@ -30,8 +30,8 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
     }
     request.skips_labels = skips_labels(run);
     if let Some(rebooting) = &mut request.rebooting
-        && rebooting.each.if_needed
-        && !rebooting.each.asks_first()
+        && rebooting.order.if_needed
+        && !rebooting.order.asks_first()
     {
         let roster = run.roster(&run.cluster, &live);
         let concerned = run.cluster.hosts().iter().filter(|host| rebooting.concerns(&roster, host));

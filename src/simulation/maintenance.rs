@@ -20,6 +20,8 @@ pub fn answer(
         return Some(Err("it exited with 1".into()));
     } else if script.starts_with("users_command=") {
         done(world, "run", name)
+    } else if has("# Pulls the image of ETCD_VERSION") {
+        String::new()
     } else if let Some((_, rest)) = script.split_once("\nETCD_VERSION=") {
         world.machine_mut(name).etcd_version = rest.lines().next().map(str::to_owned);
         done(world, "etcd", name)

@@ -39,6 +39,8 @@ pub struct Machine {
     pub boot_fault: Option<BootFault>,
     /// Its API server fails until they are renewed.
     pub has_expired_certificates: bool,
+    /// Its API server is down, and no renewal mends that.
+    pub has_broken_api: bool,
     pub has_expired_kubelet: bool,
 }
 
@@ -310,6 +312,7 @@ impl World {
     pub fn served_by(&self, machine: &Machine) -> Option<usize> {
         machine.cluster().filter(|cluster| {
             !machine.has_expired_certificates
+                && !machine.has_broken_api
                 && self.runs_member(machine)
                 && self.has_quorum(*cluster)
         })

@@ -1,5 +1,6 @@
 //! A variant's scripts for upkeep. They need neither Ansible nor the API.
 
+use super::Operation;
 use crate::config::Cluster;
 
 /// All but `kubelet_is_expiring` are `bash`, and start with `$NODE_NAME`, `$NODE_IP` and `$OWN_API`.
@@ -21,8 +22,10 @@ pub(crate) struct Maintenance {
     pub kubelet_install: &'static str,
     /// Reboots one master of several, without failing a request.
     pub reboot_master: &'static str,
+    /// Downloads `$ETCD_VERSION`, changing nothing that runs.
+    pub fetch_etcd: &'static str,
     /// Restarts a master's etcd as `$ETCD_VERSION`, or leaves it as it was.
     pub replace_etcd: &'static str,
-    /// Whether the config's settings, with an upgrade if there is one, take etcd to 3.6 or later.
-    pub reaches_etcd_3_6: fn(&Cluster, is_upgrading: bool) -> bool,
+    /// Whether the config's settings, with these operations, take any etcd member to 3.6 or later.
+    pub reaches_etcd_3_6: fn(&Cluster, &[Operation]) -> bool,
 }

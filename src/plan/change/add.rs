@@ -7,16 +7,25 @@ use crate::report::Finding;
 use crate::variants::Operation;
 
 impl<'a> Planner<'a> {
+    /// Early, since no wait ends while hosts cannot reach each other or the API.
+    pub(super) fn clear_the_way(&mut self, choice: &Choice<'a>) -> Refusable<()> {
+        if matches!(self.request.adding, Adding::Nothing) {
+            return Ok(());
+        }
+        self.open_firewalls(&choice.joining);
+        if choice.mends_balancer {
+            self.mend_balancer()?;
+        }
+        Ok(())
+    }
+
     pub(super) fn add(&mut self, choice: &Choice<'a>) -> Refusable<()> {
         if matches!(self.request.adding, Adding::Nothing) {
             return Ok(());
         }
         let (roster, joining) = (self.roster, &choice.joining);
-        self.open_firewalls(joining);
         if choice.moves_endpoint {
             self.move_endpoint()?;
-        } else if choice.mends_balancer {
-            self.mend_balancer()?;
         }
         let is_control_plane =
             |host: &&Host| host.is_master() || host.is_etcd_member(roster.cluster.topology());
@@ -65,7 +74,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Before anything else, since a new host cannot even join through a closed one.
+    /// A new host cannot even join through a closed one.
     fn open_firewalls(&mut self, joining: &[&Host]) {
         let mut openings = self.course.openings(joining);
         if joining.is_empty() {
@@ -167,6 +176,7 @@ impl<'a> Planner<'a> {
         self.course.snapshot();
         self.course.play(Operation::Balance, cluster.managed_balancer().as_slice(), None)?;
         self.course.play(Operation::MoveEndpoint, &hosts, None)?;
+        self.course.is_balancer_to_come = false;
         self.course.await_health(&[]);
         Ok(())
     }

@@ -105,14 +105,13 @@ pub(crate) fn change(
     let (alive, dead): (Vec<&Host>, Vec<&Host>) =
         choice.leaving.iter().partition(|host| roster.is_up(host));
     planner.remove(&dead)?;
+    planner.clear_the_way(&choice)?;
     // Upgrades and joins take their settings from the cluster, so those go first where they can.
     let batch = planner.pace().batch;
     let applies_settings = request.configures || !choice.outdated.is_empty();
     let can_start_with_them = !running::is_mid_upgrade(roster.survey, roster.family)
         && planner.course.can_restart_masters().is_ok();
-    if applies_settings {
-        planner.prepare_etcd(!choice.outdated.is_empty())?;
-    }
+    planner.prepare_etcd(&choice, applies_settings)?;
     if applies_settings && can_start_with_them {
         planner.course.apply_settings(batch)?;
     }
@@ -172,6 +171,7 @@ impl<'a> Planner<'a> {
         let mut course = Course::new(roster, variant, choice.lead, is_inside);
         course.demands_version =
             request.upgrading != Upgrading::Nothing || !choice.joining.is_empty();
+        course.is_balancer_to_come = choice.moves_endpoint;
         course.holds.clone_from(&choice.holds);
         course.notes.clone_from(&choice.notes);
         for host in &choice.leaving {

@@ -12,9 +12,7 @@ use crate::report::Finding;
 /// Hosts are named by `connect_to`.
 #[derive(Debug, Default)]
 pub(crate) struct Rebooting {
-    /// Empty for every master, etcd member and node.
-    pub hosts: HashSet<String>,
-    pub each: Reboot,
+    pub order: Reboot,
     /// The hosts that have said that they need none. With a command, only its end can tell.
     pub needless: HashSet<String>,
     /// The boot id of the control machine.
@@ -23,10 +21,10 @@ pub(crate) struct Rebooting {
 
 impl Rebooting {
     pub fn concerns(&self, roster: &Roster, host: &Host) -> bool {
-        if self.hosts.is_empty() {
+        if self.order.hosts.is_empty() {
             !host.is_stray && roster.is_inside(host)
         } else {
-            self.hosts.contains(host.connect_to())
+            self.order.hosts.contains(host.connect_to())
         }
     }
 }
@@ -35,12 +33,15 @@ impl<'a> Planner<'a> {
     pub(super) fn reboot(&mut self, asked: &Rebooting) -> Refusable<()> {
         self.course.is_upkeep = true;
         let roster = self.roster;
-        let round = asked.each.round(roster.record);
+        let round = asked.order.round(roster.record);
         let (mut done, mut due) = (Vec::new(), Vec::new());
         for host in roster.cluster.hosts().iter().filter(|host| asked.concerns(roster, host)) {
-            if round.is_done_with(host.connect_to(), boot_to_end(roster, host, asked)?) {
+            let is_needless = asked.needless.contains(host.connect_to());
+            if round.is_done_with(host.connect_to(), boot_to_end(roster, host, asked)?)
+                || is_needless && self.course.is_left_cordoned(host)
+            {
                 done.push(host);
-            } else if !asked.needless.contains(host.connect_to()) {
+            } else if !is_needless {
                 due.push(host);
             }
         }
@@ -51,10 +52,10 @@ impl<'a> Planner<'a> {
             due.iter().partition(|host| roster.is_joining_kind(host));
         for (hosts, pace) in [(members, self.pace()), (others, Pace { batch: 1, drain: None })] {
             self.course.roll(&hosts, pace, &|course, hosts, guard| {
-                if let Some(command) = &asked.each.command {
+                if let Some(command) = &asked.order.command {
                     course.push_guarded(Action::Command(command.clone()), hosts, guard.clone())?;
                 }
-                course.push_guarded(Action::Reboot(asked.each.clone()), hosts, guard)?;
+                course.push_guarded(Action::Reboot(asked.order.clone()), hosts, guard)?;
                 course.await_kubelets(hosts);
                 Ok(())
             })?;
@@ -68,7 +69,7 @@ impl<'a> Planner<'a> {
             return;
         }
         for host in hosts {
-            let detail = "not again: the run that did not finish has seen to it";
+            let detail = "not again: an earlier run got this far";
             self.course.note_change(host, ChangeKind::Rebooted, detail);
         }
         self.course.await_kubelets(hosts);
@@ -80,7 +81,7 @@ impl<'a> Planner<'a> {
 
     fn note_reboots(&mut self, hosts: &[&Host], asked: &Rebooting) {
         let cluster = self.roster.cluster;
-        let detail = match (&asked.each.command, asked.each.if_needed) {
+        let detail = match (&asked.order.command, asked.order.if_needed) {
             (Some(_), true) => "after the command, if it then asks for a reboot",
             (Some(_), false) => "after the command",
             (None, true) => "it asks for a reboot",

@@ -38,6 +38,8 @@ pub(crate) struct Demand<'a> {
     pub only_nodes: Option<&'a HashSet<String>>,
     /// The cluster's version is not what this run is about.
     pub accepts_any_version: bool,
+    /// The API has yet to move to the config's balancer, which need not serve until then.
+    pub is_balancer_to_come: bool,
 }
 
 #[derive(Debug, Default)]
@@ -207,7 +209,9 @@ fn api_problems(roster: &Roster, demand: &Demand) -> Vec<Problem> {
         );
     }
     if live.masters.values().any(Result::is_ok) {
-        if let Some(health) = &live.balancer {
+        if let Some(health) = &live.balancer
+            && !demand.is_balancer_to_come
+        {
             // One whose SSH was down beforehand must serve all the same.
             let balancer =
                 cluster.balancer().map(Host::connect_to).filter(|host| !demand.excuses(host));

@@ -103,7 +103,7 @@ impl Api<'_> {
     pub fn boot_of(&self, lead: &Host, node: &str) -> Answer<Option<String>> {
         let script = format!(
             "$client get node -o 'jsonpath={{.status.nodeInfo.bootID}}' -- {}",
-            quote(&node.to_ascii_lowercase())
+            quote(node)
         );
         Ok(identifier(self.ask(lead, &script)?.trim()))
     }

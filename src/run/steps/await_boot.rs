@@ -19,11 +19,10 @@ impl Work for AwaitBoot {
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
         let (access, lead, timeout) = (run.access()?, nodes::lead(step)?, run.timeout());
-        let api = run.api(&access, &step.view.inside);
+        let (api, node_of) = (run.api(&access, &step.view.inside), on_hosts::node_namer(run));
         let wait = |host: &Host, target: &Target| {
             let reports = || {
-                let reported =
-                    api.boot_of(lead, host.internal_name()).map_err(|why| why.to_string())?;
+                let reported = api.boot_of(lead, &node_of(host)).map_err(|why| why.to_string())?;
                 if reported != Some(api.remote.boot_of(target)?) {
                     return Err("its node's last report is from before the reboot".to_owned());
                 }

@@ -22,6 +22,7 @@ impl Work for AwaitHealth<'_> {
             down: Some(&self.0.excused),
             only_nodes: Some(&nodes),
             accepts_any_version: !self.0.demands_version,
+            is_balancer_to_come: self.0.is_balancer_to_come,
         };
         healthy_reading(run, &mut Watch::of(run, &access, &step.view.inside), &demand).map(drop)
     }

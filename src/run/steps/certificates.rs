@@ -47,9 +47,9 @@ impl Work for RenewKubelets {
         let requests = on_hosts::each(run, "Asking the kubelets", &hosts, ask, not_renewed)?;
 
         // In turn, since sshd allows one connection only a few sessions.
-        let mut certificates = HashMap::new();
+        let (mut certificates, node_of) = (HashMap::new(), on_hosts::node_namer(run));
         for (host, request) in hosts.iter().zip(requests) {
-            let node = host.internal_name().to_ascii_lowercase();
+            let node = node_of(host);
             let variables = [("REQUEST", request.as_str()), ("REQUESTER", &node)];
             let script = scripter(lead, self.0.kubelet_sign, &variables);
             let certificate = remote

@@ -1,4 +1,4 @@
-//! Moves one etcd member to another version.
+//! Moves etcd members to another version.
 
 use anyhow::Result;
 
@@ -10,7 +10,19 @@ use crate::report::Finding;
 use crate::run::Run;
 use crate::variants::Maintenance;
 
+pub(super) struct FetchEtcd(pub Maintenance, pub Version);
 pub(super) struct ReplaceEtcd(pub Maintenance, pub Version);
+
+impl Work for FetchEtcd {
+    fn title(&self, _step: &Step, hosts: &str) -> String {
+        format!("Download etcd {} to {hosts}", self.1)
+    }
+
+    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+        let fix = "if the images come from a mirror, add that one; then run the same command again";
+        on_members(run, step, "Downloading etcd", self.0.fetch_etcd, self.1, fix)
+    }
+}
 
 impl Work for ReplaceEtcd {
     fn title(&self, _step: &Step, hosts: &str) -> String {
@@ -18,17 +30,26 @@ impl Work for ReplaceEtcd {
     }
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
-        let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
-        let version = self.1.to_string();
-        let replace = |master: &Host, target: &Target| {
-            let script = scripter(master, self.0.replace_etcd, &[("ETCD_VERSION", &version)]);
-            remote.output_of(target, &script, deadline)
-        };
-        let explain = |why| {
-            Finding::error("etcd-version", format!("etcd did not reach {version}: {why}")).fix(
-                "if the images come from a mirror, add that one; then run the same command again",
-            )
-        };
-        on_hosts::each(run, "Replacing etcd", &step.targets(), replace, explain).map(drop)
+        let fix = "mend that, and run the same command again";
+        on_members(run, step, "Replacing etcd", self.0.replace_etcd, self.1, fix)
     }
+}
+
+fn on_members(
+    run: &Run,
+    step: &Step,
+    doing: &str,
+    script: &str,
+    version: Version,
+    fix: &str,
+) -> Result<()> {
+    let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
+    let version = version.to_string();
+    let work = |master: &Host, target: &Target| {
+        remote.output_of(target, &scripter(master, script, &[("ETCD_VERSION", &version)]), deadline)
+    };
+    let explain = |why| {
+        Finding::error("etcd-version", format!("etcd did not reach {version}: {why}")).fix(fix)
+    };
+    on_hosts::each(run, doing, &step.targets(), work, explain).map(drop)
 }

@@ -54,6 +54,7 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
         Action::Command(command) => Box::new(command::RunCommand(command)),
         Action::Reboot(reboot) => Box::new(reboot::RebootHosts(reboot)),
         Action::AwaitBoot => Box::new(await_boot::AwaitBoot),
+        Action::FetchEtcd(scripts, version) => Box::new(etcd::FetchEtcd(*scripts, *version)),
         Action::ReplaceEtcd(scripts, version) => Box::new(etcd::ReplaceEtcd(*scripts, *version)),
         Action::RenewMaster(scripts) => Box::new(certificates::RenewMaster(*scripts)),
         Action::RenewKubelets(scripts) => Box::new(certificates::RenewKubelets(*scripts)),

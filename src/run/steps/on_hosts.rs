@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::config::{Host, names};
-use crate::observed::address_of;
+use crate::observed::{address_of, usable_facts};
 use crate::remote::{Target, in_bash};
 use crate::report::{Finding, Source, merge_hosts};
 use crate::run::Run;
@@ -41,12 +41,23 @@ pub(super) fn each<T: Send>(
 pub(super) fn scripter<'r>(
     run: &'r Run,
 ) -> impl Fn(&Host, &str, &[(&str, &str)]) -> String + Sync + 'r {
-    let (survey, port) = (&run.survey, run.cluster.api_port());
+    let (survey, port, node_of) = (&run.survey, run.cluster.api_port(), node_namer(run));
     move |host, script, more| {
         let address = address_of(survey, host).map(|ip| ip.to_string()).unwrap_or_default();
         let api = format!("https://{}:{port}", names::in_url(&address));
-        let node = host.internal_name().to_ascii_lowercase();
+        let node = node_of(host);
         let own = [("NODE_NAME", &*node), ("NODE_IP", &*address), ("OWN_API", &*api)];
         in_bash(&[&own, more].concat(), script)
+    }
+}
+
+/// Names a host's node without the API, which may be down: by its own word, or else by the record.
+pub(super) fn node_namer<'r>(run: &'r Run) -> impl Fn(&Host) -> String + Sync + 'r {
+    let (survey, record, family) = (&run.survey, &run.memory.record, run.profile.family);
+    move |host| {
+        let facts = usable_facts(survey, host.connect_to()).ok();
+        let own_word = facts.and_then(|facts| facts.installed(family)?.node.as_deref());
+        let recorded = record.identity(host).and_then(|known| known.node.as_deref());
+        own_word.or(recorded).unwrap_or(host.internal_name()).to_ascii_lowercase()
     }
 }

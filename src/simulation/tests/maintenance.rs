@@ -72,6 +72,22 @@ fn it_stops_at_a_host_that_does_not_come_back_and_goes_on_from_there() {
 }
 
 #[test]
+fn a_host_that_is_named_reboots_whatever_an_unfinished_run_did() {
+    let operator = Operator::with_cluster("m1 w1 w2");
+    operator.world().machine_mut("w2").boot_fault = Some(BootFault::StaysOff);
+    operator.run("reboot").fails();
+    operator.run("reboot w1.sim.test").succeeds();
+    assert_eq!(boots(&operator, "m1 w1 w2"), [1, 2, 1]);
+}
+
+#[test]
+fn a_node_that_was_left_cordoned_is_given_back_even_if_it_needs_no_reboot() {
+    let operator = Operator::with_cluster("m1 w1");
+    operator.run("reboot w1.sim.test --run false").fails();
+    assert_eq!(operator.run("reboot --if-needed").succeeds().changes(), "uncordon w1");
+}
+
+#[test]
 fn killed_after_any_effect_a_second_run_reboots_each_host_once() {
     let whole = Operator::with_cluster(THREE_MASTERS).run("reboot --run patch").succeeds();
     for fuse in 1..whole.effects.len() {
@@ -136,6 +152,13 @@ fn a_renewal_goes_on_without_a_dead_master_and_says_so() {
 }
 
 #[test]
+fn a_broken_master_does_not_keep_the_others_from_their_renewal() {
+    let operator = Operator::with_cluster(THREE_MASTERS);
+    operator.world().machine_mut("m1").has_broken_api = true;
+    assert_eq!(operator.run("renew-certs").fails().changes(), "renew m2, renew m3, renew m1");
+}
+
+#[test]
 fn expired_certificates_are_renewed_with_no_api_whenever_the_run_is_killed() {
     for fuse in [None, Some(1), Some(2), Some(3), Some(4), Some(5)] {
         let operator = Operator::with_cluster(THREE_MASTERS);
@@ -151,7 +174,7 @@ fn expired_certificates_are_renewed_with_no_api_whenever_the_run_is_killed() {
         if fuse.is_none() {
             assert_eq!(
                 first.succeeds().changes(),
-                "certify m1, certify w1, renew m1, renew m2, renew m3"
+                "certify m1, renew m1, renew m2, renew m3, certify w1"
             );
         } else {
             first.fails();
@@ -189,4 +212,14 @@ fn every_member_runs_a_late_3_5_before_any_goes_to_3_6() {
     ] {
         assert_eq!(only(&with_etcd(versions, setting).run(&command).succeeds(), "etcd"), "");
     }
+}
+
+#[test]
+fn a_new_master_brings_3_6_only_to_members_that_run_a_late_3_5() {
+    let operator = Operator::with_cluster("m1 w1");
+    operator.run(&format!("upgrade --to {NEW}")).succeeds();
+    operator.world().machine_mut("m1").etcd_version = Some("3.5.21".into());
+    assert_eq!(only(&operator.run("scaleup w2.sim.test").succeeds(), "etcd"), "");
+    let grown = operator.run("scaleup --master m[2:3].sim.test --lb lb.sim.test").succeeds();
+    assert!(grown.changes().starts_with("snapshot m1, etcd m1, "), "{grown:?}");
 }

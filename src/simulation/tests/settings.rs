@@ -22,6 +22,20 @@ fn assert_settled(operator: &Operator) {
 }
 
 #[test]
+fn a_setting_may_arrive_with_a_new_balancer_or_a_rebuilt_one() {
+    let operator = installed("m1 w1");
+    operator.write(operator.file, &super::config("lb m1 m2 m3 w1"));
+    add(&operator, AUDIT);
+    operator.run("apply").succeeds();
+    assert_settled(&operator);
+
+    operator.world().reimage("lb");
+    operator.edit("policy.yml", "other.yml");
+    operator.run("apply").succeeds();
+    assert_settled(&operator);
+}
+
+#[test]
 fn an_edit_restarts_only_what_it_concerns_masters_first_and_a_removal_takes_it_away() {
     let operator = installed("lb m1 m2 m3 w1");
     assert_settled(&operator);

@@ -22,7 +22,8 @@ if $MASTER; then
   if ! grep -qxF "kubernetesVersion: $VERSION" <<<"$config" || applied upgrade "applying $VERSION"; then
     mark upgrade "applying $VERSION"
     upgrade=(apply --yes "$VERSION")
-    has_room_for_a_job || upgrade+=(--ignore-preflight-errors CreateJob)
+    # Beside "all", kubeadm refuses any other waiver.
+    if ! grep -qiF '"all"' "$TMP/kubeadm.yml" && ! has_room_for_a_job; then upgrade+=(--ignore-preflight-errors CreateJob); fi
   fi
 fi
 

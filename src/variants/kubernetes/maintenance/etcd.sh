@@ -1,16 +1,8 @@
 # shellcheck shell=bash
 # Moves this master's etcd to ETCD_VERSION. If it does not come up, the old one is put back.
-TAG=$ETCD_VERSION-0
 manifest=$(manifest_of etcd)
-old_image=$(image_in "$manifest")
-image=${old_image%:*}:$TAG
-[[ $image != "$old_image" ]] || exit 0
-
-# ctr lacks the credentials in containerd's config, so kubeadm is the fallback.
-if ! proxied timeout 600 ctr -n k8s.io images pull --hosts-dir /etc/containerd/certs.d "$image" >/dev/null 2>&1; then
-  recorded_config | sed -e '/^  local:/,/^[^ ]/{/^    imageTag:/d}' -e "/^  local:/a\\    imageTag: $TAG" >"$TMP/kubeadm.yml"
-  logged kubeadm config images pull --config "$TMP/kubeadm.yml" || die "$image cannot be pulled, so etcd is as it was"
-fi
+image=$(etcd_image "$ETCD_VERSION")
+[[ $image != "$(image_in "$manifest")" ]] || exit 0
 
 restart_with() { # MANIFEST
   local old

@@ -8,6 +8,12 @@ require_authority() { # PATH, without .crt
     die "the authority $1.crt has itself expired, and neither kubeadm nor ooinstall replaces one"
 }
 
+etcd_image() { # VERSION; from where the present one came
+  local present
+  present=$(image_in "$(manifest_of etcd)")
+  echo "${present%:*}:$1-0"
+}
+
 is_running() { ctr -n k8s.io tasks ls | grep -E "^$1 .*RUNNING" >/dev/null; } # CONTAINER
 
 # As the kubelet would: it has 30 s to finish its requests, or to hand over etcd's lead.

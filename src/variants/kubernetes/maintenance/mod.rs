@@ -3,7 +3,7 @@
 
 use super::releases;
 use crate::config::{Cluster, Value, Version};
-use crate::variants::Maintenance;
+use crate::variants::{Maintenance, Operation};
 
 macro_rules! script {
     ($file:literal) => {
@@ -26,6 +26,7 @@ pub(super) const SCRIPTS: Maintenance = Maintenance {
     kubelet_sign: script!("kubelet-sign.sh"),
     kubelet_install: script!("kubelet-install.sh"),
     reboot_master: script!("reboot.sh"),
+    fetch_etcd: script!("etcd-fetch.sh"),
     replace_etcd: script!("etcd.sh"),
     reaches_etcd_3_6,
 };
@@ -39,7 +40,7 @@ fn renewal_settings(cluster: &Cluster) -> String {
     ["certificateValidityPeriod", "encryptionAlgorithm"].into_iter().filter_map(line).collect()
 }
 
-fn reaches_etcd_3_6(cluster: &Cluster, is_upgrading: bool) -> bool {
+fn reaches_etcd_3_6(cluster: &Cluster, operations: &[Operation]) -> bool {
     let tag = variable(cluster, "kubeadm_cluster_config", &["etcd", "local", "imageTag"]);
     if let Some(named) = tag.and_then(|tag| Version::parse(tag.as_str()?)) {
         return named.release() >= (3, 6);
@@ -48,7 +49,9 @@ fn reaches_etcd_3_6(cluster: &Cluster, is_upgrading: bool) -> bool {
         let setting = variable(cluster, "kubeadm_upgrade_config", &[phase, "etcdUpgrade"]);
         setting.and_then(Value::as_bool) == Some(false)
     });
-    is_upgrading && !keeps_etcd && releases::release(cluster) >= (1, 34)
+    let kubeadm_chooses = operations.contains(&Operation::AddMaster)
+        || operations.contains(&Operation::Upgrade) && !keeps_etcd;
+    kubeadm_chooses && releases::release(cluster) >= (1, 34)
 }
 
 fn variable<'a>(cluster: &'a Cluster, name: &str, path: &[&str]) -> Option<&'a Value> {
