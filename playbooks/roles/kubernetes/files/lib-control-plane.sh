@@ -32,6 +32,18 @@ containers_of() { # NAME
   ctr -n k8s.io containers ls -q "labels.\"io.kubernetes.pod.name\"==$1-$NODE_NAME,labels.\"io.kubernetes.container.name\"==$1"
 }
 
+is_running() { ctr -n k8s.io tasks ls | grep -E "^$1 .*RUNNING" >/dev/null; } # CONTAINER
+
+# As the kubelet would: it has 30 s to finish its requests, or to hand over etcd's lead.
+stop_containers() { # NAME
+  local id deadline=$((SECONDS + 30))
+  for id in $(containers_of "$1"); do
+    ctr -n k8s.io tasks kill --signal SIGTERM "$id" 2>/dev/null || continue
+    while is_running "$id" && ((SECONDS < deadline)); do sleep 0.3; done
+    if is_running "$id"; then ctr -n k8s.io tasks kill --signal SIGKILL "$id" || true; fi
+  done
+}
+
 answers() { # NAME
   local port etcd=/etc/kubernetes/pki/etcd
   case $1 in

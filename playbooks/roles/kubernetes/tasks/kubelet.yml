@@ -3,7 +3,10 @@
   ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
   vars:
     script: kubelet.sh
-    libraries: [lib-kubelet.sh]
-    inputs: "{{ kube_kubelet_inputs | combine({'ETCD_DATA': kube_cluster.etcd.local.dataDir | default('/var/lib/etcd')}) }}"
+    libraries: [lib-kubelet.sh, lib-control-plane.sh]
+    inputs: "{{ kube_kubelet_inputs | combine(kube_master_inputs) }}"
+    kube_master_inputs:
+      ETCD_DATA: "{{ kube_cluster.etcd.local.dataDir | default('/var/lib/etcd') }}"
+      MASTER_COUNT: "{{ groups.masters | length }}"
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"

@@ -14,18 +14,6 @@ etcd_image() { # VERSION; from where the present one came
   echo "${present%:*}:$1-0"
 }
 
-is_running() { ctr -n k8s.io tasks ls | grep -E "^$1 .*RUNNING" >/dev/null; } # CONTAINER
-
-# As the kubelet would: it has 30 s to finish its requests, or to hand over etcd's lead.
-stop_containers() { # NAME
-  local id deadline=$((SECONDS + 30))
-  for id in $(containers_of "$1"); do
-    ctr -n k8s.io tasks kill --signal SIGTERM "$id" 2>/dev/null || continue
-    while is_running "$id" && ((SECONDS < deadline)); do sleep 0.3; done
-    if is_running "$id"; then ctr -n k8s.io tasks kill --signal SIGKILL "$id" || true; fi
-  done
-}
-
 # The API server goes first, so that no request under way loses its etcd. Starting the kubelet undoes it.
 stop_serving() {
   systemctl stop kubelet.service
