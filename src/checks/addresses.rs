@@ -30,11 +30,7 @@ pub(super) const CHECKS: &[Check] = &[
 impl Subject<'_> {
     /// The subnet of its advertised address.
     pub(super) fn subnet(&self) -> Option<IpNet> {
-        self.interface()?
-            .addresses
-            .iter()
-            .find(|own| Some(own.addr()) == self.address)
-            .map(IpNet::trunc)
+        self.facts.subnet_of(self.address?)
     }
 
     fn choices(&self) -> Vec<String> {

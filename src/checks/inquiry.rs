@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Site, Subject};
+use super::{Site, Subject, virtual_ip};
 use crate::config::{Cluster, Host, Role, settings};
 use crate::observed::{Call, Download, Facts, Questions, Socket};
 use crate::variants::{Callers, Port};
@@ -21,6 +21,7 @@ impl<'a> Site<'a> {
             let mut questions =
                 if subject.is_joining { self.about(subject) } else { Questions::default() };
             questions.calls = calls;
+            questions.virtual_ip = virtual_ip::questions(self, subject);
             if let Some(environment) = &proxy {
                 let download = |url| Download {
                     url,
@@ -44,7 +45,7 @@ impl<'a> Site<'a> {
         Questions {
             folders: needs.disk.iter().map(|need| need.value.0).collect(),
             modules: needs.kernel_modules.to_vec(),
-            programs: needs.programs_elsewhere.to_vec(),
+            programs: needs.programs(),
             leftovers: needs.leftovers.iter().map(|need| need.value).collect(),
             runtime: needs.runtime.map(|need| need.value.0),
             names: subject.name.iter().chain(api_name).cloned().collect(),

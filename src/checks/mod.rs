@@ -18,6 +18,7 @@ mod system;
 mod table;
 #[cfg(test)]
 mod tests;
+mod virtual_ip;
 
 use crate::observed::FailureKind;
 use crate::report::{Finding, Severity, excerpt, merge_hosts, suggest};
@@ -28,12 +29,13 @@ pub(crate) use network::tunnel_obstacle;
 pub(crate) use site::Site;
 use site::Subject;
 
-const AREAS: [(&str, &[Check]); 9] = [
+const AREAS: [(&str, &[Check]); 10] = [
     ("Access", access::CHECKS),
     ("Identity", identity::CHECKS),
     ("Addresses", addresses::CHECKS),
     ("Between hosts", network::CHECKS),
     ("Between hosts", firewall::CHECKS),
+    ("Virtual address", virtual_ip::CHECKS),
     ("Clock", clock::CHECKS),
     ("Capacity", capacity::CHECKS),
     ("System", system::CHECKS),
@@ -41,7 +43,8 @@ const AREAS: [(&str, &[Check]); 9] = [
 ];
 
 /// These guard against harm, so `--skip-check all` does not cover them.
-const GUARDS: [&str; 7] = [
+const GUARDS: [&str; 8] = [
+    "virtual-ip-in-use",
     "haproxy-in-use",
     "containerd-config",
     "outside-config",

@@ -56,8 +56,8 @@ fn distribution(_: &Site, subject: &Subject) -> Judgement {
     if need.value.iter().any(|wanted| is_one_of(system, wanted)) {
         return FINE;
     }
-    let (programs, supported) = (subject.needs.programs_elsewhere, list(need.value));
-    let absent = lacking(programs, |name| subject.inspection.programs.get(name).copied())?;
+    let (programs, supported) = (subject.needs.programs(), list(need.value));
+    let absent = lacking(&programs, |name| subject.inspection.programs.get(name).copied())?;
     when(programs.is_empty() || !absent.is_empty(), || {
         let otherwise = if absent.is_empty() {
             String::new()

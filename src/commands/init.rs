@@ -34,6 +34,9 @@ pub(super) struct Args {
     /// Nodes; repeatable
     #[arg(long, value_name = "HOSTS")]
     node: Vec<String>,
+    /// An address for the API that moves between the masters
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "lb")]
+    virtual_ip: Option<String>,
     /// The load balancer in front of the masters
     #[arg(long, value_name = "HOST")]
     lb: Option<String>,
@@ -105,6 +108,7 @@ impl Args {
             ("probe", self.probe.then(|| "yes".into())),
             ("interface", self.interface.clone()),
             ("master", list(&self.master)),
+            ("virtual-ip", self.virtual_ip.clone()),
             ("lb", self.lb.clone()),
             // The question is whether to install HAProxy.
             ("lb-preconfigured", self.lb_preconfigured.then(|| "no".into())),

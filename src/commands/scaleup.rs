@@ -32,7 +32,7 @@ pub(super) struct Args {
     /// Give them this role too, which the config declares; may be repeated
     #[arg(long, value_name = "ROLE", requires = "hosts")]
     role: Vec<String>,
-    /// Also add a load balancer, as more than one master needs
+    /// Also add a load balancer in front of the masters
     #[arg(long, value_name = "HOST")]
     lb: Option<String>,
     /// That balancer exists already, and is never contacted

@@ -95,16 +95,19 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
 
     let Verdict { problems, untested } = &verdict;
     let (record, addons) = (&run.memory.record, plan::addon_standings(&roster, &run.profile));
+    let holders: Vec<&str> =
+        roster.virtual_ip_holders().into_iter().map(Host::connect_to).collect();
     if args.format == OutputFormat::Json {
         let as_json = |findings| app.ui.findings_as_json(findings, &Source::default());
         app.ui.out_json(&json!({
             "healthy": problems.is_empty(), "hosts": rows, "problems": problems, "untested": untested,
             "drift": as_json(&drift), "name": record.name, "endpoints": endpoints(&run),
             "last_change": record.last_change, "record": as_json(&about_record), "addons": addons,
+            "virtual_ip": cluster.virtual_ip().map(|address| json!({"address": address, "holders": holders})),
         }))?;
     } else {
         app.ui.out(&app.ui.clean(&(render(&roster, &rows) + &render_addons(&addons))))?;
-        app.ui.say(&format!("\n{}\n", overview(&run)));
+        app.ui.say(&format!("\n{}\n", overview(&run, &holders)));
         app.ui.findings(
             &[verdict.findings(), merge_hosts(drift), about_record].concat(),
             &Source::default(),
@@ -204,7 +207,7 @@ fn endpoints(run: &Run) -> Vec<String> {
     running.into_iter().map(str::to_owned).collect()
 }
 
-fn overview(run: &Run) -> String {
+fn overview(run: &Run, holders: &[&str]) -> String {
     let record = &run.memory.record;
     let subject =
         record.name.as_ref().map_or("The API".into(), |name| format!("The API of {name}"));
@@ -213,7 +216,24 @@ fn overview(run: &Run) -> String {
         .as_ref()
         .map(|change| format!("\n{}.", change.describe()))
         .unwrap_or_default();
-    format!("{subject} is at {}{last_change}", list(endpoints(run)))
+    let endpoints = endpoints(run);
+    let is_local =
+        run.cluster.has_local_balancers() && endpoints == run.cluster.api_url().as_slice();
+    let place = if is_local {
+        "on each master, and behind each host's local balancer.".to_owned()
+    } else {
+        format!("at {}", list(endpoints))
+    };
+    let virtual_ip = match (run.cluster.virtual_ip(), holders) {
+        (None, _) => String::new(),
+        (Some(address), []) => {
+            format!("\nNo master is seen to hold the virtual address {address}.")
+        }
+        (Some(address), _) => {
+            format!("\nThe virtual address {address} is held by {}.", list(holders))
+        }
+    };
+    format!("{subject} is {place}{virtual_ip}{last_change}")
 }
 
 fn render(roster: &Roster, rows: &[HostStatus]) -> String {

@@ -1,6 +1,7 @@
 //! A config made whole: ranges expanded, and the variant's rules at hand.
 
 use std::collections::{BTreeMap, HashMap};
+use std::net::IpAddr;
 
 use ipnet::IpNet;
 
@@ -17,6 +18,8 @@ pub struct Cluster {
     config: Config,
     rules: Rules,
     topology: Topology,
+    /// Decided by the whole config, and kept by the clusters that a plan passes through.
+    has_local_balancers: bool,
 }
 
 impl Cluster {
@@ -43,14 +46,18 @@ impl Cluster {
                 .or_else(|| levels(&config, host).find_map(|vars| vars.get(spelling?))?.as_bool());
         }
         let topology = Topology::of(&hosts, &rules);
-        Self { config: Config { hosts, ..config }, rules, topology }
+        let config = Config { hosts, ..config };
+        let mut cluster = Self { config, rules, topology, has_local_balancers: false };
+        cluster.has_local_balancers = Endpoint::calls_for_local_balancers(&cluster);
+        cluster
     }
 
     /// The same cluster with other hosts.
     pub(crate) fn with_hosts(&self, change: impl FnOnce(&mut Vec<Host>)) -> Self {
         let mut config = self.config.clone();
         change(&mut config.hosts);
-        Self::new(config, self.rules.clone())
+        let has_local_balancers = self.has_local_balancers;
+        Self { has_local_balancers, ..Self::new(config, self.rules.clone()) }
     }
 
     /// The same cluster with only the hosts that pass `test`.
@@ -115,6 +122,17 @@ impl Cluster {
 
     pub(crate) fn endpoint(&self) -> Option<Endpoint<'_>> {
         Endpoint::of(self)
+    }
+
+    /// Whether each host reaches the masters through a balancer of its own.
+    pub(crate) fn has_local_balancers(&self) -> bool {
+        self.has_local_balancers
+    }
+
+    /// The address that moves between the masters, if the variant can keep one.
+    pub(crate) fn virtual_ip(&self) -> Option<IpAddr> {
+        self.rules.variable_for(settings::VIRTUAL_IP)?;
+        self.setting(settings::VIRTUAL_IP)?.as_str()?.parse().ok()
     }
 
     /// The balancer, if the playbooks install it.

@@ -7,7 +7,7 @@ use super::{Cluster, Fact, Host, Value, names, settings};
 pub(crate) struct Endpoint<'a> {
     cluster: &'a Cluster,
     pub front: Front,
-    /// The machine that answers there.
+    /// The balancer, or else the master that a kubeconfig names if there is no virtual address.
     pub machine: &'a Host,
 }
 
@@ -15,6 +15,8 @@ pub(crate) struct Endpoint<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Front {
     FirstMaster,
+    /// A balancer on each host's loopback.
+    Local,
     /// A balancer that the playbooks install.
     Managed,
     /// A balancer of the user's, which is never contacted.
@@ -27,13 +29,44 @@ impl<'a> Endpoint<'a> {
         let (front, machine) = match cluster.balancer() {
             Some(balancer) if balancer.is_managed() => (Front::Managed, balancer),
             Some(balancer) => (Front::External, balancer),
+            None if cluster.has_local_balancers() => (Front::Local, cluster.masters().next()?),
             None => (Front::FirstMaster, cluster.masters().next()?),
         };
         Some(Self { cluster, front, machine })
     }
 
-    pub fn is_balanced(self) -> bool {
-        self.front != Front::FirstMaster
+    /// Several masters get them, unless the config names another way to reach them all.
+    pub(super) fn calls_for_local_balancers(cluster: &Cluster) -> bool {
+        cluster.rules().local_balancer_port.is_some()
+            && cluster.topology().masters > 1
+            && Endpoint::of(cluster)
+                .is_some_and(|usual| !usual.has_balancer_host() && usual.own_host().is_none())
+    }
+
+    pub fn has_balancer_host(self) -> bool {
+        matches!(self.front, Front::Managed | Front::External)
+    }
+
+    /// The virtual address, if that is the one for users. Beside a balancer it serves only those
+    /// who still name it.
+    pub fn virtual_ip(self) -> Option<&'a str> {
+        if self.cluster.virtual_ip().is_none() || self.has_balancer_host() {
+            return None;
+        }
+        self.cluster.setting(settings::VIRTUAL_IP)?.as_str()
+    }
+
+    /// Whether a user's kubeconfig can name only one of the masters.
+    pub fn has_no_shared_address(self) -> bool {
+        !self.has_balancer_host()
+            && self.virtual_ip().is_none()
+            && self.own_host().is_none()
+            && self.cluster.setting(settings::PUBLIC_CLUSTER_NAME).is_none()
+    }
+
+    /// The same, for users who are to reach this master.
+    pub fn at(self, master: &'a Host) -> Self {
+        Self { machine: master, ..self }
     }
 
     /// The name or address that nodes use; `None` if only Ansible can read the user's own. An
@@ -42,6 +75,7 @@ impl<'a> Endpoint<'a> {
     pub fn host(self) -> Option<&'a str> {
         match self.own_host() {
             Some(own) => own.as_str(),
+            None if self.front == Front::Local => Some("127.0.0.1"),
             None if self.front == Front::External => Some(self.machine.internal_name()),
             None => Some(self.address()),
         }
@@ -64,7 +98,11 @@ impl<'a> Endpoint<'a> {
     }
 
     pub fn url(self) -> Option<String> {
-        Some(self.url_at(self.host()?))
+        let port = match (self.front, self.cluster.rules().local_balancer_port) {
+            (Front::Local, Some(port)) => port,
+            _ => self.cluster.api_port(),
+        };
+        Some(url(self.host()?, port))
     }
 
     /// The name or address for the kubeconfig of a user outside the cluster.
@@ -74,21 +112,23 @@ impl<'a> Endpoint<'a> {
         // Without a balancer in the config, the user's own name stands for one that it does not
         // list.
         let unlisted =
-            if self.is_balanced() { None } else { self.own_host().and_then(Value::as_str) };
+            if self.has_balancer_host() { None } else { self.own_host().and_then(Value::as_str) };
         // `connect_to` serves unless it is only an alias, for SSH or for this machine.
         let connect_to = self.machine.connect_to();
         let is_direct =
             connect_to.contains(['.', ':']) && self.cluster.ssh_address_of(self.machine).is_none();
+        let inner = if self.front == Front::Local { None } else { self.host() };
         stated
+            .or(self.virtual_ip())
             .or(unlisted)
             .or(public)
             .or(is_direct.then_some(connect_to))
-            .or(self.host())
+            .or(inner)
             .unwrap_or(self.address())
     }
 
     pub fn public_url(self) -> String {
-        self.url_at(self.public_host())
+        url(self.public_host(), self.cluster.api_port())
     }
 
     /// Every name of the machine that a client may use, for the API's certificate.
@@ -104,10 +144,10 @@ impl<'a> Endpoint<'a> {
         self.cluster.rules().variable_for("api_host")?;
         self.cluster.setting("api_host")
     }
+}
 
-    fn url_at(self, host: &str) -> String {
-        format!("https://{}:{}", names::in_url(host), self.cluster.api_port())
-    }
+fn url(host: &str, port: u16) -> String {
+    format!("https://{}:{port}", names::in_url(host))
 }
 
 #[cfg(test)]
@@ -122,7 +162,8 @@ mod tests {
         let text =
             format!("{{version: v2, deployment: {{hosts: [{master}, {balancer}], {variables}}}}}");
         let mut rules = Rules::new("1");
-        rules.variables = vec![("api_host", "api_endpoint")];
+        rules.variables = vec![("api_host", "api_endpoint"), ("virtual_ip", "vip")];
+        rules.local_balancer_port = Some(7443);
         let cluster = Cluster::new(ConfigFile::from_text(Path::new("c.yml"), text).config, rules);
         let endpoint = cluster.endpoint().unwrap();
         [endpoint.url().unwrap_or_default(), endpoint.public_url()]
@@ -134,7 +175,13 @@ mod tests {
         let ours = "{connect_to: lb.example.com, ip: 192.0.2.9, roles: master_lb}";
         let theirs =
             "{connect_to: lb.example.com, ip: 192.0.2.9, roles: master_lb, preconfigured: true}";
+        let more = "{connect_to: m2, roles: master}, {connect_to: m3, roles: master}";
         for (variables, balancer, expected) in [
+            ("", more, ["127.0.0.1:7443", "m1.example.com"]),
+            ("vip: 192.0.2.8", more, ["127.0.0.1:7443", "192.0.2.8"]),
+            ("vip: 192.0.2.8", "", ["192.0.2.1", "192.0.2.8"]),
+            ("vip: 192.0.2.8", ours, ["192.0.2.9", "lb.example.com"]),
+            ("api_endpoint: api.example.com", more, ["api.example.com", "api.example.com"]),
             ("", "", ["192.0.2.1", "m1.example.com"]),
             ("", ours, ["192.0.2.9", "lb.example.com"]),
             ("", theirs, ["lb.example.com", "lb.example.com"]),

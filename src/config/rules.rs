@@ -50,6 +50,8 @@ pub struct Rules {
     pub(crate) service_cidr: Option<IpNet>,
     /// The settings of the pod network that `Operation::Route` applies, as a host reports them.
     pub(crate) network_tuning: Option<String>,
+    /// Set if the playbooks can give each host a balancer of its own: its port on loopback.
+    pub(crate) local_balancer_port: Option<u16>,
 }
 
 impl Rules {
@@ -77,6 +79,7 @@ impl Rules {
             pod_cidr: None,
             service_cidr: None,
             network_tuning: None,
+            local_balancer_port: None,
         }
     }
 

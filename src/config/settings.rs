@@ -22,6 +22,8 @@ pub(crate) const PROXY_EXCLUDE: &str = "proxy_exclude_hosts";
 pub(crate) const SUBDOMAIN: &str = "master_routingconfig_subdomain";
 pub(crate) const CLUSTER_NAME: &str = "openshift_master_cluster_hostname";
 pub(crate) const PUBLIC_CLUSTER_NAME: &str = "openshift_master_cluster_public_hostname";
+/// No key of its own: it stands for the variant's variable.
+pub(crate) const VIRTUAL_IP: &str = "virtual_ip";
 
 pub(crate) const ALL: [KnownKey; 9] = [
     KnownKey {

@@ -1,5 +1,7 @@
 //! Each host's part in the cluster, for people, scripts and the user's templates.
 
+use std::net::IpAddr;
+
 use anyhow::Result;
 use indexmap::IndexMap;
 use minijinja::context;
@@ -21,6 +23,8 @@ pub(crate) struct Summary<'a> {
     hosts: Vec<HostSummary<'a>>,
     totals: Totals,
     failures_survived: usize,
+    local_balancers: bool,
+    virtual_ip: Option<IpAddr>,
 }
 
 #[derive(Serialize)]
@@ -76,6 +80,8 @@ impl<'a> Summary<'a> {
             hosts,
             totals,
             failures_survived: topology.failures_survived(),
+            local_balancers: cluster.has_local_balancers(),
+            virtual_ip: cluster.virtual_ip(),
         }
     }
 }
@@ -137,7 +143,9 @@ pub(crate) fn render(cluster: &Cluster) -> Result<String> {
     let rows = rows(cluster);
     let name_width = rows.iter().map(|row| row.names[0].len()).max().unwrap_or(0).min(WIDEST_NAME);
     let has_single_haproxy = cluster.balancer().is_some_and(Host::is_managed);
-    let context = context! { rows => Serde(rows), name_width, has_single_haproxy, ..minijinja::Value::from(Serde(summary)) };
+    let unlisted_front = cluster.endpoint().filter(|endpoint| !endpoint.has_balancer_host());
+    let own_api_host = unlisted_front.and_then(|endpoint| endpoint.own_host()?.as_str());
+    let context = context! { rows => Serde(rows), name_width, has_single_haproxy, own_api_host, ..minijinja::Value::from(Serde(summary)) };
     Template::built_in("summary", include_str!("../../templates/summary.txt.j2")).render(context)
 }
 

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Applied, Mark, Reach, SettingsScope, Stage};
+use super::{Applied, LocalBalancer, Mark, Reach, SettingsScope, Stage, VirtualIp};
 use crate::config::{Host, Version};
 use crate::report::Finding;
 use crate::variants::Firewall;
@@ -157,6 +157,10 @@ pub(crate) struct Product {
     /// The masters that a balancer sends to, without their ports.
     #[serde(skip)]
     pub backends: BTreeSet<String>,
+    #[serde(skip)]
+    pub local_balancer: Option<LocalBalancer>,
+    #[serde(skip)]
+    pub virtual_ip: Option<VirtualIp>,
 }
 
 impl Facts {
@@ -227,6 +231,19 @@ impl Facts {
             .find(|interface| interface.addresses.iter().any(|own| own.addr() == address))
     }
 
+    /// The subnet of one of its addresses.
+    pub fn subnet_of(&self, address: IpAddr) -> Option<IpNet> {
+        let mut own = self.interface_with(address)?.addresses.iter();
+        own.find(|own| own.addr() == address).map(IpNet::trunc)
+    }
+
+    /// Whether `other` is an address for a machine on the subnet of the host's `own`.
+    pub fn could_also_have(&self, own: IpAddr, other: IpAddr) -> bool {
+        self.subnet_of(own).is_some_and(|subnet| {
+            subnet.contains(&other) && ![subnet.network(), subnet.broadcast()].contains(&other)
+        })
+    }
+
     /// The interfaces that the cluster could use, each with the address that it would use. Those of
     /// container runtimes and pod networks are left out.
     pub fn candidates(&self) -> impl Iterator<Item = (&Interface, IpAddr)> {
@@ -287,7 +304,19 @@ impl Product {
             "member_name" => self.member_name = text,
             "member_url" => self.member_url = text,
             "backend" => self.backends.extend(host_in(value).map(str::to_owned)),
-            _ => {}
+            "local_balancer" => {
+                self.local_balancer.get_or_insert_default().serves = value == "serves"
+            }
+            "local_backend" => {
+                let balancer = self.local_balancer.get_or_insert_default();
+                balancer.backends.extend(host_in(value).map(str::to_owned));
+            }
+            "virtual_ip" => self.virtual_ip = value.parse().ok().map(VirtualIp::at),
+            _ => {
+                if let Some(virtual_ip) = &mut self.virtual_ip {
+                    virtual_ip.set(field, value);
+                }
+            }
         }
     }
 }

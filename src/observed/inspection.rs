@@ -30,6 +30,37 @@ pub(crate) struct Questions {
     /// Held open until every host has made its calls.
     pub listen: Vec<Socket>,
     pub calls: Vec<Call>,
+    pub virtual_ip: Option<VirtualIpQuestions>,
+}
+
+/// For a master that is to share a virtual address.
+#[derive(Clone)]
+pub(crate) struct VirtualIpQuestions {
+    pub address: IpAddr,
+    pub own_address: IpAddr,
+    /// Where to ask who has the address; `None` if the cluster has it already.
+    pub interface: Option<String>,
+    pub calls: Vec<VrrpCall>,
+}
+
+/// A packet of VRRP's protocol to another master.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct VrrpCall {
+    /// The other's `connect_to`.
+    pub to: String,
+    pub address: IpAddr,
+    /// The caller's own address, or the virtual one.
+    pub source: IpAddr,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct VirtualIpTrial {
+    /// The hardware addresses that answer for it.
+    pub owners: Option<Vec<String>>,
+    /// It listened for the other masters' calls.
+    pub has_listened: bool,
+    /// Whether each was answered.
+    pub calls: Vec<(VrrpCall, Option<bool>)>,
 }
 
 #[derive(Clone)]
@@ -93,6 +124,8 @@ pub(crate) struct Inspection {
     pub free_sockets: Vec<Socket>,
     pub taken_sockets: Vec<Socket>,
     pub calls: Vec<(Call, Option<Outcome>)>,
+    #[serde(default)]
+    pub virtual_ip: VirtualIpTrial,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ mod addons;
 mod applied;
 mod facts;
 mod failure;
+mod front;
 mod inspection;
 mod live;
 mod mark;
@@ -16,8 +17,10 @@ pub(crate) use addons::{ADDON_FORMAT, AppliedAddon};
 pub(crate) use applied::{Applied, SettingsScope};
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
+pub(crate) use front::{LocalBalancer, VirtualIp};
 pub(crate) use inspection::{
     Call, Clock, Download, Haproxy, Inspection, Inspections, Outcome, Program, Questions, Socket,
+    VirtualIpQuestions, VirtualIpTrial, VrrpCall,
 };
 pub(crate) use live::{Answer, Budget, Live, Member, NoAnswer, Node, verdict};
 pub(crate) use mark::{Mark, Stage};

@@ -1,8 +1,9 @@
 //! What one host's own firewall must let in, given who else is in the cluster.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 
-use super::{Facts, Survey, address_of};
+use super::{Facts, Survey, address_of, host_in};
 use crate::config::{Cluster, Host, Role};
 use crate::variants::{Firewall, Peers, Requirements, Rule};
 
@@ -78,7 +79,22 @@ pub(crate) fn peers<'a>(
             balancer = Some(address);
         }
     }
-    Peers::new(masters, nodes, balancer, cluster.pod_cidr())
+    let peers = Peers::new(masters, nodes, balancer, cluster.pod_cidr());
+    match former_endpoint(cluster, survey) {
+        Some(former) => peers.with_former_balancer(former),
+        None => peers,
+    }
+}
+
+/// The machine that the cluster still reaches its API at, though the config names another.
+fn former_endpoint(cluster: &Cluster, survey: &Survey) -> Option<IpAddr> {
+    let wanted = cluster.api_url()?;
+    let products = survey.values().flatten().flat_map(|facts| facts.products.values());
+    let endpoints = products.filter_map(|product| product.endpoint.as_deref());
+    endpoints
+        .filter(|endpoint| *endpoint != wanted)
+        .filter_map(|endpoint| host_in(endpoint)?.parse().ok())
+        .find(|address: &IpAddr| !address.is_loopback())
 }
 
 /// Whether a host's firewall is to let anyone reach the API. On a host that serves already, who may

@@ -34,6 +34,8 @@ pub(super) struct Course<'a> {
     pub is_upkeep: bool,
     /// A later step moves the API to the config's balancer.
     pub is_balancer_to_come: bool,
+    /// The masters do not yet keep the config's virtual address, or still keep another.
+    pub is_virtual_ip_to_come: bool,
     /// etcd after the steps so far.
     pub seats: Vec<Seat>,
     steps: Vec<Step>,
@@ -86,6 +88,7 @@ impl<'a> Course<'a> {
             demands_version: true,
             is_upkeep: false,
             is_balancer_to_come: false,
+            is_virtual_ip_to_come: roster.needs_other_virtual_ip(),
             seats: roster.seats(),
             steps: Vec::new(),
             standings: hosts
@@ -110,9 +113,21 @@ impl<'a> Course<'a> {
             excused,
             demands_version,
             is_upkeep,
+            is_virtual_ip_to_come,
             ..
         } = self;
-        Plan { changes, settings, steps, holds, notes, excused, demands_version, is_upkeep, end }
+        Plan {
+            changes,
+            settings,
+            steps,
+            holds,
+            notes,
+            excused,
+            demands_version,
+            is_upkeep,
+            is_virtual_ip_to_come,
+            end,
+        }
     }
 
     pub fn is_inside(&self, host: &Host) -> bool {

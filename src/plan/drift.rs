@@ -1,6 +1,6 @@
 //! Where a running cluster differs from its config.
 
-use super::{NodeSettings, Roster, addons, running, settings};
+use super::{NodeSettings, Roster, addons, front, running, settings};
 use crate::config::Host;
 use crate::report::{Finding, Span, list};
 use crate::variants::{Access, Profile};
@@ -35,30 +35,7 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
         );
         drift.push(finding.fix("add them to the config, or run `ooinstall apply --prune`"));
     }
-    if roster.needs_endpoint_move() {
-        let (running, wanted) = (
-            list(running::endpoints(roster.survey, roster.family)),
-            cluster.api_url().unwrap_or_default(),
-        );
-        let finding = Finding::warning(
-            "endpoint",
-            format!("the cluster reaches its API at {running}, and the config says {wanted}"),
-        );
-        drift.push(finding.fix("if this config is the present one, `ooinstall apply` moves it"));
-    }
-    if let Some(balancer) = cluster.managed_balancer()
-        && roster.has_stale_balancer()
-    {
-        let message = format!(
-            "the balancer sends to {}, which are not the masters",
-            list(roster.backends().into_iter().flatten())
-        );
-        drift.push(
-            Finding::warning("stale-balancer", message)
-                .on(balancer.connect_to())
-                .fix("run `ooinstall apply`"),
-        );
-    }
+    drift.extend(front::drift(roster));
     if let Some(version) = &roster.record.upgrading_to {
         let finding = Finding::warning(
             "unfinished-upgrade",
@@ -126,28 +103,6 @@ pub(super) fn half_removed(host: &Host) -> Finding {
 }
 
 impl Roster<'_> {
-    /// Whether a master names another address for the API than the config does.
-    pub(super) fn needs_endpoint_move(&self) -> bool {
-        let Some(wanted) = self.cluster.api_url() else { return false };
-        running::endpoints(self.survey, self.family).iter().any(|endpoint| *endpoint != wanted)
-    }
-
-    /// Whether the balancer's list lacks a master that is in the cluster, or has one that is not.
-    pub(super) fn has_stale_balancer(&self) -> bool {
-        let Some(backends) = self.backends() else { return false };
-        if self.live.nodes.is_err() {
-            return false;
-        }
-        let masters = || self.cluster.masters().filter(|master| self.is_inside(master));
-        // A stray that is only a stale etcd member is no master to send to.
-        let is_expected = |master: &Host| !master.is_stray || self.node(master).is_some();
-        let is_listed = |master: &Host| {
-            self.addresses_of(master).iter().any(|address| backends.contains(address))
-        };
-        let lacks_one = masters().any(|master| is_expected(master) && !is_listed(master));
-        lacks_one || !self.backends_besides(masters()).is_empty()
-    }
-
     /// Whether a `remove` has taken the host's node or member away, and not yet its entry in the
     /// config.
     pub(super) fn is_half_removed(&self, host: &Host) -> bool {

@@ -93,6 +93,10 @@ pub(crate) fn install(
         }
         course.open_firewalls(course.openings(&hosts));
         course.play(Operation::Install, &hosts, None)?;
+        if cluster.virtual_ip().is_some() || course.is_virtual_ip_to_come {
+            course.play(Operation::PlaceVirtualIp, &Vec::from_iter(cluster.masters()), None)?;
+            course.is_virtual_ip_to_come = false;
+        }
         if !applies_settings {
             course.note_pending_settings();
         } else if !starts_with_them {

@@ -7,6 +7,7 @@ mod bench;
 mod change;
 mod course;
 mod drift;
+mod front;
 pub(crate) mod guards;
 pub(crate) mod health;
 mod install;
@@ -70,6 +71,8 @@ pub(crate) struct Plan {
     pub demands_version: bool,
     /// It brings no host closer to the config, as with a reboot.
     pub is_upkeep: bool,
+    /// The config's virtual address is left for `apply`, so verification does not look for it.
+    pub is_virtual_ip_to_come: bool,
     /// The cluster after the last step.
     pub end: Rc<View>,
 }
@@ -125,9 +128,20 @@ impl Plan {
     pub fn leaves_work(&self) -> bool {
         !self.holds.is_empty()
             || self.notes.iter().any(|note| {
-                [drift::NOT_APPLIED, settings::PENDING, addons::PENDING, addons::STRAY]
-                    .contains(&note.id)
+                [
+                    drift::NOT_APPLIED,
+                    front::VIRTUAL_IP_PENDING,
+                    settings::PENDING,
+                    addons::PENDING,
+                    addons::STRAY,
+                ]
+                .contains(&note.id)
             })
+    }
+
+    /// The notes that ask something of the user once the run is over.
+    pub fn reminders(&self) -> Vec<Finding> {
+        self.notes.iter().filter(|note| note.id == change::API_MOVES).cloned().collect()
     }
 
     /// The configured hosts that verification does not wait for.

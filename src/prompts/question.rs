@@ -28,6 +28,8 @@ pub(super) struct Question<'a> {
     pub then: Then,
     /// What the config says now.
     pub current: Option<String>,
+    /// The answer that leaves no trace in the config.
+    implied: Option<&'static str>,
     /// Whether the review lists the answer; the summary already shows some.
     pub is_listed: bool,
     /// The answer may leave errors elsewhere, for the review to show.
@@ -62,6 +64,8 @@ pub(super) enum Then {
     ListHosts,
     ShowSummary,
     Probe,
+    /// Of these questions, the one that the answer names.
+    Ask(&'static [&'static str]),
 }
 
 impl<'a> Question<'a> {
@@ -81,6 +85,7 @@ impl<'a> Question<'a> {
             when: When::Once,
             then: Then::Nothing,
             current: None,
+            implied: None,
             is_listed: true,
             overrules: false,
             proposal: Box::new(String::new),
@@ -98,6 +103,10 @@ impl<'a> Question<'a> {
 
     pub fn current(self, current: Option<impl Into<String>>) -> Self {
         Self { current: current.map(Into::into), ..self }
+    }
+
+    pub fn implying(self, answer: &'static str) -> Self {
+        Self { implied: Some(answer), ..self }
     }
 
     pub fn propose(self, proposal: impl Fn() -> String + 'a) -> Self {
@@ -209,7 +218,10 @@ impl<'a> Question<'a> {
                 let proposal = (!was_answered).then(|| (self.proposal)());
                 proposal.filter(|proposal| !proposal.is_empty()).unwrap_or(NONE.into())
             }
-            (None, _) => (self.proposal)(),
+            (None, _) => match self.implied {
+                Some(implied) if was_answered => implied.to_owned(),
+                _ => (self.proposal)(),
+            },
         }
     }
 }

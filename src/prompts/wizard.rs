@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::draft::{self, KeptAnswers};
 use super::question::{Form, Question, Then, When, YES};
-use super::questions::{self, ALL, HOSTS, MASTERS, probe};
+use super::questions::{self, ALL, HOSTS, MASTERS, api, probe};
 use super::review::{self, Ending};
 use super::situation::Situation;
 use super::{host_list, show};
@@ -60,12 +60,15 @@ impl<'a> Wizard<'a> {
     }
 
     /// Answers questions ahead, by their names.
-    pub fn with_flags(self, given: &[(&str, String)]) -> Self {
+    pub fn with_flags(mut self, given: &[(&str, String)]) -> Self {
         let mut flags: Vec<_> = given
             .iter()
             .filter_map(|(name, answer)| Some((questions::place_of(name)?, answer.clone())))
             .collect();
         flags.sort_by_key(|(at, _)| *at);
+        if given.iter().any(|(name, _)| api::FOLLOW_UPS.contains(name)) {
+            self.answered.insert(questions::identity(api::WAY, None));
+        }
         Self { flags: flags.into(), ..self }
     }
 
@@ -212,6 +215,10 @@ impl<'a> Wizard<'a> {
                 show(self.ui, &summary::render(&self.now.cluster)?)
             }
             Then::Probe if answer == YES => self.probe_hosts()?,
+            Then::Ask(follow_ups) => {
+                self.reopened.retain(|at| !follow_ups.contains(&ALL[*at].0));
+                self.reopened.extend(questions::place_of(&answer));
+            }
             _ => {}
         }
         Ok(())

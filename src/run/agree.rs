@@ -97,6 +97,10 @@ pub(crate) fn conclude(
         Conclusion::OnlyShown => return Ok(()),
         Conclusion::NothingToDo => {}
         Conclusion::Done { is_verified, took } => {
+            if !plan.reminders().is_empty() {
+                ui.say("");
+                ui.findings(&plan.reminders(), &Source::default());
+            }
             let down = range::compress(plan.excused_hosts());
             let proof = match (is_verified, down.is_empty()) {
                 (true, true) => "and verified".into(),
@@ -136,7 +140,12 @@ fn require_health(run: &Run, plan: &Plan, live: &Live) -> Result<()> {
         .iter()
         .filter(|host| host.is_stray || plan.end.host(host.connect_to()).is_none());
     let unjudged = unjudged.map(|host| host.connect_to().to_owned()).collect();
-    let demand = Demand { down: Some(&unjudged), accepts_any_version: true, ..Demand::default() };
+    let demand = Demand {
+        down: Some(&unjudged),
+        accepts_any_version: true,
+        is_virtual_ip_to_come: plan.is_virtual_ip_to_come,
+        ..Demand::default()
+    };
     let verdict = health::judge(&run.roster(&run.cluster, live), &run.access()?, &demand, None);
     if verdict.problems.is_empty() {
         return Ok(());

@@ -193,6 +193,10 @@ fn untouched_line(run: &Run, plan: &Plan) -> String {
     let exceptions = [
         (has(Operation::Route), "pod routes"),
         (
+            has(Operation::BalanceLocally) || has(Operation::PlaceVirtualIp),
+            "their lists of masters",
+        ),
+        (
             plan.steps.iter().any(|step| matches!(step.action, Action::Firewall(_))),
             "firewall rules",
         ),

@@ -32,6 +32,7 @@ pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
     let demand = Demand {
         down: Some(&plan.excused),
         accepts_any_version: !plan.demands_version,
+        is_virtual_ip_to_come: plan.is_virtual_ip_to_come,
         ..Demand::default()
     };
     let mut watch = Watch::of(run, &access, cluster);

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::Run;
 use crate::app::App;
-use crate::config::Cluster;
-use crate::observed::{Live, Presence, Services, Survey, presence};
+use crate::config::{Cluster, Host};
+use crate::observed::{Live, Presence, Services, Survey, presence, usable_facts};
 use crate::plan::Roster;
 use crate::plan::health::{self, Demand, Problem, Verdict};
 use crate::record::Record;
@@ -97,14 +97,18 @@ impl<'a> Watch<'a> {
             else {
                 return false;
             };
-            problem.id == health::POD_ROUTES
+            [health::POD_ROUTES, health::LOCAL_BALANCER].contains(&problem.id)
                 || presence(&self.survey, host, family) != Presence::Installed
         };
-        let outdated: HashSet<&str> = problems
+        let mut outdated: HashSet<&str> = problems
             .iter()
             .filter(is_outdated)
             .filter_map(|problem| problem.host.as_deref())
             .collect();
+        if problems.iter().any(|problem| problem.id == health::VIRTUAL_IP) {
+            let masters = self.cluster.masters().map(Host::connect_to);
+            outdated.extend(masters.filter(|master| usable_facts(&self.survey, master).is_ok()));
+        }
         if !outdated.is_empty() {
             let hosts = self.cluster.only(|host| outdated.contains(host.connect_to()));
             self.survey.extend(probe::survey(self.remote, &hosts, &self.app.variants)?);

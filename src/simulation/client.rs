@@ -28,7 +28,7 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
     }
     if script.contains("config view") {
         return Ok(
-            "{clusters: [{cluster: {server: 'https://127.0.0.1:6443'}}], users: [{user: {token: admin}}]}".into()
+            "{clusters: [{cluster: {server: 'https://127.0.0.1:6443', certificate-authority-data: Q0EK}}], users: [{user: {token: admin}}]}".into()
         );
     }
     if script.contains(":2379/health") || script.contains(":2380/members") {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 
-use super::world::{Install, Kube, Machine, World};
+use super::world::{Install, Kube, LOOPBACK, Machine, World};
 use crate::config::Value;
 use crate::remote::ansible::Invocation;
 
@@ -46,6 +46,8 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
         "install.yml" => play.install(),
         "network.yml" => play.route(),
         "balancer.yml" => play.balance(),
+        "local-balancer.yml" => play.balance_locally(),
+        "virtual-ip.yml" => play.place_virtual_ip(),
         "endpoint.yml" => play.move_endpoint(),
         "leave-etcd.yml" => {
             play.leave_etcd(u64::from_str_radix(variable("kube_leaving_member"), 16).unwrap())
@@ -144,6 +146,9 @@ impl Play<'_> {
                 self.world.did(format!("prepare {}", machine.name));
             }
         }
+        if self.has_local_balancers() {
+            self.balance_locally()?;
+        }
         for host in &hosts {
             self.join(host, masters.contains(host))?;
         }
@@ -196,13 +201,53 @@ impl Play<'_> {
     fn balance(&mut self) -> Result<()> {
         for host in self.targets(&["lb"]) {
             let name = self.machine(&host)?.name;
-            let backends = self.hosts.groups["masters"]
-                .iter()
-                .map(|master| self.variable(master, "kube_node_ip"))
-                .collect::<Result<_>>()?;
+            let backends = self.masters_addresses()?;
             let machine = self.world.machine_mut(&name);
             (machine.backends, machine.has_traces) = (backends, true);
             self.world.did(format!("balance {name}"));
+        }
+        Ok(())
+    }
+
+    fn masters_addresses(&self) -> Result<Vec<String>> {
+        self.hosts.groups["masters"]
+            .iter()
+            .map(|master| self.variable(master, "kube_node_ip"))
+            .collect()
+    }
+
+    fn has_local_balancers(&self) -> bool {
+        self.hosts.shared.get("kube_api_host").is_some_and(|host| host == LOOPBACK)
+    }
+
+    fn balance_locally(&mut self) -> Result<()> {
+        let backends =
+            if self.has_local_balancers() { Some(self.masters_addresses()?) } else { None };
+        for host in self.targets(&["masters", "nodes"]) {
+            let machine = self.machine(&host)?;
+            if backends.is_none()
+                && machine.install.is_some_and(|install| install.endpoint == LOOPBACK)
+            {
+                self.world.harms.push(format!("{} lost the balancer that it uses", machine.name));
+            }
+            if machine.local_backends != backends {
+                self.world.machine_mut(&machine.name).local_backends.clone_from(&backends);
+                self.world.did(format!("balance-locally {}", machine.name));
+            }
+        }
+        Ok(())
+    }
+
+    fn place_virtual_ip(&mut self) -> Result<()> {
+        let masters = self.masters_addresses()?;
+        let wanted =
+            self.hosts.shared.get("kube_virtual_ip").map(|address| (address.clone(), masters));
+        for host in self.targets(&["masters"]) {
+            let machine = self.machine(&host)?;
+            if machine.virtual_ip != wanted {
+                self.world.machine_mut(&machine.name).virtual_ip.clone_from(&wanted);
+                self.world.did(format!("virtual-ip {}", machine.name));
+            }
         }
         Ok(())
     }
@@ -214,7 +259,8 @@ impl Play<'_> {
             let (name, endpoint) =
                 (self.machine(&host)?.name, self.variable(&host, "kube_api_host")?);
             ensure!(
-                self.world.answering_at(&endpoint) == Some(self.cluster()?),
+                self.world.reached_from(self.world.machine(&name), &endpoint)
+                    == Some(self.cluster()?),
                 "{host} cannot reach {endpoint}"
             );
             self.world.machine_mut(&name).install.as_mut().context("it is no node")?.endpoint =
@@ -248,6 +294,7 @@ impl Play<'_> {
                 let wiped = self.world.machine_mut(&machine.name);
                 (wiped.install, wiped.has_traces, wiped.backends, wiped.routes) =
                     (None, false, Vec::new(), Vec::new());
+                (wiped.local_backends, wiped.virtual_ip) = (None, None);
                 self.world.did(format!("clean {}", machine.name));
             }
         }

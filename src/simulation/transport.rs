@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::world::{Machine, World};
+use super::world::{LOOPBACK, Machine, World};
 use super::{client, maintenance, playbooks};
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::ansible::{Ansible, Invocation};
@@ -134,7 +134,7 @@ fn silence() -> Failure {
 fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, String> {
     if script.contains("echo @uname") {
         world.visits.push(format!("survey {}", machine.name));
-        return Ok(survey(machine, script));
+        return Ok(survey(world, machine, script));
     }
     if !machine.gives_root {
         return Err("sudo: a password is required".into());
@@ -170,15 +170,20 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
     )
 }
 
-fn survey(machine: &Machine, script: &str) -> String {
+fn survey(world: &World, machine: &Machine, script: &str) -> String {
     let Machine { name, address, uname, .. } = machine;
     let (id, boot) = (crc32fast::hash(name.as_bytes()), machine.boot_id());
     let mut text = format!(
         "@uname\n{uname} 6.1.0 x86_64\n@fqdn\n{uname}\n@uid\n0\n@cpus\n4\n@files\n/etc/os-release:ID=debian\n\
          /etc/os-release:VERSION_ID=12\n/etc/machine-id:{id:032x}\n/proc/sys/kernel/random/boot_id:{boot}\n\
-         /proc/meminfo:MemTotal: 8000000 kB\n/proc/meminfo:SwapTotal: 0 kB\n@addresses\n2: eth0 inet {address}/24\n\
-         @routes4\ndefault via 192.0.2.254 dev eth0\n"
+         /proc/meminfo:MemTotal: 8000000 kB\n/proc/meminfo:SwapTotal: 0 kB\n@addresses\n2: eth0 inet {address}/24\n"
     );
+    if let Some((address, _)) = &machine.virtual_ip
+        && world.holds_virtual_ip(machine)
+    {
+        writeln!(text, "2: eth0 inet {address}/32").unwrap();
+    }
+    text += "@routes4\ndefault via 192.0.2.254 dev eth0\n";
     for (range, via) in &machine.routes {
         writeln!(text, "{range} via {via} dev eth0").unwrap();
     }
@@ -200,11 +205,11 @@ fn survey(machine: &Machine, script: &str) -> String {
         machine.lists.iter().map(|(name, list)| format!("@{name}\n{list}\n")).collect();
     format!(
         "{text}{frame}<@root\n{lists}@pod_peers\n{peers}@mark\n{mark}@product kubernetes\n{}>{frame}0\n",
-        detect(machine)
+        detect(world, machine)
     )
 }
 
-fn detect(machine: &Machine) -> String {
+fn detect(world: &World, machine: &Machine) -> String {
     if machine.is_foreign {
         return "foreign=yes\n".into();
     }
@@ -224,7 +229,20 @@ fn detect(machine: &Machine) -> String {
         lines.push("dns_domain=cluster.local".into());
         lines.push("network=bridge\nnetwork_tuning=4789/".into());
         if install.is_master {
-            lines.push(format!("endpoint=https://{}:6443", install.endpoint));
+            let port = if install.endpoint == LOOPBACK { 7443 } else { 6443 };
+            lines.push(format!("endpoint=https://{}:{port}", install.endpoint));
+        }
+        if let Some(backends) = &machine.local_backends {
+            let serves = world.reached_from(machine, LOOPBACK).is_some();
+            lines.push(format!("local_balancer={}", if serves { "serves" } else { "fails" }));
+            lines.extend(backends.iter().map(|backend| format!("local_backend={backend}:6443")));
+        }
+        if let Some((address, masters)) = &machine.virtual_ip {
+            lines.push(format!("virtual_ip={address}\nvirtual_ip_kept=yes"));
+            lines.extend(masters.iter().map(|master| format!("virtual_ip_master={master}")));
+            if world.machines.iter().any(|other| world.holds_virtual_ip(other)) {
+                lines.push("virtual_ip_serves=yes".into());
+            }
         }
         if machine.knows_itself {
             lines.push(format!("node={}", install.node));

@@ -6,6 +6,8 @@ use crate::config::Taint;
 
 pub const OLD: &str = "1.33.4";
 pub const NEW: &str = "1.34.3";
+/// The endpoint of a host that uses its local balancer.
+pub const LOOPBACK: &str = "127.0.0.1";
 pub const MASTER_LABEL: &str = "node-role.kubernetes.io/control-plane";
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,6 +26,10 @@ pub struct Machine {
     pub is_foreign: bool,
     pub install: Option<Install>,
     pub backends: Vec<String>,
+    /// Those of its local balancer, if it has one.
+    pub local_backends: Option<Vec<String>>,
+    /// The address, and the masters that it shares it with.
+    pub virtual_ip: Option<(String, Vec<String>)>,
     /// The pod range and the address of each other node.
     pub routes: Vec<(String, String)>,
     pub mark: Option<String>,
@@ -149,7 +155,11 @@ impl World {
         let (balancers, nodes): (Vec<&str>, Vec<&str>) =
             names.split(' ').partition(|name| name.ends_with("lb"));
         let masters: Vec<&str> = nodes.iter().copied().filter(|name| is_master(name)).collect();
-        let endpoint = self.machine(balancers.first().unwrap_or(&masters[0])).address.clone();
+        let is_local = balancers.is_empty() && masters.len() > 1;
+        let front = self.machine(balancers.first().unwrap_or(&masters[0]));
+        let endpoint = if is_local { LOOPBACK.into() } else { front.address.clone() };
+        let backends: Vec<String> =
+            masters.iter().map(|master| self.machine(master).address.clone()).collect();
         for name in &nodes {
             let install = Install {
                 cluster,
@@ -164,11 +174,11 @@ impl World {
         }
         for name in &nodes {
             self.route(name);
+            self.machine_mut(name).local_backends = is_local.then(|| backends.clone());
         }
         for name in balancers {
-            let backends =
-                masters.iter().map(|master| self.machine(master).address.clone()).collect();
-            (self.machine_mut(name).backends, self.machine_mut(name).has_traces) = (backends, true);
+            (self.machine_mut(name).backends, self.machine_mut(name).has_traces) =
+                (backends.clone(), true);
         }
     }
 
@@ -332,6 +342,27 @@ impl World {
             .or_else(|| machine.backends.iter().find_map(|backend| self.served_by(at(backend)?)))
     }
 
+    /// The cluster that a machine finds at an endpoint.
+    pub fn reached_from(&self, machine: &Machine, endpoint: &str) -> Option<usize> {
+        if endpoint != LOOPBACK {
+            return self.answering_at(endpoint);
+        }
+        machine.local_backends.iter().flatten().find_map(|backend| self.answering_at(backend))
+    }
+
+    /// Of the masters that tell it of the same address, the first that is ready holds it.
+    pub fn holds_virtual_ip(&self, machine: &Machine) -> bool {
+        let Some((address, _)) = &machine.virtual_ip else { return false };
+        let is_heard = |other: &&Machine| {
+            let kept = other.virtual_ip.as_ref();
+            self.served_by(other).is_some()
+                && kept.is_some_and(|(own, masters)| {
+                    own == address && masters.contains(&machine.address)
+                })
+        };
+        self.machines.iter().find(is_heard).is_some_and(|first| first.name == machine.name)
+    }
+
     pub fn is_ready(&self, cluster: usize, node: &KubeNode) -> bool {
         let reports = |machine: &Machine| {
             let Some(install) = machine
@@ -343,7 +374,7 @@ impl World {
             };
             machine.is_on
                 && !machine.has_expired_kubelet
-                && self.answering_at(&install.endpoint) == Some(cluster)
+                && self.reached_from(machine, &install.endpoint) == Some(cluster)
         };
         node.lingers || self.machines.iter().any(reports)
     }

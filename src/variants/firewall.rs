@@ -38,7 +38,7 @@ pub(crate) enum PodTraffic {
 pub(crate) struct Peers {
     masters: Vec<IpAddr>,
     nodes: Vec<IpAddr>,
-    /// The nodes and the balancer.
+    /// The nodes, and then the balancers.
     everyone: Vec<IpAddr>,
     pods: Option<IpNet>,
     digest: u32,
@@ -85,6 +85,15 @@ impl Peers {
             pods,
         }
     }
+
+    /// With the balancer that the nodes go on using until the API has moved.
+    pub fn with_former_balancer(mut self, address: IpAddr) -> Self {
+        if !self.everyone.contains(&address) {
+            self.everyone.push(address);
+            self.digest ^= crc32fast::hash(address.to_string().as_bytes());
+        }
+        self
+    }
 }
 
 impl Firewall {
@@ -106,7 +115,11 @@ impl Firewall {
     pub fn digest(self, needs: &Requirements, peers: &Peers) -> String {
         let ports: Vec<_> =
             needs.ports.iter().map(|port| (port.number, port.is_udp, port.callers)).collect();
-        let inputs = format!("{} {ports:?} {:?} {}", self.name(), needs.pod_traffic, peers.digest);
+        let mut inputs =
+            format!("{} {ports:?} {:?} {}", self.name(), needs.pod_traffic, peers.digest);
+        if needs.shares_virtual_ip {
+            inputs += " vrrp";
+        }
         format!("{:08x}", crc32fast::hash(inputs.as_bytes()))
     }
 
@@ -155,9 +168,11 @@ impl Firewall {
         };
         let private = if self.trusts_nodes(needs) { "everything".to_owned() } else { ports(false) };
         let pods = if needs.pod_traffic.is_some() { "everything" } else { "" };
+        let trusts_masters = needs.shares_virtual_ip && !self.trusts_nodes(needs);
         let parts = [
             (ports(true), "anywhere"),
             (private, "the cluster's hosts"),
+            (if trusts_masters { "everything" } else { "" }.to_owned(), "the masters"),
             (pods.to_owned(), "pods"),
         ];
         let parts = parts.iter().filter(|(what, _)| !what.is_empty());
@@ -190,7 +205,7 @@ impl Firewall {
         for port in &needs.ports {
             let sources = match port.callers {
                 Callers::Nobody => continue,
-                // Past the nodes, there is only the balancer.
+                // Past the nodes, there are only balancers.
                 Callers::Everyone if trusts_nodes => &peers.everyone[peers.nodes.len()..],
                 Callers::Everyone => &peers.everyone,
                 Callers::Masters | Callers::Etcd | Callers::Nodes if trusts_nodes => continue,
@@ -209,6 +224,9 @@ impl Firewall {
         }
         if trusts_nodes {
             openings.extend(peers.nodes.iter().map(|from| Opening::Everything { from: *from }));
+        } else if needs.shares_virtual_ip {
+            // Before 0.36.2, ufw has no word for VRRP.
+            openings.extend(peers.masters.iter().map(|from| Opening::Everything { from: *from }));
         }
         if needs.pod_traffic.is_some() {
             openings.extend(peers.pods.map(Opening::Pods));

@@ -33,6 +33,11 @@ pub enum Operation {
     Upgrade,
     /// Remove the product from every host.
     Uninstall,
+    /// Give the hosts the balancers of their own that the cluster calls for, or take those away.
+    /// Only the built-in variant is asked.
+    BalanceLocally,
+    /// Likewise, for the masters and the virtual address.
+    PlaceVirtualIp,
 }
 
 /// An operation on some hosts.

@@ -78,9 +78,23 @@ pub struct Requirements {
     /// itself.
     pub(crate) manages_firewall: Option<bool>,
     pub(crate) pod_traffic: Option<PodTraffic>,
+    /// Like `programs_elsewhere`, for what only some configs need.
+    pub(crate) further_programs: Vec<&'static str>,
+    /// The host must hear the other masters' VRRP.
+    pub(crate) shares_virtual_ip: bool,
 }
 
+/// The advice for a network that cannot have a virtual address.
+pub(crate) const WITHOUT_VIRTUAL_IP: &str = "remove `kube_virtual_ip`: the hosts then balance by themselves, on any \
+     network, and a kubeconfig names one master. For one address, add a `master_lb` host, or your cloud's balancer with \
+     `preconfigured: true`";
+
 impl Requirements {
+    /// Those that a distribution must already have, if the playbooks cannot install them there.
+    pub(crate) fn programs(&self) -> Vec<&'static str> {
+        [self.programs_elsewhere, &self.further_programs].concat()
+    }
+
     /// The port that the pod network's tunnels use, if it is known.
     pub(crate) fn tunnel(&self) -> Option<&Port> {
         self.ports.iter().find(|port| port.is_udp && port.callers == Callers::Nodes)
@@ -120,6 +134,8 @@ impl Default for Requirements {
             takes_over_containerd: None,
             manages_firewall: None,
             pod_traffic: None,
+            further_programs: Vec::new(),
+            shares_virtual_ip: false,
         }
     }
 }

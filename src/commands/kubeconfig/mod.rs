@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::app::{App, Strictness};
-use crate::config::{Value, emit, save};
+use crate::config::{Cluster, Endpoint, Host, Value, emit, save, settings};
 use crate::plan::running;
 use crate::remote::probe;
 use crate::report::Finding;
 use crate::run::{Mode, Run, unless_refused};
 use crate::variants::Access;
-use file::{Map, SECTIONS, first_of, merged, parse, set};
+use file::{Map, SECTIONS, USUAL_PREFIX, first_of, merged, parse, set, usual_names};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Write to this file, with mode 0600, rather than to stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Add a context to your kubeconfig, or to the file of -o
+    /// Add or update a context in your kubeconfig, or in the file of -o
     #[arg(long)]
     merge: bool,
     /// The context's name [default: the config's `name`, or ooinstall-HOST]
@@ -34,26 +34,25 @@ pub(super) struct Args {
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
     let access = run.access()?;
-    let admin =
-        parse(&fetch(&mut run, &access)?).context("the master's kubeconfig cannot be read")?;
+    let fetched = fetch(&mut run, &access)?;
+    let admin = parse(&fetched.text).context("the master's kubeconfig cannot be read")?;
 
-    let endpoint = run.cluster.endpoint().context("the cluster has no master")?;
+    let mut endpoint = run.cluster.endpoint().context("the cluster has no master")?;
+    if names_one_of_several(&run.cluster) {
+        let master = &run.cluster.hosts()[fetched.master];
+        endpoint = endpoint.at(master);
+        app.ui.finding(one_master_note(&run.cluster, master, fetched.is_serving));
+    }
     let host = endpoint.public_host();
-    let name = args
-        .context
-        .as_deref()
-        .or(run.cluster.config().name())
-        .map_or_else(|| format!("ooinstall-{host}"), str::to_owned);
+    let chosen_name = args.context.as_deref().or(run.cluster.config().name());
+    let name = chosen_name.map_or_else(|| format!("{USUAL_PREFIX}{host}"), str::to_owned);
     let [mut server, user] = [SECTIONS[0], SECTIONS[1]].map(|section| first_of(&admin, section));
     set(&mut server, "server", endpoint.public_url().into());
-    if Some(host) != endpoint.host() && !access.any_address_flags.is_empty() {
+    let is_in_certificate = [endpoint.virtual_ip(), run.cluster.api_host()].contains(&Some(host));
+    if !is_in_certificate && !access.any_address_flags.is_empty() {
         set(&mut server, "tls-server-name", "kubernetes".into());
     }
-    let entries = [
-        Value::Map(server),
-        Value::Map(user),
-        Value::map([("cluster", name.as_str()), ("user", name.as_str())]),
-    ];
+    let (server, user) = (Value::Map(server), Value::Map(user));
 
     if args.merge {
         let path = args
@@ -61,19 +60,59 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
             .clone()
             .or_else(default_path)
             .context("there is no home folder; name a file with -o")?;
-        return merge_into(app, &path, &name, entries);
-    }
-    match &args.output {
-        Some(path) => {
-            write(app, path, &emit::document(&merged(Map::new(), &name, entries)?), args.force)
+        let present = read_present(&path)?;
+        // Those that are named after an address of this cluster follow it when that moves.
+        let mut names =
+            if args.context.is_some() { Vec::new() } else { usual_names(&present, &server) };
+        if chosen_name.is_some() || names.is_empty() {
+            names.insert(0, name);
         }
-        None => app.ui.out(&emit::document(&merged(Map::new(), &name, entries)?)),
+        return merge_into(app, &path, &present, &names, [&server, &user]);
+    }
+    let text = emit::document(&merged(Map::new(), &name, [&server, &user])?);
+    match &args.output {
+        Some(path) => write(app, path, &text, args.force),
+        None => app.ui.out(&text),
     }
 }
 
+struct Fetched {
+    text: String,
+    /// Its place among the hosts.
+    master: usize,
+    /// Asked only where the kubeconfig will name this master.
+    is_serving: bool,
+}
+
+fn names_one_of_several(cluster: &Cluster) -> bool {
+    cluster.topology().masters > 1
+        && cluster.endpoint().is_some_and(Endpoint::has_no_shared_address)
+}
+
+fn one_master_note(cluster: &Cluster, master: &Host, is_serving: bool) -> Finding {
+    let name = master.connect_to();
+    let finding = if is_serving {
+        Finding::note(
+            "one-master",
+            format!("this kubeconfig names {name} alone, and fails while that master is down"),
+        )
+    } else {
+        Finding::warning(
+            "one-master",
+            format!("no master's API is ready; this kubeconfig names {name}"),
+        )
+    };
+    let virtual_ip = cluster.rules().variable_for(settings::VIRTUAL_IP);
+    let virtual_ip = virtual_ip.map(|key| format!("`{key}` or ")).unwrap_or_default();
+    finding.fix(format!(
+        "fetched again, it names a healthy one; {virtual_ip}a `master_lb` host gives one address for all"
+    ))
+}
+
 /// Asks one master at a time, so that a dead one further down the list costs no wait.
-fn fetch(run: &mut Run, access: &Access) -> Result<String> {
+fn fetch(run: &mut Run, access: &Access) -> Result<Fetched> {
     let (cluster, family, mut reasons) = (&run.cluster, run.profile.family, Vec::new());
+    let mut last_resort = None;
     for master in cluster.masters() {
         run.survey.extend(probe::survey(
             &run.remote,
@@ -81,10 +120,21 @@ fn fetch(run: &mut Run, access: &Access) -> Result<String> {
             &run.app.variants,
         )?);
         unless_refused(running::refuse_foreign([master], &run.survey, family))?;
-        match run.api(access, cluster).admin_kubeconfig(master) {
-            Ok(text) => return Ok(text),
+        let api = run.api(access, cluster);
+        match api.admin_kubeconfig(master) {
+            Ok(text) => {
+                let is_serving = !names_one_of_several(cluster) || api.is_serving(master);
+                let fetched = Fetched { text, master: master.index, is_serving };
+                if is_serving {
+                    return Ok(fetched);
+                }
+                last_resort.get_or_insert(fetched);
+            }
             Err(why) => reasons.push(format!("{}: {why}", master.connect_to())),
         }
+    }
+    if let Some(fetched) = last_resort {
+        return Ok(fetched);
     }
     unless_refused(running::require_installed(cluster, &run.survey, family))?;
     bail!(
@@ -113,21 +163,32 @@ fn write(app: &App, path: &Path, text: &str, is_forced: bool) -> Result<()> {
     Ok(())
 }
 
-fn merge_into(app: &App, path: &Path, name: &str, entries: [Value; 3]) -> Result<()> {
-    let present = if path.exists() { std::fs::read_to_string(path) } else { Ok(String::new()) };
-    let present = present
-        .map_err(Into::into)
+fn read_present(path: &Path) -> Result<Map> {
+    let text = if path.exists() { std::fs::read_to_string(path) } else { Ok(String::new()) };
+    text.map_err(Into::into)
         .and_then(|text| parse(&text))
-        .with_context(|| format!("cannot read {}, so it is left alone", path.display()))?;
-    let wanted = merged(present.clone(), name, entries)?;
-    if wanted != present {
+        .with_context(|| format!("cannot read {}, so it is left alone", path.display()))
+}
+
+fn merge_into(
+    app: &App,
+    path: &Path,
+    present: &Map,
+    names: &[String],
+    entries: [&Value; 2],
+) -> Result<()> {
+    let wanted =
+        names.iter().try_fold(present.clone(), |file, name| merged(file, name, entries))?;
+    if wanted != *present {
         if !present.is_empty() {
             app.ui.say(&format!("The old file is now {}", save::back_up(path)?.display()));
         }
         save::write_private(path, emit::document(&wanted).as_bytes())?;
     }
+    let (name, server) =
+        (&names[0], entries[0].get("server").and_then(Value::as_str).unwrap_or_default());
     app.ui.say(&format!(
-        "{} has the context {name}\nNext: kubectl --context {name} get nodes",
+        "{} has the context {name}, at {server}\nNext: kubectl --context {name} get nodes",
         path.display()
     ));
     Ok(())

@@ -1,8 +1,8 @@
-//! Joining hosts, and moving the API's address for them.
+//! Joining hosts.
 
 use super::{Adding, Choice, Planner};
 use crate::config::Host;
-use crate::plan::{Action, ChangeKind, Guard, Refusable, Seat, refuse};
+use crate::plan::{Action, ChangeKind, Guard, Refusable, Seat};
 use crate::report::Finding;
 use crate::variants::Operation;
 
@@ -16,7 +16,7 @@ impl<'a> Planner<'a> {
         if choice.mends_balancer {
             self.mend_balancer()?;
         }
-        Ok(())
+        self.mend_local_balancers(&choice.unbalanced)
     }
 
     pub(super) fn add(&mut self, choice: &Choice<'a>) -> Refusable<()> {
@@ -53,8 +53,15 @@ impl<'a> Planner<'a> {
             self.course.note_change(host, ChangeKind::Changed, "its interrupted join is finished");
         }
         // The balancer of one that was interrupted shows as stale, and has been mended above.
-        if fresh.iter().any(|host| host.is_master() && joining.contains(&host.index)) {
+        let has_new_master =
+            fresh.iter().any(|host| host.is_master() && joining.contains(&host.index));
+        if has_new_master {
             self.balance()?;
+        }
+        if choice.changes_virtual_ip {
+            self.change_virtual_ip()?;
+        } else if has_new_master || !choice.stale_keepers.is_empty() {
+            self.mend_virtual_ip(&choice.stale_keepers)?;
         }
         if !self.request.skips_labels {
             self.course.push(Action::Configure(self.wanted.topology().clone()), &fresh);
@@ -145,49 +152,6 @@ impl<'a> Planner<'a> {
         self.course.enter(host);
         self.course.expect_health(host);
         self.course.note_parts(host, ChangeKind::Added, self.wanted);
-    }
-
-    fn move_endpoint(&mut self) -> Refusable<()> {
-        let (roster, cluster) = (self.roster, self.roster.cluster);
-        let mut hosts = self.course.nodes_inside();
-        if let Some(host) = hosts
-            .iter()
-            .find(|host| !host.is_stray && !self.course.is_leaving(host) && !roster.is_ours(host))
-        {
-            let why = roster.silence(host).unwrap_or("ooinstall did not install it".into());
-            let message =
-                format!("the API's address can change only while every host answers, but {why}");
-            let finding = Finding::error("cannot-change", message).on(host.connect_to());
-            return refuse(
-                finding.fix("bring it back, or take it out with `ooinstall remove --dead`"),
-            );
-        }
-        hosts.retain(|host| roster.is_ours(host));
-        if let Some(balancer) = cluster.managed_balancer() {
-            self.course.note_parts(balancer, ChangeKind::Added, cluster);
-        }
-        let detail = format!(
-            "reaches the API at {}; its kubelet restarts, its pods do not",
-            cluster.api_url().unwrap_or_default()
-        );
-        for host in &hosts {
-            self.course.note_change(host, ChangeKind::Changed, detail.clone());
-        }
-        self.course.snapshot();
-        self.course.play(Operation::Balance, cluster.managed_balancer().as_slice(), None)?;
-        self.course.play(Operation::MoveEndpoint, &hosts, None)?;
-        self.course.is_balancer_to_come = false;
-        self.course.await_health(&[]);
-        Ok(())
-    }
-
-    /// As when its machine was rebuilt, or was down while a master came or went.
-    fn mend_balancer(&mut self) -> Refusable<()> {
-        let Some(balancer) = self.roster.cluster.managed_balancer() else { return Ok(()) };
-        if self.course.play(Operation::Balance, &[balancer], None)? {
-            self.course.note_parts(balancer, ChangeKind::Reinstalled, self.roster.cluster);
-        }
-        Ok(())
     }
 
     /// As on a host that was down while another joined or left, or after an edit of the network's

@@ -1,29 +1,26 @@
-//! What must follow when hosts come or go: the balancer, the pod routes, and who is schedulable.
+//! What must follow when hosts come or go: the pod routes, and who is schedulable.
 
 use super::Planner;
 use crate::config::Host;
-use crate::observed::Presence;
 use crate::plan::{Action, ChangeKind, NodeSettings, Refusable};
 use crate::report::Finding;
 use crate::variants::Operation;
 
 impl Planner<'_> {
-    pub(super) fn balance(&mut self) -> Refusable<()> {
-        let Some(balancer) = self.roster.cluster.managed_balancer() else { return Ok(()) };
-        if self.roster.presence(balancer) == Presence::Unknown {
-            self.leave_behind(balancer);
-        } else {
-            self.course.play(Operation::Balance, &[balancer], None)?;
-        }
-        Ok(())
+    pub(super) fn route(&mut self) -> Refusable<()> {
+        self.play_where_reached(Operation::Route, self.course.nodes_inside())
     }
 
-    pub(super) fn route(&mut self) -> Refusable<()> {
+    /// The others are named as left behind.
+    pub(super) fn play_where_reached(
+        &mut self,
+        operation: Operation,
+        hosts: Vec<&Host>,
+    ) -> Refusable<()> {
         let roster = self.roster;
         let is_reached = |host: &&Host| roster.is_ours(host) || self.course.has_joined(host);
-        let (reached, missed): (Vec<&Host>, Vec<&Host>) =
-            self.course.nodes_inside().into_iter().partition(is_reached);
-        if self.course.play(Operation::Route, &reached, None)? {
+        let (reached, missed): (Vec<&Host>, Vec<&Host>) = hosts.into_iter().partition(is_reached);
+        if self.course.play(operation, &reached, None)? {
             for host in missed {
                 self.leave_behind(host);
             }
@@ -80,7 +77,7 @@ impl Planner<'_> {
         self.course.push(Action::Configure(topology.clone()), &differing);
     }
 
-    fn leave_behind(&mut self, host: &Host) {
+    pub(super) fn leave_behind(&mut self, host: &Host) {
         let is_news = self.left_behind.insert(host.index);
         if !is_news || self.course.is_leaving(host) {
             return;

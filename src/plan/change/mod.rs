@@ -4,6 +4,7 @@ mod add;
 mod choice;
 mod etcd;
 mod follow;
+mod front;
 mod reboot;
 mod remove;
 mod upgrade;
@@ -16,6 +17,7 @@ use super::{Drain, Plan, Refusable, Roster, Waivers, drift, running};
 use crate::config::{Cluster, Host};
 use crate::variants::{Access, Variant};
 use choice::Choice;
+pub(super) use front::API_MOVES;
 pub(crate) use reboot::Rebooting;
 pub(crate) use upgrade::check_upgrade_path;
 
@@ -88,6 +90,10 @@ pub(crate) fn examined(roster: &Roster, request: &Request, waives: Waivers) -> R
     if choice.moves_endpoint || choice.mends_balancer {
         joining.extend(roster.cluster.managed_balancer());
     }
+    if choice.changes_virtual_ip && roster.cluster.virtual_ip().is_some() {
+        joining
+            .extend(roster.cluster.masters().filter(|host| !host.is_stray && roster.is_up(host)));
+    }
     Ok(Examined { joining: names(&joining), upgrading: names(&choice.outdated) })
 }
 
@@ -132,6 +138,7 @@ pub(crate) fn change(
     if let Some(rebooting) = &request.rebooting {
         planner.reboot(rebooting)?;
     }
+    planner.note_api_for_users(&choice);
 
     let mut course = planner.course;
     if !applies_settings && !choice.joining.is_empty() {

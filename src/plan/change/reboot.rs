@@ -89,7 +89,8 @@ impl<'a> Planner<'a> {
         };
         for host in hosts {
             self.course.note_change(host, ChangeKind::Rebooted, detail);
-            if cluster.api_front().is_some_and(|front| front.index == host.index) {
+            let is_front = cluster.api_front().is_some_and(|front| front.index == host.index);
+            if is_front && !cluster.has_local_balancers() {
                 let finding = Finding::warning("api-outage", "the API is down while it reboots");
                 self.course.notes.push(finding.on(host.connect_to()));
             }

@@ -21,6 +21,7 @@ impl<'a> Planner<'a> {
             self.course.snapshot();
             self.take_out(&[host], Some(Guard::Remove(host.connect_to().to_owned())))?;
             self.balance()?;
+            self.mend_virtual_ip(&[])?;
             self.course.await_health(&[]);
             self.close_ranks(&[host])?;
         }

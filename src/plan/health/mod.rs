@@ -1,5 +1,6 @@
 //! What "healthy" means: the one judgement behind plans, verification and `status`.
 
+mod front;
 mod services;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,8 @@ use crate::variants::{Access, Profile};
 const UNHEALTHY: &str = "unhealthy";
 pub(crate) const COULD_NOT_ASK: &str = "could-not-ask";
 pub(crate) const POD_ROUTES: &str = "pod-routes";
+pub(crate) const LOCAL_BALANCER: &str = "local-balancer";
+pub(crate) const VIRTUAL_IP: &str = "virtual-ip";
 
 /// Something that is not as it should be, or that could not be seen to be.
 #[derive(Debug, PartialEq, Serialize)]
@@ -40,6 +43,8 @@ pub(crate) struct Demand<'a> {
     pub accepts_any_version: bool,
     /// The API has yet to move to the config's balancer, which need not serve until then.
     pub is_balancer_to_come: bool,
+    /// Likewise for the config's virtual address.
+    pub is_virtual_ip_to_come: bool,
 }
 
 #[derive(Debug, Default)]
@@ -131,6 +136,7 @@ pub(crate) fn judge(
 ) -> Verdict {
     let mut verdict = Verdict::default();
     verdict.problems.extend(api_problems(roster, demand));
+    verdict.problems.extend(front::problems(roster, demand));
     verdict.problems.extend(node_problems(roster, access, demand));
     if roster.cluster.topology().etcd_members > 0 && access.etcd.is_some() {
         verdict.problems.extend(etcd_problems(roster));

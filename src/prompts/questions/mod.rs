@@ -1,6 +1,7 @@
 //! Every question of the wizard. To add one, write its function and list it in [`ALL`]; a flag
 //! of `init` with the same name then answers it too.
 
+pub(super) mod api;
 mod options;
 pub(super) mod probe;
 pub(super) mod roles;
@@ -28,7 +29,9 @@ pub(super) const ALL: &[(&str, Topic)] = &[
     ("probe", probe::offer),
     ("interface", probe::interface),
     (MASTERS, roles::masters),
-    ("lb", roles::balancer),
+    (api::WAY, api::way),
+    (api::VIRTUAL_IP, api::virtual_ip),
+    (api::BALANCER, roles::balancer),
     ("lb-preconfigured", roles::haproxy),
     ("cluster-name", options::cluster_name),
     ("infra", roles::infra),

@@ -105,7 +105,7 @@ fn describe_interface(addresses: &Addresses, hosts: usize, has_default_route: bo
     format!("such as {example}; on {} of {}{remark}", addresses.len(), count(hosts, "host"))
 }
 
-fn facts_of<'a>(now: &'a Situation, host: &Host) -> Option<&'a Facts> {
+pub(super) fn facts_of<'a>(now: &'a Situation, host: &Host) -> Option<&'a Facts> {
     now.survey.get(host.connect_to())?.as_ref().ok()
 }
 

@@ -88,7 +88,10 @@ pub(super) fn masters<'a>(now: &'a Situation) -> Option<Question<'a>> {
 /// Hosts that are named like masters, or else the smallest that are fit to be one.
 fn likely_masters<'a>(now: &'a Situation) -> Vec<&'a Host> {
     let mut hosts = now.hosts_where(|host| !host.has(&Role::Balancer));
-    let wanted = if hosts.len() >= ENOUGH_FOR_THREE_MASTERS { 3 } else { 1 };
+    // Three machines can all be masters and run the pods, if they need no fourth to reach the API.
+    let members = hosts.iter().filter(|host| !is_named_like(host, &BALANCER_NAMES)).count();
+    let are_just_three = members == 3 && balances_locally(now);
+    let wanted = if hosts.len() >= ENOUGH_FOR_THREE_MASTERS || are_just_three { 3 } else { 1 };
     let is_named = |host: &Host| is_named_like(host, &MASTER_NAMES);
     let named = hosts.iter().filter(|host| is_named(host)).count();
     hosts.sort_by_cached_key(|host| {
@@ -114,13 +117,7 @@ pub(super) fn balancer<'a>(now: &'a Situation) -> Option<Question<'a>> {
                 .fix("name it, or go back with Esc and choose one master")
                 .into());
         }
-        give_only_one(now, config, text, &Role::Balancer, |host| {
-            host.preconfigured |= !rules.installs_balancer;
-            // Every listed host starts out as a node.
-            if !now.is_from_flags && host.is_dedicated_node() {
-                set_role(host, &Role::Node, false);
-            }
-        })
+        set_balancer(now, config, text)
     };
     let help = if rules.installs_balancer {
         "The name of one that you run, or a machine to install HAProxy on. If that is a listed host, it stops being a \
@@ -129,8 +126,6 @@ pub(super) fn balancer<'a>(now: &'a Situation) -> Option<Question<'a>> {
         "The name or address of one that you run. Without it, clients depend on the first master."
     };
     let current = now.cluster.balancer().map(Host::connect_to);
-    let likely =
-        || now.hosts_where(|host| !host.is_master() && is_named_like(host, &BALANCER_NAMES));
     let question = Question::new(
         "Balancer",
         WHICH_BALANCER,
@@ -139,13 +134,33 @@ pub(super) fn balancer<'a>(now: &'a Situation) -> Option<Question<'a>> {
     )
     .help(help)
     .current(current)
-    .propose(move || likely().first().map(|host| host.connect_to().to_owned()).unwrap_or_default());
+    .propose(|| likely_balancer(now).map(|host| host.connect_to().to_owned()).unwrap_or_default());
     Some(
         question
-            .asked_if(has_several_masters || current.is_some())
+            .asked_if(has_several_masters && !balances_locally(now) || current.is_some())
             .needed_if(now.has_finding(NO_BALANCER))
             .unlisted(),
     )
+}
+
+fn balances_locally(now: &Situation) -> bool {
+    now.rules().is_some_and(|rules| rules.local_balancer_port.is_some())
+}
+
+pub(super) fn likely_balancer<'a>(now: &'a Situation) -> Option<&'a Host> {
+    let mut hosts = now.cluster.hosts().iter();
+    hosts.find(|host| !host.is_master() && is_named_like(host, &BALANCER_NAMES))
+}
+
+/// With an empty `text`, there is none.
+pub(super) fn set_balancer(now: &Situation, config: &mut Config, text: &str) -> Checked<()> {
+    give_only_one(now, config, text, &Role::Balancer, |host| {
+        host.preconfigured |= !now.cluster.rules().installs_balancer;
+        // Every listed host starts out as a node.
+        if !now.is_from_flags && host.is_dedicated_node() {
+            set_role(host, &Role::Node, false);
+        }
+    })
 }
 
 pub(super) fn haproxy<'a>(now: &'a Situation) -> Option<Question<'a>> {

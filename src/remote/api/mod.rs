@@ -59,6 +59,11 @@ impl Api<'_> {
         Ok(live)
     }
 
+    /// Whether this master's own API server is ready.
+    pub fn is_serving(&self, master: &Host) -> bool {
+        self.health(master, &self.own_server()).is_ok()
+    }
+
     /// Only the nodes, as one master lists them.
     pub fn read_nodes(&self, lead: &Host) -> Live {
         Live { nodes: self.nodes(lead), ..Live::unasked() }
@@ -153,7 +158,7 @@ impl Api<'_> {
     }
 
     fn balancer_server(&self) -> Option<String> {
-        self.cluster.endpoint().filter(|endpoint| endpoint.is_balanced())?.url()
+        self.cluster.endpoint().filter(|endpoint| endpoint.has_balancer_host())?.url()
     }
 
     fn etcd_access(&self) -> Answer<&EtcdAccess> {

@@ -25,6 +25,11 @@ CALL_SECONDS = 4
 FETCH_SECONDS = 10
 O_TMPFILE = 0o20000000 | os.O_DIRECTORY
 PING = b"ooinstall preflight"
+VRRP = 112
+ARP = 0x0806
+# The zeros stand where a real packet has its version and its router's id, so keepalived discards these.
+VRRP_CALL = b"\0\0ooinstall-calls"
+VRRP_REPLY = b"\0\0ooinstall-replies"
 
 listeners = []  # type: list[_socket.socket]
 
@@ -120,6 +125,73 @@ def call(address, name):
         return "unreachable" if error.errno in barred else ""
     finally:
         caller.close()
+
+
+def received(receiver, seconds):
+    # type: (_socket.socket, float) -> list[bytes]
+    packets = []
+    deadline = time.time() + seconds
+    while select.select([receiver], [], [], max(deadline - time.time(), 0))[0] and time.time() < deadline:
+        packets.append(receiver.recv(256))
+    return packets
+
+
+def owners(address, interface):
+    # type: (str, str) -> str
+    """Asks by ARP who has the address, which sends that machine nothing else."""
+    link = _socket.socket(_socket.AF_PACKET, _socket.SOCK_DGRAM)
+    link.bind((interface, ARP))
+    wanted = _socket.inet_aton(address)
+    probe = b"\0\1\x08\0\6\4\0\1" + link.getsockname()[4] + b"\0" * 10 + wanted
+    found = set()
+    for _ in range(3):
+        link.sendto(probe, (interface, ARP, 0, 0, b"\xff" * 6))
+        for packet in received(link, 0.3):
+            if packet[14:18] == wanted:
+                found.add(":".join("%02x" % byte for byte in bytearray(packet[8:14])))
+    link.close()
+    return " ".join(["owners"] + sorted(found))
+
+
+def hear_vrrp(masters):
+    # type: (str) -> str
+    listener = _socket.socket(_socket.AF_INET, _socket.SOCK_RAW, VRRP)
+    start_new_thread(reply_to_vrrp, (listener, masters.encode().split(b",")))
+    return "listening"
+
+
+def reply_to_vrrp(listener, masters):
+    # type: (_socket.socket, list[bytes]) -> None
+    while True:
+        packet = listener.recv(256)
+        kind, _, caller = packet[20:].partition(b" ")
+        if kind == VRRP_CALL and caller in masters:
+            try:
+                listener.sendto(VRRP_REPLY + packet[12:20], (caller.decode(), 0))
+            except _socket.error:
+                pass  # this host's firewall lets none out
+
+
+def call_vrrp(address, source, own_address):
+    # type: (str, str, str) -> str
+    """Sends from `source`, which need not be this host's, as the holder of a virtual address does."""
+    receiver = _socket.socket(_socket.AF_INET, _socket.SOCK_RAW, VRRP)
+    sender = _socket.socket(_socket.AF_INET, _socket.SOCK_RAW, _socket.IPPROTO_RAW)
+    ends = _socket.inet_aton(source) + _socket.inet_aton(address)
+    # The kernel fills in the header's length and checksum.
+    header = b"\x45" + b"\0" * 7 + bytes(bytearray([255, VRRP, 0, 0])) + ends
+    try:
+        for _ in range(CALL_SECONDS * 4):
+            sender.sendto(header + VRRP_CALL + b" " + own_address.encode(), (address, 0))
+            if any(packet[20:] == VRRP_REPLY + ends for packet in received(receiver, 0.25)):
+                return "answered"
+    except _socket.error as error:
+        if error.errno != errno.EPERM:
+            raise
+    finally:
+        receiver.close()
+        sender.close()
+    return "unanswered"
 
 
 def addresses_of(name):

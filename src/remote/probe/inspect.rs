@@ -12,7 +12,7 @@ use super::{plain, word};
 use crate::config::{Cluster, Host};
 use crate::observed::{
     Call, Clock, Download, Facts, Haproxy, Inspection, Inspections, Outcome, Program, Questions,
-    Reach, Socket,
+    Reach, Socket, VirtualIpQuestions, VirtualIpTrial, VrrpCall,
 };
 use crate::remote::{Answers, Dialogue, Privilege, Remote, quote};
 use crate::ui::interrupt;
@@ -93,7 +93,13 @@ fn begin(
     let Started { mut dialogue, mut answers, has_python } =
         AGENT.start(remote, cluster, host, privilege, &for_shell(questions))?;
     if has_python {
-        let first: Vec<_> = questions.listen.iter().map(listen).chain(["version".into()]).collect();
+        let first: Vec<_> = questions
+            .listen
+            .iter()
+            .map(listen)
+            .chain(questions.virtual_ip.iter().map(hear_vrrp))
+            .chain(["version".into()])
+            .collect();
         answers.extend(dialogue.ask(&first, &<[String]>::concat, DEADLINE));
     }
     let agent = answers.contains_key("version").then_some(dialogue);
@@ -145,6 +151,38 @@ fn call(call: &Call) -> String {
     format!("call {} {}", call.address, call.socket)
 }
 
+fn hear_vrrp(asked: &VirtualIpQuestions) -> String {
+    let masters: Vec<String> = asked.calls.iter().map(|call| call.address.to_string()).collect();
+    format!("hear_vrrp {}", masters.join(","))
+}
+
+fn call_vrrp(asked: &VirtualIpQuestions, call: &VrrpCall) -> String {
+    format!("call_vrrp {} {} {}", call.address, call.source, asked.own_address)
+}
+
+fn owners(asked: &VirtualIpQuestions) -> Option<String> {
+    Some(format!("owners {} {}", asked.address, asked.interface.as_ref()?))
+}
+
+fn about_virtual_ip(asked: &VirtualIpQuestions) -> impl Iterator<Item = String> {
+    asked.calls.iter().map(|call| call_vrrp(asked, call)).chain(owners(asked))
+}
+
+fn read_trial(asked: &VirtualIpQuestions, answers: &Answers) -> VirtualIpTrial {
+    let answer = |question: String| answers.get(&question).map(String::as_str);
+    let is_answered = |call: &VrrpCall| match answer(call_vrrp(asked, call))? {
+        "answered" => Some(true),
+        "unanswered" => Some(false),
+        _ => None,
+    };
+    let found = owners(asked).and_then(answer).and_then(|text| text.strip_prefix("owners"));
+    VirtualIpTrial {
+        owners: found.map(|found| found.split_whitespace().map(plain).collect()),
+        has_listened: answer(hear_vrrp(asked)) == Some("listening"),
+        calls: asked.calls.iter().map(|call| (call.clone(), is_answered(call))).collect(),
+    }
+}
+
 fn download(download: &Download) -> Option<String> {
     let effort = if download.is_thorough { "fetch" } else { "connect" };
     let settings = download.environment.iter().map(|(name, value)| format!("{name}={value}"));
@@ -191,6 +229,7 @@ fn for_agent(questions: &Questions) -> Vec<String> {
     single
         .chain(questions.names.iter().map(resolve))
         .chain(questions.calls.iter().map(call))
+        .chain(questions.virtual_ip.iter().flat_map(about_virtual_ip))
         .collect()
 }
 
@@ -250,6 +289,11 @@ fn read(questions: &Questions, answers: &Answers, clock: Option<Clock>) -> Inspe
         free_sockets: sockets("free"),
         taken_sockets: sockets("taken"),
         calls: questions.calls.iter().map(|one| (one.clone(), outcome(one))).collect(),
+        virtual_ip: questions
+            .virtual_ip
+            .as_ref()
+            .map(|asked| read_trial(asked, answers))
+            .unwrap_or_default(),
     }
 }
 

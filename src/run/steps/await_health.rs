@@ -23,6 +23,7 @@ impl Work for AwaitHealth<'_> {
             only_nodes: Some(&nodes),
             accepts_any_version: !self.0.demands_version,
             is_balancer_to_come: self.0.is_balancer_to_come,
+            ..Demand::default()
         };
         healthy_reading(run, &mut Watch::of(run, &access, &step.view.inside), &demand).map(drop)
     }

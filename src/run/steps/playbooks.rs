@@ -24,6 +24,14 @@ impl Work for RunPlaybooks<'_> {
             Operation::AddEtcd => format!("Join the etcd member {hosts}"),
             Operation::AddNodes => format!("Join {hosts}"),
             Operation::Balance => format!("Update the balancer {hosts}"),
+            Operation::BalanceLocally if step.view.listed.has_local_balancers() => {
+                format!("Update the local balancers of {hosts}")
+            }
+            Operation::BalanceLocally => format!("Remove the local balancers of {hosts}"),
+            Operation::PlaceVirtualIp => match step.view.listed.virtual_ip() {
+                Some(address) => format!("Share the virtual address {address} among {hosts}"),
+                None => format!("Take the virtual address from {hosts}"),
+            },
             Operation::MoveEndpoint => format!("Point {hosts} at the API's new address"),
             Operation::Route => format!("Update the pod routes of {hosts}"),
             Operation::Leave | Operation::LeaveDead if step.guard.is_some() => {

@@ -70,6 +70,8 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         Operation::Leave
         | Operation::LeaveDead
         | Operation::Balance
+        | Operation::BalanceLocally
+        | Operation::PlaceVirtualIp
         | Operation::Route
         | Operation::PrepareUpgrade => Vec::new(),
     })

@@ -19,6 +19,24 @@ fi
 ! grep -qsxE 'package containerd|runtime archive' $state/journal || echo owns_runtime=yes
 [ -f /etc/kubernetes/kubelet.conf ] && [ ! -f $state/unfinished ] || exit 0
 echo installed=yes
+
+has_loaded() { [ "$(cat "$state/applied/$1.service")" = "$(sha256sum <"$2")" ]; } # UNIT CONFIG
+is_ready() { curl -fs -m 2 --noproxy '*' -o /dev/null --cacert /etc/kubernetes/pki/ca.crt "https://$1/readyz"; } # HOST:PORT
+config=/etc/ooinstall/balancer.cfg
+if [ -f $config ]; then
+  if is_ready "$(sed -n 's/^ *bind //p' $config)"; then echo local_balancer=serves; else echo local_balancer=fails; fi
+  ! has_loaded ooinstall-balancer $config || awk '$1 == "server" {print "local_backend=" $3}' $config
+fi
+config=/etc/ooinstall/virtual-ip.conf
+if [ -f $config ]; then
+  address=$(sed -n 's/^# virtual_ip=//p' $config)
+  echo "virtual_ip=$address"
+  ! has_loaded ooinstall-virtual-ip $config || sed -n 's/^# \(virtual_ip_master=\)/\1/p' $config
+  ! systemctl -q is-active ooinstall-virtual-ip || echo virtual_ip_kept=yes
+  port=$(sed -n 's/.*--secure-port=//p' /etc/kubernetes/manifests/kube-apiserver.yaml)
+  ! is_ready "$address:$port" || echo virtual_ip_serves=yes
+fi
+
 say_node /var/lib/kubelet/pki/kubelet-client-current.pem
 say_member_of_pod /etc/kubernetes/manifests/etcd.yaml
 sed -n 's/^ *image: .*:/etcd_version=/p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null

@@ -28,6 +28,9 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
     if let Some(host) = cluster.api_host() {
         inventory.derive("kube_api_host", host);
     }
+    if cluster.has_local_balancers() {
+        inventory.derive("kube_local_balancers", true);
+    }
     inventory.derive("kube_cert_sans", Value::list(certificate_names(cluster)));
     if cluster.setting(settings::PROXY_HTTP).or(cluster.setting(settings::PROXY_HTTPS)).is_some() {
         inventory.derive("kube_no_proxy", cluster.unproxied());
@@ -116,6 +119,9 @@ fn without_blanks(value: &Value) -> Value {
 
 /// Every name that a client may reach the API by.
 fn certificate_names(cluster: &Cluster) -> IndexSet<String> {
-    let names = cluster.endpoint().into_iter().flat_map(Endpoint::machine_names);
-    names.filter(|name| !name.contains('_')).map(str::to_ascii_lowercase).collect()
+    // Behind local balancers no master is the front, and each has its own names anyway.
+    let front = cluster.endpoint().filter(|_| !cluster.has_local_balancers());
+    let names = front.into_iter().flat_map(Endpoint::machine_names);
+    let names = names.filter(|name| !name.contains('_')).map(str::to_ascii_lowercase);
+    names.chain(cluster.virtual_ip().map(|address| address.to_string())).collect()
 }

@@ -11,6 +11,7 @@ mod requirements;
 mod shape;
 mod validate;
 mod variables;
+mod virtual_ip;
 mod wanted;
 
 use std::path::Path;
@@ -34,6 +35,8 @@ static PLAYBOOKS: Dir = include_dir!("$CARGO_MANIFEST_DIR/playbooks");
 const NETWORK: &str = "kube_network";
 const MTU: &str = "kube_network_mtu";
 const VXLAN_PORT: &str = "kube_vxlan_port";
+const LOCAL_BALANCER_PORT: &str = "kube_local_balancer_port";
+const VIRTUAL_IP: &str = "kube_virtual_ip";
 const DEFAULTS: &str = include_str!("../../../playbooks/roles/kubernetes/defaults/main.yml");
 
 pub(super) struct Kubernetes;
@@ -82,11 +85,13 @@ impl Variant for Kubernetes {
         // know.
         let mut rules = Rules::new(&releases::tested_patch(typed).unwrap_or(typed).to_string());
         rules.node_version = typed.to_string();
-        rules.needs_balancer = true;
         rules.routes_pods = matches!(network(vars), "vxlan" | "bridge");
         let text = |name| vars.get(name).map_or(Some(default_of(name)), Value::as_str);
         rules.network_tuning =
             text(VXLAN_PORT).zip(text(MTU)).map(|(port, mtu)| format!("{port}/{mtu}"));
+        // Validation refuses a port that cannot be read.
+        let ports = [text(LOCAL_BALANCER_PORT), Some(default_of(LOCAL_BALANCER_PORT))];
+        rules.local_balancer_port = ports.into_iter().find_map(|port| port?.parse().ok());
         rules.allows_separate_etcd = false;
         rules.allows_storage = false;
         rules.groups = &["cluster", "masters", "nodes", "lb"];
@@ -99,6 +104,7 @@ impl Variant for Kubernetes {
             ("mirror", "kube_release_url"),
             ("api_host", "kube_api_host"),
             ("api_port", "kube_api_port"),
+            (settings::VIRTUAL_IP, VIRTUAL_IP),
         ];
         Ok(rules)
     }
@@ -134,6 +140,8 @@ impl Variant for Kubernetes {
                 );
             }
             Operation::Balance => on_hosts("balancer"),
+            Operation::BalanceLocally => on_hosts("local-balancer"),
+            Operation::PlaceVirtualIp => on_hosts("virtual-ip"),
             Operation::MoveEndpoint => on_hosts("endpoint"),
             Operation::Route if job.cluster.rules().routes_pods => on_hosts("network"),
             Operation::Route => Vec::new(),

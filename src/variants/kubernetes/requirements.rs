@@ -63,6 +63,12 @@ fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
         Port { is_called_by_pods: true, ..Port::tcp(10250, "the kubelet", Callers::Masters) },
         Port::tcp(10248, "the kubelet's health check", Callers::Nobody),
     ];
+    if cluster.has_local_balancers()
+        && let Some(port) = cluster.rules().local_balancer_port
+    {
+        needs.ports.push(Port::tcp(port, "the local balancer", Callers::Nobody));
+        needs.further_programs.push("haproxy");
+    }
     // Preflight cannot work out a URL in Jinja, and knows only the config's own exclusions from the
     // proxy.
     let has_patch =
@@ -150,6 +156,10 @@ fn master(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
         .push(Need::enforced_if(is_strict, "/etc/kubernetes/manifests/kube-apiserver.yaml"));
     if at(cluster, host, "kubeadm_cluster_config", &["etcd", "local", "dataDir"]).is_none() {
         needs.leftovers.push(Need::enforced_if(is_strict, "/var/lib/etcd"));
+    }
+    if cluster.virtual_ip().is_some() {
+        needs.shares_virtual_ip = true;
+        needs.further_programs.push("keepalived");
     }
     needs.ports.extend([
         Port { is_public: true, ..Port::tcp(cluster.api_port(), "the API", Callers::Everyone) },

@@ -2,8 +2,10 @@
 
 use ipnet::IpNet;
 
-use super::{NETWORK, addons, files, network, presets, releases, variables};
-use crate::config::{Cluster, Value, names, settings};
+use super::{
+    LOCAL_BALANCER_PORT, NETWORK, addons, files, network, presets, releases, variables, virtual_ip,
+};
+use crate::config::{Cluster, Level, Value, names, settings};
 use crate::report::{Finding, Span, list, suggest};
 
 const NETWORKS: [&str; 7] = ["vxlan", "bridge", "flannel", "calico", "cilium", "manifest", "none"];
@@ -15,6 +17,8 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
         .filter_map(|check| check(cluster))
         .collect();
     findings.extend(crate::variants::checkout::second_version(cluster, "kube_version"));
+    findings.extend(local_balancer_port(cluster));
+    findings.extend(virtual_ip::finding(cluster));
     findings.extend(variables::findings(cluster));
     findings.extend(files::findings(cluster));
     findings.extend(addons::findings(cluster));
@@ -71,6 +75,24 @@ fn unreadable_api_port(cluster: &Cluster) -> Option<Finding> {
             .at(cluster.span(variable))
             .fix("write the port as a plain number"),
     )
+}
+
+/// It is part of the API's address, which ooinstall compares with the running cluster's.
+fn local_balancer_port(cluster: &Cluster) -> Option<Finding> {
+    let refusal = |why: &str, fix: &str| {
+        Finding::error("bad-value", format!("`{LOCAL_BALANCER_PORT}` {why}")).fix(fix)
+    };
+    for written in cluster.written().iter().filter(|written| written.name == LOCAL_BALANCER_PORT) {
+        if written.level != Level::Deployment || written.value.is_left_to_ansible() {
+            let fix = "write it as a plain number, directly under `deployment`";
+            return Some(refusal("must be one port for all hosts", fix).at(written.span(&[])));
+        }
+    }
+    let is_taken = cluster.rules().local_balancer_port == Some(cluster.api_port());
+    (is_taken && cluster.has_local_balancers()).then(|| {
+        refusal("is the API's own port", "set it to another, such as 7445")
+            .at(cluster.span(LOCAL_BALANCER_PORT).or(cluster.span("kube_api_port")))
+    })
 }
 
 fn pod_network(cluster: &Cluster) -> Option<Finding> {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::shape::Shape::{self, Any, Either, List, Map, OneOf, Tested, Text};
 use super::shape::{Fields, is_between, named, properties, shape_of};
-use super::{PLAYBOOKS, addons, fields, files, files_in};
+use super::{LOCAL_BALANCER_PORT, PLAYBOOKS, VIRTUAL_IP, addons, fields, files, files_in};
 use crate::config::{
     Cluster, HOST_KEYS, Level, NODE_TAINTS, Role, Value, Version, Written, settings,
 };
@@ -27,7 +27,7 @@ const REPOSITORY: Shape = Tested(
 );
 
 static VARIABLES: Fields = &[
-    ("kube_api_port kube_vxlan_port", &PORT),
+    ("kube_api_port kube_local_balancer_port kube_vxlan_port", &PORT),
     (
         "kube_network_mtu",
         &Tested(|value| is_between(value, 576, 65_535), "a number of bytes, such as 1450"),
@@ -51,17 +51,19 @@ static VARIABLES: Fields = &[
     (files::VARIABLE, &List(&files::SHAPE)),
     (addons::VARIABLE, &List(&addons::SHAPE)),
     // Each of these has a check of its own.
-    ("kube_network kube_network_manifest", &Any),
+    ("kube_network kube_network_manifest kube_virtual_ip", &Any),
     (NODE_TAINTS, &Any),
 ];
 
 /// What people bring from Kubespray and others, and where it goes here.
-const HABITS: [(&str, &str); 18] = [
+const HABITS: [(&str, &str); 20] = [
     ("taints", NODE_TAINTS),
     ("kube_network_plugin", "kube_network"),
     ("kube_pods_subnet", settings::POD_CIDR),
     ("kube_service_addresses", settings::SERVICE_CIDR),
     ("kube_apiserver_port", "kube_api_port"),
+    ("kube_vip_address", VIRTUAL_IP),
+    ("loadbalancer_apiserver_port", LOCAL_BALANCER_PORT),
     ("kube_image_repo", "kube_image_repository"),
     ("http_proxy", settings::PROXY_HTTP),
     ("https_proxy", settings::PROXY_HTTPS),

@@ -26,7 +26,7 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
         inventory.derive("ipv6_stack", true);
     }
     if let Some(endpoint) = cluster.endpoint()
-        && endpoint.is_balanced()
+        && endpoint.has_balancer_host()
         && cluster.vars().get(BALANCER).is_none()
     {
         let port = i64::from(cluster.api_port());

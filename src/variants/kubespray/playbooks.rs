@@ -187,6 +187,10 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         }
         Operation::Upgrade => vec![playbook("upgrade-cluster.yml")],
         Operation::Uninstall => vec![playbook("reset.yml").var("reset_confirmation", "yes")],
-        Operation::Balance | Operation::Route | Operation::PrepareUpgrade => Vec::new(),
+        Operation::Balance
+        | Operation::BalanceLocally
+        | Operation::PlaceVirtualIp
+        | Operation::Route
+        | Operation::PrepareUpgrade => Vec::new(),
     })
 }

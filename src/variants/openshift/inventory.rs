@@ -80,7 +80,7 @@ fn add_product(inventory: &mut Inventory, product: OpenShift, cluster: &Cluster)
 }
 
 fn add_balancer(inventory: &mut Inventory, cluster: &Cluster) {
-    let Some(endpoint) = cluster.endpoint().filter(|endpoint| endpoint.is_balanced()) else {
+    let Some(endpoint) = cluster.endpoint().filter(|endpoint| endpoint.has_balancer_host()) else {
         return;
     };
     if release(cluster) <= 7 {

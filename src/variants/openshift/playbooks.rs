@@ -134,6 +134,8 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         Operation::Upgrade => vec![playbook(&upgrade_path(job, release))],
         // The master scale-up playbook updates HAProxy itself.
         Operation::Balance
+        | Operation::BalanceLocally
+        | Operation::PlaceVirtualIp
         | Operation::Route
         | Operation::Leave
         | Operation::LeaveDead

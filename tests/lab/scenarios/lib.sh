@@ -16,6 +16,18 @@ lab net
 
 ok() { echo "ok $* (at $SECONDS s)"; }
 
+# Prints the path of the last release's binary, which it builds once.
+last_release() {
+  local release=5c7fe67 folder
+  folder=$LAB/releases/$release
+  if [[ ! -x $folder/target/debug/ooinstall ]]; then
+    mkdir -p "$folder"
+    git -C "$LAB_SOURCE/../.." archive $release | tar -C "$folder" -x
+    (cd "$folder" && cargo build --quiet --locked)
+  fi
+  echo "$folder/target/debug/ooinstall"
+}
+
 # config VERSION USER HOST...: the roles follow from the names.
 config() {
   local host roles
@@ -117,6 +129,14 @@ boot_ids() { # NAME...
 
 members() { etcd member list | awk -F', ' '{print $3}' | sort | xargs; }
 
+VIRTUAL_IP=10.77.0.100
+holders() { # MASTER...
+  local master
+  for master; do [[ -z $(on "$master" ip -o addr show to $VIRTUAL_IP) ]] || echo "$master"; done | xargs
+}
+
+server_in() { sed -n 's/^ *server: *//p' "$1" | xargs; } # KUBECONFIG
+
 # remember NAME, then later recall: an object written before a change is still there after it.
 remember() { retry 60 k create configmap "$1" --from-literal "kept=$1" >/dev/null && KEPT+=("$1"); }
 KEPT=()
@@ -130,7 +150,7 @@ recall() {
 outside() { lab ctl "$KUBECTL" --kubeconfig "$WORK/kubeconfig" --cache-dir "$WORK/cache" --request-timeout 5s "$@"; }
 KUBECTL=$LAB/conda/1.34.3/bin/kubectl
 
-# under_writes ARGUMENT...: like `oo`, and no write through the balancer may fail meanwhile.
+# under_writes ARGUMENT...: like `oo`, and no write with that kubeconfig may fail meanwhile.
 under_writes() {
   local writes=0
   start "$@"

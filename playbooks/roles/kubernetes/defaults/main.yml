@@ -1,5 +1,9 @@
 ---
 kube_api_port: 6443
+# Where each host's own balancer listens, on loopback, if there are several masters and no master_lb
+kube_local_balancer_port: 7443
+# An address for clients, which one of the masters holds
+kube_virtual_ip: ""
 kube_release_url: https://dl.k8s.io/release
 kube_image_repository: registry.k8s.io
 

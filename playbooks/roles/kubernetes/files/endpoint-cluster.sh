@@ -2,12 +2,6 @@
 # On the lead: records the new endpoint where joins, upgrades and kube-proxy look for it.
 on_lead
 
-store() { # NAMESPACE CONFIGMAP KEY; the value is in $TMP/value
-  { printf 'data:\n  %s: |\n' "$3" && sed 's/^/    /' "$TMP/value"; } >"$TMP/patch.yml"
-  retry 60 kube -n "$1" patch configmap "$2" --type merge --patch-file "$TMP/patch.yml" >/dev/null
-  changed "$2"
-}
-
 repoint_map() { # NAMESPACE CONFIGMAP KEY
   retry 60 kube -n "$1" get configmap "$2" -o "jsonpath={.data.${3//./\\.}}" >"$TMP/value"
   [[ $(server_of "$TMP/value") != "$API_URL" ]] || return 0
@@ -15,10 +9,7 @@ repoint_map() { # NAMESPACE CONFIGMAP KEY
   store "$@"
 }
 
-if [[ $CONFIG_DIFFERS == True ]]; then
-  echo "$CLUSTER_CONFIG" >"$TMP/value"
-  store kube-system kubeadm-config ClusterConfiguration
-fi
+if [[ $CONFIG_DIFFERS == True ]]; then store_cluster_config; fi
 repoint_map kube-public cluster-info kubeconfig
 
 proxy=$(retry 60 kube -n kube-system get daemonset kube-proxy --ignore-not-found -o name)

@@ -17,21 +17,11 @@ runs_former_kubelet() {
   [[ $pid != 0 && ! /proc/$pid/exe -ef /usr/local/bin/kubelet ]]
 }
 
-# A new kubelet may replace the API server within a second. The balancer would miss that, and send requests to one
-# that denies them all until it has read its roles. Starting the kubelet undoes this.
-leave_balancer() {
-  # Nobody may be listening any more, and that must not stop it half way.
-  trap '' PIPE HUP
-  systemctl stop kubelet.service
-  stop_containers kube-apiserver || true
-  sleep 5
-}
-
 write_kubelet_unit
 # A member's settings change only where they can be rolled back.
 is_member || write_kubelet_settings
 if is_member; then
-  if $MASTER && ((MASTER_COUNT > 1)) && runs_former_kubelet; then leave_balancer; fi
+  if $MASTER && is_behind_balancer && runs_former_kubelet; then stop_api; fi
   run_unit kubelet.service restart "${KUBELET_FILES[@]}"
 else
   enable_unit kubelet.service

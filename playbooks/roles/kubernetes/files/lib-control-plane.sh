@@ -44,6 +44,19 @@ stop_containers() { # NAME
   done
 }
 
+# Starting the kubelet undoes it. Left to itself, a kubelet may replace the API server within a second. A balancer would
+# miss that, and send requests to one that denies them all until it has read its roles.
+stop_api() {
+  # Nobody may be listening any more, and that must not stop it half way.
+  trap '' PIPE HUP
+  hand_over_virtual_ip || true
+  systemctl stop kubelet.service
+  stop_containers kube-apiserver || true
+  if is_behind_balancer; then sleep 5; fi
+}
+
+is_behind_balancer() { [[ $(server_of "$ADMIN") != "$OWN_API" ]]; }
+
 answers() { # NAME
   local port etcd=/etc/kubernetes/pki/etcd
   case $1 in
@@ -63,17 +76,16 @@ answers() { # NAME
 
 # Waits until a container other than the OLD ones runs, and has answered three times in a row.
 await_pod() { # NAME MOST-STARTS OLD...
-  local deadline=$((SECONDS + 300)) good=0 id is_running tasks started=()
+  local deadline=$((SECONDS + 300)) good=0 id has_new_one started=()
   while ((SECONDS < deadline && good < 3)); do
     sleep 1
-    is_running=false
-    tasks=$(ctr -n k8s.io tasks ls) || continue
+    has_new_one=false
     for id in $(containers_of "$1"); do
       if is_among "$id" "${@:3}"; then continue; fi
       is_among "$id" "${started[@]}" || started+=("$id")
-      if grep -qE "^$id .*RUNNING" <<<"$tasks"; then is_running=true; fi
+      if is_running "$id"; then has_new_one=true; fi
     done
-    if $is_running && answers "$1" 2>/dev/null; then
+    if $has_new_one && answers "$1" 2>/dev/null; then
       good=$((good + 1))
     else
       good=0

@@ -14,6 +14,8 @@ KUBELET_OWN_SETTINGS=/etc/ooinstall/kubelet.conf.d/20-settings.conf
 KUBELET_CONFIG=/var/lib/kubelet/config.yaml
 # The kubelet restarts when one of these changes.
 KUBELET_FILES=("$KUBELET_SERVICE" "$KUBELET_HOST_SETTINGS" "$KUBELET_OWN_SETTINGS" "$STATE/applied/kubelet")
+VIRTUAL_IP_UNIT=ooinstall-virtual-ip.service
+VIRTUAL_IP_CONFIG=/etc/ooinstall/virtual-ip.conf
 
 die() { echo "$*" >&2; exit 1; }
 changed() { echo "changed: $*"; }
@@ -224,6 +226,23 @@ run_unit() { # UNIT VERB FILE...: keeps it running, and applies VERB when the fi
   systemctl "$2" "$1" || die "$1 did not start: $(journalctl -u "$1" -n 10 -o cat --no-pager)"
   mark "$1" "$sum"
   changed "$2 $1"
+}
+
+withdraw_unit() { # UNIT CONFIG; the config goes last, since it tells ooinstall that something is left
+  if [[ -f /etc/systemd/system/$1 ]]; then
+    systemctl -q disable --now "$1"
+    discard "/etc/systemd/system/$1"
+    systemctl daemon-reload
+  fi
+  [[ ! -f $2 ]] || discard "$2"
+}
+
+# Call before this master's API server stops. keepalived gives the address up, and does not take it back.
+hand_over_virtual_ip() {
+  local address
+  grep -qs unicast_peer $VIRTUAL_IP_CONFIG || return 0
+  address=$(sed -n 's/^# virtual_ip=//p' $VIRTUAL_IP_CONFIG)
+  [[ -z $(ip -o addr show to "$address") ]] || systemctl try-restart $VIRTUAL_IP_UNIT
 }
 
 has_program() { applied "$1" "$VERSION" && [[ -x /usr/local/bin/$1 ]]; }

@@ -113,6 +113,7 @@ change_pod() { # NAME
   fi
   if [[ $(image_in "$new") != "$(image_in "$present")" ]]; then logged kubeadm config images pull --config "$TMP/running.yml"; fi
   mapfile -t old < <(containers_of "$1")
+  if [[ $1 == etcd || $1 == kube-apiserver ]]; then hand_over_virtual_ip; fi
   RESTARTED+=("$1")
   rewrite_kubeadms "$present" "$new" 600
   await_pod "$1" 2 "${old[@]}" || broken "$1" last_lines_of_pod

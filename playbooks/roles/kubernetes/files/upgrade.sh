@@ -17,6 +17,7 @@ has_room_for_a_job() {
 upgrade=(node)
 if $MASTER; then
   retry 180 api_ready "$API"
+  hand_over_virtual_ip
   config=$(retry 60 recorded_config)
   # "apply" records the version before its last phases, so an interrupted one is run again.
   if ! grep -qxF "kubernetesVersion: $VERSION" <<<"$config" || applied upgrade "applying $VERSION"; then

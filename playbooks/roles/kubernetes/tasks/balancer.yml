@@ -6,6 +6,7 @@
   ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
   vars:
     script: balancer.sh
+    libraries: [lib-haproxy.sh]
     inputs:
       HAPROXY_CONFIG: "{{ lookup('ansible.builtin.template', 'haproxy.cfg.j2') }}"
   register: kube_step

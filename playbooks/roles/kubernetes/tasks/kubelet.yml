@@ -7,6 +7,5 @@
     inputs: "{{ kube_kubelet_inputs | combine(kube_master_inputs) }}"
     kube_master_inputs:
       ETCD_DATA: "{{ kube_cluster.etcd.local.dataDir | default('/var/lib/etcd') }}"
-      MASTER_COUNT: "{{ groups.masters | length }}"
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"

@@ -10,6 +10,10 @@
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"
 
+- name: Set up the local balancer
+  ansible.builtin.import_tasks: local-balancer.yml
+  when: kube_has_local_balancer | bool
+
 - name: Send the files
   ansible.builtin.import_tasks: stage.yml
 

@@ -7,7 +7,10 @@ kube_script: "{{ lookup('ansible.builtin.template', 'script.j2') }}"
 ansible_no_target_syslog: true
 
 kube_is_master: "{{ inventory_hostname in groups.masters }}"
-kube_endpoint: "{{ '[' ~ kube_api_host ~ ']' if ':' in kube_api_host else kube_api_host }}:{{ kube_api_port }}"
+kube_has_local_balancer: "{{ kube_local_balancers | default(false) | bool }}"
+kube_has_virtual_ip: "{{ kube_virtual_ip | default('', true) != '' }}"
+kube_endpoint_port: "{{ kube_local_balancer_port if kube_has_local_balancer | bool else kube_api_port }}"
+kube_endpoint: "{{ '[' ~ kube_api_host ~ ']' if ':' in kube_api_host else kube_api_host }}:{{ kube_endpoint_port }}"
 kube_wants_proxy: "{{ kube_http_proxy is defined or kube_https_proxy is defined }}"
 kube_swap_allowed: "{{ not kubelet_config.failSwapOn | default(true) }}"
 kube_routes_pods: "{{ kube_network in ['vxlan', 'bridge'] }}"
@@ -43,6 +46,12 @@ kube_cluster: "{{ kube_cluster_base | combine(kubeadm_cluster_config, recursive=
 kube_running_names: >-
   {{ ((kube_recorded.stdout | from_yaml).apiServer.certSANs | default([]) | reject('in', kube_dropped_names) | list
   + kube_cluster.apiServer.certSANs) | unique }}
+
+# The running cluster's settings, and those with the API's new names. Old ones stay, for clients that still use them.
+kube_current: "{{ kube_recorded.stdout | from_yaml }}"
+kube_old_host: "{{ ('//' ~ kube_current.controlPlaneEndpoint) | urlsplit('hostname') }}"
+kube_names: "{{ kube_current.apiServer.certSANs | default([]) + [kube_old_host, kube_api_host] + kube_cert_sans }}"
+kube_named: "{{ kube_current | combine({'apiServer': {'certSANs': kube_names | unique}}, recursive=true) }}"
 
 kube_kubelet_base: {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration}
 kube_proxy_base: {apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration}

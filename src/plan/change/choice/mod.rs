@@ -23,6 +23,12 @@ pub(super) struct Choice<'a> {
     pub moves_endpoint: bool,
     /// The balancer is broken, or does not list the masters that there are.
     pub mends_balancer: bool,
+    /// The nodes of whose local balancers the same is true, or that have one too many.
+    pub unbalanced: Vec<&'a Host>,
+    /// The virtual address comes, goes or becomes another.
+    pub changes_virtual_ip: bool,
+    /// The masters whose part in it must be mended.
+    pub stale_keepers: Vec<&'a Host>,
     /// The hosts that will be in the cluster in the end: neither those held back, nor those that
     /// leave.
     pub wanted: Cluster,
@@ -41,6 +47,9 @@ impl<'a> Choice<'a> {
             outdated: Vec::new(),
             moves_endpoint: false,
             mends_balancer: false,
+            unbalanced: Vec::new(),
+            changes_virtual_ip: false,
+            stale_keepers: Vec::new(),
             wanted: roster.cluster.only(|_| false),
             holds: Vec::new(),
             notes: Vec::new(),
@@ -78,6 +87,17 @@ impl<'a> Choice<'a> {
         let is_broken = matches!(roster.live.balancer, Some(Err(_)));
         self.mends_balancer =
             !self.moves_endpoint && answers && (is_broken || roster.has_stale_balancer());
+
+        let leaving = indexes(&self.leaving);
+        let unbalanced =
+            indexes(&[roster.stale_local_balancers(), roster.failing_local_balancers()].concat());
+        let hosts = roster.cluster.hosts().iter().filter(|host| !leaving.contains(&host.index));
+        self.unbalanced = hosts.filter(|host| unbalanced.contains(&host.index)).collect();
+        self.stale_keepers = roster.stale_keepers();
+        self.stale_keepers.retain(|master| !leaving.contains(&master.index));
+        // An old config must not take the users' address away in passing.
+        let may_change_it = self.request.configures || roster.virtual_ips().is_empty();
+        self.changes_virtual_ip = may_change_it && roster.needs_other_virtual_ip();
     }
 }
 

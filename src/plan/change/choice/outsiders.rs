@@ -1,5 +1,7 @@
 //! Keeps a change from harming the hosts that stay in the cluster and are not in the config.
 
+use indexmap::IndexSet;
+
 use super::{Choice, has_other_role, indexes};
 use crate::config::{Host, Role};
 use crate::plan::guards::{OUTSIDE_CONFIG, outside_config};
@@ -43,12 +45,24 @@ impl Choice<'_> {
         let masters: Vec<String> = staying.filter(is_unlisted_master).map(name).collect();
         let changes_masters =
             self.leaving.iter().chain(&self.joining).any(|host| is_control_plane(host));
-        if !masters.is_empty() && (changes_masters || self.mends_balancer) {
-            let what =
-                if changes_masters { "changing the masters" } else { "rewriting the balancer" };
-            self.hold_or_refuse(outside_config(what, &masters))?;
-            self.mends_balancer = false;
+        let is_local = roster.cluster.has_local_balancers();
+        // No playbook reaches a stray's own balancer.
+        let harmed =
+            if is_local { [masters.as_slice(), &strays].concat() } else { masters.clone() };
+        if changes_masters && !harmed.is_empty() {
+            let harmed = Vec::from_iter(IndexSet::<String>::from_iter(harmed));
+            self.hold_or_refuse(outside_config("changing the masters", &harmed))?;
             self.hold_joins(is_control_plane, "the change of the masters");
+        }
+        let lists_masters = self.mends_balancer
+            || is_local && !(self.unbalanced.is_empty() && self.joining.is_empty())
+            || self.changes_virtual_ip
+            || !self.stale_keepers.is_empty();
+        if lists_masters && !masters.is_empty() {
+            self.hold_or_refuse(outside_config("rewriting the list of masters", &masters))?;
+            (self.mends_balancer, self.changes_virtual_ip) = (false, false);
+            (self.unbalanced, self.stale_keepers) = (Vec::new(), Vec::new());
+            self.hold_joins(|_| is_local, "the list of masters");
         }
         Ok(())
     }

@@ -16,7 +16,6 @@ etcd_image() { # VERSION; from where the present one came
 
 # The API server goes first, so that no request under way loses its etcd. Starting the kubelet undoes it.
 stop_serving() {
-  systemctl stop kubelet.service
-  stop_containers kube-apiserver || true
+  stop_api
   stop_containers etcd || true
 }

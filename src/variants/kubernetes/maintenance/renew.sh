@@ -30,7 +30,12 @@ fi
 
 for name in kube-controller-manager kube-scheduler kube-apiserver; do
   mapfile -t old < <(containers_of $name)
-  stop_containers $name
+  if [[ $name == kube-apiserver ]] && $was_ready && is_behind_balancer; then
+    stop_api
+    systemctl start kubelet.service
+  else
+    stop_containers $name
+  fi
   if $was_ready && ! await_pod $name 3 "${old[@]}"; then
     die "$name did not come back. Its last lines:"$'\n'"$(last_lines_of_pod $name)"
   fi
