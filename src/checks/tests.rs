@@ -9,7 +9,7 @@ use super::Site;
 use crate::config::{ConfigFile, Host, Version};
 use crate::observed::{
     Clock, Facts, Failure, FailureKind, Haproxy, Inspection, Inspections, Interface, Outcome,
-    Program, Questions, Route, Survey,
+    Program, Questions, Route, Survey, VirtualIpTrial, VrrpCall,
 };
 use crate::variants::{Firewall, Registry};
 
@@ -266,6 +266,7 @@ fn another_distribution_must_bring_its_tools() {
 fn a_host_that_tells_nothing_passes_no_check() {
     let lab = Lab::new()
         .edit("1.34.3", "1.35.0")
+        .set("kube_virtual_ip: 10.77.0.100")
         .edit("roles: master_lb", "roles: master_lb, preconfigured: true");
     let lab = lab.edit("'m[1:3]'", "m1, hostname: m1").with("m1", |host| {
         *host = Recorded { facts: Facts::default(), inspection: Inspection::default() };
@@ -273,11 +274,12 @@ fn a_host_that_tells_nothing_passes_no_check() {
     let findings = lab.findings();
     let is_passed = |id: &&str| !findings.iter().any(|found| found.contains(&format!(" {id} m1")));
     let passed: Vec<_> = super::checks().map(|check| check.id).filter(is_passed).collect();
-    // The first two need only the name in the config, and the others do not concern this host.
-    assert_eq!(
-        passed,
-        ["duplicate-hostname", "hostname-invalid", "runtime-mirror", "haproxy-in-use"]
-    );
+    let need_only_the_config = ["duplicate-hostname", "hostname-invalid"];
+    let wait_for_the_subnet = ["virtual-ip-in-use", "vrrp-blocked", "virtual-ip-filtered"];
+    let expected =
+        [&need_only_the_config[..], &["runtime-mirror"], &wait_for_the_subnet, &["haproxy-in-use"]];
+    // The two that stand alone do not concern this host.
+    assert_eq!(passed, expected.concat());
 }
 
 #[test]
@@ -481,4 +483,46 @@ fn a_port_that_the_playbooks_will_open_is_only_a_warning() {
         .set("openshift_master_api_port: 6443")
         .with("w1", |host| host.call(Some(Outcome::Unreachable)));
     lab.gives_for("port-blocked", &["Warning port-blocked m2"]);
+}
+
+/// With this virtual address, and a network that carries the calls that `passes` lets through.
+fn with_virtual_ip(address: &str, passes: fn(&VrrpCall) -> bool) -> Lab {
+    let mut lab = Lab::new().set(&format!("kube_virtual_ip: {address}"));
+    for (name, questions) in lab.questions() {
+        let Some(asked) = questions.virtual_ip else { continue };
+        lab.hosts.get_mut(&name).unwrap().inspection.virtual_ip = VirtualIpTrial {
+            owners: Some(Vec::new()),
+            has_listened: true,
+            calls: asked.calls.iter().map(|call| (call.clone(), Some(passes(call)))).collect(),
+        };
+    }
+    lab
+}
+
+#[test]
+fn a_virtual_address_must_be_free_on_the_subnet_and_able_to_move() {
+    let open = || with_virtual_ip("10.77.0.100", |_| true);
+    open().gives(&[]);
+    for elsewhere in ["10.77.1.100", "10.77.0.255", "10.77.0.0"] {
+        with_virtual_ip(elsewhere, |_| true).gives(&["Error virtual-ip-subnet m1,m2,m3"]);
+    }
+    with_virtual_ip("10.77.0.100", |call| call.to != "m2").gives(&["Error vrrp-blocked m2"]);
+    with_virtual_ip("10.77.0.100", |call| call.source.to_string() != "10.77.0.100")
+        .gives(&["Error virtual-ip-filtered m1,m2,m3"]);
+
+    let answered =
+        || open().with("m2", |host| host.inspection.virtual_ip.owners = Some(vec!["02:00".into()]));
+    answered().gives(&["Error virtual-ip-in-use "]);
+    let ours = answered().with("m1", |host| {
+        host.product("kubernetes", "installed");
+        host.facts.products.get_mut("kubernetes").unwrap().set("virtual_ip", "10.77.0.100");
+    });
+    ours.gives_for("virtual-ip-in-use", &[]);
+}
+
+#[test]
+fn vrrp_behind_a_firewall_that_will_be_opened_is_no_error() {
+    with_virtual_ip("10.77.0.100", |call| call.to != "m2")
+        .with("m2", |host| host.facts.firewall = Some(Firewall::Ufw))
+        .gives_for("vrrp-blocked", &["Unknown vrrp-blocked m2"]);
 }

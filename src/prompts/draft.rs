@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::old_drafts;
+use super::questions::api;
 use crate::config::{Config, ConfigFile, save};
 use crate::report::Finding;
 
@@ -46,6 +47,10 @@ impl KeptAnswers {
         if draft.format == UNVERSIONED {
             draft.answered =
                 draft.answered.iter().filter_map(|text| old_drafts::identity_of(text)).collect();
+        }
+        // Naming a balancer was once the only answer to how the API is reached.
+        if draft.answered.contains(api::BALANCER) {
+            draft.answered.insert(api::WAY.to_owned());
         }
         Some(draft)
     }

@@ -23,7 +23,7 @@ fn three_masters_and_a_balancer_are_proposed_from_the_names() {
     let mut terminal = init(&sandbox, "");
     terminal.defaults_until(HOSTS).answer(HOSTS, "w1, lb1 ctl[1:3]").sees("5 hosts so far");
     terminal.defaults_until(MASTERS).answer(MASTERS, "").sees("survives 1 failure");
-    save(terminal.answer(BALANCER, "").answer("Install HAProxy on lb1?", "no"));
+    save(terminal.answer(WAY, "").answer(BALANCER, "").answer("Install HAProxy on lb1?", "no"));
     assert_eq!(
         hosts(&sandbox),
         ["w1 node", "lb1 master_lb", "ctl1 master+node", "ctl2 master+node", "ctl3 master+node"]
@@ -32,16 +32,44 @@ fn three_masters_and_a_balancer_are_proposed_from_the_names() {
 }
 
 #[test]
+fn three_machines_become_three_schedulable_masters_with_no_balancer() {
+    let sandbox = Sandbox::new();
+    let mut terminal = init(&sandbox, "");
+    save(terminal.defaults_until(HOSTS).answer(HOSTS, "a b c"));
+    terminal.sees("3 schedulable").sees("survives 1 failure").sees("A kubeconfig names one master");
+    assert_eq!(hosts(&sandbox), ["a master+node", "b master+node", "c master+node"]);
+}
+
+#[test]
+fn the_way_to_the_api_decides_the_next_question_and_can_be_changed() {
+    let sandbox = Sandbox::new();
+    let mut terminal = init(&sandbox, "--master m[1:3]");
+    terminal.defaults_until(WAY).choose(WAY, "lb").asks(BALANCER).send(ESC);
+    terminal
+        .choose(WAY, "virtual-ip")
+        .answer(VIRTUAL_IP, "10.96.0.1")
+        .sees("inside the service range");
+    save(terminal.answer(VIRTUAL_IP, "192.0.2.100").asks(PROXY));
+    assert_holds(&sandbox.read(CONFIG), &["kube_virtual_ip:", "192.0.2.100"]);
+
+    let mut terminal = init(&sandbox, "");
+    terminal.choose(REVIEW, "Change").choose("Which answer?", "API reached by").choose(WAY, "lb");
+    save(terminal.answer(BALANCER, "lb1"));
+    assert_eq!(hosts(&sandbox)[3], "lb1 master_lb");
+    assert!(!sandbox.read(CONFIG).contains("kube_virtual_ip"));
+}
+
+#[test]
 fn fifty_hosts_take_at_most_a_dozen_answers() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "");
     terminal.defaults_until(HOSTS).answer(HOSTS, "n[01:50].example.com");
-    save(terminal.defaults_until(BALANCER).answer(BALANCER, "api.example.com"));
+    save(terminal.defaults_until(WAY));
     assert!(terminal.answers <= 12, "{} answers", terminal.answers);
     let hosts = hosts(&sandbox);
     assert_eq!(
         (hosts.len(), hosts.iter().filter(|host| host.ends_with("master+node")).count()),
-        (51, 3)
+        (50, 3)
     );
 }
 
@@ -53,8 +81,8 @@ fn a_paste_of_500_lines_is_one_answer_and_the_screen_stays_short() {
     let mut terminal = init(&sandbox, "");
     terminal.defaults_until(HOSTS).answer(HOSTS, &format!("\x1b[200~{lines}\x1b[201~"));
     terminal.sees("500 hosts so far: my-node[1:500].example.com");
-    save(terminal.defaults_until(BALANCER).answer(BALANCER, "api.example.com"));
-    assert_eq!(hosts(&sandbox).len(), 501);
+    save(&mut terminal);
+    assert_eq!(hosts(&sandbox).len(), 500);
     assert!(terminal.screen().lines().count() < 60, "{}", terminal.screen());
 }
 
@@ -71,6 +99,8 @@ fn an_unmarked_paste_never_answers_a_later_question() {
         .defaults_until(REVIEW)
         .send(ESC)
         .asks(PROXY)
+        .send(ESC)
+        .asks(WAY)
         .send(ESC)
         .asks(MASTERS)
         .send(ESC)
@@ -96,7 +126,7 @@ fn going_back_offers_the_earlier_answer_and_loses_no_other() {
     terminal.defaults_until("Which user").answer("Which user", "deplyo").answer(HOSTS, "a b oops");
     terminal.answer(MORE_HOSTS, "<").answer("Which user does SSH log in as? [deplyo]", "deploy");
     terminal.answer(MORE_HOSTS, "-oops c").answer(MORE_HOSTS, "no");
-    terminal.defaults_until(MASTERS).answer(MASTERS, "a b c").asks(BALANCER).send(ESC);
+    terminal.defaults_until(MASTERS).answer(MASTERS, "a b c").asks(WAY).send(ESC);
     save(terminal.answer("Which hosts are the masters? [a b c]", "b"));
     assert_eq!(hosts(&sandbox), ["a node", "b master+node", "c node"]);
     assert_holds(&sandbox.read(CONFIG), &["ansible_ssh_user: deploy"]);
@@ -181,7 +211,7 @@ fn a_bad_answer_is_explained_and_asked_again() {
 #[test]
 fn a_needed_balancer_cannot_be_skipped_or_be_a_master() {
     let sandbox = Sandbox::new();
-    let mut terminal = init(&sandbox, "--master m[1:3]");
+    let mut terminal = init(&sandbox, "--variant origin --master m[1:3]");
     terminal
         .defaults_until(BALANCER)
         .answer(BALANCER, "none")

@@ -73,7 +73,9 @@ fn an_invalid_result_writes_nothing() {
     for (flags, reason) in [
         ("", "--master HOST"),
         ("--master m[1:2] --lb lb", "two masters"),
-        ("--master m[1:3]", "pass --lb HOST"),
+        ("--variant origin --master m[1:3]", "pass --lb HOST"),
+        ("--master m[1:3] --virtual-ip api.test", "must be a plain address"),
+        ("--variant k3s --master m[1:3] --virtual-ip 192.0.2.100", "does not apply"),
         ("--master m1,m1", "names two hosts"),
         ("--master m1 --node n1 --lb n1", "cannot also be a master or a node"),
         ("--master 999.999.999.999", "not an IP address"),

@@ -7,6 +7,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command, Stdio};
 
+use crate::common::terminal::CTRL_C;
 use crate::common::{CONFIG, Outcome};
 use crate::*;
 
@@ -21,7 +22,6 @@ const IP: &str = r#"case "$*" in
 esac
 "#;
 
-/// Answers on 127.0.0.1 and 127.0.0.2.
 struct Sshd {
     process: Child,
     sandbox: Sandbox,
@@ -30,6 +30,13 @@ struct Sshd {
 
 impl Sshd {
     fn start() -> Self {
+        Self::listening_on(2)
+    }
+
+    /// On this many addresses, from 127.0.0.1 on.
+    fn listening_on(addresses: usize) -> Self {
+        let listens: String =
+            (1..=addresses).map(|last| format!("ListenAddress 127.0.0.{last}\n")).collect();
         let sandbox = Sandbox::new();
         let root = sandbox.root().display().to_string();
         for key in ["host_key", "key"] {
@@ -46,7 +53,7 @@ impl Sshd {
         sandbox.write(
             "sshd_config",
             format!(
-                "Port {port}\nListenAddress 127.0.0.1\nListenAddress 127.0.0.2\nHostKey {root}/host_key\nPidFile none\n\
+                "Port {port}\n{listens}HostKey {root}/host_key\nPidFile none\n\
                  AuthorizedKeysFile {root}/key.pub\nStrictModes no\nPasswordAuthentication no\n\
                  SetEnv PATH={root}/bin:/usr/bin:/bin HOME={root}\n"
             ),
@@ -68,8 +75,8 @@ impl Sshd {
             .unwrap();
         let log = BufReader::new(process.stderr.as_mut().unwrap()).lines().map_while(Result::ok);
         assert_eq!(
-            log.filter(|line| line.contains("Server listening")).take(2).count(),
-            2,
+            log.filter(|line| line.contains("Server listening")).take(addresses).count(),
+            addresses,
             "sshd did not start"
         );
         let user = Outcome::of(sandbox.program("id").arg("-un")).success().stdout.trim().to_owned();
@@ -118,6 +125,21 @@ fn the_probe_shows_each_host_proposes_the_smaller_as_master_and_asks_for_the_int
     let addresses: Vec<_> =
         summary["hosts"].as_array().unwrap().iter().map(|host| host["ip"].as_str()).collect();
     assert_eq!(addresses, [Some("198.51.100.1"), Some("198.51.100.2"), None]);
+}
+
+#[test]
+fn a_virtual_address_is_proposed_for_masters_on_one_subnet_and_must_be_on_it() {
+    let sshd = Sshd::start();
+    let flags = "--master 127.0.0.[1:3] --probe --interface eth1 --accept-new-host-keys";
+    let mut terminal = Terminal::start(&sshd.init(flags));
+    terminal.defaults_until(WAY).answer(WAY, "").asks(PROXY).send(CTRL_C).exits(130);
+
+    let sshd = Sshd::listening_on(3);
+    let mut terminal = Terminal::start(&sshd.init(flags));
+    terminal.defaults_until(WAY).answer(WAY, "").answer(VIRTUAL_IP, "192.0.2.100");
+    terminal.sees("not for a machine on the masters' subnet, 198.51.100.0/24");
+    save(terminal.answer(VIRTUAL_IP, "198.51.100.100"));
+    assert_holds(&sshd.sandbox.read(CONFIG), &["198.51.100.100"]);
 }
 
 #[test]

@@ -30,7 +30,10 @@ fn a_complete_config_goes_straight_to_the_review_and_is_left_as_it_is() {
 #[test]
 fn only_what_is_lacking_is_asked() {
     let sandbox = Sandbox::with_config(
-        &EXISTING.replace("w[1:4]", "m[2:3]").replace("[node]", "[master, node]"),
+        &EXISTING
+            .replace("w[1:4]", "m[2:3]")
+            .replace("[node]", "[master, node]")
+            .replace("kubernetes", "origin"),
     );
     init(&sandbox, "")
         .answer(BALANCER, "lb")
@@ -83,6 +86,7 @@ fn two_masters_cannot_be_saved_and_can_be_undone() {
         .answer("New roles?", " ");
     terminal
         .choose("change on w1", "Done")
+        .choose(WAY, "lb")
         .answer(BALANCER, "lb")
         .defaults_until(REVIEW)
         .sees("error[two-masters]");

@@ -43,6 +43,13 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         endpoint = endpoint.at(master);
         app.ui.finding(one_master_note(&run.cluster, master, fetched.is_serving));
     }
+    if endpoint.virtual_ip().is_some() && !is_virtual_ip_placed(&run) {
+        let finding = Finding::warning(
+            "virtual-ip-pending",
+            "the cluster does not have its virtual address yet",
+        );
+        app.ui.finding(finding.fix("this kubeconfig works once `ooinstall apply` has run"));
+    }
     let host = endpoint.public_host();
     let chosen_name = args.context.as_deref().or(run.cluster.config().name());
     let name = chosen_name.map_or_else(|| format!("{USUAL_PREFIX}{host}"), str::to_owned);
@@ -87,6 +94,13 @@ struct Fetched {
 fn names_one_of_several(cluster: &Cluster) -> bool {
     cluster.topology().masters > 1
         && cluster.endpoint().is_some_and(Endpoint::has_no_shared_address)
+}
+
+fn is_virtual_ip_placed(run: &Run) -> bool {
+    let products =
+        run.survey.values().flatten().filter_map(|facts| facts.installed(run.profile.family));
+    let mut kept = products.filter_map(|product| product.virtual_ip.as_ref());
+    kept.any(|kept| Some(kept.address) == run.cluster.virtual_ip())
 }
 
 fn one_master_note(cluster: &Cluster, master: &Host, is_serving: bool) -> Finding {

@@ -111,16 +111,24 @@ pub(super) fn facts_of<'a>(now: &'a Situation, host: &Host) -> Option<&'a Facts>
 
 /// Sorts the best master first: fit for the variant, and small, to leave the large ones for work.
 pub(super) fn rank_as_master(now: &Situation, host: &Host) -> impl Ord + use<> {
-    let Some((variant, facts)) = now.variant.zip(facts_of(now, host)) else { return (2, 0, 0) };
+    let Some(facts) = facts_of(now, host) else { return (2, 0, 0) };
+    let (cpus, memory) = (facts.cpus.unwrap_or(0), facts.memory_bytes.unwrap_or(0));
+    // Machines of one size differ by a few pages.
+    let size = ((memory as f64 / GIB).round() as i64, i64::from(cpus));
+    if may_be_master(now, host) { (0, size.0, size.1) } else { (1, -size.0, -size.1) }
+}
+
+/// False if the probe found it silent, or too small for the variant.
+pub(super) fn may_be_master(now: &Situation, host: &Host) -> bool {
+    let Some((variant, answer)) = now.variant.zip(now.survey.get(host.connect_to())) else {
+        return true;
+    };
+    let Ok(facts) = answer else { return false };
     let mut master = host.clone();
     set_role(&mut master, &Role::Master, true);
     let needs = variant.requirements(&now.cluster, &master);
-    let (cpus, memory) = (facts.cpus.unwrap_or(0), facts.memory_bytes.unwrap_or(0));
-    let is_fit = needs.cpus.is_none_or(|need| cpus >= need.value)
-        && needs.memory.is_none_or(|need| memory >= need.value);
-    // Machines of one size differ by a few pages.
-    let size = ((memory as f64 / GIB).round() as i64, i64::from(cpus));
-    if is_fit { (0, size.0, size.1) } else { (1, -size.0, -size.1) }
+    needs.cpus.is_none_or(|need| facts.cpus.unwrap_or(0) >= need.value)
+        && needs.memory.is_none_or(|need| facts.memory_bytes.unwrap_or(0) >= need.value)
 }
 
 /// A row for each host that answered; hosts that are alike share one.

@@ -89,8 +89,11 @@ pub(super) fn masters<'a>(now: &'a Situation) -> Option<Question<'a>> {
 fn likely_masters<'a>(now: &'a Situation) -> Vec<&'a Host> {
     let mut hosts = now.hosts_where(|host| !host.has(&Role::Balancer));
     // Three machines can all be masters and run the pods, if they need no fourth to reach the API.
-    let members = hosts.iter().filter(|host| !is_named_like(host, &BALANCER_NAMES)).count();
-    let are_just_three = members == 3 && balances_locally(now);
+    let members: Vec<_> =
+        hosts.iter().filter(|host| !is_named_like(host, &BALANCER_NAMES)).collect();
+    let are_just_three = members.len() == 3
+        && balances_locally(now)
+        && members.iter().all(|host| probe::may_be_master(now, host));
     let wanted = if hosts.len() >= ENOUGH_FOR_THREE_MASTERS || are_just_three { 3 } else { 1 };
     let is_named = |host: &Host| is_named_like(host, &MASTER_NAMES);
     let named = hosts.iter().filter(|host| is_named(host)).count();

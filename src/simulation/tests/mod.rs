@@ -1,4 +1,5 @@
 mod addons;
+mod fronts;
 mod guards;
 mod identity;
 mod maintenance;

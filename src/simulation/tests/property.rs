@@ -14,7 +14,9 @@ use super::*;
 use crate::simulation::operator::Said;
 use crate::simulation::world::{Kube, Machine, is_master};
 
-const CLUSTERS: [&str; 8] = [
+const CLUSTERS: [&str; 10] = [
+    "m1 m2 m3",
+    "m1 m2 m3 m4 w1",
     "lb m1 m2 m3 w1",
     "lb m1 m2 m3 m4 w1",
     "m1",
@@ -25,8 +27,8 @@ const CLUSTERS: [&str; 8] = [
     "lb m1 m2 m3 m4 m5 w1",
 ];
 /// What a config may list beside the cluster's machines: blank ones, and the other cluster's.
-const ADDITIONS: [&str; 9] =
-    ["", "", "", "w4", "w4 w5", "lb m2 m3", "lb m2 m3 m4 m5", "xw1", "xlb"];
+const ADDITIONS: [&str; 10] =
+    ["", "", "", "w4", "w4 w5", "m2 m3", "lb m2 m3", "lb m2 m3 m4 m5", "xw1", "xlb"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Trouble {
@@ -63,6 +65,7 @@ struct Case {
     uses_ranges: bool,
     additions: &'static str,
     is_newer: bool,
+    wants_virtual_ip: bool,
     order: Order,
     /// After how many effects the first run is killed.
     fuse: Option<usize>,
@@ -85,11 +88,12 @@ fn cases() -> impl Strategy<Value = Case> {
     let world =
         (select(&CLUSTERS[..]), weighted(0.5), weighted(0.7), weighted(0.2), weighted(0.85));
     let machines = prop::collection::vec((weighted(0.75), any::<bool>(), trouble), 12);
-    let config = (weighted(0.5), any::<bool>(), select(&ADDITIONS[..]), weighted(0.15));
+    let config =
+        (weighted(0.5), any::<bool>(), select(&ADDITIONS[..]), weighted(0.15), weighted(0.2));
     (world, machines, config, order, prop::option::weighted(0.6, 1..30_usize)).prop_map(
         |(world, machines, config, order, fuse)| {
             let (cluster, is_installed, has_record, are_clones, know_themselves) = world;
-            let (is_config_whole, uses_ranges, additions, is_newer) = config;
+            let (is_config_whole, uses_ranges, additions, is_newer, wants_virtual_ip) = config;
             let is_installed = is_installed || !matches!(order, Order::Install { .. });
             Case {
                 cluster,
@@ -102,6 +106,7 @@ fn cases() -> impl Strategy<Value = Case> {
                 uses_ranges,
                 additions,
                 is_newer,
+                wants_virtual_ip,
                 order,
                 fuse,
             }
@@ -151,7 +156,8 @@ impl Case {
                 .map(entry)
                 .collect()
         };
-        config(&hosts.join(" ")).replace(OLD, if self.is_newer { NEW } else { OLD })
+        let text = config(&hosts.join(" ")).replace(OLD, if self.is_newer { NEW } else { OLD });
+        if self.wants_virtual_ip { text + "  kube_virtual_ip: 192.0.2.100\n" } else { text }
     }
 
     fn command(&self) -> String {
@@ -412,7 +418,7 @@ fn nothing_is_harmed_no_success_is_false_and_a_second_run_finishes() {
     assert_eq!(failed.len(), 0, "cases failed");
 
     // An ooinstall that refused everything would pass the above.
-    let effects = "join leave delete clean upgrade balance repoint route label taint drain uncordon snapshot resumed";
+    let effects = "join leave delete clean upgrade balance balance-locally virtual-ip repoint route label taint drain uncordon snapshot resumed";
     let findings = "quorum outside-config foreign-balancer different-clusters unidentified-host unreachable not-dead still-down unhealthy";
     for expected in effects.split(' ').chain(findings.split(' ')) {
         assert!(seen.contains(expected), "no case gave {expected}");
