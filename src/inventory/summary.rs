@@ -9,7 +9,7 @@ use minijinja::value::Serde;
 use serde::Serialize;
 
 use super::Template;
-use crate::config::{Cluster, Fact, Host, Role, Topology, range};
+use crate::config::{Cluster, Endpoint, Fact, Host, Role, Topology, range};
 
 /// Past this many hosts, those with the same parts share a row.
 const LISTED_SINGLY: usize = 12;
@@ -145,7 +145,8 @@ pub(crate) fn render(cluster: &Cluster) -> Result<String> {
     let has_single_haproxy = cluster.balancer().is_some_and(Host::is_managed);
     let unlisted_front = cluster.endpoint().filter(|endpoint| !endpoint.has_balancer_host());
     let own_api_host = unlisted_front.and_then(|endpoint| endpoint.own_host()?.as_str());
-    let context = context! { rows => Serde(rows), name_width, has_single_haproxy, own_api_host, ..minijinja::Value::from(Serde(summary)) };
+    let users_address = unlisted_front.and_then(Endpoint::virtual_ip);
+    let context = context! { rows => Serde(rows), name_width, has_single_haproxy, own_api_host, users_address, ..minijinja::Value::from(Serde(summary)) };
     Template::built_in("summary", include_str!("../../templates/summary.txt.j2")).render(context)
 }
 

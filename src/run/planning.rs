@@ -45,8 +45,8 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
     if !examined.upgrading.is_empty() {
         examine(run, &examined.upgrading, Occasion::Upgrade)?;
     }
-    if !examined.joining.is_empty() {
-        examine_newcomers(run, &examined.joining, Occasion::Join)?;
+    if !examined.joining.is_empty() || !examined.sharing.is_empty() {
+        examine_newcomers(run, &examined.joining, &examined.sharing, Occasion::Join)?;
     }
     let may_drain = !request.leaving.is_empty()
         || request.prunes
@@ -86,7 +86,7 @@ pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
     // The planner asks again; asked now, a refusal comes before the wait for preflight.
     unless_refused(plan::refuse_install(&run.roster(&run.cluster, &live), variant, &request))?;
     pin_release(run)?;
-    let chosen_network = examine_newcomers(run, &hosts, Occasion::Install)?;
+    let chosen_network = examine_newcomers(run, &hosts, &[], Occasion::Install)?;
     let mut plan =
         unless_refused(plan::install(&run.roster(&run.cluster, &live), variant, &request))?;
     plan.notes.extend(chosen_network);
@@ -182,16 +182,17 @@ fn refuse_other_variant(run: &Run) -> Result<()> {
     ))
 }
 
-/// Finds the missing facts of the hosts that are about to be installed, and runs preflight on them.
-/// Their facts go into the project's config, which is not yet saved. So does the pod network that a
-/// new cluster gets, which the returned note tells of.
+/// Finds the missing facts of the hosts that are about to be installed, and runs preflight on them
+/// and on `others`. The former's facts go into the project's config, which is not yet saved. So does
+/// the pod network that a new cluster gets, which the returned note tells of.
 fn examine_newcomers(
     run: &mut Run,
     hosts: &[String],
+    others: &[String],
     occasion: Occasion,
 ) -> Result<Option<Finding>> {
     facts::fill(run, hosts);
-    let choice = examine(run, hosts, occasion)?;
+    let choice = examine(run, &[hosts, others].concat(), occasion)?;
     facts::keep(run, hosts)?;
     let Some((network, note)) = choice else { return Ok(None) };
     run.settle(&network)?;

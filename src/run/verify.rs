@@ -9,7 +9,7 @@ use super::watch::{Reading, Watch};
 use crate::config::Cluster;
 use crate::observed::{Live, Presence, presence, usable_facts};
 use crate::plan::health::{Demand, Verdict};
-use crate::plan::{ChangeKind, Plan};
+use crate::plan::{ChangeKind, Plan, running};
 use crate::remote::probe;
 use crate::report::{Finding, Source, count, list};
 use crate::ui;
@@ -41,6 +41,7 @@ pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
         run,
         &cluster.only(|host| !demand.excuses(host.connect_to())),
         &access,
+        &demand,
         &reading,
     );
     let mut proof = watch.prove_traffic(&reading, &demand, &fresh_nodes(plan), run.timeout())?;
@@ -117,10 +118,29 @@ fn show(run: &Run, verdict: &Verdict) {
     }
 }
 
-fn say_what_is_ready(run: &Run, cluster: &Cluster, access: &Access, reading: &Reading) {
+fn say_what_is_ready(
+    run: &Run,
+    cluster: &Cluster,
+    access: &Access,
+    demand: &Demand,
+    reading: &Reading,
+) {
     let (ui, topology) = (&run.app.ui, cluster.topology());
-    let balancer = if reading.live.balancer.is_some() { ", and through the balancer" } else { "" };
+    let has_moved =
+        running::endpoints(&run.survey, run.profile.family).into_iter().eq(cluster.api_url());
+    let balancer = if reading.live.balancer.is_some() {
+        ", and through the balancer"
+    } else if cluster.has_local_balancers() && has_moved {
+        ", and through each host's local balancer"
+    } else {
+        ""
+    };
     ui.say(&format!("  The API is ready on {}{balancer}", count(topology.masters, "master")));
+    if let Some(address) = cluster.virtual_ip()
+        && !demand.is_virtual_ip_to_come
+    {
+        ui.say(&format!("  It is ready at the virtual address {address}"));
+    }
     let nodes = cluster.hosts().iter().filter(|host| host.has_kubelet(topology)).count();
     let lacks_network = access.awaits_pod_network
         && reading.live.nodes.iter().flatten().any(|node| node.lacks_only_network);

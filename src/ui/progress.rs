@@ -10,6 +10,8 @@ use super::Ui;
 pub(crate) struct Progress<'a> {
     ui: &'a Ui,
     bar: ProgressBar,
+    /// Another has the line, so this one is never drawn.
+    is_inner: bool,
 }
 
 impl Ui {
@@ -20,7 +22,9 @@ impl Ui {
         } else {
             "{spinner:.cyan} {elapsed_precise} {wide_msg}"
         };
-        let bar = if Self::can_redraw() {
+        let is_inner = self.bar.lock().unwrap_or_else(PoisonError::into_inner).is_some();
+        let is_drawn = Self::can_redraw() && !is_inner;
+        let bar = if is_drawn {
             ProgressBar::new(total.unwrap_or(0) as u64)
         } else {
             ProgressBar::hidden()
@@ -28,12 +32,14 @@ impl Ui {
         if let Ok(style) = ProgressStyle::with_template(template) {
             bar.set_style(style.progress_chars("=> ").tick_chars("|/-\\ "));
         }
-        let progress = Progress { ui: self, bar };
+        let progress = Progress { ui: self, bar, is_inner };
         progress.set_label(label);
-        if Self::can_redraw() {
+        if is_drawn {
             progress.bar.enable_steady_tick(Duration::from_millis(150));
         }
-        *self.bar.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress.bar.clone());
+        if !is_inner {
+            *self.bar.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress.bar.clone());
+        }
         progress
     }
 }
@@ -60,6 +66,8 @@ impl Progress<'_> {
 impl Drop for Progress<'_> {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
-        *self.ui.bar.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        if !self.is_inner {
+            *self.ui.bar.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        }
     }
 }

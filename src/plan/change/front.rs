@@ -176,7 +176,7 @@ impl<'a> Planner<'a> {
         } else {
             format!("{FETCH_AGAIN}; other copies must be fetched again")
         };
-        self.course.notes.push(Finding::warning(API_MOVES, lines.join("\n")).fix(fix));
+        self.course.notes.push(Finding::warning(API_MOVES, lines.join("; ")).fix(fix));
     }
 
     /// The cluster's present endpoint, if that is none of the config's hosts.

@@ -66,6 +66,8 @@ pub(crate) enum Upgrading {
 #[derive(Default)]
 pub(crate) struct Examined {
     pub joining: Vec<String>,
+    /// Running masters that are to share a new virtual address.
+    pub sharing: Vec<String>,
     pub upgrading: Vec<String>,
 }
 
@@ -82,7 +84,7 @@ pub(crate) fn examined(roster: &Roster, request: &Request, waives: Waivers) -> R
             .filter(|host| asked.contains(host.connect_to()))
             .collect();
         if asked.iter().any(|host| roster.facts(host).is_none() && !roster.is_inside(host)) {
-            return Ok(Examined { joining: names(&asked), upgrading: Vec::new() });
+            return Ok(Examined { joining: names(&asked), ..Examined::default() });
         }
     }
     let choice = Choice::make(roster, request, waives)?;
@@ -90,11 +92,16 @@ pub(crate) fn examined(roster: &Roster, request: &Request, waives: Waivers) -> R
     if choice.moves_endpoint || choice.mends_balancer {
         joining.extend(roster.cluster.managed_balancer());
     }
+    let mut sharing = Vec::new();
     if choice.changes_virtual_ip && roster.cluster.virtual_ip().is_some() {
-        joining
+        sharing
             .extend(roster.cluster.masters().filter(|host| !host.is_stray && roster.is_up(host)));
     }
-    Ok(Examined { joining: names(&joining), upgrading: names(&choice.outdated) })
+    Ok(Examined {
+        joining: names(&joining),
+        sharing: names(&sharing),
+        upgrading: names(&choice.outdated),
+    })
 }
 
 /// Plans the change. Dead members go first, since etcd admits nobody while one is down; live ones

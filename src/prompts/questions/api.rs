@@ -33,7 +33,7 @@ pub(super) fn way<'a>(now: &'a Situation) -> Option<Question<'a>> {
     };
     let are_apart = subnets(now).len() > 1;
     let mut choices = vec![
-        (LOCAL, "Any network: hosts balance, and a kubeconfig names one master"),
+        (LOCAL, "No shared address, on any network; kubectl uses one master"),
         (VIRTUAL_IP, "One address that moves between the masters; not on clouds"),
         (BALANCER, "A load balancer of yours, or a further machine for HAProxy"),
     ];
@@ -51,7 +51,7 @@ pub(super) fn way<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let help = if are_apart {
         "The masters are on different subnets, so they cannot share a virtual address."
     } else {
-        "The cluster survives the loss of a master with each; they differ for kubectl and other clients outside."
+        "With each, the cluster survives a master's loss. They differ for kubectl."
     };
     let question = Question::new("API reached by", "How is the API reached?", form, apply)
         .help(help)

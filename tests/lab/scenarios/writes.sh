@@ -28,12 +28,11 @@ stop_writer() {
   echo "## $(wc -l <"$WORK/acknowledged") writes were acknowledged, and none is lost"
 }
 
+is_steady_after() { (($(tail -n +"$(($1 + 1))" "$WRITES" | tail -n 25 | grep -c ' ok ') == 25)); } # LINE
+
 # Waits for 25 new writes in a row.
 writes_again() {
-  local before
-  before=$(wc -l <"$WRITES")
-  is_steady() { (($(tail -n +"$((before + 1))" "$WRITES" | tail -n 25 | grep -c ' ok ') == 25)); }
-  retry 90 is_steady || fail "the writes did not come back:"$'\n'"$(tail -n 5 "$WRITES")"
+  retry 90 is_steady_after "$(wc -l <"$WRITES")" || fail "the writes did not come back:"$'\n'"$(tail -n 5 "$WRITES")"
 }
 
 # longest_gap SINCE: between two acknowledged writes, in milliseconds.
