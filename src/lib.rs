@@ -15,6 +15,7 @@ mod run;
 
 mod app;
 
+mod archive;
 mod checks;
 mod plan;
 mod prompts;

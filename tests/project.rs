@@ -186,7 +186,7 @@ fn imports_point_one_way() {
         &["run"],
         &["app"],
         &["prompts", "plan", "checks", "remote"],
-        &["record"],
+        &["archive", "record"],
         &["observed"],
         &["variants"],
         &["import"],

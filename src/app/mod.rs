@@ -7,7 +7,7 @@ mod passwords;
 mod project;
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use crate::ui::Ui;
 use crate::variants::{Registry, Variant};
 pub(crate) use options::{Options, OutputFormat};
 use passwords::Remembered;
-pub(crate) use project::{Project, Strictness, format_for, is_same_file};
+pub(crate) use project::{PASSING_STATES, Project, Strictness, format_for, is_same_file};
 
 /// Makes the transport that a command reaches hosts by.
 pub(crate) type Connector =
@@ -137,6 +137,15 @@ impl App {
             .as_ref()
             .map(|path| format!(" -c {}", remote::quote(&path.to_string_lossy())));
         format!("ooinstall{} {command}", config.unwrap_or_default())
+    }
+
+    pub fn refuse_config_as_output(&self, output: &Path) -> Result<()> {
+        if is_same_file(output, &self.config_path()?) {
+            let finding =
+                Finding::error("bad-output", format!("{} is the config itself", output.display()));
+            bail!(finding.fix("name another file with -o"));
+        }
+        Ok(())
     }
 
     /// Whether to replace a file that is not ours: by a flag, or by asking. `fix` names the flag.

@@ -18,7 +18,7 @@ pub(crate) struct Project<'a> {
 
 /// A cluster goes through the first two while its etcd members change one at a time. The last must
 /// not stop a look at it, or the removal of a dead host.
-const PASSING_STATES: [&str; 3] = [TWO_MASTERS, EVEN_ETCD, MISSING_FILE];
+pub(crate) const PASSING_STATES: [&str; 3] = [TWO_MASTERS, EVEN_ETCD, MISSING_FILE];
 
 /// Warnings that an edit will not do what was meant.
 const SLIPS: [&str; 3] = ["mistyped-key", "unknown-field", "hidden-taints"];

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Site, Subject, virtual_ip};
-use crate::config::{Cluster, Host, Role, settings};
+use crate::config::{Cluster, Host, settings};
 use crate::observed::{Call, Download, Facts, Questions, Socket};
 use crate::variants::{Callers, Port};
 
@@ -117,17 +117,7 @@ impl<'a> Site<'a> {
     }
 
     fn is_among(&self, callers: Callers, subject: &Subject) -> bool {
-        match callers {
-            Callers::Nobody => false,
-            Callers::Masters => subject.host.is_master(),
-            Callers::Etcd => subject.host.is_etcd_member(self.cluster.topology()),
-            Callers::Nodes => self.is_node(subject),
-            Callers::Everyone => {
-                self.is_node(subject)
-                    || subject.host.is_master()
-                    || subject.host.has(&Role::Balancer)
-            }
-        }
+        callers.include(subject.host, self.cluster.topology())
     }
 }
 

@@ -43,7 +43,9 @@ const AREAS: [(&str, &[Check]); 10] = [
 ];
 
 /// These guard against harm, so `--skip-check all` does not cover them.
-const GUARDS: [&str; 8] = [
+const GUARDS: [&str; 10] = [
+    "unproven-snapshot",
+    "edited-manifest",
     "virtual-ip-in-use",
     "haproxy-in-use",
     "containerd-config",
@@ -75,7 +77,7 @@ const CONTROL: [(&str, &str); 5] = [
 ];
 
 /// Made while a change is planned or run.
-const DURING_A_RUN: [(&str, &str); 7] = [
+const DURING_A_RUN: [(&str, &str); 9] = [
     ("outside-config", "the change harms no node or etcd member that the config lacks"),
     ("foreign-balancer", "the balancer serves no other cluster"),
     ("other-name", "the config's `name` is the cluster's"),
@@ -83,6 +85,8 @@ const DURING_A_RUN: [(&str, &str); 7] = [
     ("no-record", "the cluster's record can be read and written"),
     ("no-lock", "the masters can be locked against a second run"),
     ("snapshot", "etcd's snapshot is taken before a master changes"),
+    ("unproven-snapshot", "a snapshot that is restored from a master is seen to be this cluster's"),
+    ("edited-manifest", "a cluster that is adopted has no flags that kubeadm's settings lack"),
 ];
 
 struct Check {

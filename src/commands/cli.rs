@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use super::{
-    apply, change_args, import, init, install, inventory, kubeconfig, preflight, reboot, remove,
-    scaleup, status, summary, upgrade, validate,
+    adopt, apply, backup, change_args, diagnose, import, init, install, inventory, kubeconfig,
+    preflight, reboot, remove, restore, scaleup, status, summary, upgrade, validate,
 };
 use crate::app::Options;
 
@@ -60,6 +60,14 @@ pub(super) enum Command {
     Reboot(reboot::Args),
     /// Renew the cluster's certificates, also once they have expired
     RenewCerts(change_args::ChangeArgs),
+    /// Bring one file here that can rebuild the control plane
+    Backup(backup::Args),
+    /// Put the cluster back to a backup, also on blank masters
+    Restore(restore::Args),
+    /// Write the config of a running cluster, and take it over
+    Adopt(adopt::Args),
+    /// Find why the cluster is unhealthy, with or without its API
+    Diagnose(diagnose::Args),
     /// Remove the cluster from every host
     Uninstall(change_args::ChangeArgs),
     /// Print a completion script for your shell

@@ -1,8 +1,11 @@
 //! One file a command: its arguments, and a short list of calls.
 
+mod adopt;
 mod apply;
+mod backup;
 mod change_args;
 mod cli;
+mod diagnose;
 mod import;
 mod init;
 mod install;
@@ -12,6 +15,7 @@ mod preflight;
 mod reboot;
 mod remove;
 mod renew_certs;
+mod restore;
 mod scaleup;
 mod shell_support;
 mod status;
@@ -85,6 +89,10 @@ fn dispatch(app: &App, command: Option<Command>) -> Result<()> {
         Command::Apply(args) => apply::run(app, &args),
         Command::Reboot(args) => reboot::run(app, &args),
         Command::RenewCerts(args) => renew_certs::run(app, &args),
+        Command::Backup(args) => backup::run(app, &args),
+        Command::Restore(args) => restore::run(app, &args),
+        Command::Adopt(args) => adopt::run(app, &args),
+        Command::Diagnose(args) => diagnose::run(app, &args),
         Command::Uninstall(args) => uninstall::run(app, &args),
         Command::Completions { shell } => shell_support::completions(app, Cli::command(), shell),
         Command::Man => shell_support::man(app, &Cli::command()),

@@ -9,15 +9,15 @@ use serde_json::json;
 
 use crate::app::{App, OutputFormat, Strictness};
 use crate::config::{Host, Role};
-use crate::observed::{Live, verdict};
+use crate::observed::{Live, usable_facts, verdict};
 use crate::plan::health::{COULD_NOT_ASK, Demand, Verdict, judge_certificate};
 use crate::plan::{self, AddonStanding, AddonState, Roster, guards, running};
 use crate::remote::Api;
 use crate::report::{Finding, Severity, Source, Span, count, list, merge_hosts};
 use crate::run::releases::Settled;
 use crate::run::watch::{POLL, Reading, Watch};
-use crate::run::{self, Mode, Run};
-use crate::ui::{interrupt, table};
+use crate::run::{self, Mode, Run, backup};
+use crate::ui::{self, interrupt, table};
 use crate::variants::END_OF_LIFE;
 
 const DAY: i64 = 24 * 60 * 60;
@@ -65,7 +65,12 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let (access, cluster) = (run.access()?, run.cluster.clone());
     let mut watch = Watch::of(&run, &access, &cluster);
     let patience = if args.wait { run.timeout() } else { Duration::ZERO };
-    let Reading { mut live, mut verdict, .. } = look(&mut watch, patience)?;
+    let reading = look(&mut watch, patience)?;
+    let mut causes =
+        if reading.verdict.problems.is_empty() { Vec::new() } else { watch.causes(&reading)? };
+    let Reading { mut live, mut verdict, .. } = reading;
+    // A host that is silent has been named for that.
+    causes.retain(|cause| cause.hosts.iter().all(|host| usable_facts(&watch.survey, host).is_ok()));
     run.survey = watch.survey;
     if live.nodes.is_ok() && !run.memory.was_asked() {
         about_record = run::recall(&mut run);
@@ -103,13 +108,14 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
             "healthy": problems.is_empty(), "hosts": rows, "problems": problems, "untested": untested,
             "drift": as_json(&drift), "name": record.name, "endpoints": endpoints(&run),
             "last_change": record.last_change, "record": as_json(&about_record), "addons": addons,
+            "causes": as_json(&causes), "last_backup": last_backup(&run),
             "virtual_ip": cluster.virtual_ip().map(|address| json!({"address": address, "holders": holders})),
         }))?;
     } else {
         app.ui.out(&app.ui.clean(&(render(&roster, &rows) + &render_addons(&addons))))?;
         app.ui.say(&format!("\n{}\n", overview(&run, &holders)));
         app.ui.findings(
-            &[verdict.findings(), merge_hosts(drift), about_record].concat(),
+            &[verdict.findings(), causes, merge_hosts(drift), about_record].concat(),
             &Source::default(),
         );
     }
@@ -233,7 +239,20 @@ fn overview(run: &Run, holders: &[&str]) -> String {
             format!("\nThe virtual address {address} is held by {}.", list(holders))
         }
     };
-    format!("{subject} is {place}{virtual_ip}{last_change}")
+    let last_backup = match backup::last(run) {
+        Some(last) => {
+            format!("\nLast backed up at {}, by {}.", ui::moment(last.taken_at), last.taken_by)
+        }
+        None if run.profile.backup.is_some() => {
+            "\nNo backup is known; `ooinstall backup` takes one.".into()
+        }
+        None => String::new(),
+    };
+    format!("{subject} is {place}{virtual_ip}{last_change}{last_backup}")
+}
+
+fn last_backup(run: &Run) -> Option<serde_json::Value> {
+    backup::last(run).map(|last| json!({"at": last.taken_at, "by": last.taken_by}))
 }
 
 fn render(roster: &Roster, rows: &[HostStatus]) -> String {

@@ -3,32 +3,44 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 /// Replaces the file in one step; the new one has mode 0600. A symlink stays one.
 pub(crate) fn write_private(path: &Path, contents: &[u8]) -> Result<()> {
-    write(path, contents, false)
+    write(path, false, |file| file.write_all(contents))
+}
+
+/// Like [`write_private`], for what `fill` writes. If that fails, the old file stays.
+pub(crate) fn stream_private(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+) -> Result<()> {
+    write(path, false, fill)
 }
 
 /// Like [`write_private`], but an existing file keeps its mode.
 pub(crate) fn rewrite(path: &Path, contents: &[u8]) -> Result<()> {
-    write(path, contents, true)
+    write(path, true, |file| file.write_all(contents))
 }
 
-fn write(path: &Path, contents: &[u8], keep_mode: bool) -> Result<()> {
+fn write(
+    path: &Path,
+    keep_mode: bool,
+    fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+) -> Result<()> {
     let replace = || -> std::io::Result<()> {
         let existing = fs::metadata(path).ok();
         // Renaming over /dev/stdout or a pipe would replace the device itself.
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return fs::write(path, contents);
+            return fill(&mut File::create(path)?);
         }
         let target = follow_links(path);
         let folder = folder_of(&target);
         create_private_dir(folder)?;
         let mut temporary = tempfile::Builder::new().prefix(".ooinstall-").tempfile_in(folder)?;
-        temporary.write_all(contents)?;
+        fill(temporary.as_file_mut())?;
         if let Some(existing) = existing {
             // Only root may give a file away, and only root needs to.
             let _ = fchown(&temporary, Some(existing.uid()), Some(existing.gid()));
@@ -72,6 +84,11 @@ pub(crate) fn create_state_dir(folder: &Path) -> std::io::Result<()> {
     create_private_dir(folder)?;
     // Configs are often kept in git, and logs and tokens must not follow them there.
     fs::write(folder.with_file_name(".gitignore"), "*\n")
+}
+
+/// Whether the path leads down from a folder, and so cannot leave it.
+pub(crate) fn stays_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 /// The folder that holds `path`, also when that is a bare file name.

@@ -12,6 +12,8 @@ pub(crate) struct AppliedAddon {
     pub digest: String,
     /// That of a chart's release.
     pub namespace: Option<String>,
+    /// Those that its workloads are in.
+    pub workload_namespaces: Vec<String>,
     /// Some of its objects have left its manifest, and are still in the cluster.
     pub has_leftovers: bool,
     /// Its workloads that have been deleted, and those that lack a ready pod, as `KIND/NAME`.

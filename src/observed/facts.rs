@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Applied, LocalBalancer, Mark, Reach, SettingsScope, Stage, VirtualIp};
+use super::{Applied, LastBackup, LocalBalancer, Mark, Reach, SettingsScope, Stage, VirtualIp};
 use crate::config::{Host, Version};
 use crate::report::Finding;
 use crate::variants::Firewall;
@@ -64,6 +64,11 @@ pub(crate) struct Facts {
     pub pod_peers: Vec<(IpNet, IpAddr)>,
     #[serde(skip)]
     pub mark: Option<Mark>,
+    #[serde(skip)]
+    pub last_backup: Option<LastBackup>,
+    /// The paths of the snapshots and of the data that ooinstall keeps there.
+    #[serde(skip)]
+    pub snapshots: Vec<String>,
 }
 
 /// How much of a product a host has.
@@ -134,6 +139,9 @@ pub(crate) struct Product {
     /// An upgrade has replaced some of its programs, and not all.
     #[serde(skip)]
     pub is_upgrading: bool,
+    /// A restore has begun on it, and has not ended.
+    #[serde(skip)]
+    pub is_restoring: bool,
     /// It runs there, but was not installed by the variant's playbooks.
     #[serde(skip)]
     pub is_foreign: bool,
@@ -290,6 +298,7 @@ impl Product {
             "undetectable" => self.is_undetectable = value == "yes",
             "owns_runtime" => self.owns_runtime = value == "yes",
             "upgrading" => self.is_upgrading = value == "yes",
+            "restoring" => self.is_restoring = value == "yes",
             "etcd_version" => self.etcd_version = Version::parse(value),
             "network" => self.network = text,
             "network_tuning" => self.network_tuning = text,

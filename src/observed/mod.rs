@@ -3,6 +3,7 @@
 
 mod addons;
 mod applied;
+mod backups;
 mod facts;
 mod failure;
 mod front;
@@ -11,10 +12,12 @@ mod live;
 mod mark;
 mod openings;
 mod services;
+mod symptoms;
 mod traffic;
 
 pub(crate) use addons::{ADDON_FORMAT, AppliedAddon};
 pub(crate) use applied::{Applied, SettingsScope};
+pub(crate) use backups::{KEPT_SNAPSHOTS, LastBackup, SNAPSHOT_FOLDER};
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
 pub(crate) use front::{LocalBalancer, VirtualIp};
@@ -26,4 +29,5 @@ pub(crate) use live::{Answer, Budget, Live, Member, NoAnswer, Node, verdict};
 pub(crate) use mark::{Mark, Stage};
 pub(crate) use openings::{Openings, managed_firewall, peers};
 pub(crate) use services::{Pod, Purpose, Services, Workload};
+pub(crate) use symptoms::*;
 pub(crate) use traffic::{Hop, Passage, Sender, ServiceAddresses, TestPod};

@@ -281,7 +281,10 @@ impl<'a> Course<'a> {
         }
         let message =
             format!("etcd's members cannot be read, so no master can safely be touched: {why}");
-        refuse(Finding::error("quorum", message).fix("see `ooinstall status`"))
+        refuse(
+            Finding::error("quorum", message)
+                .fix(format!("see `ooinstall diagnose`.\n{}", roster.record.way_back())),
+        )
     }
 
     /// Once a plan, before the first step that could cost data.

@@ -5,9 +5,11 @@ use super::guards::{OUTSIDE_CONFIG, outside_config, replaced_machine};
 use super::health::{self, Demand};
 use super::{Action, ChangeKind, Plan, Refusable, Roster, Waivers, refuse, running};
 use crate::config::{Host, Version};
-use crate::observed::{Presence, Stage};
+use crate::observed::{Presence, SNAPSHOT_FOLDER, Stage};
 use crate::report::Finding;
 use crate::variants::{Operation, Variant};
+
+pub(super) const SNAPSHOTS_REMAIN: &str = "snapshots-remain";
 
 pub(crate) struct InstallRequest<'a> {
     /// The playbooks may run over hosts that are installed, or whose state is unknown.
@@ -27,6 +29,7 @@ pub(crate) fn refuse_install(
 ) -> Refusable<()> {
     let cluster = roster.cluster;
     running::refuse_foreign(cluster.hosts(), roster.survey, roster.family)?;
+    running::refuse_unfinished_restore(roster.survey, roster.family)?;
     let finished = finished_hosts(roster);
     if !finished.is_empty() && !request.is_forced {
         let finding = Finding::error(
@@ -150,8 +153,21 @@ pub(crate) fn uninstall(
     for host in &hosts {
         course.note_parts(host, ChangeKind::Removed, cluster);
     }
+    course.notes.extend(remaining_snapshots(roster, &hosts));
     course.play(Operation::Uninstall, &hosts, None)?;
     Ok(course.finish())
+}
+
+fn remaining_snapshots(roster: &Roster, hosts: &[&Host]) -> Option<Finding> {
+    let has_some =
+        |host: &&&Host| roster.facts(host).is_some_and(|facts| !facts.snapshots.is_empty());
+    let hosts: Vec<String> =
+        hosts.iter().filter(has_some).map(|host| host.connect_to().to_owned()).collect();
+    let message =
+        format!("etcd's snapshots remain in {SNAPSHOT_FOLDER}, with every Secret of the cluster");
+    let finding = Finding { hosts, ..Finding::warning(SNAPSHOTS_REMAIN, message) };
+    (!finding.hosts.is_empty())
+        .then(|| finding.fix("delete them there once you no longer need them"))
 }
 
 fn finished_hosts(roster: &Roster) -> Vec<String> {

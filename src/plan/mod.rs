@@ -6,6 +6,7 @@ mod addons;
 mod bench;
 mod change;
 mod course;
+mod diagnosis;
 mod drift;
 mod front;
 pub(crate) mod guards;
@@ -15,6 +16,7 @@ mod learn;
 mod node_settings;
 mod quorum;
 mod renewal;
+mod restore;
 mod rolling;
 mod roster;
 mod routes;
@@ -35,16 +37,19 @@ pub(crate) use addons::{AddonStanding, AddonState, addon_standings};
 pub(crate) use change::{
     Adding, Rebooting, Request, Upgrading, change, check_upgrade_path, examined,
 };
+pub(crate) use diagnosis::{causes, explained_by, ports_to_try};
 pub(crate) use drift::drift;
 pub(crate) use install::{InstallRequest, install, refuse_install, uninstall};
 pub(crate) use learn::{expect, learn, take_over};
 pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::{Guard, Seat};
 pub(crate) use renewal::renewal;
+pub(crate) use restore::{RestoreRequest, refuse_restore, restore};
 pub(crate) use roster::Roster;
-pub(crate) use settings::{Edit, SettingChange, impossible_edits};
+pub(crate) use settings::{Edit, SettingChange, impossible_edits, stamps_as_configured};
 pub(crate) use step::{
-    Action, AddonWork, Drain, Health, Playbooks, Reboot, SettingsWork, Stamp, Step, View,
+    Action, AddonWork, Drain, Health, Playbooks, Reboot, RestorePhase, RestoreWork, SettingsWork,
+    Stamp, Step, View,
 };
 
 pub(crate) type Refusable<T> = Result<T, Box<Finding>>;
@@ -95,6 +100,7 @@ pub(crate) enum ChangeKind {
     Changed,
     Rebooted,
     Renewed,
+    Restored,
 }
 
 impl Plan {
@@ -109,9 +115,15 @@ impl Plan {
         self.steps.iter().any(|step| step.operation() == Some(Operation::Uninstall))
     }
 
+    pub fn is_restore(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.action, Action::Restore(_)))
+    }
+
     pub fn has_playbooks(&self) -> bool {
-        self.steps.iter().any(|step| {
-            matches!(step.action, Action::Playbooks(_) | Action::Settings(_) | Action::Addon(_))
+        self.steps.iter().any(|step| match &step.action {
+            Action::Playbooks(_) | Action::Settings(_) | Action::Addon(_) => true,
+            Action::Restore(work) => matches!(work.phase, RestorePhase::Prepare(..)),
+            _ => false,
         })
     }
 
@@ -141,7 +153,8 @@ impl Plan {
 
     /// The notes that ask something of the user once the run is over.
     pub fn reminders(&self) -> Vec<Finding> {
-        self.notes.iter().filter(|note| note.id == change::API_MOVES).cloned().collect()
+        let ids = [change::API_MOVES, restore::AFTER_RESTORE, install::SNAPSHOTS_REMAIN];
+        self.notes.iter().filter(|note| ids.contains(&note.id)).cloned().collect()
     }
 
     /// The configured hosts that verification does not wait for.

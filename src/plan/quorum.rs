@@ -2,6 +2,7 @@
 
 use super::{Refusable, refuse};
 use crate::config::Topology;
+use crate::record::WAY_BACK;
 use crate::report::{Finding, list};
 
 /// An etcd member, as far as quorum goes.
@@ -59,10 +60,10 @@ impl Guard {
             return Ok(());
         }
         if !all.has_quorum() {
-            return refusal(
-                format!("etcd has no quorum: {} of {} members are healthy", all.cast, all.size),
-                seats,
-            );
+            let message =
+                format!("etcd has no quorum: {} of {} members are healthy", all.cast, all.size);
+            let fix = format!("bring back {}.\n{WAY_BACK}", list(without_vote(seats)));
+            return refuse(Finding::error("quorum", message).fix(fix));
         }
         if !after.has_quorum() {
             let (Votes { size, cast }, needed) = (after, Topology::quorum(after.size));
@@ -98,12 +99,17 @@ fn check_join(host: &str, seats: &[Seat]) -> Refusable<()> {
     if seats.iter().all(|seat| seat.has_working_vote() || seat.is_on(host)) {
         return Ok(());
     }
+    Guard::KeepAll.check(seats)?;
     refusal(format!("{host} cannot join while an etcd member is down"), seats)
 }
 
-fn refusal(message: String, seats: &[Seat]) -> Refusable<()> {
+fn without_vote(seats: &[Seat]) -> Vec<&String> {
     let down = seats.iter().filter(|seat| !seat.has_working_vote());
-    let down: Vec<&String> = down.map(|seat| seat.host.as_ref().unwrap_or(&seat.name)).collect();
+    down.map(|seat| seat.host.as_ref().unwrap_or(&seat.name)).collect()
+}
+
+fn refusal(message: String, seats: &[Seat]) -> Refusable<()> {
+    let down = without_vote(seats);
     let fix = if down.is_empty() {
         "add masters first, to make three".into()
     } else {

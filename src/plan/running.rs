@@ -7,7 +7,7 @@ use ipnet::IpNet;
 
 use super::{Refusable, refuse};
 use crate::config::{Cluster, Host, Version, settings};
-use crate::observed::{Presence, Product, Survey, presence};
+use crate::observed::{Facts, Presence, Product, Survey, presence};
 use crate::record::Record;
 use crate::report::{Finding, list};
 use crate::variants::Profile;
@@ -76,8 +76,21 @@ pub(crate) fn refuse_foreign<'a>(
         "these hosts are in a cluster that ooinstall did not install",
     );
     refuse(Finding { hosts, ..finding }.fix(
-        "it is left alone; look after it with the tool that made it, or check each `connect_to`",
+        "it is left alone; check each `connect_to`. If kubeadm made it, `ooinstall adopt MASTER` takes it over",
     ))
+}
+
+/// Any other change would meet masters that are stopped, or that have different data.
+pub(crate) fn refuse_unfinished_restore(survey: &Survey, family: &str) -> Refusable<()> {
+    let is_restoring =
+        |facts: &Facts| facts.products.get(family).is_some_and(|own| own.is_restoring);
+    let hosts = survey.iter().filter(|(_, facts)| facts.as_ref().is_ok_and(is_restoring));
+    let hosts: Vec<String> = hosts.map(|(host, _)| host.clone()).collect();
+    if hosts.is_empty() {
+        return Ok(());
+    }
+    let finding = Finding::error("unfinished-restore", "a restore began here, and did not finish");
+    refuse(Finding { hosts, ..finding }.fix("run the same `ooinstall restore` again"))
 }
 
 /// Refuses a cluster whose masters all answer, and do not have the product.
@@ -87,10 +100,10 @@ pub(crate) fn require_installed(cluster: &Cluster, survey: &Survey, family: &str
         matches!(presence(survey, master.connect_to(), family), Presence::Blank | Presence::Traces)
     };
     if cluster.masters().all(has_none) {
-        return refuse(
-            Finding::error("not-installed", "no master has a cluster on it")
-                .fix("run `ooinstall install` first"),
-        );
+        refuse_unfinished_restore(survey, family)?;
+        return refuse(Finding::error("not-installed", "no master has a cluster on it").fix(
+            "run `ooinstall install` first; if the masters were lost, `ooinstall restore FILE` rebuilds them",
+        ));
     }
     Ok(())
 }

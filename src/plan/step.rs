@@ -3,11 +3,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use ipnet::IpNet;
+
 use super::{AddonStanding, Guard};
+use crate::archive::Backup;
 use crate::config::{Cluster, Host, Topology, Version};
 use crate::observed::{Applied, Openings, SettingsScope};
 use crate::record::{RebootRound, Record};
-use crate::variants::{AddonJob, AddonSupport, Maintenance, Operation, Playbook, SettingsPhase};
+use crate::variants::{
+    AddonJob, AddonSupport, Maintenance, Operation, Playbook, Restoration, SettingsPhase,
+};
 
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -40,6 +45,7 @@ pub(crate) enum Action {
     RenewMaster(Maintenance),
     RenewKubelets(Maintenance),
     ProveCertificates(Maintenance),
+    Restore(RestoreWork),
     Drain(Drain),
     Uncordon,
     DeleteNode,
@@ -75,6 +81,32 @@ pub(crate) struct AddonWork {
     pub job: AddonJob,
     /// Before the step.
     pub standing: AddonStanding,
+}
+
+#[derive(Debug)]
+pub(crate) struct RestoreWork {
+    pub phase: RestorePhase,
+    pub scripts: Restoration,
+    pub backup: Rc<Backup>,
+}
+
+/// In their order. Until `Stop`, a running cluster is not disturbed.
+#[derive(Debug)]
+pub(crate) enum RestorePhase {
+    Prepare(Playbook, Vec<Stamp>),
+    Rebuild,
+    Stage,
+    Stop,
+    Swap,
+    Start,
+    /// Hosts are named by `connect_to`.
+    Reconcile {
+        /// Each host that is a node, with the range that its pods have.
+        pod_ranges: Vec<(String, Option<IpNet>)>,
+        /// Those whose nodes must go.
+        lost: Vec<String>,
+        stamps: Vec<Stamp>,
+    },
 }
 
 #[derive(Debug)]

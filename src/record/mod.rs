@@ -23,6 +23,9 @@ pub(crate) use variables::VariableDigests;
 
 pub(crate) const NAMESPACE: &str = "kube-system";
 pub(crate) const SECRET: &str = "ooinstall-record";
+/// Every error about a lost quorum ends with it.
+pub(crate) const WAY_BACK: &str = "If too many masters are gone for good, `ooinstall backup` still takes \
+    the data of one that runs, and `ooinstall restore FILE` starts the cluster again from a backup";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -104,13 +107,12 @@ impl Record {
 
     /// What to do if etcd's quorum cannot be brought back.
     pub fn way_back(&self) -> String {
-        let snapshot = match &self.last_snapshot {
-            Some(place) => format!("the snapshot {place}"),
-            None => "a snapshot".into(),
-        };
-        format!(
-            "If too many are gone for good, restore {snapshot}, as \"Restoring etcd\" in the manual describes"
-        )
+        match &self.last_snapshot {
+            Some(place) => {
+                format!("{WAY_BACK}; `ooinstall restore {place}` goes back to the last snapshot")
+            }
+            None => WAY_BACK.to_owned(),
+        }
     }
 
     pub fn owned_mut(&mut self, node: &str) -> &mut Owned {

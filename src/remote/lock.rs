@@ -108,6 +108,14 @@ fn require_none_lost(lost: Vec<String>) -> Result<()> {
     )
 }
 
-pub(crate) fn this_machine() -> String {
+fn this_machine() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// As `USER@MACHINE`.
+pub(crate) fn this_user() -> String {
+    let login =
+        ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+    let login = login.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()));
+    format!("{login}@{}", this_machine())
 }

@@ -1,9 +1,10 @@
-//! Writes and deletes a host's mark and its lists of settings. The survey reads them.
+//! Writes and deletes a host's mark, its lists of settings and its note of the last backup. The
+//! survey reads them.
 
 use std::time::Duration;
 
 use super::{Remote, Target, quote};
-use crate::observed::{Applied, Mark, SettingsScope};
+use crate::observed::{Applied, LastBackup, Mark, SettingsScope};
 
 const FOLDER: &str = "/etc/ooinstall";
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -36,6 +37,15 @@ impl Remote<'_> {
         self.run_to_success(target, &script, DEADLINE)
     }
 
+    pub fn note_backup(&self, target: &Target, backup: &LastBackup) -> Result<(), String> {
+        let script = format!(
+            "backup={}\numask 022; mkdir -p {FOLDER} && cd {FOLDER} && \
+             printf '%s\\n' \"$backup\" >last-backup.$$ && mv last-backup.$$ last-backup",
+            quote(&serde_json::json!(backup).to_string())
+        );
+        self.run_to_success(target, &script, DEADLINE)
+    }
+
     /// `None` deletes it.
     pub fn set_mark(&self, target: &Target, mark: Option<&Mark>) -> Result<(), String> {
         let script = match mark {
@@ -45,7 +55,7 @@ impl Remote<'_> {
                 quote(&mark.to_string())
             ),
             None => format!(
-                "rm -f {FOLDER}/cluster {FOLDER}/cluster.new {FOLDER}/*settings {FOLDER}/*settings.next || exit\nrmdir {FOLDER} 2>/dev/null || :"
+                "rm -f {FOLDER}/cluster {FOLDER}/cluster.new {FOLDER}/*settings {FOLDER}/*settings.next {FOLDER}/last-backup || exit\nrmdir {FOLDER} 2>/dev/null || :"
             ),
         };
         self.run_to_success(target, &script, DEADLINE)

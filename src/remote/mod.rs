@@ -14,6 +14,7 @@ mod root;
 mod script;
 mod ssh;
 mod target;
+mod transfer;
 mod transport;
 
 use std::time::Duration;
@@ -22,9 +23,10 @@ use anyhow::Result;
 
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::ui::{Ui, interrupt};
+use crate::variants::Parcels;
 
 pub(crate) use api::{Api, StoredRecord, TestPods};
-pub(crate) use lock::{ClusterLock, this_machine};
+pub(crate) use lock::{ClusterLock, this_user};
 pub(crate) use maintenance::{ASKS_FOR_REBOOT, COMMAND_LOG, REBOOT, in_bash, own_boot};
 pub(crate) use mark::Effect;
 pub(crate) use root::{Attempts, Passwords, Shell};
@@ -33,7 +35,8 @@ pub(crate) use ssh::Ssh;
 pub(crate) use target::Target;
 #[cfg(test)]
 pub(crate) use target::Way;
-pub(crate) use transport::{Answers, Dialogue, HostLock, LockAnswer, Transport};
+pub(crate) use transfer::Incoming;
+pub(crate) use transport::{Answers, Channel, Dialogue, HostLock, LockAnswer, Transport};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ConnectOptions {
@@ -99,6 +102,17 @@ impl<'a> Remote<'a> {
         } else {
             Err(crate::report::excerpt(reply.errors.trim(), 2000))
         }
+    }
+
+    /// Runs a script as root that gives parcels.
+    pub fn parcels(
+        &self,
+        target: &Target,
+        script: &str,
+        deadline: Duration,
+    ) -> Result<Parcels, String> {
+        let script = format!("{}{script}", Parcels::FUNCTIONS);
+        Ok(Parcels::parse(&self.output_of(target, &script, deadline)?))
     }
 
     fn converse(&self, target: &Target, privilege: Privilege) -> Reach<Box<dyn Dialogue>> {

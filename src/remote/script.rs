@@ -38,9 +38,19 @@ impl Frame {
         )
     }
 
+    /// Only the first mark: all that follows it, both ways, is the script's.
+    pub fn before_stream(&self, script: &str) -> String {
+        let start = self.start();
+        format!("{{\n{PATH}\nprintf '{start}'; printf '{start}' >&2\n(\n{script}\n)\nexit\n}}\n")
+    }
+
+    pub fn start(&self) -> String {
+        format!("{}<", self.0)
+    }
+
     /// `None` if the script did not run to its end.
     pub fn reply(&self, stdout: &str, stderr: &str) -> Option<Reply> {
-        let (start, end) = (format!("{}<", self.0), format!(">{}", self.0));
+        let (start, end) = (self.start(), format!(">{}", self.0));
         let (text, status) = stdout.split_once(&start)?.1.split_once(&end)?;
         let errors = stderr.split_once(&start).map_or("", |(_, errors)| errors);
         Some(Reply {

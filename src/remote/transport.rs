@@ -2,6 +2,7 @@
 //! simulated cluster.
 
 use std::collections::HashMap;
+use std::io::{Read, Write};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -18,6 +19,16 @@ pub(crate) trait Transport: Sync {
     /// Starts a shell that stays open for questions.
     fn converse(&self, target: &Target, shell: &Shell) -> Reach<Box<dyn Dialogue>>;
 
+    /// Starts a `sh` script whose input and output are any bytes, and may be of any size. It may
+    /// stall for `patience`.
+    fn open(
+        &self,
+        target: &Target,
+        shell: &Shell,
+        script: &str,
+        patience: Duration,
+    ) -> Reach<Box<dyn Channel>>;
+
     /// Takes the host's lock in the name of `holder`.
     fn lock(&self, target: &Target, shell: &Shell, holder: &str) -> Result<LockAnswer>;
 
@@ -26,6 +37,12 @@ pub(crate) trait Transport: Sync {
 
     /// Puts the hosts' unknown keys to the user, and returns whether any was accepted.
     fn trust_new_keys(&self, targets: &[&Target]) -> Result<bool>;
+}
+
+/// A running script's input and output. The script is stopped when this is dropped.
+pub(crate) trait Channel: Read + Write {
+    /// Ends its input, and waits for it. A failure is in the script's own words.
+    fn finish(&mut self) -> Result<(), String>;
 }
 
 /// By question. One that the host could not answer, or not in time, has no entry.

@@ -1,6 +1,7 @@
 //! Findings: what is wrong, where, and what to try. Nothing here prints.
 
 mod render;
+mod scrub;
 mod secret_names;
 mod secrets;
 mod source;

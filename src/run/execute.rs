@@ -36,7 +36,9 @@ fn check_quorum(run: &Run, step: &Step) -> Result<()> {
         let live = run.api(&access, cluster).read_etcd();
         if let Err(why) = &live.etcd {
             let message = format!("etcd's members cannot be read, so this step is not safe: {why}");
-            return Err(Box::new(Finding::error("quorum", message)));
+            return Err(Box::new(
+                Finding::error("quorum", message).fix(run.memory.record.way_back()),
+            ));
         }
         guard.check(&run.roster(cluster, &live).seats())
     };

@@ -213,7 +213,7 @@ impl Memory {
     }
 }
 
-fn unreadable_secret(why: Unreadable) -> Finding {
+pub(super) fn unreadable_secret(why: Unreadable) -> Finding {
     match why {
         Unreadable::Damaged(why) => {
             let message =

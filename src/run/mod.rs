@@ -2,9 +2,13 @@
 //! execute, verify, remember. Each is a function of a [`Run`], and a command calls those that it
 //! needs.
 
+pub(crate) mod adoption;
 mod agree;
+pub(crate) mod backup;
+pub(crate) mod bundle;
 mod cluster_secret;
 mod connect;
+pub(crate) mod diagnosis;
 mod execute;
 mod facts;
 mod inventory;
@@ -15,6 +19,7 @@ mod planning;
 pub(crate) mod preflight;
 pub(crate) mod releases;
 pub(crate) mod remember;
+pub(crate) mod restore;
 mod show;
 mod steps;
 mod traffic;

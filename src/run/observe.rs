@@ -124,7 +124,7 @@ pub(super) fn installed_masters(run: &Run, cluster: &Cluster) -> Cluster {
     })
 }
 
-fn read(run: &Run) -> Result<Live> {
+pub(super) fn read(run: &Run) -> Result<Live> {
     let has_no_cluster = |master: &Host| {
         matches!(
             presence(&run.survey, master.connect_to(), run.profile.family),
@@ -163,7 +163,7 @@ fn refuse_record(run: &Run, findings: Vec<Finding>) -> Result<()> {
 
 /// The address of a dead host may have gone to another machine, whose answers are not the dead
 /// one's.
-fn ignore_successors(run: &mut Run, dead: &[String]) {
+pub(super) fn ignore_successors(run: &mut Run, dead: &[String]) {
     let unasked = Live::unasked();
     let roster = run.roster(&run.cluster, &unasked);
     let own_id = running::cluster_id(&run.cluster, &run.survey, run.profile.family);

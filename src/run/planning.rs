@@ -127,6 +127,7 @@ pub(crate) fn plan_renewal(run: &mut Run) -> Result<Plan> {
 fn observe_installed(run: &mut Run, dead: &[String], leaving: &HashSet<String>) -> Result<Live> {
     super::connect(run, dead)?;
     run.access()?;
+    unless_refused(running::refuse_unfinished_restore(&run.survey, run.profile.family))?;
     let live = super::observe(run, dead)?;
     refuse_other_variant(run)?;
     refuse_impossible_edits(run, &live, leaving)?;
@@ -136,7 +137,7 @@ fn observe_installed(run: &mut Run, dead: &[String], leaving: &HashSet<String>) 
 
 /// Those of the hosts, by `connect_to`, that answer a script's question with `wanted`. One that
 /// gives no answer is not among them.
-fn hosts_answering(
+pub(super) fn hosts_answering(
     run: &Run,
     mut hosts: Vec<&Host>,
     script: &str,
@@ -156,12 +157,16 @@ fn skips_labels(run: &Run) -> bool {
 }
 
 /// Looks up the patch release, if the config names none.
-fn pin_release(run: &mut Run) -> Result<()> {
+pub(super) fn pin_release(run: &mut Run) -> Result<()> {
     let settled = ReleaseSite::of(run).settle()?;
     run.settle(&settled)
 }
 
-fn refuse_impossible_edits(run: &Run, live: &Live, leaving: &HashSet<String>) -> Result<()> {
+pub(super) fn refuse_impossible_edits(
+    run: &Run,
+    live: &Live,
+    leaving: &HashSet<String>,
+) -> Result<()> {
     let mut findings = running::other_networks(&run.cluster, &run.profile, &run.survey);
     // Those come first, since they say better why.
     if findings.is_empty() {
@@ -185,7 +190,7 @@ fn refuse_other_variant(run: &Run) -> Result<()> {
 /// Finds the missing facts of the hosts that are about to be installed, and runs preflight on them
 /// and on `others`. The former's facts go into the project's config, which is not yet saved. So does
 /// the pod network that a new cluster gets, which the returned note tells of.
-fn examine_newcomers(
+pub(super) fn examine_newcomers(
     run: &mut Run,
     hosts: &[String],
     others: &[String],

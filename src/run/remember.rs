@@ -12,7 +12,7 @@ use crate::config::{Cluster, Host};
 use crate::observed::{Live, Stage, usable_facts};
 use crate::plan::{self, ChangeKind, Plan, Step, running};
 use crate::record::{self, LastChange};
-use crate::remote::{probe, this_machine};
+use crate::remote::{probe, this_user};
 use crate::report::{Finding, Source};
 use crate::variants::Operation;
 
@@ -137,6 +137,42 @@ pub(crate) fn unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand
     Ok(())
 }
 
+/// After a restore has put an older record into the cluster. What is known of the hosts is newer,
+/// and the `lost` among them are as good as removed.
+pub(super) fn restored(run: &mut Run, cluster: &Cluster, lost: &[String]) -> Result<()> {
+    let present = std::mem::take(&mut run.memory.record);
+    // One that cannot be read is replaced.
+    let _ = super::until(super::PATIENCE.min(run.timeout()), || {
+        recall(run);
+        if run.memory.was_asked() { Ok(()) } else { Err(()) }
+    })?;
+    let record = &mut run.memory.record;
+    record.hosts.extend(present.hosts);
+    record.config = present.config.or(record.config.take());
+    (record.last_change, record.last_snapshot) = (present.last_change, present.last_snapshot);
+    (record.upgrading_to, record.reboots) = (present.upgrading_to, None);
+    for master in
+        run.cluster.masters().filter(|master| lost.iter().any(|lost| lost == master.connect_to()))
+    {
+        let identity = record.hosts.entry(master.connect_to().to_owned()).or_default();
+        (identity.member, identity.is_master, identity.is_leaving) = (None, true, true);
+    }
+    save(run, cluster)
+}
+
+/// For a cluster whose config has just been written from it. `is_new` if it had no record.
+pub(super) fn adopted(run: &mut Run, errand: &Errand, is_new: bool) -> Result<()> {
+    let cluster = run.cluster.clone();
+    if is_new {
+        note_end(run, errand);
+        run.memory.record.config = Some(run.project.file.source.text.clone());
+        save(run, &cluster)?;
+        marks::set(run, &cluster.managed_hosts().collect::<Vec<_>>(), Some(Stage::Member))?;
+    }
+    let bytes = record::encode(&run.memory.record)?;
+    run.memory.write_copy(&bytes)
+}
+
 /// After an uninstall.
 pub(crate) fn erase(run: &mut Run, plan: &Plan, cluster_id: Option<&str>) -> Result<()> {
     marks::set(run, &plan.end.inside.managed_hosts().collect::<Vec<_>>(), None)?;
@@ -216,11 +252,8 @@ fn learn(run: &mut Run, cluster: &Cluster, live: &Live) {
 }
 
 fn note_author(run: &mut Run, errand: &Errand) {
-    let login =
-        ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
-    let login = login.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()));
     run.memory.record.last_change = Some(LastChange {
-        by: format!("{login}@{}", this_machine()),
+        by: this_user(),
         at: jiff::Timestamp::now().strftime("%F %T UTC").to_string(),
         command: errand.command.to_owned(),
         is_finished: false,

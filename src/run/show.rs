@@ -120,6 +120,7 @@ fn diff(plan: &Plan) -> String {
             ChangeKind::Changed => "~ change",
             ChangeKind::Rebooted => "~ reboot",
             ChangeKind::Renewed => "~ renew",
+            ChangeKind::Restored => "~ restore",
         };
         for hosts in range::compress(hosts) {
             rows.push(vec![format!("  {sign}"), hosts, detail.to_owned()]);

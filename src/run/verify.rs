@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::Run;
 use super::watch::{Reading, Watch};
-use crate::config::Cluster;
+use crate::config::{Cluster, Host};
 use crate::observed::{Live, Presence, presence, usable_facts};
 use crate::plan::health::{Demand, Verdict};
 use crate::plan::{ChangeKind, Plan, running};
@@ -36,7 +36,7 @@ pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
         ..Demand::default()
     };
     let mut watch = Watch::of(run, &access, cluster);
-    let reading = healthy_reading(run, &mut watch, &demand)?;
+    let mut reading = healthy_reading(run, &mut watch, &demand)?;
     say_what_is_ready(
         run,
         &cluster.only(|host| !demand.excuses(host.connect_to())),
@@ -45,9 +45,10 @@ pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
         &reading,
     );
     let mut proof = watch.prove_traffic(&reading, &demand, &fresh_nodes(plan), run.timeout())?;
-    proof.verdict.extend(reading.verdict);
+    proof.verdict.extend(std::mem::take(&mut reading.verdict));
     if !proof.verdict.problems.is_empty() {
         show(run, &proof.verdict);
+        watch.show_causes(&reading)?;
         let fix = format!("mend the cause; `{}` tests again", run.app.command_line("status"));
         bail!(
             Finding::error("not-ready", "the cluster is up, but workloads would not work on it")
@@ -96,6 +97,7 @@ pub(super) fn healthy_reading(run: &Run, watch: &mut Watch, demand: &Demand) -> 
         return Ok(reading);
     }
     show(run, &reading.verdict);
+    watch.show_causes(&reading)?;
     let mut fix =
         "`ooinstall status --wait` goes on watching; run this command again once the cause is fixed".to_owned();
     if reading.live.nodes.is_err() && run.memory.record.last_snapshot.is_some() {
@@ -175,8 +177,11 @@ fn say_who_was_down(run: &Run, plan: &Plan) {
     }
 }
 
-/// The hosts that the plan added or changed.
+/// The hosts that the plan added or changed. Restored data changes what every node runs.
 fn fresh_nodes(plan: &Plan) -> HashSet<&str> {
+    if plan.is_restore() {
+        return plan.end.inside.hosts().iter().map(Host::connect_to).collect();
+    }
     plan.changes
         .iter()
         .filter(|change| change.kind != ChangeKind::Removed)

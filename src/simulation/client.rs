@@ -96,6 +96,8 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
         } else {
             machine.boot_id()
         }
+    } else if has("state.waiting}}") || has(r#"@.status=="True""#) || has("get namespaces,") {
+        String::new()
     } else if has("get nodes -o wide") {
         let row = |node: &KubeNode| {
             let ready = if world.is_ready(cluster, node) { "Ready" } else { "NotReady" };

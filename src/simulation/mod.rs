@@ -8,6 +8,7 @@ mod client;
 mod maintenance;
 mod operator;
 mod playbooks;
+mod recovery;
 mod tests;
 mod transport;
 mod upstream;

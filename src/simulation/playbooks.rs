@@ -44,6 +44,7 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
     let mut play = Play { world, hosts, limit: &playbook.limit, lead: variable("kube_lead") };
     match playbook.file.as_str() {
         "install.yml" => play.install(),
+        "restore-prepare.yml" => play.prepare_masters(),
         "network.yml" => play.route(),
         "balancer.yml" => play.balance(),
         "local-balancer.yml" => play.balance_locally(),
@@ -153,6 +154,24 @@ impl Play<'_> {
             self.join(host, masters.contains(host))?;
         }
         self.route()
+    }
+
+    fn prepare_masters(&mut self) -> Result<()> {
+        for host in self.targets(&["masters"]) {
+            let to_be = Install {
+                cluster: usize::MAX,
+                node: self.variable(&host, "kube_node_name")?,
+                is_master: true,
+                version: self.variable(&host, "kube_version")?,
+                endpoint: self.variable(&host, "kube_api_host")?,
+            };
+            let name = self.machine(&host)?.name;
+            let machine = self.world.machine_mut(&name);
+            (machine.has_traces, machine.recovery.is_restoring) = (true, true);
+            machine.recovery.to_be = Some(to_be);
+            self.world.did(format!("prepare {name}"));
+        }
+        if self.has_local_balancers() { self.balance_locally() } else { Ok(()) }
     }
 
     fn join(&mut self, host: &str, is_master: bool) -> Result<()> {

@@ -8,11 +8,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::world::{LOOPBACK, Machine, World};
-use super::{client, maintenance, playbooks};
+use super::{client, maintenance, playbooks, recovery};
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::ansible::{Ansible, Invocation};
 use crate::remote::{
-    Answers, Dialogue, HostLock, LockAnswer, Reply, Shell, Target, Transport, Way,
+    Answers, Channel, Dialogue, HostLock, LockAnswer, Reply, Shell, Target, Transport, Way,
 };
 
 #[derive(Clone)]
@@ -49,6 +49,17 @@ impl Transport for Simulated {
     fn converse(&self, target: &Target, _shell: &Shell) -> Reach<Box<dyn Dialogue>> {
         self.find(target)?;
         Ok(Box::new(Agreeable))
+    }
+
+    fn open(
+        &self,
+        target: &Target,
+        _shell: &Shell,
+        script: &str,
+        _patience: Duration,
+    ) -> Reach<Box<dyn Channel>> {
+        let machine = self.find(target)?;
+        Ok(recovery::open(&mut self.world(), &machine, script))
     }
 
     fn lock(&self, target: &Target, _shell: &Shell, holder: &str) -> Result<LockAnswer> {
@@ -159,6 +170,9 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
         world.did(format!("mark {}", machine.name));
         return Ok(String::new());
     }
+    if let Some(output) = recovery::answer(world, machine, script) {
+        return output;
+    }
     if let Some(output) = maintenance::answer(world, machine, script) {
         return output;
     }
@@ -203,8 +217,9 @@ fn survey(world: &World, machine: &Machine, script: &str) -> String {
     let mark = machine.mark.as_deref().unwrap_or_default();
     let lists: String =
         machine.lists.iter().map(|(name, list)| format!("@{name}\n{list}\n")).collect();
+    let backup = machine.recovery.last_backup.as_deref().unwrap_or_default();
     format!(
-        "{text}{frame}<@root\n{lists}@pod_peers\n{peers}@mark\n{mark}@product kubernetes\n{}>{frame}0\n",
+        "{text}{frame}<@root\n@last-backup\n{backup}\n{lists}@pod_peers\n{peers}@mark\n{mark}@product kubernetes\n{}>{frame}0\n",
         detect(world, machine)
     )
 }
@@ -217,6 +232,7 @@ fn detect(world: &World, machine: &Machine) -> String {
         return String::new();
     }
     let mut lines = vec!["traces=yes".to_owned()];
+    lines.extend(machine.recovery.is_restoring.then(|| "restoring=yes".into()));
     lines.extend(machine.backends.iter().map(|backend| format!("backend={backend}:6443")));
     if let Some(install) = &machine.install {
         lines.push(format!(

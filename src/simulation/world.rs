@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::recovery::Recovery;
 use crate::config::Taint;
 
 pub const OLD: &str = "1.33.4";
@@ -48,6 +49,9 @@ pub struct Machine {
     /// Its API server is down, and no renewal mends that.
     pub has_broken_api: bool,
     pub has_expired_kubelet: bool,
+    pub recovery: Recovery,
+    /// The parcels that `diagnose` gets from it.
+    pub symptoms: Vec<(&'static str, &'static str)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,6 +116,8 @@ type Event = Box<dyn FnOnce(&mut World) + Send>;
 pub struct World {
     pub machines: Vec<Machine>,
     pub clusters: Vec<Kube>,
+    /// Each with the checksum of its file, and its cluster.
+    pub snapshots: Vec<(String, usize, Kube)>,
     /// Each change that was made to a machine or a cluster, in order.
     pub effects: Vec<String>,
     /// Each lock and each survey, in order.
@@ -296,8 +302,10 @@ impl World {
 
     /// Whether the machine runs an etcd that is one of its cluster's members.
     pub fn runs_member(&self, machine: &Machine) -> bool {
-        let Some(install) =
-            machine.install.as_ref().filter(|install| install.is_master && machine.is_on)
+        let Some(install) = machine
+            .install
+            .as_ref()
+            .filter(|install| install.is_master && machine.is_on && !machine.recovery.is_stopped)
         else {
             return false;
         };

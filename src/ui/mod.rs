@@ -62,6 +62,11 @@ impl Ui {
         printable(&self.secrets().mask(text))
     }
 
+    /// Like `clean`, for a log: it also blanks whatever looks like a secret.
+    pub fn scrub(&self, text: &str) -> String {
+        printable(&self.secrets().scrub(text))
+    }
+
     /// Writes a result exactly as given. A reader that has gone away is no failure.
     pub fn out(&self, text: &str) -> Result<()> {
         let mut stdout = self.stdout.lock().unwrap_or_else(PoisonError::into_inner);
@@ -69,6 +74,16 @@ impl Ui {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             result => result.context("cannot write the output"),
         }
+    }
+
+    /// Hands stdout to `fill`, for a result that is no text. Here a reader that has gone away is
+    /// a failure.
+    pub fn out_stream(
+        &self,
+        fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+    ) -> Result<()> {
+        let mut stdout = self.stdout.lock().unwrap_or_else(PoisonError::into_inner);
+        fill(&mut *stdout).and_then(|()| stdout.flush()).context("cannot write the output")
     }
 
     pub fn out_json(&self, value: &impl serde::Serialize) -> Result<()> {
@@ -178,11 +193,18 @@ pub(crate) fn table(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect()
 }
 
-/// `8 s`, `2 min 05 s`, `1 h 12 min`.
+/// As `2026-01-02 03:04 UTC, 5 min 00 s ago`.
+pub(crate) fn moment(at: jiff::Timestamp) -> String {
+    let age = jiff::Timestamp::now().duration_since(at).try_into().unwrap_or_default();
+    format!("{}, {} ago", at.strftime("%F %R UTC"), duration(age))
+}
+
+/// `8 s`, `2 min 05 s`, `1 h 12 min`, `3 days`.
 pub(crate) fn duration(elapsed: std::time::Duration) -> String {
     match elapsed.as_secs() {
         seconds @ ..60 => format!("{seconds} s"),
         seconds @ ..3600 => format!("{} min {:02} s", seconds / 60, seconds % 60),
+        seconds @ 172_800.. => format!("{} days", seconds / 86_400),
         seconds => format!("{} h {:02} min", seconds / 3600, seconds / 60 % 60),
     }
 }

@@ -129,7 +129,7 @@ pub struct EtcdAccess {
     pub members: String,
     /// Prints this member's `/health`.
     pub health: String,
-    /// Saves a snapshot as the file `$snapshot`, in a folder that exists.
+    /// Saves a snapshot as the file `$snapshot`, in a folder that exists. It runs in a subshell.
     pub snapshot: String,
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod addons;
+mod adoption;
 mod checkout;
 mod firewall;
 mod job;
@@ -10,6 +11,8 @@ mod kubernetes;
 mod kubespray;
 mod maintenance;
 mod openshift;
+mod parcels;
+mod recovery;
 mod registry;
 mod requirements;
 mod settings;
@@ -27,11 +30,14 @@ use crate::report::Finding;
 pub use access::{Access, EtcdAccess};
 pub(crate) use access::{Component, MASTER_TAINT, UNSCHEDULABLE_TAINT};
 pub(crate) use addons::{Addon, AddonJob, AddonSupport};
+pub(crate) use adoption::{Adoption, Description};
 pub(crate) use firewall::{Firewall, MANAGE_FIREWALL, Peers, PodTraffic, Rule};
 pub(crate) use job::LeavingMember;
 pub use job::{Job, Operation, Playbook};
 pub(crate) use kubernetes::{END_OF_LIFE, built_in_variables};
 pub(crate) use maintenance::Maintenance;
+pub(crate) use parcels::{HostFile, Parcels};
+pub(crate) use recovery::{Anatomy, BackupSupport, Restoration};
 pub(crate) use registry::{Registry, Resolved};
 pub use requirements::*;
 pub(crate) use settings::*;
@@ -125,6 +131,13 @@ pub struct Profile {
     pub(crate) addons: Option<AddonSupport>,
     /// Set if `renew-certs` works, and ooinstall sees to etcd's version.
     pub(crate) maintenance: Option<Maintenance>,
+    pub(crate) backup: Option<BackupSupport>,
+    /// Set if `restore` works.
+    pub(crate) restoration: Option<Restoration>,
+    /// Otherwise, how its makers restore a cluster. It completes "restore it".
+    pub(crate) own_restore: &'static str,
+    pub(crate) adoption: Option<Adoption>,
+    pub(crate) anatomy: Anatomy,
 }
 
 /// A site that has each release's newest patch in a file such as `stable-1.36.txt`.
@@ -170,6 +183,11 @@ impl Profile {
             settings: None,
             addons: None,
             maintenance: None,
+            backup: None,
+            restoration: None,
+            own_restore: "as its own manual describes",
+            adoption: None,
+            anatomy: Anatomy::UNKNOWN,
         }
     }
 

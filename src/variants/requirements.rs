@@ -1,6 +1,7 @@
 //! What a variant demands of a host, as data for preflight.
 
 use super::PodTraffic;
+use crate::config::{Host, Role, Topology};
 
 /// What preflight demands of one host. Start from the default, which asks only for Python.
 ///
@@ -203,4 +204,18 @@ pub enum Callers {
     Nodes,
     /// The masters, the nodes and the balancer.
     Everyone,
+}
+
+impl Callers {
+    pub(crate) fn include(self, host: &Host, topology: &Topology) -> bool {
+        match self {
+            Self::Nobody => false,
+            Self::Masters => host.is_master(),
+            Self::Etcd => host.is_etcd_member(topology),
+            Self::Nodes => host.has_kubelet(topology),
+            Self::Everyone => {
+                host.has_kubelet(topology) || host.is_master() || host.has(&Role::Balancer)
+            }
+        }
+    }
 }

@@ -184,7 +184,8 @@ def main() -> None:
 
     # The tag is etcd's true version, because kubeadm picks etcd's flags by it.
     tag = find(r"Version: (\S+)", run(args.etcd / "etcd", "--version")) + "-0"
-    etcd = programs(args.etcd, *(p.name for p in args.etcd.glob("etcd*")))
+    # Like Kubernetes' own images of etcd 3.5, it has no etcdutl.
+    etcd = programs(args.etcd, "etcd", "etcdctl")
     publish(registry, "etcd", tag, Image(libc | etcd))
 
     busybox = read(root, "/bin/busybox")

@@ -144,7 +144,7 @@ impl<'a> Planner<'a> {
         );
         let finding = Finding::warning("two-members", message);
         self.course.notes.push(
-            finding.fix("keep both machines up; should one be lost, the way back is the snapshot that is taken first"),
+            finding.fix("keep both machines up; should one be lost, the way back is `ooinstall restore`, from the snapshot that is taken first"),
         );
     }
 

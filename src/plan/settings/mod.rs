@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::Roster;
+use super::{Roster, Stamp};
 use crate::config::Host;
 use crate::observed::{Applied, SettingsScope};
 use crate::report::{Finding, list};
@@ -203,6 +203,26 @@ pub(crate) fn impossible_edits(
     let Some(mut pending) = Pending::of(roster, profile) else { return Vec::new() };
     pending.hosts.retain(|(host, _)| !is_leaving(host));
     pending.refusals(roster)
+}
+
+/// For a config that was read from the cluster: tells each host that has no list of its settings
+/// that it has the config's.
+pub(crate) fn stamps_as_configured(roster: &Roster, profile: &Profile) -> Vec<Stamp> {
+    let Some(support) = profile.settings else { return Vec::new() };
+    let (wanted, mut stamps) = ((support.wanted)(roster.cluster), Vec::new());
+    for host in roster.cluster.hosts().iter().filter(|host| has_settings(roster, host)) {
+        let mut lists = vec![(SettingsScope::Host, &*wanted.of_hosts[host.index])];
+        if host.is_master() {
+            lists.push((SettingsScope::Shared, &wanted.shared));
+        }
+        for (scope, settings) in lists {
+            if roster.facts(host).is_some_and(|facts| facts.applied(scope).is_none()) {
+                let applied = Applied::new(settings.clone(), false);
+                stamps.push(Stamp { host: host.connect_to().to_owned(), scope, applied });
+            }
+        }
+    }
+    stamps
 }
 
 /// For `status`: what is pending or impossible, and the files of ours that someone has changed.

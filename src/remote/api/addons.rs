@@ -69,6 +69,10 @@ fn addons(notes: &str, workloads: &str) -> Vec<AppliedAddon> {
             shown: decoded(shown),
             digest: decoded(digest),
             namespace: Some(decoded(namespace)).filter(|namespace| !namespace.is_empty()),
+            workload_namespaces: workloads
+                .lines()
+                .filter_map(|workload| Some(workload.split_once(' ')?.0.to_owned()))
+                .collect(),
             has_leftovers: !leftovers.is_empty(),
             missing: those(None),
             unready: those(Some(&false)),

@@ -57,16 +57,6 @@ impl Api<'_> {
         self.client(lead, "taint node", [node, &format!("{taint}-")])
     }
 
-    pub fn snapshot(&self, member: &Host, path: &str, timeout: Duration) -> Answer<()> {
-        let setup =
-            format!(r#"snapshot={}; umask 077; mkdir -p "${{snapshot%/*}}" || exit"#, quote(path));
-        let script = format!(
-            "{setup}\n(\n{}\n) && test -s \"$snapshot\" && chmod 600 \"$snapshot\"",
-            self.etcd_access()?.snapshot
-        );
-        self.ask_within(member, &script, timeout).map(drop)
-    }
-
     fn client<'w>(
         &self,
         lead: &Host,

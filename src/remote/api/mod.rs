@@ -7,7 +7,9 @@ mod change;
 mod parse;
 mod record;
 mod services;
+mod snapshot;
 mod test_pods;
+mod troubles;
 
 use std::time::Duration;
 
@@ -21,6 +23,7 @@ use crate::observed::{Answer, Live, NoAnswer, Node, Survey, address_of, usable_f
 use crate::ui::interrupt;
 use crate::variants::{Access, EtcdAccess};
 
+pub(super) use parse::certificate_end;
 pub(crate) use record::StoredRecord;
 pub(crate) use test_pods::TestPods;
 

@@ -76,7 +76,7 @@ pub(super) fn rows<const FIELDS: usize>(listing: &str) -> impl Iterator<Item = [
 }
 
 /// Seconds since 1970, from `notAfter=Jan  2 03:04:05 2027 GMT`.
-pub(super) fn certificate_end(line: &str) -> Option<i64> {
+pub(in crate::remote) fn certificate_end(line: &str) -> Option<i64> {
     let end = jiff::civil::DateTime::strptime("notAfter=%b %e %T %Y GMT", line).ok()?;
     Some(jiff::tz::Offset::UTC.to_timestamp(end).ok()?.as_second())
 }

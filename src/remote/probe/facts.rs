@@ -85,6 +85,8 @@ pub(super) fn parse(text: &str) -> Facts {
         interfaces,
         routes: routes.into_iter().map(|(route, _)| route).collect(),
         pod_peers: sections.all("pod_peers").filter_map(pod_peer).collect(),
+        last_backup: sections.first("last-backup").and_then(|line| serde_json::from_str(line).ok()),
+        snapshots: sections.all("snapshots").map(super::plain).collect(),
         mark: Mark::parse(sections.all("mark")),
     }
 }

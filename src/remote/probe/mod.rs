@@ -4,6 +4,7 @@
 mod agent;
 mod facts;
 mod inspect;
+mod symptoms;
 mod traffic;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ use crate::variants::Registry;
 
 pub(super) use facts::identifier;
 pub(crate) use inspect::{inspect, read_url};
+pub(crate) use symptoms::{Checkup, symptoms};
 pub(crate) use traffic::send;
 
 const DEADLINE: Duration = Duration::from_secs(20);

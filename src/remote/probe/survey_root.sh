@@ -21,6 +21,12 @@ echo @shared-settings
 cat /etc/ooinstall/shared-settings
 echo @changing
 ls /var/lib/ooinstall/undo
+echo @last-backup
+cat /etc/ooinstall/last-backup
+echo @snapshots
+for path in /var/backups/ooinstall/etcd-*.db /var/backups/ooinstall/before-restore-*; do
+  [ ! -e "$path" ] || echo "$path"
+done
 echo @mark
 cat /etc/ooinstall/cluster
 

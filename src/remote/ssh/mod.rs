@@ -1,5 +1,6 @@
 //! The real `Transport`: the system's `ssh`, with one lasting connection to each host, and Ansible.
 
+mod channel;
 mod dialogue;
 mod failure;
 mod host_keys;
@@ -19,7 +20,8 @@ use super::ansible::{Ansible, Invocation};
 use super::script::Frame;
 use super::target::Way;
 use super::{
-    ConnectOptions, Dialogue, LockAnswer, Reply, Shell, Target, Transport, parallel, process,
+    Channel, ConnectOptions, Dialogue, LockAnswer, Reply, Shell, Target, Transport, parallel,
+    process,
 };
 use crate::observed::{Failure, Reach};
 use crate::ui::Ui;
@@ -69,6 +71,16 @@ impl Transport for Ssh<'_> {
 
     fn converse(&self, target: &Target, shell: &Shell) -> Reach<Box<dyn Dialogue>> {
         Ok(Box::new(dialogue::OpenShell::start(self, target, shell)?))
+    }
+
+    fn open(
+        &self,
+        target: &Target,
+        shell: &Shell,
+        script: &str,
+        patience: Duration,
+    ) -> Reach<Box<dyn Channel>> {
+        Ok(Box::new(channel::SshChannel::start(self, target, shell, script, patience)?))
     }
 
     fn lock(&self, target: &Target, shell: &Shell, holder: &str) -> Result<LockAnswer> {

@@ -12,9 +12,10 @@ mod etcd;
 mod firewall;
 mod forget;
 mod nodes;
-mod on_hosts;
+pub(super) mod on_hosts;
 mod playbooks;
 mod reboot;
+mod restore;
 mod settings;
 mod snapshot;
 mod uncordon;
@@ -59,6 +60,7 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
         Action::RenewMaster(scripts) => Box::new(certificates::RenewMaster(*scripts)),
         Action::RenewKubelets(scripts) => Box::new(certificates::RenewKubelets(*scripts)),
         Action::ProveCertificates(scripts) => Box::new(certificates::ProveCertificates(*scripts)),
+        Action::Restore(work) => Box::new(restore::RestoreData(work)),
         Action::Drain(drain) => Box::new(drain::DrainNodes(*drain)),
         Action::Uncordon => Box::new(uncordon::Uncordon),
         Action::DeleteNode => Box::new(delete_node::DeleteNode),

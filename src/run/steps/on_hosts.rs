@@ -11,7 +11,7 @@ use crate::ui::interrupt;
 
 /// Does `work` on the hosts at once, and fails with what went wrong on any. `doing` is as in
 /// "Rebooting".
-pub(super) fn each<T: Send>(
+pub(in crate::run) fn each<T: Send>(
     run: &Run,
     doing: &str,
     hosts: &[&Host],
@@ -38,7 +38,7 @@ pub(super) fn each<T: Send>(
 }
 
 /// Makes a script of the variant's `Maintenance` ready for a host, with more variables.
-pub(super) fn scripter<'r>(
+pub(in crate::run) fn scripter<'r>(
     run: &'r Run,
 ) -> impl Fn(&Host, &str, &[(&str, &str)]) -> String + Sync + 'r {
     let (survey, port, node_of) = (&run.survey, run.cluster.api_port(), node_namer(run));
@@ -52,7 +52,7 @@ pub(super) fn scripter<'r>(
 }
 
 /// Names a host's node without the API, which may be down: by its own word, or else by the record.
-pub(super) fn node_namer<'r>(run: &'r Run) -> impl Fn(&Host) -> String + Sync + 'r {
+pub(in crate::run) fn node_namer<'r>(run: &'r Run) -> impl Fn(&Host) -> String + Sync + 'r {
     let (survey, record, family) = (&run.survey, &run.memory.record, run.profile.family);
     move |host| {
         let facts = usable_facts(survey, host.connect_to()).ok();

@@ -17,19 +17,17 @@ impl Work for TakeSnapshot {
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
         let (access, member) =
             (run.access()?, *step.targets().first().context("the snapshot has no host")?);
-        let path = format!(
-            "/var/backups/ooinstall/etcd-{}.db",
-            jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")
-        );
-        if let Err(why) = run.patiently(|| {
-            run.api(&access, &step.view.inside).snapshot(member, &path, run.timeout())
-        })? {
-            let finding = Finding::error("snapshot", format!("etcd's snapshot failed: {why}"))
-                .on(member.connect_to());
-            return run.refuse_unless_waived(Some(
-                finding.fix("`--skip-check snapshot` goes on without one"),
-            ));
-        }
+        let api = run.api(&access, &step.view.inside);
+        let path = match run.patiently(|| api.snapshot(member, run.timeout()))? {
+            Ok(path) => path,
+            Err(why) => {
+                let finding = Finding::error("snapshot", format!("etcd's snapshot failed: {why}"))
+                    .on(member.connect_to());
+                return run.refuse_unless_waived(Some(
+                    finding.fix("`--skip-check snapshot` goes on without one"),
+                ));
+            }
+        };
         let place = format!("{}:{path}", member.connect_to());
         run.app.ui.say(&format!("  The snapshot is {place}"));
         run.memory.record.last_snapshot = Some(place);

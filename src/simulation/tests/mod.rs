@@ -6,6 +6,7 @@ mod maintenance;
 mod names;
 mod property;
 mod record;
+mod recovery;
 mod runs;
 mod settings;
 

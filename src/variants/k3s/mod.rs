@@ -43,6 +43,18 @@ impl Variant for K3s {
         profile.questions = &[settings::PROXY_HTTP];
         // They pass labels and taints only when a node first joins, and not all of them.
         profile.playbooks_label = false;
+        profile.backup = Some(super::BackupSupport {
+            files: include_str!("backup-files.sh"),
+            embedded_store: Some(include_str!("sqlite.sh")),
+            local_files: |_| Vec::new(),
+        });
+        profile.own_restore = "with `k3s server --cluster-reset --cluster-reset-restore-path` and the \
+                               token, as https://docs.k3s.io/datastore/backup-restore describes";
+        profile.anatomy = super::Anatomy {
+            units: |_, host| vec![if host.is_master() { "k3s" } else { "k3s-agent" }],
+            certificates: "/var/lib/rancher/k3s/agent/*.crt",
+            ..super::Anatomy::UNKNOWN
+        };
         profile.detect = include_str!("detect.sh");
         profile
     }

@@ -6,6 +6,7 @@ if [ -f /etc/kubernetes/kubelet.conf ] && ! grep -qsx 'ran kubeadm' $state/journ
 fi
 [ -d $state ] || exit 0
 echo traces=yes
+[ ! -d $state/restore ] || echo restoring=yes
 say_backends kubernetes-api
 if [ -f $state/network ]; then
   sed -n -e '/^network=/p' -e 's/^tuning=/network_tuning=/p' $state/network

@@ -1,11 +1,25 @@
 //! Plain Kubernetes, by kubeadm, through the playbooks embedded in the binary.
 
+/// These files as one script, after the playbooks' libraries. For the modules in a folder below this.
+macro_rules! with_libraries {
+    ($($file:literal),+) => {
+        concat!(
+            include_str!("../../../../playbooks/roles/kubernetes/files/lib.sh"),
+            include_str!("../../../../playbooks/roles/kubernetes/files/lib-change.sh"),
+            include_str!("../../../../playbooks/roles/kubernetes/files/lib-control-plane.sh"),
+            $(include_str!($file)),+
+        )
+    };
+}
+
 mod addons;
+mod adoption;
 mod fields;
 mod files;
 mod inventory;
 mod maintenance;
 mod presets;
+mod recovery;
 mod releases;
 mod requirements;
 mod shape;
@@ -69,6 +83,10 @@ impl Variant for Kubernetes {
             Some(SettingsSupport { wanted: wanted::of, playbook: settings_playbook });
         profile.addons = Some(addons::SUPPORT);
         profile.maintenance = Some(maintenance::SCRIPTS);
+        profile.backup = Some(recovery::BACKUP);
+        profile.restoration = Some(recovery::RESTORATION);
+        profile.anatomy = recovery::ANATOMY;
+        profile.adoption = Some(adoption::SUPPORT);
         profile
     }
 

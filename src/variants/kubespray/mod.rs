@@ -42,6 +42,22 @@ impl Variant for Kubespray {
         profile.questions = &[settings::PROXY_HTTP];
         profile.facts = &["ip", "hostname"];
         profile.renames_machines = true;
+        profile.backup = Some(super::BackupSupport {
+            files: concat!(include_str!("../named-files.sh"), include_str!("backup-files.sh")),
+            embedded_store: None,
+            local_files: |_| Vec::new(),
+        });
+        profile.own_restore = "with Kubespray's recover-control-plane.yml and `-e etcd_snapshot=FILE`, as \
+                               its docs/operations/recover-control-plane.md describes";
+        profile.anatomy = super::Anatomy {
+            units: |cluster, _| match text(cluster, "container_manager") {
+                None | Some("containerd") => vec!["containerd", "etcd", "kubelet"],
+                Some(_) => vec!["crio", "docker", "etcd", "kubelet"],
+            },
+            static_pods: &["kube-apiserver", "kube-controller-manager", "kube-scheduler"],
+            certificates: super::Anatomy::KUBEADM_CERTIFICATES,
+            etcdctl: "etcdctl.sh",
+        };
         profile.detect = include_str!("detect.sh");
         profile
     }

@@ -63,6 +63,8 @@ impl Variant for OpenShift {
         ];
         profile.facts = &["ip", "public_ip", "hostname", "public_hostname"];
         profile.names_nodes_by_fqdn = true;
+        profile.own_restore = "as \"Backup and restore\" in OpenShift's own manual describes";
+        profile.anatomy.units = |_, _| vec!["origin-node", "atomic-openshift-node"];
         profile.detect = include_str!("detect.sh");
         profile
     }
@@ -170,6 +172,8 @@ impl Variant for OpenShift {
         if release <= 3 {
             // etcd 2 has no snapshot command.
             etcd.snapshot = r#"tar -C /var/lib/etcd -czf "$snapshot" ."#.into();
+        } else if release <= 6 {
+            etcd.snapshot = include_str!("snapshot-v2.sh").into();
         }
         access.etcd = Some(etcd);
         Some(access)

@@ -45,6 +45,7 @@ config() {
 
 # start ARGUMENT...: in the background, with its pid in $PID and its output in $OUT.background.
 start() {
+  : >"$OUT.background"
   "$LAB_SOURCE/lab" ctl "$OOINSTALL" -u -c "$CONFIG" "$@" >"$OUT.background" 2>&1 &
   PID=$!
 }

@@ -19,7 +19,8 @@ runs_former_kubelet() {
 
 write_kubelet_unit
 # A member's settings change only where they can be rolled back.
-is_member || write_kubelet_settings
+# One that was adopted had them only in the file that an upgrade replaces.
+if ! is_member || { noted taken over && [[ ! -f $KUBELET_OWN_SETTINGS ]]; }; then write_kubelet_settings; fi
 if is_member; then
   if $MASTER && is_behind_balancer && runs_former_kubelet; then stop_api; fi
   run_unit kubelet.service restart "${KUBELET_FILES[@]}"

@@ -15,11 +15,17 @@ resolv_conf() {
 }
 
 write_kubelet_unit() {
-  local path settings=$'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration'
+  local path unit=$KUBELET_UNIT settings=$'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration'
   if path=$(resolv_conf); then settings+=$'\n'"resolvConf: '${path//\'/\'\'}'"; fi
   [[ $ACCEPTS_CGROUP_V1 != True ]] || settings+=$'\nfailCgroupV1: false'
   put "$KUBELET_HOST_SETTINGS" "$settings"
-  put "$KUBELET_SERVICE" "$KUBELET_UNIT"
+  if noted taken over; then
+    # The flags that the packages' unit took from the user.
+    unit=${unit/'[Service]'/$'[Service]\nEnvironmentFile=-/etc/default/kubelet\nEnvironmentFile=-/etc/sysconfig/kubelet'}
+    # shellcheck disable=SC2016 # for systemd to expand
+    unit=${unit/'$KUBELET_KUBEADM_ARGS'/'$KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS'}
+  fi
+  put "$KUBELET_SERVICE" "$unit"
   put "$KUBELET_SERVICE.d/10-kubeadm.conf" "# Written by ooinstall. It hides the kubeadm package's file of this name, which would run another kubelet."
 }
 

@@ -7,6 +7,8 @@ CONTAINERD_FILES=(/etc/containerd/config.toml "$CONTAINERD_DROPIN" "$STATE/proxy
 
 write_containerd_config() {
   local pause
+  ! noted unread containerd ||
+    die "this host was adopted with a containerd config that ooinstall could not read: remove the host and add it again, or undo this edit"
   list_images "$KUBEADM_CONFIG"
   pause=$(grep /pause: <<<"$IMAGES")
   put /etc/containerd/config.toml "${CONTAINERD_CONFIG//@PAUSE_IMAGE@/"$pause"}" 600

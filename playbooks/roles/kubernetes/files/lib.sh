@@ -14,6 +14,8 @@ KUBELET_OWN_SETTINGS=/etc/ooinstall/kubelet.conf.d/20-settings.conf
 KUBELET_CONFIG=/var/lib/kubelet/config.yaml
 # The kubelet restarts when one of these changes.
 KUBELET_FILES=("$KUBELET_SERVICE" "$KUBELET_HOST_SETTINGS" "$KUBELET_OWN_SETTINGS" "$STATE/applied/kubelet")
+# It exists while a restore is under way.
+RESTORING=$STATE/restore
 VIRTUAL_IP_UNIT=ooinstall-virtual-ip.service
 VIRTUAL_IP_CONFIG=/etc/ooinstall/virtual-ip.conf
 

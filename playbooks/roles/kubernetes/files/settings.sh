@@ -14,8 +14,9 @@ for key in cgroupDriver clusterDomain staticPodPath; do
   [[ -z $wanted ]] || grep -qxF "$key: $wanted" "$KUBELET_CONFIG" || grep -qsF "\"$key\": \"$wanted\"" "$KUBELET_OWN_SETTINGS" ||
     die "the kubelet's $key cannot change while the cluster runs"
 done
-folders_of_containerd() { sed -nE '/^\[/q; \#"/(var/lib|run)/containerd"#d; /^"?(root|state)"? =/p'; }
-[[ $(folders_of_containerd <<<"$CONTAINERD_CONFIG") == "$(folders_of_containerd </etc/containerd/config.toml)" ]] ||
+folders_of_containerd() { tr -d "\"' " | sed -nE '/^\[/,$d; \#=/(var/lib|run)/containerd$#d; /^(root|state)=/p'; }
+[[ ! -f /etc/containerd/config.toml ]] || noted unread containerd ||
+  [[ $(folders_of_containerd <<<"$CONTAINERD_CONFIG") == "$(folders_of_containerd </etc/containerd/config.toml)" ]] ||
   die "containerd's root and state cannot change while the cluster runs"
 
 # The API server goes last: once it has written with a new encryption key, it must not be rolled back.

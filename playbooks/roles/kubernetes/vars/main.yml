@@ -49,7 +49,7 @@ kube_running_names: >-
 
 # The running cluster's settings, and those with the API's new names. Old ones stay, for clients that still use them.
 kube_current: "{{ kube_recorded.stdout | from_yaml }}"
-kube_old_host: "{{ ('//' ~ kube_current.controlPlaneEndpoint) | urlsplit('hostname') }}"
+kube_old_host: "{{ ('//' ~ kube_current.controlPlaneEndpoint | default(kube_endpoint)) | urlsplit('hostname') }}"
 kube_names: "{{ kube_current.apiServer.certSANs | default([]) + [kube_old_host, kube_api_host] + kube_cert_sans }}"
 kube_named: "{{ kube_current | combine({'apiServer': {'certSANs': kube_names | unique}}, recursive=true) }}"
 

@@ -117,6 +117,10 @@ pub(super) fn sources(cluster: &Cluster) -> Vec<(Value, Value)> {
     entries(cluster).iter().map(|entry| (entry.name().into(), source(entry))).collect()
 }
 
+pub(super) fn local_files(cluster: &Cluster) -> Vec<PathBuf> {
+    entries(cluster).iter().flat_map(|entry| entry.files(cluster).unwrap_or_default()).collect()
+}
+
 /// One of the user's that has a preset's name is merged over that.
 fn entries(cluster: &Cluster) -> Vec<AddonEntry> {
     let pod_range = cluster.pod_cidr().map(|range| range.to_string()).unwrap_or_default();

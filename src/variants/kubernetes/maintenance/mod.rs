@@ -7,13 +7,7 @@ use crate::variants::{Maintenance, Operation};
 
 macro_rules! script {
     ($file:literal) => {
-        concat!(
-            include_str!("../../../../playbooks/roles/kubernetes/files/lib.sh"),
-            include_str!("../../../../playbooks/roles/kubernetes/files/lib-change.sh"),
-            include_str!("../../../../playbooks/roles/kubernetes/files/lib-control-plane.sh"),
-            include_str!("lib.sh"),
-            include_str!($file)
-        )
+        with_libraries!("lib.sh", $file)
     };
 }
 

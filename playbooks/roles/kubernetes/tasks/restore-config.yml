@@ -1,0 +1,8 @@
+---
+- name: Leave kubeadm's settings
+  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  vars:
+    script: restore-config.sh
+    inputs:
+      KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'cluster.yml.j2') }}"
+  changed_when: true

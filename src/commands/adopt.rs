@@ -1,0 +1,182 @@
+//! `ooinstall adopt`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use crate::app::{App, OutputFormat, PASSING_STATES, Strictness};
+use crate::config::{ConfigFile, Vars, names, range, save, settings};
+use crate::plan::{Adding, Request, Upgrading};
+use crate::report::{Finding, count};
+use crate::run::adoption::{self, Discovery};
+use crate::run::{self, Errand, Mode, Run};
+
+const ERRAND: Errand = Errand {
+    command: "adopt",
+    question: "Take this cluster over? Nothing restarts.",
+    name_to_type: None,
+    done: "Adopted",
+};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// One of the cluster's masters, as HOST, USER@HOST or HOST:PORT
+    host: String,
+    /// The user that SSH logs in as [default: root]
+    #[arg(long, value_name = "USER")]
+    ssh_user: Option<String>,
+    /// Print the config, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// How to report
+    #[arg(long, value_enum, default_value_t)]
+    format: OutputFormat,
+    /// Replace an existing config, keeping a backup
+    #[arg(short, long)]
+    force: bool,
+}
+
+pub(super) fn run(app: &App, args: &Args) -> Result<()> {
+    let (master, login) = way_in(args)?;
+    if !args.dry_run {
+        app.ui.require_terminal_or_unattended()?;
+    }
+    let (path, found) = (app.config_path()?, adoption::discover(app, &master, login)?);
+    let hosts = show(app, &found, &path)?;
+    if args.dry_run {
+        if args.format == OutputFormat::Json {
+            return app.ui.out_json(&result(&found, &path, "dry-run"));
+        }
+        app.ui.out(&app.ui.clean(&found.text))?;
+        app.ui.say("\nThis was a dry run; nothing was changed.");
+        return Ok(());
+    }
+    if !found.is_from_record
+        && app.ui.is_interactive()
+        && !app.ui.confirm(ERRAND.question, false)?
+    {
+        bail!("cancelled; nothing was changed");
+    }
+    write(app, args, &found, &path)?;
+
+    let mode = Mode { overwrites_inventory: args.force, ..Mode::default() };
+    let mut run = Run::new(app, app.load(Strictness::Running)?, mode)?;
+    adoption::take_over(&mut run, &found, &ERRAND)?;
+    if !found.is_from_record {
+        require_nothing_pending(&mut run)?;
+    }
+    if args.format == OutputFormat::Json {
+        app.ui.out_json(&result(&found, &path, "done"))?;
+    }
+    app.ui.success(&format!("Adopted {}; nothing was restarted.", count(hosts, "host")));
+    app.ui.say(&format!("Next: {}", app.command_line("status")));
+    Ok(())
+}
+
+fn way_in(args: &Args) -> Result<(String, Vars)> {
+    let (user, place) = match args.host.trim().rsplit_once('@') {
+        Some((user, place)) => (Some(user), place),
+        None => (None, args.host.trim()),
+    };
+    let (master, port) = run::unless_refused(names::destination(place))?;
+    if range::is_range(&master) {
+        bail!(Finding::error("bad-host", format!("`{master}` is a range")).fix("name one master"));
+    }
+    let mut login = Vars::default();
+    if let Some(user) = args.ssh_user.as_deref().or(user) {
+        login.set(settings::SSH_USER, run::unless_refused(names::login(user))?);
+    }
+    if let Some(port) = port {
+        login.set("ansible_port", i64::from(port));
+    }
+    Ok((master, login))
+}
+
+/// Fails if the config is not valid, and returns how many hosts it has.
+fn show(app: &App, found: &Discovery, path: &Path) -> Result<usize> {
+    let file = ConfigFile::from_text(path, found.text.clone());
+    app.ui.hide(file.config.secrets());
+    let mut resolved = app.examine(&file);
+    // Its files are yet to be written, and two masters are a state that a cluster may well be in.
+    resolved.findings.retain(|finding| finding.is_error() && !PASSING_STATES.contains(&finding.id));
+    app.report(&resolved.findings, &file.source, "the config that was read; nothing was changed")?;
+
+    let cluster = resolved.cluster;
+    let source = if found.is_from_record {
+        "its record has the config as last applied"
+    } else {
+        "its config was read back"
+    };
+    app.ui.say(&format!(
+        "Found {} {} on {}, with {}; {source}.",
+        file.config.variant.unwrap_or_default(),
+        cluster.version(),
+        count(cluster.managed_hosts().count(), "host"),
+        count(cluster.topology().masters, "master")
+    ));
+    if !found.left_alone.is_empty() {
+        app.ui.say(&format!(
+            "\nooinstall will leave alone:\n  - {}\n",
+            found.left_alone.join("\n  - ")
+        ));
+    }
+    Ok(cluster.managed_hosts().count())
+}
+
+/// Asks about every file that is in the way before it writes any.
+fn write(app: &App, args: &Args, found: &Discovery, path: &Path) -> Result<()> {
+    app.lock_config()?;
+    let shipped = found.files.iter().map(|(name, bytes)| (path.with_file_name(name), &bytes[..]));
+    let mut files: Vec<(PathBuf, &[u8])> =
+        shipped.chain([(path.to_owned(), found.text.as_bytes())]).collect();
+    files.retain(|(place, bytes)| std::fs::read(place).ok().as_deref() != Some(*bytes));
+    for (place, _) in files.iter().rev().filter(|(place, _)| place.exists()) {
+        let fix = "name another config with -c, or pass --force to replace it and keep a backup";
+        app.may_overwrite(
+            &format!("{} exists, and differs from the cluster's", place.display()),
+            args.force,
+            fix,
+        )?;
+    }
+    for (place, bytes) in files {
+        if place.exists() {
+            app.ui.say(&format!("The old file is now {}", save::back_up(&place)?.display()));
+        }
+        save::write_private(&place, bytes)?;
+        app.ui.say(&format!("Wrote {}", place.display()));
+    }
+    Ok(())
+}
+
+/// What `apply` would do shows whether the cluster was read rightly.
+fn require_nothing_pending(run: &mut Run) -> Result<()> {
+    let request = Request {
+        adding: Adding::Missing,
+        upgrading: Upgrading::Outdated,
+        configures: true,
+        ..Request::default()
+    };
+    let (plan, _) = run::plan_change(run, request)?;
+    if !plan.steps.is_empty() || plan.leaves_work() {
+        let finding = Finding::error(
+            "pending",
+            "the cluster is taken over, but differs from the config that was read",
+        );
+        bail!(finding.fix(format!(
+            "`{}` shows where; correct the config before any change",
+            run.app.command_line("apply --dry-run")
+        )));
+    }
+    Ok(())
+}
+
+fn result(found: &Discovery, path: &Path, result: &str) -> serde_json::Value {
+    json!({
+        "result": result,
+        "config": path.to_string_lossy(),
+        "source": if found.is_from_record { "record" } else { "hosts" },
+        "files": Vec::from_iter(found.files.iter().map(|(name, _)| name)),
+        "left_alone": found.left_alone,
+    })
+}

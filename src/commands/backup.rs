@@ -1,0 +1,96 @@
+//! `ooinstall backup`
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use indicatif::HumanBytes;
+use serde_json::json;
+
+use crate::app::{App, OutputFormat, Strictness};
+use crate::archive::Origin;
+use crate::config::{Config, save};
+use crate::report::{Finding, Severity, Source};
+use crate::run::{Mode, Run, backup};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The file, or a folder for it; - is stdout [default: NAME-TIME.tar]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// How to report
+    #[arg(long, value_enum, default_value_t)]
+    format: OutputFormat,
+}
+
+pub(super) fn run(app: &App, args: &Args) -> Result<()> {
+    let is_streamed = args.output.as_deref() == Some(Path::new("-"));
+    check_output(app, args, is_streamed)?;
+    let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
+    let mut gathered = backup::gather(&mut run)?;
+    let (origin, bytes) = (gathered.origin.clone(), gathered.data_bytes());
+    let mut warnings = std::mem::take(&mut gathered.warnings);
+
+    let path = (!is_streamed).then(|| path_for(args.output.as_deref(), &origin));
+    let progress = app.ui.progress(&format!("Fetching {}", HumanBytes(bytes)), None);
+    match &path {
+        Some(path) => save::stream_private(path, |file| gathered.write_to(file))?,
+        None => app.ui.out_stream(|out| gathered.write_to(out))?,
+    }
+    drop(progress);
+
+    warnings.extend(backup::announce(&run, &origin));
+    for warning in &mut warnings {
+        warning.severity = Severity::Warning;
+    }
+    if args.format == OutputFormat::Json {
+        let warnings = app.ui.findings_as_json(&warnings, &Source::default());
+        let file = path.as_ref().map(|path| path.to_string_lossy());
+        let result =
+            json!({"file": file, "data_bytes": bytes, "backup": origin, "warnings": warnings});
+        return app.ui.out_json(&result);
+    }
+    app.ui.findings(&warnings, &Source::default());
+    let place = path.map_or("stdout".into(), |path| path.display().to_string());
+    app.ui.success(&format!(
+        "Wrote the backup to {place}, with {} of data from {}.",
+        HumanBytes(bytes),
+        origin.taken_on
+    ));
+    app.ui.say(
+        "It has the cluster's keys and every Secret, so keep it private, and off the cluster.",
+    );
+    if run.profile.restoration.is_none() {
+        app.ui.say(&format!(
+            "Should you need to, unpack it and restore it {}.",
+            run.profile.own_restore
+        ));
+    }
+    Ok(())
+}
+
+fn check_output(app: &App, args: &Args, is_streamed: bool) -> Result<()> {
+    let Some(output) = &args.output else { return Ok(()) };
+    let (message, fix) = if is_streamed && args.format == OutputFormat::Json {
+        ("the backup and the JSON cannot both go to stdout", "drop --format, or name a file")
+    } else if is_streamed && std::io::stdout().is_terminal() {
+        ("a backup is not for a terminal", "pipe it to a program, or name a file")
+    } else {
+        return app.refuse_config_as_output(output);
+    };
+    bail!(Finding::error("bad-output", message).fix(fix))
+}
+
+fn path_for(output: Option<&Path>, origin: &Origin) -> PathBuf {
+    // It may come from the cluster's record.
+    let name = origin.name.as_deref().filter(|name| Config::check_name(name).is_ok());
+    let time = origin.taken_at.strftime("%Y%m%dT%H%M%SZ");
+    let name = format!("{}-{time}.tar", name.unwrap_or("backup"));
+    match output {
+        Some(folder) if folder.is_dir() || folder.to_string_lossy().ends_with('/') => {
+            folder.join(name)
+        }
+        Some(file) => file.to_owned(),
+        None => name.into(),
+    }
+}

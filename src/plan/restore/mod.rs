@@ -1,0 +1,250 @@
+//! Putting a cluster back to a backup. It never goes on from an earlier attempt: every master gets
+//! the data afresh, and none starts before all have it.
+
+mod refusals;
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::course::{Course, no_master};
+use super::{
+    Action, ChangeKind, Plan, Refusable, RestorePhase, RestoreWork, Roster, Stamp, Waivers,
+};
+use crate::archive::Backup;
+use crate::config::Host;
+use crate::observed::{Applied, Presence, SettingsScope, address_of};
+use crate::report::{Finding, list};
+use crate::variants::{Operation, Restoration, Variant};
+pub(crate) use refusals::refuse_restore;
+
+/// The id of the notes that say what is left to do.
+pub(super) const AFTER_RESTORE: &str = "after-restore";
+
+/// Hosts are named by `connect_to`.
+pub(crate) struct RestoreRequest<'a> {
+    pub backup: Rc<Backup>,
+    pub scripts: Restoration,
+    /// The masters that the user says are gone for good.
+    pub dead: HashSet<String>,
+    /// The nodes that still reach an API server.
+    pub served_nodes: HashSet<String>,
+    /// The backup was taken with the config as it is now.
+    pub is_config_unchanged: bool,
+    pub waives: Waivers<'a>,
+}
+
+impl RestoreRequest<'_> {
+    /// Those that run etcd afterwards.
+    fn masters<'r>(&self, roster: &Roster<'r>) -> Vec<&'r Host> {
+        roster.cluster.masters().filter(|master| !self.dead.contains(master.connect_to())).collect()
+    }
+
+    /// Whether a master is to be made, or an earlier attempt made one. Only then do playbooks run.
+    fn needs_playbooks(&self, roster: &Roster) -> bool {
+        let is_new = |master: &&Host| !roster.is_installed(master) || roster.is_unfinished(master);
+        self.masters(roster).iter().any(is_new)
+    }
+
+    /// The hosts that are installed on the way, which preflight must pass.
+    pub fn newcomers<'r>(&self, roster: &Roster<'r>) -> Vec<&'r Host> {
+        if !self.needs_playbooks(roster) {
+            return Vec::new();
+        }
+        let is_new = |host: &&Host| {
+            roster.is_joining_kind(host)
+                && is_empty(roster, host)
+                && !self.dead.contains(host.connect_to())
+        };
+        roster.cluster.hosts().iter().filter(is_new).collect()
+    }
+}
+
+pub(crate) fn restore(
+    roster: &Roster,
+    variant: &dyn Variant,
+    request: &RestoreRequest,
+) -> Refusable<Plan> {
+    refuse_restore(roster, variant, request)?;
+    let (masters, needs_playbooks) = (request.masters(roster), request.needs_playbooks(roster));
+    let is_inside = |host: &Host| {
+        let is_blank_node = host.is_dedicated_node() && is_empty(roster, host);
+        !request.dead.contains(host.connect_to()) && !is_blank_node
+    };
+    let lead = masters.iter().min_by_key(|master| !roster.is_installed(master));
+    let mut course = Course::new(roster, variant, lead.ok_or_else(no_master)?, is_inside);
+    course.demands_version = false;
+    let has_begun_a_join = |host: &Host| roster.is_installed(host) && roster.is_unfinished(host);
+    course.is_upkeep = !needs_playbooks && !roster.cluster.hosts().iter().any(has_begun_a_join);
+    let (new_masters, new_nodes): (Vec<&Host>, Vec<&Host>) =
+        request.newcomers(roster).into_iter().partition(|host| host.is_master());
+    course.is_virtual_ip_to_come &= !needs_playbooks;
+    note_changes(&mut course, request, &masters, &new_nodes);
+
+    let push = |course: &mut Course, phase, hosts: &[&Host]| {
+        let work =
+            RestoreWork { phase, scripts: request.scripts, backup: Rc::clone(&request.backup) };
+        course.push(Action::Restore(work), hosts);
+    };
+    if needs_playbooks {
+        course.open_firewalls(course.openings(&[&new_masters[..], &new_nodes].concat()));
+    }
+    let names = new_masters.iter().map(|master| roster.cluster.name_of(master));
+    let playbook = (request.scripts.prepare)(roster.cluster.name_of(course.lead)).limit(names);
+    let stamps = course.stamps_of_newcomers(&new_masters)?;
+    push(&mut course, RestorePhase::Prepare(playbook, stamps), &new_masters);
+    push(&mut course, RestorePhase::Rebuild, &new_masters);
+    for phase in [RestorePhase::Stage, RestorePhase::Stop, RestorePhase::Swap, RestorePhase::Start]
+    {
+        push(&mut course, phase, &masters);
+    }
+    let reconcile = reconciliation(&course, request, &masters, &new_nodes);
+    push(&mut course, reconcile, &masters);
+
+    if needs_playbooks {
+        follow_the_masters(&mut course, &masters, &new_nodes)?;
+    }
+    let mut nodes = course.nodes_inside();
+    nodes.retain(|host| roster.presence(host) != Presence::Unknown);
+    course.push(Action::Configure(roster.cluster.topology().clone()), &nodes);
+    if needs_playbooks {
+        course.play(Operation::Route, &nodes, None)?;
+    }
+    note_what_is_left(&mut course, request, &new_nodes);
+    Ok(course.finish())
+}
+
+fn is_empty(roster: &Roster, host: &Host) -> bool {
+    matches!(roster.presence(host), Presence::Blank | Presence::Traces)
+}
+
+fn note_changes(
+    course: &mut Course,
+    request: &RestoreRequest,
+    masters: &[&Host],
+    new_nodes: &[&Host],
+) {
+    let roster = course.roster;
+    for master in masters {
+        if roster.is_installed(master) {
+            course.note_change(master, ChangeKind::Restored, "its present data is kept aside");
+        } else {
+            course.note_change(master, ChangeKind::Added, "a master is rebuilt on this machine");
+        }
+    }
+    for node in new_nodes {
+        course.note_parts(node, ChangeKind::Added, roster.cluster);
+    }
+    for host in roster.cluster.managed_hosts() {
+        if request.dead.contains(host.connect_to()) {
+            course.note_change(
+                host,
+                ChangeKind::Changed,
+                "it is left out of etcd, and its node is deleted",
+            );
+        } else if roster.presence(host) == Presence::Unknown {
+            course.excuse(host);
+        } else if host.is_dedicated_node()
+            && roster.is_installed(host)
+            && roster.is_unfinished(host)
+        {
+            course.note_change(host, ChangeKind::Changed, "its interrupted join is finished");
+        }
+    }
+}
+
+fn reconciliation(
+    course: &Course,
+    request: &RestoreRequest,
+    masters: &[&Host],
+    new_nodes: &[&Host],
+) -> RestorePhase {
+    let roster = course.roster;
+    let pod_range = |host: &Host| {
+        let address = address_of(roster.survey, host);
+        let mut routes = roster.survey.values().flatten().flat_map(|facts| &facts.pod_peers);
+        let routed = || routes.find(|(_, via)| Some(*via) == address).map(|(range, _)| *range);
+        roster.node(host).and_then(|node| node.pod_range).or_else(routed)
+    };
+    let mut present = course.nodes_inside();
+    present.retain(|host| roster.presence(host) != Presence::Unknown);
+    let dead = request.dead.iter().cloned();
+    // What the cluster itself keeps of the settings goes back with its data.
+    let doubt = |master: &&Host| Stamp {
+        host: master.connect_to().to_owned(),
+        scope: SettingsScope::Shared,
+        applied: Applied::new(Default::default(), true),
+    };
+    RestorePhase::Reconcile {
+        pod_ranges: present
+            .iter()
+            .map(|host| (host.connect_to().to_owned(), pod_range(host)))
+            .collect(),
+        lost: dead.chain(new_nodes.iter().map(|host| host.connect_to().to_owned())).collect(),
+        stamps: if request.is_config_unchanged {
+            Vec::new()
+        } else {
+            masters.iter().map(doubt).collect()
+        },
+    }
+}
+
+/// A new master may have another address than the one that it replaces.
+fn follow_the_masters<'a>(
+    course: &mut Course<'a>,
+    masters: &[&'a Host],
+    new_nodes: &[&'a Host],
+) -> Refusable<()> {
+    let (roster, cluster) = (course.roster, course.roster.cluster);
+    if let Some(balancer) = cluster.managed_balancer()
+        && roster.presence(balancer) != Presence::Unknown
+    {
+        course.play(Operation::Balance, &[balancer], None)?;
+    }
+    if cluster.has_local_balancers() {
+        let mut nodes = course.nodes_inside();
+        nodes.retain(|host| roster.is_installed(host));
+        course.play(Operation::BalanceLocally, &nodes, None)?;
+    }
+    if cluster.virtual_ip().is_some() {
+        course.play(Operation::PlaceVirtualIp, masters, None)?;
+    }
+    for node in new_nodes {
+        course.enter(node);
+    }
+    course.play(Operation::AddNodes, new_nodes, None)?;
+    Ok(())
+}
+
+fn note_what_is_left(course: &mut Course, request: &RestoreRequest, new_nodes: &[&Host]) {
+    let roster = course.roster;
+    let names = |test: &dyn Fn(&Host) -> bool| -> Vec<String> {
+        let hosts = roster.cluster.hosts().iter().filter(|host| test(host));
+        hosts.map(|host| host.connect_to().to_owned()).collect()
+    };
+    let dead = names(&|host| request.dead.contains(host.connect_to()));
+    if !dead.is_empty() {
+        let message = format!(
+            "the config still has {}, which must be wiped before coming back on",
+            list(&dead)
+        );
+        let fix = format!(
+            "run `ooinstall remove --dead {}`, and add masters with `ooinstall scaleup --master`",
+            dead.join(" ")
+        );
+        course.notes.push(Finding::warning(AFTER_RESTORE, message).fix(fix));
+    }
+    let blank = names(&|host| host.is_dedicated_node() && is_empty(roster, host));
+    if !blank.is_empty() && new_nodes.is_empty() {
+        let finding =
+            Finding::warning(AFTER_RESTORE, format!("not in the cluster: {}", list(&blank)));
+        course.notes.push(finding.fix("`ooinstall apply` says how to add them"));
+    }
+    if !request.is_config_unchanged {
+        let message =
+            "the add-ons, and the settings that the cluster itself keeps, may go back too";
+        course.notes.push(
+            Finding::note(AFTER_RESTORE, message)
+                .fix("`ooinstall apply` brings them up to the config"),
+        );
+    }
+}

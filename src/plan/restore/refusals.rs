@@ -1,0 +1,166 @@
+//! What stops a restore before anything has changed.
+
+use super::RestoreRequest;
+use crate::config::{Host, Version};
+use crate::observed::Presence;
+use crate::plan::guards::OUTSIDE_CONFIG;
+use crate::plan::{Refusable, Roster, refuse, running};
+use crate::report::{Finding, excerpt, list};
+use crate::variants::Variant;
+
+pub(crate) fn refuse_restore(
+    roster: &Roster,
+    variant: &dyn Variant,
+    request: &RestoreRequest,
+) -> Refusable<()> {
+    let living =
+        roster.cluster.hosts().iter().filter(|host| !request.dead.contains(host.connect_to()));
+    running::refuse_foreign(living, roster.survey, roster.family)?;
+    refuse_other_cluster(roster, variant, request)?;
+    refuse_other_version(roster, variant, request)?;
+    refuse_doubtful_masters(roster, request)?;
+    refuse_other_endpoint(roster, request)?;
+    if (request.waives)(OUTSIDE_CONFIG) {
+        Ok(())
+    } else {
+        refuse_second_control_plane(roster, request)
+    }
+}
+
+fn refuse_other_cluster(
+    roster: &Roster,
+    variant: &dyn Variant,
+    request: &RestoreRequest,
+) -> Refusable<()> {
+    let origin = &request.backup.origin;
+    let shown = |text: &str| excerpt(text, 63);
+    let why = match running::cluster_id(roster.cluster, roster.survey, roster.family) {
+        _ if origin.variant != variant.profile().name => {
+            format!("it is of the variant {}", shown(&origin.variant))
+        }
+        Some(id) if Some(&id) == origin.cluster_id.as_ref() => return Ok(()),
+        Some(_) => "these hosts trust another certificate authority".to_owned(),
+        // With every host blank, only the names can tell.
+        None => match (origin.name.as_deref(), roster.cluster.config().name()) {
+            (Some(theirs), Some(ours)) if theirs != ours => format!("the config is of `{ours}`"),
+            _ => return Ok(()),
+        },
+    };
+    let called =
+        origin.name.as_deref().map(|name| format!(", `{}`", shown(name))).unwrap_or_default();
+    let finding = Finding::error(
+        "other-cluster",
+        format!("this backup is of another cluster{called}: {why}"),
+    );
+    refuse(
+        finding.fix("check the file and -c. To put it on these hosts, `ooinstall uninstall` first"),
+    )
+}
+
+/// An API server reads the data of its own release and of the one before.
+fn refuse_other_version(
+    roster: &Roster,
+    variant: &dyn Variant,
+    request: &RestoreRequest,
+) -> Refusable<()> {
+    let wanted = Version::parse(roster.cluster.version());
+    let running = running::version(roster.survey, &variant.profile());
+    let has_new_master = request.masters(roster).iter().any(|master| !roster.is_installed(master));
+    if let Some((wanted, running)) = wanted.zip(running)
+        && has_new_master
+        && !wanted.covers(running)
+    {
+        let message =
+            format!("the hosts run {running}, and a new master would get the config's {wanted}");
+        let finding = Finding::error("other-version", message);
+        return refuse(finding.fix(format!("set `variant_version` to {running}")));
+    }
+    let on_masters = roster
+        .cluster
+        .masters()
+        .filter_map(|master| Version::parse(roster.product(master)?.version.as_deref()?));
+    let taken = request.backup.origin.version.as_deref().and_then(Version::parse);
+    let Some((taken, present)) = taken.zip(on_masters.min().or(wanted)) else { return Ok(()) };
+    if taken.major == present.major
+        && (taken.minor..=taken.minor.saturating_add(1)).contains(&present.minor)
+    {
+        return Ok(());
+    }
+    let message = format!("this backup is of {taken}, whose data {present} may misread");
+    refuse(Finding::error("other-version", message).fix(format!(
+        "use another backup; or uninstall, and restore with `variant_version: {taken}`"
+    )))
+}
+
+/// A master that is left with the old data may form a second cluster with another such.
+fn refuse_doubtful_masters(roster: &Roster, request: &RestoreRequest) -> Refusable<()> {
+    for host in
+        roster.cluster.hosts().iter().filter(|host| request.dead.contains(host.connect_to()))
+    {
+        let why = if !host.is_master() {
+            "it is no master, and the restore waits for no other host"
+        } else if roster.is_installed(host) {
+            "it answers, and is in this cluster"
+        } else {
+            continue;
+        };
+        let finding = Finding::error("not-dead", format!("this host cannot be left out: {why}"));
+        return refuse(finding.on(host.connect_to()).fix("take it out of --dead"));
+    }
+    let mut silent = request.masters(roster);
+    silent.retain(|master| roster.presence(master) == Presence::Unknown);
+    if silent.is_empty() {
+        return Ok(());
+    }
+    let why = |master: &&Host| {
+        format!("\n{}: {}", master.connect_to(), roster.silence(master).unwrap_or_default())
+    };
+    let message = format!(
+        "every master must get the same data, and not all answer{}",
+        silent.iter().map(why).collect::<String>()
+    );
+    let names: Vec<&str> = silent.iter().map(|master| master.connect_to()).collect();
+    refuse(Finding::error("unknown-state", message).fix(format!(
+        "bring them back, or put blank machines in their places. If they are gone for good, pass --dead {}",
+        names.join(",")
+    )))
+}
+
+fn refuse_other_endpoint(roster: &Roster, request: &RestoreRequest) -> Refusable<()> {
+    if request.masters(roster).iter().all(|master| roster.is_installed(master)) {
+        return Ok(());
+    }
+    let running = running::endpoints(roster.survey, roster.family);
+    let present = running.first().copied().or(request.backup.origin.endpoint.as_deref());
+    let Some((present, wanted)) = present.zip(roster.cluster.api_url()) else { return Ok(()) };
+    if present == wanted {
+        return Ok(());
+    }
+    let message = format!(
+        "the nodes look for the API at {}, and this config puts it at {wanted}",
+        excerpt(present, 200)
+    );
+    refuse(Finding::error("other-endpoint", message).fix(
+        "keep the masters' number and a single master's address as they were; `ooinstall apply` can change them afterwards",
+    ))
+}
+
+fn refuse_second_control_plane(roster: &Roster, request: &RestoreRequest) -> Refusable<()> {
+    let is_any_master_installed =
+        request.masters(roster).iter().any(|master| roster.is_installed(master));
+    let message = if !roster.unclaimed_members.is_empty() {
+        let names = roster.unclaimed_members.iter().map(|member| &member.name);
+        format!(
+            "etcd has members that the config lacks, and that would keep the present data: {}",
+            list(names)
+        )
+    } else if !is_any_master_installed && !request.served_nodes.is_empty() {
+        "the config's masters are blank, but its nodes still reach an API server".to_owned()
+    } else {
+        return Ok(());
+    };
+    refuse(Finding::error(OUTSIDE_CONFIG, message).fix(format!(
+        "this config may be old: use the present one, which `ooinstall adopt MASTER` fetches. If those masters are \
+         gone for good, pass --skip-check {OUTSIDE_CONFIG}"
+    )))
+}

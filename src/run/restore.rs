@@ -1,0 +1,190 @@
+//! Gathers what the plan of a restore needs. Nothing in it depends on the API.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail};
+
+use super::memory::SecretState;
+use super::planning::{examine_newcomers, hosts_answering, pin_release, refuse_impossible_edits};
+use super::preflight::Occasion;
+use super::releases::Settled;
+use super::{Run, backup, facts, observe, unless_refused};
+use crate::archive::{Backup, Database, Origin};
+use crate::config::{Host, Version, save};
+use crate::observed::Live;
+use crate::plan::{self, Plan, RestoreRequest, guards};
+use crate::remote::{Target, in_bash, quote};
+use crate::report::{Finding, count, list};
+use crate::ui::{self, interrupt};
+use crate::variants::Restoration;
+
+/// What a restore starts from.
+pub(crate) enum RestoreSource {
+    File(Box<Backup>),
+    /// A master's `connect_to`, and the path of a snapshot there.
+    OnMaster(String, String),
+}
+
+/// Also returns whose data it is.
+pub(crate) fn plan(
+    run: &mut Run,
+    source: RestoreSource,
+    dead: HashSet<String>,
+) -> Result<(Plan, Origin)> {
+    let scripts = scripts(run)?;
+    let live = observe_ruins(run, &Vec::from_iter(dead.iter().cloned()))?;
+    let backup = Rc::new(match source {
+        RestoreSource::File(backup) => *backup,
+        RestoreSource::OnMaster(master, path) => fetch_snapshot(run, scripts, &master, &path)?,
+    });
+    let origin = backup.origin.clone();
+    // With every host blank, only the backup knows the patch release.
+    let taken = origin.version.as_deref().and_then(Version::parse);
+    if let Some(wanted) = run.cluster.config().variant_version.as_deref().and_then(Version::parse)
+        && wanted.patch.is_none()
+    {
+        run.settle(&Settled {
+            version: taken.filter(|taken| wanted.covers(*taken)),
+            network: None,
+        })?;
+    }
+
+    let (app, variant) = (run.app, run.project.variant);
+    let request = RestoreRequest {
+        served_nodes: served_nodes(run, &live, scripts)?,
+        is_config_unchanged: backup.config.as_deref()
+            == Some(run.project.file.source.text.as_bytes()),
+        backup,
+        scripts,
+        dead,
+        waives: &|id| app.waives(id),
+    };
+    // The planner asks again; asked now, a refusal comes before the wait for preflight.
+    let roster = run.roster(&run.cluster, &live);
+    unless_refused(plan::refuse_restore(&roster, variant, &request))?;
+    if request.backup.snapshot.is_none() {
+        bail!(Finding::error("no-backup", "this backup has no snapshot of etcd"));
+    }
+    let newcomers = request.newcomers(&roster).into_iter().map(|host| host.connect_to().to_owned());
+    let newcomers: Vec<String> = newcomers.collect();
+    if !newcomers.is_empty() {
+        refuse_impossible_edits(run, &live, &HashSet::new())?;
+        run.ready_ansible()?;
+        pin_release(run)?;
+        examine_newcomers(run, &newcomers, &[], Occasion::Join)?;
+    }
+    let mut plan =
+        unless_refused(plan::restore(&run.roster(&run.cluster, &live), variant, &request))?;
+    plan.notes.insert(0, losses(run, &live, &origin)?);
+    // The record is about to be replaced, and a cluster in trouble must not be waited for.
+    run.memory.secret = SecretState::Waived;
+    Ok((plan, origin))
+}
+
+pub(crate) fn scripts(run: &Run) -> Result<Restoration> {
+    let finding = || {
+        let message = format!("ooinstall cannot restore a cluster of {}", run.profile.name);
+        Finding::error("unsupported", message)
+            .fix(format!("unpack the backup with tar, and restore it {}", run.profile.own_restore))
+    };
+    Ok(run.profile.restoration.ok_or_else(finding)?)
+}
+
+/// Like `observe`, but nothing that is wrong with the record stops it.
+fn observe_ruins(run: &mut Run, dead: &[String]) -> Result<Live> {
+    super::connect(run, dead)?;
+    observe::recall(run);
+    observe::ignore_successors(run, dead);
+    let live = observe::read(run)?;
+    let roster = run.roster(&run.cluster, &live);
+    unless_refused(guards::refuse_mistaken_identities(&roster))?;
+    run.refuse_unless_waived(guards::foreign_balancer(&roster))?;
+    observe::take_in(run, &live);
+    // A blank master's address decides where the API would be.
+    let masters = run.cluster.masters().map(|master| master.connect_to().to_owned());
+    let masters: Vec<String> = masters.filter(|master| !dead.contains(master)).collect();
+    facts::fill(run, &masters);
+    Ok(live)
+}
+
+/// Asked only where no master of the config could be the one that serves them.
+fn served_nodes(run: &Run, live: &Live, scripts: Restoration) -> Result<HashSet<String>> {
+    let roster = run.roster(&run.cluster, live);
+    if run.cluster.masters().any(|master| roster.is_installed(master)) {
+        return Ok(HashSet::new());
+    }
+    let nodes = run.cluster.hosts().iter().filter(|host| roster.is_installed(host));
+    hosts_answering(run, nodes.collect(), scripts.sees_api, true)
+}
+
+/// With that master's present keys, which makes it a whole backup.
+fn fetch_snapshot(run: &Run, scripts: Restoration, master: &str, path: &str) -> Result<Backup> {
+    let unasked = Live::unasked();
+    let roster = run.roster(&run.cluster, &unasked);
+    let host: &Host =
+        run.cluster.masters().find(|host| host.connect_to() == master).context("no such master")?;
+    let refusal =
+        |id, why: &str| Finding::error(id, format!("cannot restore {path}: {why}")).on(master);
+    if !roster.is_installed(host) {
+        let why = roster.silence(host).unwrap_or("the host is not in the cluster".into());
+        bail!(refusal("no-backup", &why));
+    }
+    let others = roster.facts(host).map(|facts| list(&facts.snapshots)).unwrap_or_default();
+    let others = if others.is_empty() {
+        "it has no other snapshot".into()
+    } else {
+        format!("it has {others}")
+    };
+
+    let (target, progress) =
+        (Target::of(&run.cluster, host), run.app.ui.progress("Fetching the snapshot", None));
+    let script = format!(
+        "[ -f {0} ] || {{ echo 'there is no such file' >&2; exit 1; }}\nexec 3<{0}",
+        quote(path)
+    );
+    let incoming = run.remote.download(&target, &script, run.timeout());
+    interrupt::check()?;
+    let incoming = incoming.map_err(|why| refusal("no-backup", &why).fix(&others))?;
+    let (size, taken_at) = (incoming.size, jiff::Timestamp::from_second(incoming.changed_at)?);
+    let folder = save::folder_of(&run.project.file.path);
+    let snapshot = tempfile::tempfile_in(folder)
+        .and_then(|file| Database::keep(incoming, size, file))
+        .with_context(|| format!("cannot keep the snapshot in {}", folder.display()))?;
+    drop(progress);
+
+    // What a restore kept aside is the database of an etcd that had stopped, and has no checksum.
+    let is_kept_aside = path.contains("/before-restore-") && path.ends_with("/member/snap/db");
+    if !snapshot.fingerprint.is_sealed && !is_kept_aside {
+        bail!(refusal("damaged-backup", "it does not match etcd's own checksum").fix(others));
+    }
+    let is_ours = run.remote.says_yes(&target, &in_bash(&[("SNAPSHOT", path)], scripts.recognises));
+    if is_ours != Ok(true) {
+        let why = "it does not show this cluster's certificate authority, so it may be an earlier cluster's";
+        let fix = "if this cluster encrypts its ConfigMaps, that hides it: pass --skip-check unproven-snapshot";
+        run.refuse_unless_waived(Some(refusal("unproven-snapshot", why).fix(fix)))?;
+    }
+    Ok(Backup {
+        origin: Origin { taken_at, version: None, etcd_version: None, ..backup::origin(run, host) },
+        config: None,
+        shipped: Vec::new(),
+        host_files: backup::fetch_files(run, backup::support(run)?, host)?,
+        snapshot: Some(snapshot),
+    })
+}
+
+fn losses(run: &Run, live: &Live, origin: &Origin) -> Result<Finding> {
+    let mut message = format!(
+        "the cluster goes back to {}. Whatever was made, changed or deleted in it since is undone",
+        ui::moment(origin.taken_at)
+    );
+    let access = run.access()?;
+    let api = run.api(&access, &run.cluster);
+    if let Ok(newer) = api.lead(live).and_then(|lead| api.made_since(lead, origin.taken_at))
+        && !newer.is_empty()
+    {
+        message += &format!(", among it {}: {}", count(newer.len(), "new object"), list(newer));
+    }
+    let fix = "the API is down for a minute or so. Pods keep running unless they are newer, and volumes keep their contents";
+    Ok(Finding::warning("data-loss", message).fix(fix))
+}

@@ -1,0 +1,176 @@
+//! What the scripts of backup, restore and diagnose do on a simulated machine.
+
+use std::io::{self, Cursor, Read, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+
+use super::world::{EtcdMember, Install, Machine, World};
+use crate::remote::Channel;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Recovery {
+    pub last_backup: Option<String>,
+    pub is_restoring: bool,
+    pub is_stopped: bool,
+    /// What it is once it has been rebuilt and started.
+    pub to_be: Option<Install>,
+    /// A snapshot's checksum, and the members that it was unpacked for.
+    staged: Option<(String, String)>,
+    /// Likewise, once that is its data.
+    data: Option<(String, String)>,
+}
+
+struct Finished(Cursor<Vec<u8>>);
+
+/// A download gets a snapshot; an upload is swallowed.
+pub fn open(world: &mut World, machine: &Machine, script: &str) -> Box<dyn Channel> {
+    let mut bytes = Vec::new();
+    if script.contains("/dev/fd/3") {
+        let cluster = machine.cluster().unwrap();
+        let body = format!("{:512}", world.snapshots.len());
+        let file = [body.as_bytes(), &Sha256::digest(&body)].concat();
+        let sum = Sha256::digest(&file).iter().map(|byte| format!("{byte:02x}")).collect();
+        world.snapshots.push((sum, cluster, world.clusters[cluster].clone()));
+        bytes = [format!("{:20} {:20}\n", file.len(), 1_700_000_000).into_bytes(), file].concat();
+    }
+    Box::new(Finished(Cursor::new(bytes)))
+}
+
+/// `None` for any other script.
+pub fn answer(
+    world: &mut World,
+    machine: &Machine,
+    script: &str,
+) -> Option<Result<String, String>> {
+    let (name, has) = (machine.name.as_str(), |words: &str| script.contains(words));
+    let parcel =
+        |name: &str, text: &str| format!("parcel {} {name}\n", BASE64_STANDARD.encode(text));
+    let yes_if = |is_so: bool| if is_so { "yes" } else { "no" }.to_owned();
+    Some(Ok(if has("# Looks for the causes") {
+        machine.symptoms.iter().map(|(name, text)| parcel(name, text)).collect()
+    } else if has("| give_files") {
+        parcel("file 600 /etc/kubernetes/pki/ca.key", &machine.cluster()?.to_string())
+    } else if let Some(rest) = script.strip_prefix("backup=") {
+        world.machine_mut(name).recovery.last_backup = shlex::Shlex::new(rest).next();
+        String::new()
+    } else if has("--request-timeout 5s get --raw /readyz") {
+        yes_if(world.reached_from(machine, &machine.install.as_ref()?.endpoint).is_some())
+    } else if has("whose eighth line") {
+        yes_if(true)
+    } else if has("STATIC_PODS=") {
+        return Some(restore(world, machine, &shlex::split(script)?[2]));
+    } else {
+        return None;
+    }))
+}
+
+fn restore(world: &mut World, machine: &Machine, script: &str) -> Result<String, String> {
+    let (name, has) = (machine.name.as_str(), |words: &str| script.contains(words));
+    let variable = |name: &str| {
+        let (_, rest) = script.split_once(&format!("\n{name}=")).unwrap();
+        shlex::Shlex::new(rest).next().unwrap()
+    };
+    let own = &mut world.machine_mut(name).recovery;
+    let verb = if has("# Gives a prepared machine") {
+        let key =
+            BASE64_STANDARD.decode(variable("FILES").split([':', ' ']).nth(2).unwrap()).unwrap();
+        own.to_be.as_mut().unwrap().cluster = String::from_utf8(key).unwrap().parse().unwrap();
+        "rebuild"
+    } else if has("# Makes room for the snapshot") {
+        return Ok(format!("/stage\n{}={}\n", variable("NODE_NAME"), machine.address));
+    } else if has("# Makes this member's data") {
+        own.staged = Some((variable("SHA256"), variable("MEMBERS")));
+        "stage"
+    } else if has("# Stops the control plane") {
+        (own.is_stopped, own.is_restoring) = (true, true);
+        "stop"
+    } else if has("# Puts the present data aside") {
+        swap(world, machine);
+        "swap"
+    } else if has("# Gives the kubelet its manifests") {
+        start(world, machine);
+        "start"
+    } else if has("# Waits until this master serves") {
+        return world
+            .served_by(machine)
+            .map(|_| String::new())
+            .ok_or("etcd did not come up".into());
+    } else if has("# The restored data describes") {
+        reconcile(world, machine, &variable("NODES"), &variable("GONE"));
+        "reconcile"
+    } else {
+        own.is_restoring = false;
+        return Ok(String::new());
+    };
+    world.did(format!("{verb} {name}"));
+    Ok(String::new())
+}
+
+fn swap(world: &mut World, machine: &Machine) {
+    let (sum, members) = machine.recovery.staged.clone().unwrap();
+    let (_, cluster, mut kube) =
+        world.snapshots.iter().find(|(own, _, _)| *own == sum).unwrap().clone();
+    if world.running_members(cluster) > 0 {
+        world.harms.push(format!("{} got other data while etcd ran", machine.name));
+    }
+    let member = |(place, member): (usize, &str)| {
+        let (name, address) = member.split_once('=').unwrap();
+        EtcdMember { id: 0xb0 + place as u64, name: name.into(), address: address.into() }
+    };
+    kube.members = members.split(',').enumerate().map(member).collect();
+    world.clusters[cluster] = kube;
+    let own = &mut world.machine_mut(&machine.name).recovery;
+    own.data = own.staged.take();
+}
+
+fn start(world: &mut World, machine: &Machine) {
+    let (_, members) = machine.recovery.data.as_ref().unwrap();
+    let differs = |other: &Machine| {
+        members.split(',').any(|member| member.ends_with(&format!("={}", other.address)))
+            && (other.recovery.data != machine.recovery.data || other.recovery.staged.is_some())
+    };
+    if world.machines.iter().any(differs) {
+        world.harms.push(format!("{} started before all had the same data", machine.name));
+    }
+    let machine = world.machine_mut(&machine.name);
+    machine.recovery.is_stopped = false;
+    machine.install = machine.recovery.to_be.take().or(machine.install.take());
+}
+
+fn reconcile(world: &mut World, lead: &Machine, present: &str, gone: &str) {
+    let present: Vec<Vec<&str>> = present.lines().map(|line| line.split(' ').collect()).collect();
+    let nodes = &mut world.clusters[lead.cluster().unwrap()].nodes;
+    nodes.retain(|node| gone.split(' ').all(|name| name != node.name));
+    nodes.retain(|node| {
+        !node.name.starts_with('m') || present.iter().any(|line| line[0] == node.name)
+    });
+    for line in present {
+        world.register(line[0]);
+        if !line[2].is_empty() {
+            world.node(line[0]).pod_range = line[2].into();
+        }
+    }
+}
+
+impl Read for Finished {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Write for Finished {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Channel for Finished {
+    fn finish(&mut self) -> Result<(), String> {
+        Ok(())
+    }
+}

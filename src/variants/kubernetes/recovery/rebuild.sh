@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Gives a prepared machine the cluster's authorities, and certificates and manifests of its own. Nothing starts yet:
+# an API server with these keys and no data would have the nodes stop every pod.
+is_member && exit 0
+if [[ -f $UNFINISHED ]]; then
+  stop_pods
+  empty /etc/kubernetes/{manifests,pki} /etc/kubernetes /var/lib/kubelet
+fi
+touch "$UNFINISHED"
+note ran kubeadm
+sync "$STATE"
+
+mkdir -p "$PKI/etcd"
+while read -r mode contents path; do
+  base64 -d <<<"${contents#:}" >"$TMP/file"
+  case ${path#"$PKI"/} in
+    ca.crt | ca.key | sa.key | sa.pub | front-proxy-ca.crt | front-proxy-ca.key | etcd/ca.crt | etcd/ca.key)
+      replace "$TMP/file" "$path" "$mode"
+      ;;
+    apiserver.* | apiserver-*-client.* | front-proxy-client.* | etcd/server.* | etcd/peer.* | etcd/healthcheck-client.*) ;;
+    /etc/kubernetes/manifests/*) ;;
+    *) [[ -e $path ]] || put_file "$path" "$TMP/file" "$mode" ;;
+  esac
+done <<<"$FILES"
+for authority in ca front-proxy-ca etcd/ca; do
+  [[ -f $PKI/$authority.key ]] || die "the backup lacks $PKI/$authority.key, so no certificate can be issued"
+done
+
+# Old kubeconfigs may go by any name that the lost certificate had.
+names=$(from_backup "$PKI/apiserver.crt" | openssl x509 -noout -ext subjectAltName | grep -oE '(DNS|IP Address):[^, ]+' |
+  sed -E 's/^[^:]*:(.*)/"\1"/' | paste -sd,)
+sed -e "s|\"certSANs\": \[\"|\"certSANs\": [$names, \"|" -e "s|\"certSANs\": \[\]|\"certSANs\": [$names]|" \
+  "$RESTORING/kubeadm.yml" >"$TMP/running.yml"
+logged kubeadm init phase certs all --config "$TMP/running.yml"
+logged kubeadm init phase kubeconfig all --config "$TMP/running.yml"
+
+# The kubelet renews a certificate only if that is a file of its own.
+config=/etc/kubernetes/kubelet.conf pair=/var/lib/kubelet/pki/kubelet-client-current.pem
+dated=${pair/current/$(date -u +%F-%H-%M-%S)}
+awk '$1 ~ /^client-(certificate|key)-data:/ {print $2}' $config | while read -r part; do base64 -d <<<"$part"; done >"$TMP/pair"
+mkdir -p "${pair%/*}"
+replace "$TMP/pair" "$dated" 600
+ln -sf "$dated" $pair
+sed -E "s#(client-(certificate|key))-data:.*#\1: $pair#" $config >"$TMP/kubelet.conf"
+replace "$TMP/kubelet.conf" $config 600
+
+mkdir -p "$STOPPED"
+render control-plane all
+cp "$RENDERED"/kube-*.yaml "$STOPPED"
+render etcd local
+cp "$RENDERED/etcd.yaml" "$STOPPED"
+logged kubeadm init phase kubelet-start --config "$TMP/running.yml"
+systemctl stop kubelet.service

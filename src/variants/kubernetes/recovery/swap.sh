@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Puts the present data aside, and the staged data in its place.
+find_data
+[[ -d $STAGE/data/member ]] || die "$STAGE/data is missing"
+(umask 077 && mkdir -p /var/backups/ooinstall)
+# On the data's own disk, which takes no time and no room.
+kept=/var/backups/ooinstall
+[[ $(stat -c %d $kept) == "$(stat -c %d "$DATA")" ]] || kept=$DATA
+if [[ -d $DATA/member ]]; then
+  aside=$kept/before-restore-$(date -u +%Y%m%dT%H%M%SZ)
+  mkdir -m 700 "$aside"
+  mv "$DATA/member" "$aside/"
+fi
+mv "$STAGE/data/member" "$DATA/"
+chmod 700 "$DATA"
+rm -rf "$STAGE"
+sync -f "$DATA"
+find "$kept" -maxdepth 1 -name 'before-restore-*' | sort
