@@ -42,7 +42,7 @@ pub(crate) struct Database {
     pub fingerprint: Fingerprint,
 }
 
-struct Member {
+struct Unpacked {
     start: u64,
     fingerprint: Fingerprint,
     /// Empty for the database.
@@ -85,7 +85,7 @@ impl Backup {
         };
         for listed in manifest.files {
             let path = listed.path;
-            let Member { start, fingerprint, contents } = members
+            let Unpacked { start, fingerprint, contents } = members
                 .remove(&path)
                 .ok_or_else(|| damaged(&format!("it lacks {}", shown(&path))))?;
             if fingerprint.sha256 != listed.sha256
@@ -144,7 +144,7 @@ impl Read for FileFrom<'_> {
     }
 }
 
-fn members(file: &File) -> Checked<BTreeMap<String, Member>> {
+fn members(file: &File) -> Checked<BTreeMap<String, Unpacked>> {
     let mut archive = tar::Archive::new(BufReader::with_capacity(256 << 10, file));
     let (mut members, mut room, mut end) = (BTreeMap::new(), MAX_SMALL_BYTES, 0);
     // The library's own words would quote whatever the file holds.
@@ -166,7 +166,7 @@ fn members(file: &File) -> Checked<BTreeMap<String, Member>> {
                 .ok_or_else(|| damaged(&format!("{} is too large", shown(&path))))?;
             reader.read_to_end(&mut contents).map_err(|_| broken(false))?;
         }
-        let member = Member { start, fingerprint: reader.finish(), contents };
+        let member = Unpacked { start, fingerprint: reader.finish(), contents };
         if members.insert(path.clone(), member).is_some() {
             return Err(damaged(&format!("it has {} twice", shown(&path))));
         }
@@ -201,8 +201,8 @@ fn safe_path(entry: &tar::Entry<impl Read>) -> Checked<Option<String>> {
     Err(Box::new(finding.fix("ooinstall writes no such entry; use another copy")))
 }
 
-fn take_manifest(members: &mut BTreeMap<String, Member>) -> Checked<Manifest> {
-    let Some(Member { contents, .. }) = members.remove(MANIFEST) else {
+fn take_manifest(members: &mut BTreeMap<String, Unpacked>) -> Checked<Manifest> {
+    let Some(Unpacked { contents, .. }) = members.remove(MANIFEST) else {
         let has_ours = members.contains_key(CONFIG);
         return Err(if has_ours { damaged("it ends before its manifest") } else { not_a_backup() });
     };

@@ -46,7 +46,7 @@ localAPIEndpoint: {advertiseAddress: "$(sed -n 's/.*--advertise-address=//p' $ap
 nodeRegistration: {name: "$(sed -n 's/.*- --name=//p' /etc/kubernetes/manifests/etcd.yaml)", criSocket: "unix:///run/containerd/containerd.sock"}
 E
 flags() { sed -n 's/^ *- \(--.*\)/\1/p' "$@" | grep -vE '^--(initial-cluster|experimental-|watch-progress|feature-gates=InitialCorrupt)'; }
-new_flags() { flags "/etc/kubernetes/manifests/$1" | grep -vxF "$(flags "$scratch/rendered/$1")" | cut -d= -f1; }
+new_flags() { flags "/etc/kubernetes/manifests/$1" | grep -vxFe "$(flags "$scratch/rendered/$1")" | cut -d= -f1; }
 for phase in 'control-plane all' 'etcd local'; do
   rm -rf "$scratch/rendered" && mkdir "$scratch/rendered" || exit
   # shellcheck disable=SC2086 # two words

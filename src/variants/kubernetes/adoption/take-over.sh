@@ -9,8 +9,9 @@ for program in kubeadm kubectl kubelet; do
   path=/usr/local/bin/$program
   if [[ ! -e $path ]]; then
     claim $path
-    ln -sf "$(command -v $program)" $path
+    ln -sf "$(type -P $program)" $path
   fi
+  [[ -x $path ]] || die "$path does not lead to a program"
   mark $program "$VERSION"
 done
 mark network none
