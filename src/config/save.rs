@@ -17,7 +17,31 @@ pub(crate) fn stream_private(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
 ) -> Result<()> {
-    write(path, false, fill)
+    write(path, false, |file| fill(&mut WrittenBack { file, unsent: 0 }))
+}
+
+/// Has the kernel send a large file to disk as it grows, so that the last sync has little to wait
+/// for.
+struct WrittenBack<'a> {
+    file: &'a mut File,
+    unsent: usize,
+}
+
+impl Write for WrittenBack<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let length = self.file.write(bytes)?;
+        self.unsent += length;
+        if self.unsent >= 16 << 20 {
+            self.unsent = 0;
+            // Only advice, which a pipe does not take.
+            let _ = rustix::fs::fadvise(&*self.file, 0, None, rustix::fs::Advice::DontNeed);
+        }
+        Ok(length)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.file.flush()
+    }
 }
 
 /// Like [`write_private`], but an existing file keeps its mode.
@@ -28,7 +52,7 @@ pub(crate) fn rewrite(path: &Path, contents: &[u8]) -> Result<()> {
 fn write(
     path: &Path,
     keep_mode: bool,
-    fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+    fill: impl FnOnce(&mut File) -> std::io::Result<()>,
 ) -> Result<()> {
     let replace = || -> std::io::Result<()> {
         let existing = fs::metadata(path).ok();
