@@ -73,3 +73,16 @@ fn a_node_of_plain_kubeadm_is_foreign() {
         );
     }
 }
+
+#[test]
+fn an_openshift_master_names_its_ranges_in_either_form() {
+    let script = include_str!("../src/variants/openshift/detect.sh");
+    let listed = "  clusterNetworks:\n  - cidr: 10.4.0.0/14\n    hostSubnetLength: 9\n  - cidr: 10.8.0.0/14\n";
+    for network in ["  clusterNetworkCIDR: 10.4.0.0/14\n", listed] {
+        let config = format!("networkConfig:\n{network}  serviceNetworkCIDR: 172.30.0.0/16\n");
+        let mut lines =
+            detected(script, "unused", &[("etc/origin/master/master-config.yaml", &config)]);
+        lines.retain(|line| line.contains("_cidr="));
+        assert_eq!(lines, ["pod_cidr=10.4.0.0/14", "service_cidr=172.30.0.0/16"]);
+    }
+}

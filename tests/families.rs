@@ -110,6 +110,24 @@ fn k3s_leaves_the_operators_kubeconfig_alone_and_its_token_out_of_the_inventory(
 }
 
 #[test]
+fn k3s_agents_get_the_token_that_the_servers_options_hold() {
+    for options in [
+        "extra_server_args: --debug --token 's3.cr-et' --disable traefik",
+        "extra_server_args: '--token={{ mine }}', mine: s3.cr-et",
+        "server_config_yaml: 'token: s3.cr-et'",
+    ] {
+        let hosts = format!(
+            "hosts: [{{connect_to: m1, roles: [master, node], {options}}}, {{connect_to: n1, roles: node}}]"
+        );
+        let sandbox = sandbox("k3s", &hosts);
+        sandbox.write("new.yml", sandbox.run(&["inventory"]).success().stdout);
+        let question = ["n1", "-i", "new.yml", "-m", "debug", "-a", "var=token"];
+        let answer = common::Outcome::of(sandbox.program("ansible").args(question)).success();
+        assert!(answer.stdout.contains(r#""token": "s3.cr-et""#), "{options}: {}", answer.stdout);
+    }
+}
+
+#[test]
 fn versions_get_each_familys_spelling() {
     for (variant, typed, spelled) in [
         ("kubespray", "v1.35.4", Some("1.35.4")),
@@ -159,6 +177,11 @@ fn what_upstream_checks_late_or_never_is_found() {
             ONE,
             "error[bad-network]",
         ),
+        ("kubespray", "kube_service_addresses: 10.233.0.1/18", ONE, "error[bad-network]"),
+        ("kubespray", "https_proxy: a b", ONE, "error[bad-proxy]"),
+        ("origin", "openshift_portal_net: 172.30.0.1/16", ONE, "error[bad-network]"),
+        ("origin", "pod_cidr: 172.16.0.0/14", ONE, "warning[docker-bridge]"),
+        ("k3s", "api_port: 7443", ONE, "warning[two-ports]"),
         ("k3s", "", with_balancer, "error[unsupported-role]"),
         ("k3s", "", with_node, "error[bad-endpoint]"),
         ("k3s", "api_endpoint: https://m1:6443", ONE, "error[bad-endpoint]"),

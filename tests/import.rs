@@ -273,3 +273,45 @@ fn what_cannot_be_imported_is_refused_with_its_cause() {
     )
     .says("key-as-host");
 }
+
+#[test]
+fn jinja_that_names_a_renamed_group_is_refused() {
+    let k3s = "[master]\ns1\n[node]\na1\n[all:vars]\nk3s_version=v1.33.4+k3s1\n";
+    for jinja in ["groups['master'] | first", "groups.node", "1 if 'node' in group_names else 2"] {
+        refused(&format!("{k3s}own={{{{ {jinja} }}}}\n"), &[]).says("`own` names the group");
+    }
+    let unrelated = "own={{ groups.node_pools | default(groups['all']) }}\nrole='master'\n";
+    import(&with_inventory(format!("{k3s}{unrelated}")), &[]).success();
+    refused(&format!("{k3s}apiserver_endpoint=192.0.2.9\nk3s_token=a\n"), &[])
+        .says("other-playbooks");
+}
+
+#[test]
+fn an_ordinary_kubespray_inventory_draws_no_warning() {
+    let sandbox = with_inventory(KUBESPRAY);
+    sandbox.write("old/group_vars/all.yml", "docker_iptables_enabled: \"false\"\n");
+    sandbox.write("old/group_vars/kube_node.yml", "kubelet_max_pods: 200\n");
+    let outcome = import(&sandbox, &[]).success();
+    assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
+}
+
+#[test]
+fn an_old_kubespray_keeps_its_old_groups() {
+    let sandbox = with_inventory(
+        "[kube-master]\nm1\n[etcd]\nm1\n[kube-node]\nn1\n[all:vars]\nkube_version=v1.18.9\n",
+    );
+    import(&sandbox, &[]).success();
+    let listing = sandbox.inventory(&[]);
+    assert_eq!(listing["kube-master"]["hosts"], json!(["m1"]));
+    assert_eq!(listing["kube-node"]["hosts"], json!(["n1"]));
+}
+
+#[test]
+fn openshifts_oldest_type_a_repeated_variable_and_a_placeholder_are_read_rightly() {
+    let text = "[OSEv3:children]\nmasters\nnodes\n[OSEv3:vars]\ndeployment_type=enterprise\n\
+                cockpit=true\ncockpit=false\n[masters]\nm1\n[nodes]\nm1\n";
+    let sandbox = with_inventory(text);
+    import(&sandbox, &[]).success().says("old/inventory:7:");
+    assert_eq!(config(&sandbox)["variant_version"], "3.0");
+    refused(&text.replace("m1", "m1.%%DOMAIN%%"), &[]).says("error[placeholder]");
+}

@@ -47,6 +47,15 @@ impl<'a> Endpoint<'a> {
         matches!(self.front, Front::Managed | Front::External)
     }
 
+    /// Whether the API must also answer at `url`, and not only on each master.
+    pub fn is_balanced(self) -> bool {
+        let is_own_name =
+            |name| self.cluster.masters().any(|master| master.own_names().any(|own| own == name));
+        let is_unlisted = self.cluster.rules().verifies_own_api_host
+            && self.own_host().and_then(Value::as_str).is_some_and(|name| !is_own_name(name));
+        self.has_balancer_host() || is_unlisted
+    }
+
     /// The virtual address, if that is the one for users. Beside a balancer it serves only those
     /// who still name it.
     pub fn virtual_ip(self) -> Option<&'a str> {
@@ -100,7 +109,7 @@ impl<'a> Endpoint<'a> {
     pub fn url(self) -> Option<String> {
         let port = match (self.front, self.cluster.rules().local_balancer_port) {
             (Front::Local, Some(port)) => port,
-            _ => self.cluster.api_port(),
+            _ => self.public_port(),
         };
         Some(url(self.host()?, port))
     }
@@ -128,7 +137,11 @@ impl<'a> Endpoint<'a> {
     }
 
     pub fn public_url(self) -> String {
-        url(self.public_host(), self.cluster.api_port())
+        url(self.public_host(), self.public_port())
+    }
+
+    fn public_port(self) -> u16 {
+        self.cluster.rules().balancer_port.unwrap_or(self.cluster.api_port())
     }
 
     /// Every name of the machine that a client may use, for the API's certificate.
@@ -141,8 +154,11 @@ impl<'a> Endpoint<'a> {
 
     /// The variable that the user set for it, where the variant has one.
     pub fn own_host(self) -> Option<&'a Value> {
-        self.cluster.rules().variable_for("api_host")?;
-        self.cluster.setting("api_host")
+        let rules = self.cluster.rules();
+        match rules.variable_for("api_host") {
+            Some(_) => self.cluster.setting("api_host"),
+            None => rules.own_api_host.as_ref(),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ pub(crate) type Checked<T> = Result<T, Box<Finding>>;
 /// Refuses `text`, and says so if it looks like a template's unfilled blank.
 pub(super) fn refuse<T>(id: &'static str, text: &str, why: &str, fix: &str) -> Checked<T> {
     let shown = excerpt(text, 80);
-    Err(Box::new(if text.contains(['$', '<']) || text.contains("{{") {
+    Err(Box::new(if text.contains(['$', '<']) || text.contains("{{") || text.contains("%%") {
         Finding::error("placeholder", format!("`{shown}` looks like a placeholder, and {why}"))
             .fix("fill in the real value")
     } else {

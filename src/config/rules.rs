@@ -1,6 +1,10 @@
 //! What the config needs to know of a variant.
 
+use std::cmp::Ordering;
+
 use ipnet::IpNet;
+
+use super::{Value, Version};
 
 /// One release of one variant, as data. Start from [`Rules::new`] and change what differs.
 #[derive(Clone, Debug)]
@@ -52,6 +56,16 @@ pub struct Rules {
     pub(crate) network_tuning: Option<String>,
     /// Set if the playbooks can give each host a balancer of its own: its port on loopback.
     pub(crate) local_balancer_port: Option<u16>,
+    /// The user's own address of the API, where no single variable holds it.
+    pub(crate) own_api_host: Option<Value>,
+    /// The balancer's port, if the user gave it another than the masters'.
+    pub(crate) balancer_port: Option<u16>,
+    /// An address of the user's own that is not a master's stands for a balancer, and is verified.
+    pub(crate) verifies_own_api_host: bool,
+    /// The number after the `+` of a version, where one release has several builds.
+    pub(crate) node_build: Option<u32>,
+    /// A master without the `node` role is worth a warning.
+    pub(crate) expects_masters_to_be_nodes: bool,
 }
 
 impl Rules {
@@ -80,12 +94,26 @@ impl Rules {
             service_cidr: None,
             network_tuning: None,
             local_balancer_port: None,
+            own_api_host: None,
+            balancer_port: None,
+            verifies_own_api_host: false,
+            node_build: None,
+            expects_masters_to_be_nodes: true,
         }
     }
 
     /// Names the ranges that the playbooks use when the config names none, as `10.244.0.0/16`.
     pub fn set_default_networks(&mut self, pods: &str, services: &str) {
         (self.pod_cidr, self.service_cidr) = (pods.parse().ok(), services.parse().ok());
+    }
+
+    /// How a node that runs the wanted release compares with the wanted build of it.
+    pub(crate) fn compare_build(&self, reported: &str) -> Ordering {
+        let is_same_release = Version::parse(reported) == Version::parse(&self.node_version);
+        match Version::build(reported).zip(self.node_build) {
+            Some((running, wanted)) if is_same_release => running.cmp(&wanted),
+            _ => Ordering::Equal,
+        }
     }
 
     pub(crate) fn variable_for(&self, key: &str) -> Option<&'static str> {

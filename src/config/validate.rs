@@ -16,8 +16,18 @@ const ANSIBLES_GROUPS: [&str; 2] = ["all", "ungrouped"];
 
 type Validator = fn(&Cluster, &mut Vec<Finding>);
 
-const VALIDATORS: [Validator; 9] =
-    [roles, custom_roles, unique_names, group_names, masters, etcd, balancer, scheduling, networks];
+const VALIDATORS: [Validator; 10] = [
+    roles,
+    custom_roles,
+    unique_names,
+    group_names,
+    masters,
+    etcd,
+    balancer,
+    scheduling,
+    respelled_keys,
+    networks,
+];
 
 pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {
     if cluster.hosts().is_empty() {
@@ -215,7 +225,12 @@ fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
         );
         findings.push(finding.at(second.span("roles")).fix("use one master, or three"));
     }
-    for host in cluster.entries().filter(|host| host.is_master() && !host.is_node()) {
+    if !cluster.rules().expects_masters_to_be_nodes {
+        return;
+    }
+    // One whose name was refused has its error already.
+    let named = cluster.entries().filter(|host| !host.connect_to().is_empty());
+    for host in named.filter(|host| host.is_master() && !host.is_node()) {
         let effect = if host.has_kubelet(topology) {
             "so it can never run pods"
         } else {
@@ -361,6 +376,26 @@ fn scheduling(cluster: &Cluster, findings: &mut Vec<Finding>) {
             )
             .fix("fine for a trial; for production add a host with `roles: [node]`"),
         );
+    }
+}
+
+/// What holds for a key of the config holds under the variant's own name for it.
+fn respelled_keys(cluster: &Cluster, findings: &mut Vec<Finding>) {
+    let respelled = settings::ALL.iter().filter_map(|setting| {
+        let variable = cluster.rules().variable_for(setting.key)?;
+        (variable != setting.key).then_some((variable, setting.check))
+    });
+    let checks: HashMap<_, _> = respelled.collect();
+    for written in cluster.written() {
+        let Some((check, text)) = checks.get(written.name).zip(written.value.as_str()) else {
+            continue;
+        };
+        // Inventories say in these ways that it is not set.
+        if !["", "None"].contains(&text)
+            && let Err(finding) = check(text)
+        {
+            findings.push(finding.about(written.name).at(written.span(&[])));
+        }
     }
 }
 

@@ -18,6 +18,11 @@ impl Version {
         Some(Self { major, minor, patch: parts.next().transpose().ok()? })
     }
 
+    /// The 3 of `v1.31.12+k3s3`.
+    pub fn build(text: &str) -> Option<u32> {
+        text.split_once('+')?.1.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    }
+
     /// The release without its patch level.
     pub fn release(self) -> (u32, u32) {
         (self.major, self.minor)

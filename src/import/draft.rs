@@ -224,16 +224,28 @@ impl Draft {
 
     /// Where a word first stands outside a comment.
     pub(super) fn span(&self, word: &str) -> Span {
+        self.places(word).next().map_or(Span::NOWHERE, |at| Span::new(at, word.len()))
+    }
+
+    /// Where a variable gets this value, since another line may set it in vain.
+    pub(super) fn span_of_setting(&self, name: &str, value: &Value) -> Span {
+        let gives_it = |at: &usize| {
+            let rest = self.text[at + name.len()..].lines().next().unwrap_or_default();
+            value.as_str().is_some_and(|text| rest.contains(text))
+        };
+        self.places(name).find(gives_it).map_or(self.span(name), |at| Span::new(at, name.len()))
+    }
+
+    fn places(&self, word: &str) -> impl Iterator<Item = usize> {
         let is_inner = |c: char| c.is_alphanumeric() || "_-.".contains(c);
-        let stands_alone = |at: &usize| {
+        let stands_alone = move |at: &usize| {
             let (before, after) = (&self.text[..*at], &self.text[at + word.len()..]);
             let line = before.rsplit('\n').next().unwrap_or_default();
             !before.ends_with(is_inner)
                 && !after.starts_with(is_inner)
                 && !line.trim_start().starts_with(['#', ';'])
         };
-        let at = self.text.match_indices(word).map(|(at, _)| at).find(stands_alone);
-        at.map_or(Span::NOWHERE, |at| Span::new(at, word.len()))
+        self.text.match_indices(word).map(|(at, _)| at).filter(stands_alone)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::net::Ipv4Addr;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{Draft, Listing};
-use crate::config::{Value, names, suspicious_value};
+use crate::config::{Role, Value, names, suspicious_value};
 use crate::report::{Finding, Secrets, Span, excerpt, list};
 
 const ADDRESSES: [&str; 3] = ["ansible_host", "ansible_ssh_host", "ip"];
@@ -13,6 +13,7 @@ const ADDRESSES: [&str; 3] = ["ansible_host", "ansible_ssh_host", "ip"];
 impl Draft {
     pub(crate) fn find_slips(&mut self, written: &Listing) {
         self.note_old_names(written);
+        self.find_renamed_groups_in_jinja(written);
         let mistaken = self.find_false_hosts(written);
         self.note_outsiders(written, &mistaken);
         self.find_odd_values();
@@ -52,6 +53,30 @@ impl Draft {
         }
     }
 
+    /// Such a variable would keep its text, and evaluate to something else.
+    fn find_renamed_groups_in_jinja(&mut self, written: &Listing) {
+        let old_names = self.layout.old_names.iter().filter(|(old, _)| written.has_group(old));
+        let custom = self.roles.iter().filter(|(role, _)| matches!(role, Role::Custom(_)));
+        let renamed: Vec<(&str, &str)> = old_names
+            .copied()
+            .chain(custom.map(|(role, group)| (group.as_str(), role.name())))
+            .filter(|(old, new)| old != new)
+            .collect();
+        let mut found = IndexMap::new();
+        for (name, value) in self.hosts.iter().flat_map(|host| host.vars.iter()) {
+            for (old, new) in renamed.iter().filter(|(old, _)| names_group(value, old)) {
+                found.entry((name, old)).or_insert_with(|| {
+                    let message =
+                        format!("`{name}` names the group `{old}`, which becomes `{new}`");
+                    let fix = format!("write `{new}` in its Jinja, and import again");
+                    Finding::error("would-change", message).at(self.span(name)).fix(fix)
+                });
+            }
+        }
+        let found: Vec<_> = found.into_values().collect();
+        self.findings.extend(found);
+    }
+
     fn find_false_hosts<'a>(&mut self, written: &'a Listing) -> IndexSet<&'a str> {
         let mut mistaken = IndexSet::new();
         let inside: IndexSet<String> = self.hosts.iter().map(|host| host.name.clone()).collect();
@@ -80,11 +105,15 @@ impl Draft {
             } else if ["vars", "hosts", "children"].contains(&host.as_str()) {
                 Finding::error("key-as-host", format!("`{group}` has a host called `{shown}`"))
                     .fix(format!("indent `{shown}:` as far as the group's `hosts:`"))
-            } else if names::host_name(host).is_err()
+            } else if let Err(refusal) = names::host_name(host)
                 && (inside.contains(host) || host.contains('='))
             {
-                Finding::error("bad-host-name", format!("Ansible takes `{}` for a host's name", shown.escape_debug()))
-                    .fix("check that a plain space follows the name, and that variables stand under a :vars heading")
+                if refusal.id == "placeholder" && !host.contains('=') {
+                    *refusal
+                } else {
+                    Finding::error("bad-host-name", format!("Ansible takes `{}` for a host's name", shown.escape_debug()))
+                        .fix("check that a plain space follows the name, and that variables stand under a :vars heading")
+                }
             } else {
                 continue;
             };
@@ -141,7 +170,8 @@ impl Draft {
 
     fn find_odd_values(&mut self) {
         let (mut seen, mut found) = (IndexSet::new(), Vec::new());
-        for (name, value) in self.hosts.iter().flat_map(|host| host.vars.iter()) {
+        let variables = self.hosts.iter().flat_map(|host| host.vars.iter());
+        for (name, value) in variables.filter(|(name, _)| !self.layout.texts.contains(name)) {
             if let Some(finding) = glued_address(name, value).or_else(|| odd_value(name, value))
                 && seen.insert(finding.message.clone())
             {
@@ -149,7 +179,7 @@ impl Draft {
                     Some(text) if finding.is_error() => self.span(text),
                     _ => Span::NOWHERE,
                 };
-                found.push(finding.at(own_place.or(self.span(name))));
+                found.push(finding.at(own_place.or(self.span_of_setting(name, value))));
             }
         }
         self.findings.extend(found);
@@ -198,6 +228,22 @@ impl Draft {
             );
         }
     }
+}
+
+/// Whether Jinja in it looks the group up, in `groups` or in `group_names`.
+fn names_group(value: &Value, group: &str) -> bool {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    value.any(&|inner| {
+        let Value::Text(text) = inner else { return false };
+        let is_jinja = text.contains("{{") || text.contains("{%");
+        let is_quoted =
+            text.contains(&format!("'{group}'")) || text.contains(&format!("\"{group}\""));
+        let mut attributes = text.split("groups.").skip(1);
+        let is_attribute = attributes.any(|rest| rest.split(|c| !is_word(c)).next() == Some(group));
+        is_jinja
+            && (is_attribute
+                || is_quoted && (text.contains("groups") || text.contains("group_names")))
+    })
 }
 
 fn glued_address(name: &str, value: &Value) -> Option<Finding> {

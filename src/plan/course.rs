@@ -234,6 +234,9 @@ impl<'a> Course<'a> {
         if playbooks.is_empty() {
             return Ok(false);
         }
+        if self.profile.needs_every_host && operation != Operation::LeaveDead {
+            self.refuse_silent_hosts(&view.listed)?;
+        }
         let installs =
             matches!(operation, Operation::Install | Operation::AddMaster | Operation::AddNodes);
         let stamps = if installs { self.stamps_of_newcomers(hosts)? } else { Vec::new() };
@@ -243,6 +246,20 @@ impl<'a> Course<'a> {
             guard,
         )?;
         Ok(true)
+    }
+
+    fn refuse_silent_hosts(&self, listed: &Cluster) -> Refusable<()> {
+        for host in listed.managed_hosts() {
+            if let Some(Err(why)) = self.roster.survey.get(host.connect_to()) {
+                let variant = self.profile.name;
+                let message = format!("{variant} stops at any host that does not answer: {why}");
+                let finding = Finding::error("unreachable", message).on(host.connect_to());
+                return refuse(
+                    finding.fix("bring it back, or take it out with `ooinstall remove --dead`"),
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The host is down, and no wait holds that against it.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::config::{Cluster, Host, Rules, Vars};
+use crate::config::{Cluster, Host, Rules, Vars, Version};
 use crate::inventory::Inventory;
 use crate::variants::{self, Access, Job, Playbook, Profile, Toolchain, Variant, Workspace};
 
@@ -19,6 +19,7 @@ impl Variant for Upstream {
     fn profile(&self) -> Profile {
         Profile {
             name: "upstream",
+            needs_every_host: true,
             settings: None,
             addons: None,
             maintenance: None,
@@ -27,7 +28,9 @@ impl Variant for Upstream {
     }
 
     fn rules(&self, version: &str, vars: &Vars) -> Result<Rules> {
-        self.0.rules(version, vars)
+        let mut rules = self.0.rules(version.split('+').next().unwrap_or(version), vars)?;
+        (rules.version, rules.node_build) = (version.to_owned(), Version::build(version));
+        Ok(rules)
     }
 
     fn inventory<'a>(&self, cluster: &'a Cluster, joining: &[&Host]) -> Inventory<'a> {

@@ -33,6 +33,10 @@ pub struct Access {
     pub etcd: Option<EtcdAccess>,
     /// Nodes stay NotReady until the user adds a pod network, so that is no failure.
     pub awaits_pod_network: bool,
+    /// The client's flag that names a kubeconfig.
+    pub(crate) kubeconfig_flag: &'static str,
+    /// The API servers' own port, if it may differ from `Cluster::api_port`.
+    pub(crate) own_port: Option<u16>,
     /// What must run on each master beside the API server.
     pub(crate) components: Vec<Component>,
     /// The client and the API are recent enough to show heartbeats and workloads, and to make test
@@ -96,6 +100,8 @@ impl Access {
             certificates: "",
             etcd: None,
             awaits_pod_network: false,
+            kubeconfig_flag: "--kubeconfig",
+            own_port: None,
             components: Vec::new(),
             shows_workloads: true,
             has_leases: true,
@@ -136,16 +142,21 @@ pub struct EtcdAccess {
 impl EtcdAccess {
     /// An etcd on the usual ports, whose client and peer ports both accept this certificate.
     pub fn new(ca: &str, certificate: &str, key: &str, snapshot: &str) -> Self {
-        // The peer port offers HTTP/2 and then fails at it. A curl too old for the flag has no
-        // HTTP/2.
-        let protocol = "$(curl --http1.1 --version >/dev/null 2>&1 && echo --http1.1)";
-        let curl = format!(
-            "curl -sS {protocol} --noproxy '*' --max-time 5 --cacert {ca} --cert {certificate} --key {key}"
-        );
+        let curl = Self::curl(ca, certificate, key);
         Self {
             members: format!(r#"{curl} -g "https://$address:2380/members""#),
             health: format!(r#"{curl} -g "https://$address:2379/health""#),
             snapshot: snapshot.to_owned(),
         }
+    }
+
+    /// The command that asks either port, less its URL.
+    pub(super) fn curl(ca: &str, certificate: &str, key: &str) -> String {
+        // The peer port offers HTTP/2 and then fails at it. A curl too old for the flag has no
+        // HTTP/2.
+        let protocol = "$(curl --http1.1 --version >/dev/null 2>&1 && echo --http1.1)";
+        format!(
+            "curl -sS {protocol} --noproxy '*' --max-time 5 --cacert {ca} --cert {certificate} --key {key}"
+        )
     }
 }

@@ -43,6 +43,20 @@ impl Upstream {
     }
 }
 
+/// The checkout's `ansible.cfg` says the same, but a config of the user's would replace that.
+pub(super) fn roles_of(checkout: &Path) -> (&'static str, String) {
+    ("ANSIBLE_ROLES_PATH", checkout.join("roles").display().to_string())
+}
+
+/// Later playbooks count on the facts of earlier ones. The checkout's own cache is shared by all
+/// clusters.
+pub(super) fn fact_cache(workspace: &Workspace) -> [(&'static str, String); 2] {
+    [
+        ("ANSIBLE_CACHE_PLUGIN", "jsonfile".into()),
+        ("ANSIBLE_CACHE_PLUGIN_CONNECTION", workspace.state.join("facts").display().to_string()),
+    ]
+}
+
 /// The playbooks would install the user's `variable`, while upgrades and checks go by
 /// `variant_version`.
 pub(super) fn second_version(cluster: &Cluster, variable: &str) -> Option<Finding> {

@@ -122,6 +122,8 @@ pub struct Profile {
     /// `member_url` (its etcd member's name and peer URL) say who the host is; without them that is
     /// guessed from its names and addresses.
     pub detect: &'static str,
+    /// The playbooks contact every host whatever their job, and stop if one is down.
+    pub(crate) needs_every_host: bool,
     /// Where releases are published, if patch releases can be looked up there.
     pub(crate) releases: Option<Releases>,
     /// Set if an install chooses the pod network when the config names none.
@@ -178,6 +180,7 @@ impl Profile {
             playbooks_label: true,
             uninstalls_cleanly: false,
             detect: "",
+            needs_every_host: false,
             releases: None,
             network_choice: None,
             settings: None,

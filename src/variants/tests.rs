@@ -42,8 +42,7 @@ impl Case {
         self.registry.find(self.cluster.config().variant.as_deref().unwrap()).unwrap()
     }
 
-    /// The playbooks, joined by ` && `; or `refused`.
-    fn run(&self, operation: Operation, names: &str) -> String {
+    fn job(&self, operation: Operation, names: &str) -> Job<'_> {
         let is_named = |name| names.is_empty() || names.split(' ').any(|named| named == name);
         let mut job = Job {
             operation,
@@ -59,7 +58,12 @@ impl Case {
             let peer_url = format!("https://{}:2380", host.ip().unwrap_or(host.connect_to()));
             job.member = Some(super::LeavingMember { id: "a1".into(), peer_url });
         }
-        match self.variant().playbooks(&job) {
+        job
+    }
+
+    /// The playbooks, joined by ` && `; or `refused`.
+    fn run(&self, operation: Operation, names: &str) -> String {
+        match self.variant().playbooks(&self.job(operation, names)) {
             Ok(playbooks) => playbooks.iter().map(spelled).collect::<Vec<_>>().join(" && "),
             Err(error) => {
                 assert_eq!(error.downcast::<Finding>().unwrap().id, "unsupported");
@@ -111,7 +115,12 @@ fn checkout(files: &[(&str, &str)]) -> TempDir {
 }
 
 fn environment(toolchain: &Toolchain) -> Vec<String> {
-    toolchain.env.iter().map(|(name, value)| format!("{name}={value}")).collect()
+    let folder = toolchain.folder.to_str().unwrap();
+    toolchain
+        .env
+        .iter()
+        .map(|(name, value)| format!("{name}={}", value.replace(folder, ".")))
+        .collect()
 }
 
 fn ansible(toolchain: &Toolchain) -> (&str, Option<&str>) {
@@ -161,6 +170,71 @@ fn k3s_users_reach_the_api_at_their_own_endpoint() {
 }
 
 #[test]
+fn a_balancer_of_the_users_has_its_own_address_and_port() {
+    let balancer = "loadbalancer_apiserver: {address: 192.0.2.9, port: 8383}";
+    let named = format!("{balancer}, apiserver_loadbalancer_domain_name: api.example.com");
+    let moved = "api_port: 7443, extra_server_args: --https-listen-port 7443";
+    for (variant, settings, url, is_verified, listener) in [
+        ("kubespray", balancer, "192.0.2.9:8383", true, 6443),
+        ("kubespray", &named, "api.example.com:8383", true, 6443),
+        ("kubespray", "kube_apiserver_port: 8443", "m1:8443", false, 8443),
+        ("k3s", "api_endpoint: api.example.com, api_port: 443", "api.example.com:443", true, 6443),
+        ("k3s", "api_endpoint: m1", "m1:6443", false, 6443),
+        ("k3s", moved, "m1:7443", false, 7443),
+    ] {
+        let case = Case::new(variant, "1.34.3", &format!("{SINGLE}, {settings}"));
+        let (cluster, endpoint) = (&case.cluster, case.cluster.endpoint().unwrap());
+        let url = format!("https://{url}");
+        assert_eq!((endpoint.url(), endpoint.public_url()), (Some(url.clone()), url));
+        assert_eq!(endpoint.is_balanced(), is_verified, "{settings}");
+        let asked = case.variant().access(cluster).unwrap().own_port.unwrap_or(cluster.api_port());
+        let ports = case.variant().requirements(cluster, &cluster.hosts()[0]).ports;
+        let tested = ports.iter().find(|port| port.purpose == "the API").unwrap().number;
+        assert_eq!([asked, tested], [listener; 2], "{settings}");
+    }
+}
+
+#[test]
+fn k3s_tells_builds_apart_and_evicts_nothing_from_a_running_server() {
+    use std::cmp::Ordering::{Equal, Greater, Less};
+    let case = Case::new("k3s", "v1.34.3+k3s2", SINGLE);
+    let reported = ["1.34.3+k3s1", "1.34.3+k3s2", "1.34.3+k3s10", "1.33.4+k3s3", "1.34.3"];
+    let builds = reported.map(|version| case.cluster.rules().compare_build(version));
+    assert_eq!(builds, [Less, Equal, Greater, Equal, Equal]);
+    let taint = case.variant().access(&case.cluster).unwrap().master_taint;
+    assert_eq!(taint, Some("CriticalAddonsOnly=true:NoSchedule"));
+}
+
+#[test]
+fn only_an_older_kubespray_is_trusted_to_map_the_balancers_name() {
+    for (version, is_trusted) in [("1.32.8", true), ("1.33.5", false)] {
+        let Case { cluster, registry, .. } = Case::new("kubespray", version, SINGLE);
+        let needs = registry.find("kubespray").unwrap().requirements(&cluster, &cluster.hosts()[0]);
+        assert_eq!(needs.maps_api_name, is_trusted);
+    }
+}
+
+#[test]
+fn what_upstream_does_beyond_its_job_is_said() {
+    for (variant, version, operation, words) in [
+        ("kubespray", "1.34.3", Uninstall, "~/.kube"),
+        ("kubespray", "1.34.3", Clean, "~/.kube"),
+        ("kubespray", "1.34.3", Upgrade, "evicts"),
+        ("origin", "3.11", Uninstall, "~/.kube"),
+    ] {
+        let case = Case::new(variant, version, SINGLE);
+        let playbooks = case.variant().playbooks(&case.job(operation, "n1")).unwrap();
+        assert!(playbooks[0].caution.unwrap().contains(words), "{variant} {operation:?}");
+    }
+}
+
+#[test]
+fn every_oc_is_given_the_flag_that_all_of_them_know() {
+    let case = Case::new("origin", "3.11", SINGLE);
+    assert_eq!(case.variant().access(&case.cluster).unwrap().kubeconfig_flag, "--config");
+}
+
+#[test]
 fn kubernetes_brings_its_own_playbooks() {
     let toolchain = Case::new("kubernetes", "1.34.3", SINGLE).toolchain(None).unwrap();
     assert_eq!(toolchain.folder, Path::new("/state/playbooks"));
@@ -188,6 +262,7 @@ fn kubespray_playbooks() {
         (Leave, "m1", "refused"),
         (LeaveDead, "n1", &format!("remove-node.yml --become node=n1 {dead}")),
         (LeaveDead, "m1", "refused"),
+        (Clean, "m2", r#"reset.yml --become -l m2 reset_confirmation="yes""#),
         (Clean, "n1 n2", r#"remove-node.yml --become node="n1,n2" skip_confirmation=true"#),
         (PrepareUpgrade, "", ""),
         (Upgrade, "", "upgrade-cluster.yml --become"),
@@ -233,8 +308,11 @@ fn kubespray_is_run_as_its_checkout_asks() {
     assert_eq!(
         environment(&toolchain),
         [
+            "ANSIBLE_ROLES_PATH=./roles",
+            "ANSIBLE_LIBRARY=./library",
+            "ANSIBLE_SSH_ARGS=-o ControlMaster=auto -o ControlPersist=30m",
+            "ANSIBLE_CACHE_PLUGIN=jsonfile",
             "ANSIBLE_CACHE_PLUGIN_CONNECTION=/state/facts",
-            "ANSIBLE_SSH_ARGS=-o ControlMaster=auto -o ControlPersist=30m"
         ]
     );
     for (version, fix) in [
@@ -299,7 +377,10 @@ fn k3s_is_run_as_its_checkout_asks() {
     let toolchain = Case::new("k3s", "1.34.3", SINGLE).toolchain(Some(folder.path())).unwrap();
     assert_eq!(ansible(&toolchain), ("2.16.0", None));
     assert_eq!(toolchain.cluster_secret, Some(("token", "/var/lib/rancher/k3s/server/token")));
-    assert_eq!(toolchain.env, []);
+    assert_eq!(environment(&toolchain), ["ANSIBLE_ROLES_PATH=./roles"]);
+    let with_token =
+        Case::new("k3s", "1.34.3", &format!("{SINGLE}, extra_server_args: --token=own"));
+    assert_eq!(with_token.toolchain(Some(folder.path())).unwrap().cluster_secret, None);
 }
 
 #[test]
@@ -335,6 +416,7 @@ fn openshift_playbooks_of_each_release() {
     for release in 1..=11 {
         let byo = if release <= 7 { "playbooks/byo" } else { "playbooks" };
         let scale = |part| format!("{byo}/openshift-{part}/scaleup.yml");
+        let etcd = scale("etcd") + " g_master_hosts=[m1, m2, m3] g_new_master_hosts=[]";
         let install = match release {
             ..=7 => "playbooks/byo/config.yml",
             _ => "playbooks/prerequisites.yml && playbooks/deploy_cluster.yml",
@@ -344,8 +426,8 @@ fn openshift_playbooks_of_each_release() {
         let upgrade = if release == 1 { "v3_1_minor".into() } else { format!("v3_{release}") };
         Case::new("origin", &format!("3.{release}"), THREE).gives(&[
             (Install, "", install),
-            (AddMaster, "m3", &from(6, format!("{} && {}", scale("master"), scale("etcd")))),
-            (AddEtcd, "m3", &from(6, scale("etcd"))),
+            (AddMaster, "m3", &from(6, format!("{} && {etcd}", scale("master")))),
+            (AddEtcd, "m3", &from(6, etcd)),
             (AddNodes, "n1", &scale("node")),
             (Balance, "", ""),
             (MoveEndpoint, "", "refused"),
@@ -381,6 +463,11 @@ fn openshift_exceptions() {
         "",
         "playbooks/byo/openshift-cluster/upgrades/v3_0_to_v3_1/upgrade.yml",
     )]);
+    Case { running: Some("1.9.1"), ..Case::new("origin", "3.10", SINGLE) }.gives(&[(
+        Upgrade,
+        "",
+        "playbooks/openshift-master/openshift_node_group.yml && playbooks/byo/openshift-cluster/upgrades/v3_10/upgrade.yml",
+    )]);
     Case::new("origin", "3.5", APART).gives(&[(
         AddMaster,
         "m2",
@@ -404,7 +491,16 @@ fn each_openshift_release_gets_its_ansible() {
         let toolchain =
             Case::new("origin", version, SINGLE).toolchain(Some(folder.path())).unwrap();
         assert_eq!(ansible(&toolchain), (range.0, Some(range.1)));
-        assert_eq!(environment(&toolchain), ["ANSIBLE_CACHE_PLUGIN_CONNECTION=/state/facts"]);
+        assert_eq!(
+            environment(&toolchain),
+            [
+                "ANSIBLE_ROLES_PATH=./roles",
+                "ANSIBLE_CACHE_PLUGIN=jsonfile",
+                "ANSIBLE_CACHE_PLUGIN_CONNECTION=/state/facts"
+            ]
+        );
+        assert!(toolchain.pip.contains(&"pyOpenSSL<26".into()));
+        assert!(toolchain.pythons.iter().all(|python| python.len() == "python3.9".len()));
     }
     let other = checkout(&[
         ("playbooks/README", ""),

@@ -37,6 +37,8 @@ pub struct Toolchain {
     /// A variable that holds the cluster's secret, and the file in which a master keeps it. Unless
     /// the user sets it, ooinstall passes that file's contents, or on a new cluster a random value.
     pub cluster_secret: Option<(&'static str, &'static str)>,
+    /// The first Python on which the playbooks' own plugins fail.
+    pub(crate) python_below: Option<(u32, u32)>,
 }
 
 impl Toolchain {
@@ -60,6 +62,7 @@ impl Toolchain {
             ],
             env: Vec::new(),
             cluster_secret: None,
+            python_below: None,
         }
     }
 }

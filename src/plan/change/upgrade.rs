@@ -1,6 +1,7 @@
 //! Upgrading: masters one at a time, then nodes in drained batches.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use super::{Planner, Request, Upgrading};
 use crate::config::{Host, Rules, Version};
@@ -15,11 +16,7 @@ pub(crate) fn check_upgrade_path(
     rules: &Rules,
 ) -> Refusable<()> {
     if running > wanted && !wanted.covers(running) {
-        let finding =
-            Finding::error("downgrade", format!("{running} cannot be downgraded to {wanted}"));
-        return refuse(
-            finding.fix("name the running version or a later one; `ooinstall upgrade` resumes an interrupted upgrade"),
-        );
+        return refuse(downgrade(running, wanted));
     }
     if running.major != wanted.major
         || running.minor.saturating_add(rules.upgrade_reach) < wanted.minor
@@ -33,6 +30,12 @@ pub(crate) fn check_upgrade_path(
         );
     }
     Ok(())
+}
+
+fn downgrade(running: impl Display, wanted: impl Display) -> Finding {
+    Finding::error("downgrade", format!("{running} cannot be downgraded to {wanted}")).fix(
+        "name the running version or a later one; `ooinstall upgrade` resumes an interrupted upgrade",
+    )
 }
 
 /// `leaving` are indexes of hosts.
@@ -58,8 +61,13 @@ pub(super) fn choose_outdated<'a>(
         if let Some(running) = running {
             check_upgrade_path(running, wanted, rules)?;
         }
+        let reported = node.version.as_deref().unwrap_or_default();
+        let build = rules.compare_build(reported);
+        if build.is_gt() {
+            return refuse(downgrade(reported, &rules.version));
+        }
         // Old clients show no version; the playbooks then judge it themselves.
-        let is_current = running.is_none_or(|running| wanted.covers(running));
+        let is_current = running.is_none_or(|running| wanted.covers(running)) && build.is_eq();
         if is_current && request.upgrading != Upgrading::All {
             continue;
         }

@@ -291,6 +291,12 @@ fn node_problem(
     {
         return problem(format!("it runs {running}, not {wanted}"));
     }
+    if let Some(running) = &node.version
+        && roster.cluster.rules().compare_build(running).is_lt()
+        && !demand.accepts_any_version
+    {
+        return problem(format!("it runs {running}, not {}", roster.cluster.version()));
+    }
     // In the middle of a plan, the routes are yet to be set.
     if demand.only_nodes.is_some() {
         return None;

@@ -105,6 +105,14 @@ fn shortcoming(program: &Path, toolchain: &Toolchain) -> Option<Finding> {
             format!("{needs}, but the one here is {found}"),
         ));
     }
+    if let Some(((major, minor), python)) = toolchain.python_below.zip(python_in(&about))
+        && python.release() >= (major, minor)
+    {
+        let message = format!(
+            "these playbooks need a Python below {major}.{minor}, but the Ansible here runs on {python}"
+        );
+        return Some(Finding::error("ansible-version", message));
+    }
     let missing: Vec<&str> =
         missing_collections(program, toolchain).chain(missing_modules(&about, toolchain)).collect();
     (!missing.is_empty()).then(|| {
@@ -118,6 +126,10 @@ pub(crate) fn version(program: &Path) -> Option<Version> {
 
 fn version_in(about: &str) -> Option<Version> {
     about.lines().next()?.split([' ', ']']).find_map(parse_version)
+}
+
+fn python_in(about: &str) -> Option<Version> {
+    parse_version(about.split_once("python version = ")?.1.split_whitespace().next()?)
 }
 
 /// Also reads a pre-release, such as `2.19.0rc1`.
@@ -182,4 +194,19 @@ fn output(command: &mut Command, deadline: Duration) -> Result<String> {
         last_lines.into_iter().rev().collect::<Vec<_>>().join("\n")
     );
     Ok(output.stdout)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ansible_on_too_new_a_python_will_not_do() {
+        let mut toolchain = Toolchain::new(".");
+        toolchain.python_below = Some((4, 0));
+        assert!(shortcoming(Path::new(PROGRAM), &toolchain).is_none());
+        toolchain.python_below = Some((3, 8));
+        let refusal = shortcoming(Path::new(PROGRAM), &toolchain).unwrap();
+        assert!(refusal.message.contains("a Python below 3.8"), "{refusal}");
+    }
 }

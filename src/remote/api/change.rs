@@ -57,6 +57,11 @@ impl Api<'_> {
         self.client(lead, "taint node", [node, &format!("{taint}-")])
     }
 
+    /// Whatever its effect, since the playbooks may have given it another.
+    pub fn untaint_key(&self, lead: &Host, node: &str, taint: &str) -> Answer<()> {
+        self.untaint(lead, node, parse::taint_key(taint))
+    }
+
     fn client<'w>(
         &self,
         lead: &Host,

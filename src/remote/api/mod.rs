@@ -118,11 +118,11 @@ impl Api<'_> {
 
     /// The administrator's kubeconfig, with its certificates inside it.
     pub fn admin_kubeconfig(&self, master: &Host) -> Answer<String> {
-        let Access { client, kubeconfig, .. } = self.access;
+        let Access { client, kubeconfig_flag, kubeconfig, .. } = self.access;
         self.ask(
             master,
             &format!(
-                "{client} --kubeconfig {} config view --raw --flatten --minify 2>/dev/null",
+                "{client} {kubeconfig_flag} {} config view --raw --flatten --minify 2>/dev/null",
                 quote(kubeconfig)
             ),
         )
@@ -157,11 +157,11 @@ impl Api<'_> {
     }
 
     fn own_server(&self) -> String {
-        format!("https://127.0.0.1:{}", self.cluster.api_port())
+        format!("https://127.0.0.1:{}", self.access.own_port.unwrap_or(self.cluster.api_port()))
     }
 
     fn balancer_server(&self) -> Option<String> {
-        self.cluster.endpoint().filter(|endpoint| endpoint.has_balancer_host())?.url()
+        self.cluster.endpoint().filter(|endpoint| endpoint.is_balanced())?.url()
     }
 
     fn etcd_access(&self) -> Answer<&EtcdAccess> {
@@ -188,8 +188,8 @@ impl Api<'_> {
 
     /// The lines that set `$client` and `$address` for a script.
     fn setup(&self, host: &Host) -> String {
-        let Access { client, kubeconfig, any_address_flags, .. } = self.access;
-        let mut client = format!("{client} --kubeconfig {kubeconfig}");
+        let Access { client, kubeconfig_flag, kubeconfig, any_address_flags, .. } = self.access;
+        let mut client = format!("{client} {kubeconfig_flag} {kubeconfig}");
         if !any_address_flags.is_empty() {
             client = format!("{client} --server {} {any_address_flags}", self.own_server());
         }

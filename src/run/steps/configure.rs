@@ -69,7 +69,7 @@ pub(super) fn apply(
     }
     match (settings.master_taint, api.access.master_taint) {
         (Some(true), Some(taint)) => api.taint(lead, &node.name, taint)?,
-        (Some(false), Some(taint)) => api.untaint(lead, &node.name, taint)?,
+        (Some(false), Some(taint)) => api.untaint_key(lead, &node.name, taint)?,
         _ => {}
     }
     match settings.cordon {

@@ -153,3 +153,33 @@ fn a_cluster_of_plain_kubeadm_is_called_that_by_every_command() {
             .says("a cluster that ooinstall did not install");
     }
 }
+
+fn installed_by_upstream(hosts: &str) -> Operator {
+    let operator = Operator::new(World::new(), hosts);
+    operator.edit("variant: kubernetes", "variant: upstream");
+    operator.run("install").succeeds();
+    operator
+}
+
+#[test]
+fn playbooks_that_need_every_host_are_not_begun_while_one_is_down() {
+    let operator = installed_by_upstream("m1 w1 w2");
+    operator.world().machine_mut("w1").is_on = false;
+    for command in ["scaleup w3.sim.test", "remove w2.sim.test"] {
+        assert_eq!(
+            operator.run(command).refuses("unreachable").says("remove --dead").changes(),
+            ""
+        );
+    }
+    operator.run("remove --dead w1.sim.test").succeeds();
+    operator.run("scaleup w3.sim.test").succeeds();
+}
+
+#[test]
+fn another_build_of_a_release_is_an_upgrade_or_a_downgrade() {
+    let operator = installed_by_upstream("m1");
+    operator.edit(OLD, &format!("{OLD}+k3s2"));
+    operator.world().node("m1").version = format!("{OLD}+k3s2");
+    operator.run(&format!("upgrade --dry-run --to {OLD}+k3s3")).succeeds().says("Upgrade m1");
+    operator.run(&format!("upgrade --to {OLD}+k3s1")).refuses("downgrade");
+}

@@ -24,6 +24,7 @@ impl Importer for K3s {
 
     /// Inventory names stay in `connect_to`: a `hostname` would rename the node.
     fn adopt(&self, draft: &mut Draft) {
+        refuse_namesake(draft);
         draft.take_version(VERSION);
         separate_servers(draft);
         keep_agent_variables(draft);
@@ -52,6 +53,17 @@ impl Importer for K3s {
                 "on a running cluster use `k3s token rotate`; then remove `token` from the config";
             draft.report_on("token", finding.fix(fix));
         }
+    }
+}
+
+fn refuse_namesake(draft: &mut Draft) {
+    const ENDPOINT: &str = "apiserver_endpoint";
+    if draft.var(ENDPOINT).is_some() && draft.var("k3s_token").is_some() {
+        let message = "this is an inventory for timothystewart6/k3s-ansible, whose variables and \
+                       services differ from those of k3s-io/k3s-ansible, which ooinstall runs";
+        let fix =
+            "keep its clusters with its own playbooks; for a new cluster, run `ooinstall init`";
+        draft.report_on(ENDPOINT, Finding::error("other-playbooks", message).fix(fix));
     }
 }
 

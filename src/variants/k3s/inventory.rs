@@ -21,6 +21,9 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
     if let Some(host) = cluster.endpoint().and_then(Endpoint::resolvable_host) {
         inventory.derive(API_ENDPOINT, host);
     }
+    if let Some(token) = options::own_token(cluster) {
+        inventory.derive("token", Value::Text(token));
+    }
     // Left at its default, this makes the playbooks rewrite the operator's ~/.kube/config.
     inventory.derive("kubeconfig", Value::Text("{{ inventory_dir }}/k3s.kubeconfig".into()));
 

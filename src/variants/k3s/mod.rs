@@ -26,6 +26,8 @@ const API_ENDPOINT: &str = "api_endpoint";
 const VERSION: &str = "k3s_version";
 /// k3s has no taint of its own for servers; its packaged components tolerate this one.
 const SERVER_TAINT: &str = "CriticalAddonsOnly=true:NoExecute";
+/// For a server that runs pods already, which the other would evict at once.
+const RUNNING_SERVER_TAINT: &str = "CriticalAddonsOnly=true:NoSchedule";
 /// The config's key for each range, and k3s's option.
 const RANGES: [(&str, &str); 2] =
     [(settings::POD_CIDR, "cluster-cidr"), (settings::SERVICE_CIDR, "service-cidr")];
@@ -84,6 +86,8 @@ impl Variant for K3s {
         };
         let mut rules = Rules::new(&spelled);
         rules.node_version = Version::parse(&spelled).unwrap_or(version).to_string();
+        rules.node_build = Version::build(&spelled);
+        rules.verifies_own_api_host = true;
         rules.embeds_store = true;
         rules.installs_balancer = false;
         rules.allows_separate_etcd = false;
@@ -105,8 +109,8 @@ impl Variant for K3s {
         inventory::build(cluster)
     }
 
-    fn toolchain(&self, _cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
-        playbooks::toolchain(workspace)
+    fn toolchain(&self, cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
+        playbooks::toolchain(cluster, workspace)
     }
 
     fn playbooks(&self, job: &Job) -> Result<Vec<Playbook>> {
@@ -115,16 +119,11 @@ impl Variant for K3s {
 
     fn access(&self, cluster: &Cluster) -> Option<Access> {
         let mut access = Access::new("k3s kubectl", "/etc/rancher/k3s/k3s.yaml");
-        access.master_taint = Some(SERVER_TAINT);
+        access.master_taint = Some(RUNNING_SERVER_TAINT);
+        access.own_port = Some(options::listening_port(cluster));
         access.certificates =
             "/var/lib/rancher/k3s/server/tls/*.crt /var/lib/rancher/k3s/server/tls/etcd/*.crt";
-        access.etcd = (!cluster.rules().has_outside_store).then(|| EtcdAccess {
-            members: include_str!("members.sh").into(),
-            // The client port speaks only gRPC in current releases; the metrics port answers in
-            // all.
-            health: "curl -sS --noproxy '*' --max-time 5 http://127.0.0.1:2381/health".into(),
-            snapshot: include_str!("snapshot.sh").into(),
-        });
+        access.etcd = (!cluster.rules().has_outside_store).then(etcd);
         let backend = |host| options::of(cluster, host).value("flannel-backend");
         access.awaits_pod_network = cluster.masters().any(|host| backend(host) == Some("none"));
         let has_its_own_layout =
@@ -147,5 +146,23 @@ impl Variant for K3s {
 
     fn importer(&self) -> Option<&dyn Importer> {
         Some(self)
+    }
+}
+
+/// k3s chooses etcd's addresses itself, and writes them to a file.
+fn etcd() -> EtcdAccess {
+    const SERVER: &str = "/var/lib/rancher/k3s/server";
+    let last_of = |key| format!("$(sed -n 's/^{key}:.*[ ,]//p' {SERVER}/db/etcd/config)");
+    let file = |name| format!("{SERVER}/tls/etcd/peer-{name}");
+    let curl =
+        EtcdAccess::curl(&file("ca.crt"), &file("server-client.crt"), &file("server-client.key"));
+    EtcdAccess {
+        members: format!(r#"{curl} -g "{}/members""#, last_of("listen-peer-urls")),
+        // The client port speaks only gRPC in current releases; the metrics port answers in all.
+        health: format!(
+            r#"curl -gsS --noproxy '*' --max-time 5 "{}/health""#,
+            last_of("listen-metrics-urls")
+        ),
+        snapshot: include_str!("snapshot.sh").into(),
     }
 }

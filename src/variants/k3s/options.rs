@@ -25,6 +25,35 @@ pub(super) fn of<'a>(cluster: &'a Cluster, host: &'a Host) -> K3sOptions<'a> {
     K3sOptions::new(host.is_master(), |name| cluster.var(host, name))
 }
 
+/// `api_port` is only where the playbooks look for the API, which may be a balancer's port.
+pub(super) fn listening_port(cluster: &Cluster) -> u16 {
+    const OPTION: &str = "https-listen-port";
+    match cluster.masters().map(|server| of(cluster, server)).find(|options| options.has(OPTION)) {
+        // One that only Ansible can read is most likely `{{ api_port }}`.
+        Some(options) => {
+            options.value(OPTION).and_then(|port| port.parse().ok()).unwrap_or(cluster.api_port())
+        }
+        None => cluster.rules().api_port,
+    }
+}
+
+/// Jinja for the token in the first server's options, which override `token` on servers alone.
+pub(super) fn own_token(cluster: &Cluster) -> Option<String> {
+    let own = of(cluster, cluster.masters().next()?);
+    if own.mentions("{{ token") || own.mentions("{{token") {
+        return None;
+    }
+    let (first, (flags, config)) = ("hostvars[groups['server'][0]]", variables(true));
+    if own.flag_values("token").next().is_some() {
+        let word = r"--token[= ]+[\x22\x27]?([^ \x22\x27]+)";
+        Some(format!("{{{{ {first}.{flags} | regex_findall('{word}') | first }}}}"))
+    } else if own.is_in_config("token") {
+        Some(format!("{{{{ ({first}.{config} | from_yaml).token }}}}"))
+    } else {
+        None
+    }
+}
+
 impl<'a> K3sOptions<'a> {
     pub fn new(is_server: bool, var: impl Fn(&str) -> Option<&'a Value>) -> Self {
         let (flags, config) = variables(is_server);

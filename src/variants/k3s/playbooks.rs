@@ -4,14 +4,15 @@ use std::fs;
 
 use anyhow::Result;
 
-use crate::config::{Host, Value, Version};
-use crate::variants::checkout::{Upstream, concerns_first, refuse_blank_founder};
+use super::options;
+use crate::config::{Cluster, Host, Value, Version};
+use crate::variants::checkout::{Upstream, concerns_first, refuse_blank_founder, roles_of};
 use crate::variants::{Job, Operation, Playbook, Toolchain, Workspace};
 
 const SITE: &str = "playbooks/site.yml";
 const RESET: &str = "playbooks/reset.yml";
 
-pub(super) fn toolchain(workspace: &Workspace) -> Result<Toolchain> {
+pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
     let upstream =
         Upstream { owner: "k3s-io", name: "k3s-ansible", branch: "1.2.2".into(), landmark: SITE };
     let folder = upstream.find(workspace)?;
@@ -25,7 +26,10 @@ pub(super) fn toolchain(workspace: &Workspace) -> Result<Toolchain> {
     toolchain.python_modules = &["netaddr"];
     // The bundle holds the collections; 8 is the first with ansible-core 2.15, and 11 has 2.18.
     toolchain.pip = vec!["ansible>=8,<12".into(), "netaddr".into()];
-    toolchain.cluster_secret = Some(("token", "/var/lib/rancher/k3s/server/token"));
+    if options::own_token(cluster).is_none() {
+        toolchain.cluster_secret = Some(("token", "/var/lib/rancher/k3s/server/token"));
+    }
+    toolchain.env = vec![roles_of(folder)];
     Ok(toolchain)
 }
 

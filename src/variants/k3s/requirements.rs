@@ -20,7 +20,7 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
         needs.ports.push(Port::udp(8472, "Flannel's tunnels", Callers::Nodes));
     }
     if host.is_master() {
-        needs.ports.push(Port::tcp(cluster.api_port(), "the API", Callers::Everyone));
+        needs.ports.push(Port::tcp(options::listening_port(cluster), "the API", Callers::Everyone));
     }
     if host.is_etcd_member(cluster.topology()) && !cluster.rules().has_outside_store {
         needs.ports.push(Port::tcp(2379, "etcd", Callers::Etcd));

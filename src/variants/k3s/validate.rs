@@ -8,7 +8,7 @@ use crate::variants::checkout::second_version;
 
 pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
     let mut findings: Vec<_> =
-        [endpoint, store].iter().filter_map(|check| check(cluster)).collect();
+        [endpoint, port, store].iter().filter_map(|check| check(cluster)).collect();
     findings.extend(second_version(cluster, VERSION));
     findings.extend(ranges(cluster));
     let checks = [node_name, role_label, config_type];
@@ -53,6 +53,19 @@ fn endpoint(cluster: &Cluster) -> Option<Finding> {
             .at(cluster.span("api_endpoint"))
             .fix("leave out `https://`, and give the port as `api_port`"),
     )
+}
+
+fn port(cluster: &Cluster) -> Option<Finding> {
+    let (sought, own) = (cluster.api_port(), options::listening_port(cluster));
+    let endpoint = cluster.endpoint()?;
+    let has_only_masters = !endpoint.is_balanced() && endpoint.host().is_some();
+    (sought != own && has_only_masters).then(|| {
+        let message =
+            format!("the playbooks look for the API on port {sought}, but k3s listens on {own}");
+        let fix =
+            "without a balancer, `api_port` and the servers' `https-listen-port` must be equal";
+        Finding::warning("two-ports", message).at(cluster.span("api_port")).fix(fix)
+    })
 }
 
 fn store(cluster: &Cluster) -> Option<Finding> {

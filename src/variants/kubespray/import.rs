@@ -25,6 +25,7 @@ impl Importer for Kubespray {
             ("calico-rr", REFLECTORS),
             ("no-floating", "no_floating"),
         ];
+        layout.texts = &["docker_iptables_enabled"];
         layout.cluster_variables = &[
             VERSION,
             "cluster_name",

@@ -1,11 +1,12 @@
 //! The config in Kubespray's groups and variables.
 
-use super::{ETCD, KUBELETS, MASTERS, NO_PROXY, NODES, REFLECTORS, VERSION, is_ipv6};
+use super::{
+    BALANCER, BALANCER_NAME, ETCD, KUBELETS, MASTERS, NO_PROXY, NODES, REFLECTORS, VERSION,
+    is_before, is_ipv6,
+};
 use crate::config::{Cluster, Host, Role, Value, settings};
 use crate::inventory::Inventory;
 use crate::variants::UNSCHEDULABLE_TAINT;
-
-const BALANCER: &str = "loadbalancer_apiserver";
 
 pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
     let topology = cluster.topology();
@@ -13,12 +14,18 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
     inventory.role_group(MASTERS, &Role::Master, Host::is_master);
     inventory.role_group(ETCD, &Role::Etcd, |host| host.is_etcd_member(topology));
     // Kubespray taints exactly the masters that are not in this group.
-    inventory.role_group(NODES, &Role::Node, |host| {
-        host.is_dedicated_node() || host.is_schedulable_node(topology)
-    });
+    let runs_pods = |host: &Host| host.is_dedicated_node() || host.is_schedulable_node(topology);
+    inventory.role_group(NODES, &Role::Node, runs_pods);
     // Releases before 2.27 do not work this group out themselves.
     let reflector = Role::Custom(REFLECTORS.into());
-    inventory.group(KUBELETS, |host| host.is_master() || host.is_node() || host.has(&reflector));
+    let has_kubelet = |host: &Host| host.is_master() || host.is_node() || host.has(&reflector);
+    inventory.group(KUBELETS, has_kubelet);
+    // The Kubespray of those releases knows the groups only by these names.
+    if is_before(cluster, 20) {
+        inventory.group("kube-master", Host::is_master);
+        inventory.group("kube-node", runs_pods);
+        inventory.group("k8s-cluster", has_kubelet);
+    }
 
     inventory.derive(VERSION, cluster.version());
     if is_ipv6(cluster.vars()) {
@@ -34,7 +41,7 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
             BALANCER,
             Value::map([("address", Value::from(endpoint.address())), ("port", port.into())]),
         );
-        inventory.derive("apiserver_loadbalancer_domain_name", endpoint.machine.internal_name());
+        inventory.derive(BALANCER_NAME, endpoint.machine.internal_name());
     }
     let ours = cluster.vars().get(settings::PROXY_EXCLUDE).and_then(Value::as_str);
     if let (Some(Value::Text(own)), Some(ours)) = (cluster.vars().get(NO_PROXY), ours) {

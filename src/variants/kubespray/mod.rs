@@ -27,6 +27,8 @@ const ETCD: &str = "etcd";
 const KUBELETS: &str = "k8s_cluster";
 const REFLECTORS: &str = "calico_rr";
 const VERSION: &str = "kube_version";
+const BALANCER: &str = "loadbalancer_apiserver";
+const BALANCER_NAME: &str = "apiserver_loadbalancer_domain_name";
 const NO_PROXY: &str = "additional_no_proxy";
 
 struct Kubespray;
@@ -42,6 +44,7 @@ impl Variant for Kubespray {
         profile.questions = &[settings::PROXY_HTTP];
         profile.facts = &["ip", "hostname"];
         profile.renames_machines = true;
+        profile.needs_every_host = true;
         profile.backup = Some(super::BackupSupport {
             files: concat!(include_str!("../named-files.sh"), include_str!("backup-files.sh")),
             embedded_store: None,
@@ -82,6 +85,12 @@ impl Variant for Kubespray {
         rules.allows_storage = false;
         rules.names_hosts_by_hostname = true;
         rules.groups = &[MASTERS, NODES, KUBELETS];
+        rules.expects_masters_to_be_nodes = false;
+        rules.verifies_own_api_host = true;
+        if let Some(balancer) = vars.get(BALANCER) {
+            rules.own_api_host = vars.get(BALANCER_NAME).or(balancer.get("address")).cloned();
+            rules.balancer_port = balancer.get("port").and_then(|port| port.as_str()?.parse().ok());
+        }
         let (pods, services) = if is_ipv6(vars) {
             rules.set_default_networks(
                 "fd85:ee78:d8a6:8607::1:0/112",
@@ -156,6 +165,11 @@ impl Variant for Kubespray {
 /// A variable that the user set for the cluster, unless only Ansible can tell its value.
 fn text<'a>(cluster: &'a Cluster, name: &str) -> Option<&'a str> {
     cluster.setting(name)?.as_str()
+}
+
+/// Whether the cluster's Kubernetes is older than 1.`minor`.
+fn is_before(cluster: &Cluster, minor: u32) -> bool {
+    Version::parse(cluster.version()).is_some_and(|version| version.minor < minor)
 }
 
 /// Whether the cluster has IPv6 only.

@@ -8,7 +8,9 @@ use anyhow::{Result, bail};
 use super::{ETCD, LAST_WITH_V, MASTERS, text};
 use crate::config::{Cluster, Version};
 use crate::report::Finding;
-use crate::variants::checkout::{Upstream, concerns_first, refuse_blank_founder};
+use crate::variants::checkout::{
+    Upstream, concerns_first, fact_cache, refuse_blank_founder, roles_of,
+};
 use crate::variants::{Job, Operation, Playbook, Toolchain, Workspace};
 
 /// From 2.28, and before.
@@ -18,6 +20,9 @@ const CHECKSUMS: [&str; 2] = [
 ];
 const NEWEST_RELEASE: u32 = 31;
 const PEER_URL: &str = "etcd_peer_url";
+const DRAINS: &str =
+    "drains and restarts its hosts in turn, and evicts even pods that nothing starts again";
+const DELETES_KUBECONFIG: &str = "also deletes root's ~/.kube there";
 
 pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Toolchain> {
     let upstream = Upstream {
@@ -57,11 +62,13 @@ pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Tool
         .filter(|pin| !pin.is_empty());
     toolchain.pip = pins.map(str::to_owned).collect();
     toolchain.pythons = &["python3.12", "python3.11", "python3.13", "python3"];
-    // The checkout's ansible.cfg shares one fact cache among all clusters, and forgets host keys.
     toolchain.env = vec![
-        ("ANSIBLE_CACHE_PLUGIN_CONNECTION", workspace.state.join("facts").display().to_string()),
+        roles_of(folder),
+        ("ANSIBLE_LIBRARY", folder.join("library").display().to_string()),
+        // The checkout's ansible.cfg forgets host keys.
         ("ANSIBLE_SSH_ARGS", "-o ControlMaster=auto -o ControlPersist=30m".into()),
     ];
+    toolchain.env.extend(fact_cache(workspace));
     Ok(toolchain)
 }
 
@@ -130,6 +137,8 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
             .var("node", job.names().join(","))
             .var("skip_confirmation", true)
     };
+    let reset =
+        || playbook("reset.yml").var("reset_confirmation", "yes").caution(DELETES_KUBECONFIG);
     let is_first =
         concerns_first(job, cluster.masters()) || concerns_first(job, cluster.etcd_members());
     let member = job.hosts.iter().find(|host| host.is_etcd_member(cluster.topology()));
@@ -137,8 +146,8 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     // date.
     let lists_members =
         member.is_some() && text(cluster, "etcd_deployment_type") != Some("kubeadm");
-    let relist_members = lists_members
-        .then(|| on_control_plane("upgrade-cluster.yml").caution("restarts the masters in turn"));
+    let relist_members =
+        lists_members.then(|| on_control_plane("upgrade-cluster.yml").caution(DRAINS));
     Ok(match job.operation {
         Operation::Install => refuse_blank_founder(job).map(|()| vec![playbook("cluster.yml")])?,
         Operation::AddMaster | Operation::AddEtcd if is_first => {
@@ -172,9 +181,13 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
                        then remove it";
             return Err(job.unsupported("remove the first master or the first etcd member", fix));
         }
-        // The one playbook both takes a host out and cleans it, and does no harm a second time.
-        Operation::Leave => Vec::from_iter(member.map(|_| removal())),
-        Operation::Clean => vec![removal()],
+        // The one playbook both takes a host out and cleans it. Some releases of it fail on a
+        // member that has left already.
+        Operation::Leave => Vec::from_iter(member.map(|_| {
+            removal().caution("leaves its address in the others' settings, until `install --force`")
+        })),
+        Operation::Clean if member.is_some() => vec![reset().limit(job.names())],
+        Operation::Clean => vec![removal().caution(DELETES_KUBECONFIG)],
         Operation::LeaveDead => {
             let removal = removal().var("reset_nodes", false).var("allow_ungraceful_removal", true);
             // Kubespray finds the member by an address that it would otherwise ask the dead host
@@ -185,8 +198,8 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
                 _ => vec![removal],
             }
         }
-        Operation::Upgrade => vec![playbook("upgrade-cluster.yml")],
-        Operation::Uninstall => vec![playbook("reset.yml").var("reset_confirmation", "yes")],
+        Operation::Upgrade => vec![playbook("upgrade-cluster.yml").caution(DRAINS)],
+        Operation::Uninstall => vec![reset()],
         Operation::Balance
         | Operation::BalanceLocally
         | Operation::PlaceVirtualIp

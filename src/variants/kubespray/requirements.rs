@@ -1,6 +1,6 @@
 //! What Kubespray's own checks demand of a host, and the ports that it needs.
 
-use super::text;
+use super::{is_before, text};
 use crate::config::{Cluster, Host, Value};
 use crate::variants::{Callers, Need, Port, Requirements};
 
@@ -45,8 +45,8 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     needs.memory = Some(Need::enforced_if(is_checked, megabytes << 20));
     needs.cpus = host.is_master().then(|| Need::advised(2));
     needs.distributions = Some(Need::advised(DISTRIBUTIONS));
-    // Up to v2.28.
-    needs.maps_api_name = true;
+    // Kubespray 2.29, which brought 1.33, no longer does.
+    needs.maps_api_name = is_before(cluster, 33);
     needs.turns_swap_off = flag("kubelet_fail_swap_on") != Some(false);
     needs.ports.push(Port::tcp(10250, "the kubelet", Callers::Masters));
     if host.is_master() {

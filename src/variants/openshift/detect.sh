@@ -10,8 +10,9 @@ for folder in /etc/origin /etc/openshift; do
   say_node "$folder/node/certificates/kubelet-client-current.pem"
   # Nodes keep a bundle whose contents vary, so only masters name the cluster.
   [ ! -f "$folder/master/ca.crt" ] || echo "cluster=$(cksum <"$folder/master/ca.crt")"
-  sed -n -e 's/^ *clusterNetworkCIDR: */pod_cidr=/p' -e 's/^ *serviceNetworkCIDR: */service_cidr=/p' \
-    "$folder/master/master-config.yaml" 2>/dev/null
+  # From 3.10 the pods' range is the first of a list.
+  sed -n -e 's/^ *clusterNetworkCIDR: */pod_cidr=/p' -e '/^ *clusterNetworks:/,/cidr:/s/^[ -]*cidr: */pod_cidr=/p' \
+    -e 's/^ *serviceNetworkCIDR: */service_cidr=/p' "$folder/master/master-config.yaml" 2>/dev/null
 done
 [ ! -f /etc/etcd/peer.crt ] || echo installed=yes
 say_member_of_unit /etc/etcd/etcd.conf

@@ -154,8 +154,11 @@ fn guess_release(draft: &mut Draft) -> u32 {
     let is_cordoned_master = |host: &DraftHost| {
         host.entry.is_master() && host.vars.get(SCHEDULABLE).and_then(Value::as_bool) == Some(false)
     };
+    let is_first_type = |name: &&str| draft.var(name).and_then(Value::as_str) == Some("enterprise");
     let (release, why) = if draft.var(GROUP_NAME).is_some() {
         (NEWEST, "has node groups")
+    } else if DEPLOYMENT_TYPES.iter().any(is_first_type) {
+        (0, "has the deployment type `enterprise`")
     } else if !draft.hosts.iter().any(|host| host.entry.has(&Role::Etcd)) {
         (6, "has no etcd hosts")
     } else if draft.hosts.iter().any(is_cordoned_master) {

@@ -146,6 +146,8 @@ impl Variant for OpenShift {
             "/etc/origin"
         };
         let mut access = Access::new("oc", &format!("{folder}/master/admin.kubeconfig"));
+        // `--kubeconfig` came with 3.11, and an upgrade to that begins with an older client.
+        access.kubeconfig_flag = "--config";
         access.any_address_flags = "";
         access.health = r#"curl -gksS --fail --noproxy '*' --max-time 5 "$server/healthz""#;
         access.admin = "adm";

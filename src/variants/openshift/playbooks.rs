@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::{node_groups, release};
-use crate::config::{Cluster, Version};
+use crate::config::{Cluster, Host, Value, Version};
 use crate::report::Finding;
+use crate::variants::checkout::{fact_cache, refuse_blank_founder, roles_of};
 use crate::variants::{Job, Operation, Playbook, Toolchain, Workspace};
 
 /// Where the openshift-ansible package puts them.
@@ -25,13 +26,14 @@ pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Tool
         _ => ("2.5.7", "2.10", "2.9.27"),
     };
     (toolchain.oldest_ansible, toolchain.ansible_below) = (oldest.into(), Some(below.into()));
-    // Ansible of that age uses parts of Jinja2 that 3.1 removed.
+    // Ansible of that age uses parts of Jinja2 that 3.1 removed, and the checkout's filters parts
+    // of pyOpenSSL that 26 did.
     toolchain.pip = [
         &format!("ansible=={pinned}"),
         "jinja2<3.1",
         "markupsafe<2.1",
         "passlib",
-        "pyOpenSSL",
+        "pyOpenSSL<26",
         "six",
     ]
     .map(str::to_owned)
@@ -39,13 +41,12 @@ pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Tool
     toolchain.pythons = match release {
         ..=7 => &["python3.6"],
         8..=10 => &["python3.7", "python3.6"],
-        _ => &["python3.8", "python3.9", "python3.7", "python3.6", "python3.10", "python3.11"],
+        _ => &["python3.8", "python3.9", "python3.7", "python3.6"],
     };
-    // The checkout's ansible.cfg shares one fact cache among all clusters.
-    toolchain.env.push((
-        "ANSIBLE_CACHE_PLUGIN_CONNECTION",
-        workspace.state.join("facts").display().to_string(),
-    ));
+    // The checkout's plugins import names that 3.10 removed from `collections`.
+    toolchain.python_below = Some((3, 10));
+    toolchain.env = vec![roles_of(folder)];
+    toolchain.env.extend(fact_cache(workspace));
     Ok(toolchain)
 }
 
@@ -96,9 +97,12 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     // A node group must exist before a node of it joins.
     let needs_groups = release >= 10
         && job.hosts.iter().any(|host| node_groups::gets_own_group(job.cluster, host));
-    let node_groups = needs_groups.then(|| playbook("openshift-master/openshift_node_group.yml"));
+    let make_groups = || playbook("openshift-master/openshift_node_group.yml");
+    let node_groups = needs_groups.then(make_groups);
+    let uninstall = playbook("adhoc/uninstall.yml")
+        .caution("also deletes the ~/.kube of root and of the login on a master");
     if job.operation == Operation::Install {
-        crate::variants::checkout::refuse_blank_founder(job)?;
+        refuse_blank_founder(job)?;
     }
     Ok(match job.operation {
         Operation::Install if release <= 7 => vec![playbook("byo/config.yml")],
@@ -119,9 +123,9 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         Operation::AddMaster => node_groups
             .into_iter()
             .chain([scale_up("master")])
-            .chain(has_etcd_member.then(|| scale_up("etcd")))
+            .chain(has_etcd_member.then(|| with_only_etcd_new(job.cluster, scale_up("etcd"))))
             .collect(),
-        Operation::AddEtcd => vec![scale_up("etcd")],
+        Operation::AddEtcd => vec![with_only_etcd_new(job.cluster, scale_up("etcd"))],
         Operation::MoveEndpoint => {
             return Err(job.unsupported("move a running cluster behind a load balancer", by_hand));
         }
@@ -129,8 +133,12 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
             return Err(job.unsupported("remove a master or an etcd member", by_hand));
         }
         Operation::Leave if release <= 4 => return Err(job.unsupported("drain a node", by_hand)),
-        Operation::Clean => vec![playbook("adhoc/uninstall.yml").limit(job.names())],
-        Operation::Uninstall => vec![playbook("adhoc/uninstall.yml")],
+        Operation::Clean => vec![uninstall.limit(job.names())],
+        Operation::Uninstall => vec![uninstall],
+        // Node groups came with 3.10, whose upgrade stops unless they are there.
+        Operation::Upgrade if release == 10 && running_release(job) < 10 => {
+            vec![make_groups(), playbook(&upgrade_path(job, release))]
+        }
         Operation::Upgrade => vec![playbook(&upgrade_path(job, release))],
         // The master scale-up playbook updates HAProxy itself.
         Operation::Balance
@@ -143,13 +151,25 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     })
 }
 
+/// While there are `new_masters`, the playbook tells only those of the new member. These variables
+/// are its own names for the groups.
+fn with_only_etcd_new(cluster: &Cluster, playbook: Playbook) -> Playbook {
+    let names = |test: fn(&Host) -> bool| {
+        let hosts = cluster.managed_hosts().filter(|host| test(host));
+        Value::List(hosts.map(|host| cluster.name_of(host).into()).collect())
+    };
+    playbook
+        .var("g_master_hosts", names(Host::is_master))
+        .var("g_new_master_hosts", Value::List(Vec::new()))
+}
+
+fn running_release(job: &Job) -> u32 {
+    let running = job.running_version.as_deref().and_then(Version::parse);
+    running.map_or(release(job.cluster), |version| version.minor)
+}
+
 fn upgrade_path(job: &Job, release: u32) -> String {
-    let running = job
-        .running_version
-        .as_deref()
-        .and_then(Version::parse)
-        .map_or(release, |version| version.minor);
-    let folder = match (running, release) {
+    let folder = match (running_release(job), release) {
         (_, 0) => return "adhoc/upgrades/upgrade.yml".into(),
         (0, 1) => "v3_0_to_v3_1".into(),
         (_, 1) => "v3_1_minor".into(),

@@ -1,8 +1,12 @@
 //! What openshift-ansible rejects late, or accepts and then does badly.
 
+use std::net::{IpAddr, Ipv4Addr};
+
+use ipnet::IpNet;
+
 use super::node_groups::{self, is_infra};
 use super::{OpenShift, release};
-use crate::config::{Cluster, Host, NODE_TAINTS, Role, Version};
+use crate::config::{Cluster, Host, NODE_TAINTS, Role, Value, Version, settings};
 use crate::report::{Finding, list};
 
 /// Variables that the playbooks refuse, the release from which they do, and what replaces them.
@@ -21,6 +25,7 @@ pub(super) fn findings(product: OpenShift, cluster: &Cluster) -> Vec<Finding> {
         .filter_map(|check| check(cluster))
         .collect();
     findings.extend(fatal_variables(cluster));
+    findings.extend(docker_bridge(cluster));
     if product == OpenShift::Enterprise {
         findings.extend(enterprise(cluster));
     }
@@ -140,6 +145,27 @@ fn fatal_variables(cluster: &Cluster) -> impl Iterator<Item = Finding> {
             )
         },
     )
+}
+
+/// Preflight cannot see its route, since the playbooks install Docker later.
+fn docker_bridge(cluster: &Cluster) -> Option<Finding> {
+    let bridge = IpNet::new(IpAddr::V4(Ipv4Addr::new(172, 17, 0, 0)), 16).ok()?;
+    let options = cluster.setting("openshift_docker_options").and_then(Value::as_str);
+    if options.is_some_and(|options| options.contains("--bip")) {
+        return None;
+    }
+    let ranges = [
+        (settings::POD_CIDR, cluster.pod_cidr()),
+        (settings::SERVICE_CIDR, cluster.service_cidr()),
+    ];
+    let (key, range) = ranges.into_iter().find_map(|(key, range)| {
+        range
+            .filter(|range| range.contains(&bridge) || bridge.contains(range))
+            .map(|range| (key, range))
+    })?;
+    let message = format!("{range} overlaps {bridge}, which Docker takes for its bridge");
+    let fix = format!("set `{key}` to another range, or put `--bip` in `openshift_docker_options`");
+    Some(Finding::warning("docker-bridge", message).at(cluster.span(key)).fix(fix))
 }
 
 fn enterprise(cluster: &Cluster) -> Option<Finding> {
