@@ -259,7 +259,7 @@ fn what_cannot_be_imported_is_refused_with_its_cause() {
     refused("all:\n  hosts:\n\ta:\n", &[]).says("old/inventory:3");
     refused("[web]\nw1\n", &[]).says("does not look like a cluster's inventory");
     refused(KUBESPRAY, &["--variant", "k3s"]).says("looks for them in server");
-    refused(KUBESPRAY, &["--variant", "kubernetes"]).says("no inventories to import");
+    refused(KUBESPRAY, &["--variant", "kubernetes"]).says("looks for them in masters");
     refused(KUBESPRAY, &["--variant-version", "latest"]).says("bad-version");
     refused(&format!("{KUBESPRAY}[kube_node]\nn4 two words\n"), &[])
         .says("bad-inventory")
@@ -314,4 +314,83 @@ fn openshifts_oldest_type_a_repeated_variable_and_a_placeholder_are_read_rightly
     import(&sandbox, &[]).success().says("old/inventory:7:");
     assert_eq!(config(&sandbox)["variant_version"], "3.0");
     refused(&text.replace("m1", "m1.%%DOMAIN%%"), &[]).says("error[placeholder]");
+}
+
+#[test]
+fn findings_in_files_of_variables_give_their_file_and_line() {
+    let sandbox = with_inventory(KUBESPRAY);
+    sandbox.write("old/group_vars/all.yml", "# nothing yet\n");
+    sandbox.write("old/group_vars/kube_node/own.yml", "helm_enabled: true\nreserve: %10\n");
+    import(&sandbox, &[])
+        .exits(1)
+        .says("old/group_vars/kube_node/own.yml:2:")
+        .says("cannot read old/group_vars/kube_node/own.yml");
+    sandbox.write("old/group_vars/kube_node/own.yml", "a: 1\nchart_version: 1.10\n");
+    sandbox.write("old/host_vars/m1", "a: 1\nb: 2\nenabled: 'false'");
+    import(&sandbox, &[])
+        .success()
+        .says("old/group_vars/kube_node/own.yml:2:1")
+        .says("old/host_vars/m1:3:1");
+}
+
+#[test]
+fn jinja_must_evaluate_to_the_same_and_no_lookup_is_run() {
+    // The outsider is left out, and no search of the text could tell that this matters.
+    let inventory = format!("[spare]\ns1\n{KUBESPRAY}pool=spare\n");
+    refused(&format!("{inventory}own={{{{ groups[pool] | first }}}}\n"), &[])
+        .says("`own` would keep its Jinja")
+        .says("old/inventory:15:");
+    let sandbox = Sandbox::new();
+    let touch = format!("lookup('pipe', 'touch {}')", sandbox.path("ran").display());
+    let harmless = format!(
+        "piped={{{{ {touch} }}}}\nvia=a{{{{ piped }}}}\nfirst={{{{ groups.etcd[0] }}}}\n\
+         fact={{{{ ansible_default_ipv4.address }}}}\ntag=v{{{{ kube_version }}}}\ndie={{{{ 999 | random }}}}\n"
+    );
+    sandbox.write("old/inventory", format!("{inventory}{harmless}"));
+    import(&sandbox, &["--variant-version", "1.33.5"]).success();
+    assert!(!sandbox.path("ran").exists());
+}
+
+#[test]
+fn an_inventory_for_plain_kubeadm_is_a_guess_that_points_at_adopt() {
+    for (masters, nodes) in [
+        ("master", "node"),
+        ("masters", "workers"),
+        ("control_plane", "workers"),
+        ("kube-master", "kube-node"),
+    ] {
+        let sandbox = with_inventory(format!("[{masters}]\nm1\n[{nodes}]\nn1\n"));
+        import(&sandbox, &[]).success().says("assumed-variant").says("ooinstall adopt");
+        let config = config(&sandbox);
+        assert_eq!(config["variant"], "kubernetes");
+        assert_eq!(sandbox.inventory(&[])["nodes"]["hosts"], json!(["n1"]));
+    }
+}
+
+#[test]
+fn our_own_inventory_gives_a_config_with_the_same_inventory() {
+    let masters = "{connect_to: 'm[1:3]', roles: [master, node]}";
+    let node = "{connect_to: n1, hostname: big, ip: 192.0.2.7, roles: node, node_taints: ['a=b:NoSchedule']}";
+    for deployment in [
+        "hosts: [{connect_to: 192.0.2.1, roles: [master, node]}]".to_owned(),
+        format!(
+            "hosts: [{masters}, {{connect_to: lb, roles: master_lb}}], ansible_ssh_user: deploy"
+        ),
+        format!(
+            "hosts: [{masters}, {node}], kube_virtual_ip: 192.0.2.9, proxy_https: 'http://p:3128'"
+        ),
+        format!(
+            "hosts: [{masters}], kube_api_host: api.example.com, kubelet_config: {{maxPods: 9}}"
+        ),
+    ] {
+        let config = format!(
+            "{{version: v2, variant_version: 1.34.3, variant: kubernetes, deployment: {{{deployment}}}}}"
+        );
+        let first = Sandbox::with_config(&config);
+        let sandbox = with_inventory(first.run(&["inventory"]).success().stdout);
+        let outcome = import(&sandbox, &[]).success();
+        assert!(!outcome.stderr.contains("assumed"), "{}", outcome.stderr);
+        assert_eq!(sandbox.inventory(&[]), first.inventory(&[]), "{deployment}");
+        assert!(!sandbox.read(CONFIG).contains("kube_cert_sans"));
+    }
 }

@@ -26,6 +26,11 @@ pub(super) const CHECKS: &[Check] = &[
         "the machine's name is the config's `hostname`",
         differing_name,
     ),
+    Check::host(
+        "hostname-short",
+        "`hostname` and `hostname -f` agree, where the playbooks use both",
+        short_name,
+    ),
     Check::host("hostname-loopback", "the host's name does not resolve to loopback", loopback_name),
 ];
 
@@ -188,6 +193,23 @@ fn differing_name(site: &Site, subject: &Subject) -> Judgement {
             )
         };
         warning(format!("the machine is named `{own}`, not `{given}`; {consequence}"), fix)
+    })
+}
+
+/// The node takes the one name, and the playbooks' other facts the other.
+fn short_name(site: &Site, subject: &Subject) -> Judgement {
+    if !(subject.needs.ignores_hostname && site.profile.names_nodes_by_fqdn) || subject.is_installed
+    {
+        return FINE;
+    }
+    let (own, full) = (subject.facts.hostname.as_ref()?, subject.facts.fqdn.as_ref()?);
+    when(site.is_node(subject) && !own.eq_ignore_ascii_case(full), || {
+        warning(
+            format!(
+                "the machine is named `{own}`, but `hostname -f` gives `{full}`; its node may never be approved"
+            ),
+            format!("run `hostnamectl set-hostname {full}` there"),
+        )
     })
 }
 

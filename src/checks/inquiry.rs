@@ -10,6 +10,8 @@ use crate::variants::{Callers, Port};
 /// With no more servers or callers than this, every pair is tested. It is also how many hosts fetch
 /// from the mirror; the rest only connect to it.
 const FEW: usize = 8;
+/// Stands for the API's own address in a call, where a host's `connect_to` would.
+pub(super) const ENDPOINT: &str = "(the API)";
 
 impl<'a> Site<'a> {
     /// For each joining host, and each peer that takes part in a call.
@@ -29,6 +31,11 @@ impl<'a> Site<'a> {
                     environment: environment.clone(),
                 };
                 questions.download = self.download_url(subject).map(download);
+                if subject.needs.downloads_without_proxy
+                    && let Some(download) = &mut questions.download
+                {
+                    download.environment.clear();
+                }
                 questions.runtime_download = self.runtime_url(subject).map(download);
                 downloads += usize::from(questions.download.is_some());
             }
@@ -103,7 +110,7 @@ impl<'a> Site<'a> {
                 let can_answer = !port.is_udp || server.is_joining && !server.is_ours;
                 if can_answer
                     && (caller.is_joining || server.is_joining)
-                    && let Some(address) = server.address
+                    && let Some(address) = server.needs.access_address_of(&port).or(server.address)
                 {
                     calls[from].push(Call {
                         to: server.label().to_owned(),
@@ -113,7 +120,22 @@ impl<'a> Site<'a> {
                 }
             }
         }
+        for (subject, calls) in self.subjects.iter().zip(&mut calls) {
+            if subject.is_joining && !self.is_upgrade {
+                calls.extend(subject.calls_to_itself().chain(self.call_to_endpoint(subject)));
+            }
+        }
         calls
+    }
+
+    /// An address of the user's for the API that is none of the hosts'.
+    fn call_to_endpoint(&self, caller: &Subject) -> Option<Call> {
+        let endpoint = self.cluster.endpoint().filter(|_| self.is_node(caller))?;
+        let address = endpoint.own_host()?.as_str()?.parse().ok()?;
+        let is_a_hosts = |host: &Subject| host.facts.interface_with(address).is_some();
+        let is_apart = endpoint.is_balanced() && !self.subjects.iter().any(is_a_hosts);
+        let socket = Socket { port: endpoint.public_port(), is_udp: false };
+        is_apart.then(|| Call { to: ENDPOINT.to_owned(), address, socket })
     }
 
     fn is_among(&self, callers: Callers, subject: &Subject) -> bool {
@@ -150,6 +172,14 @@ fn pairs(callers: &[usize], servers: &[usize]) -> Vec<(usize, usize)> {
 }
 
 impl Subject<'_> {
+    /// The playbooks have it call its access address too, which a NAT may not turn back.
+    fn calls_to_itself(&self) -> impl Iterator<Item = Call> {
+        self.needs.ports.iter().filter_map(|port| {
+            let address = self.needs.access_address_of(port)?;
+            Some(Call { to: self.label().to_owned(), address, socket: port.socket() })
+        })
+    }
+
     /// An address that is not the host's own may be a stranger's, so it is never called.
     pub(super) fn can_be_called(&self) -> bool {
         self.interface().is_some()

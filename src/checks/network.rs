@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
+use super::inquiry::ENDPOINT;
 use super::{Check, FINE, Judgement, Site, Subject, problem, unknown, warning, when};
 use crate::observed::{Outcome, Program, Socket};
 use crate::report::{Finding, list};
@@ -13,6 +14,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::host("port-in-use", "the ports that the host will listen on are free", port_in_use),
     Check::site("port-blocked", "each port can be reached by the hosts that need it", port_blocked),
     Check::host("api-name", "the name of the API or its balancer resolves on the nodes", api_name),
+    Check::host("api-address", "an address of yours for the API can be reached", api_address),
     Check::host("mirror", "the download mirror answers the host", mirror),
     Check::host(
         "runtime-mirror",
@@ -25,7 +27,9 @@ impl Subject<'_> {
     /// As in `port 6443/tcp (the API)`.
     fn port_name(&self, socket: Socket) -> String {
         let port = self.needs.ports.iter().find(|port| port.socket() == socket);
-        format!("port {socket} ({})", port.map_or("", |port| port.purpose))
+        let at = port.and_then(|port| self.needs.access_address_of(port));
+        let at = at.map(|address| format!(" at {address}")).unwrap_or_default();
+        format!("port {socket} ({}){at}", port.map_or("", |port| port.purpose))
     }
 }
 
@@ -187,6 +191,24 @@ fn api_name(site: &Site, subject: &Subject) -> Judgement {
     })
 }
 
+/// A refusal shows that something has the address, such as a balancer with no server behind it yet.
+fn api_address(site: &Site, subject: &Subject) -> Judgement {
+    let calls = &subject.inspection.calls;
+    let Some((call, outcome)) = calls.iter().find(|(call, _)| call.to == ENDPOINT) else {
+        return FINE;
+    };
+    let is_running = site.subjects.iter().any(|other| other.is_installed);
+    when(matches!((*outcome)?, Outcome::Unreachable | Outcome::TimedOut), || {
+        let message = format!("the API's address, {}, does not answer", call.address);
+        let fix = if is_running {
+            "bring up its balancer or virtual address, and allow the API's port to it"
+        } else {
+            "the playbooks wait for it without end, unless it comes up with the first master, as kube-vip's does"
+        };
+        problem(is_running, message, fix)
+    })
+}
+
 fn mirror(site: &Site, subject: &Subject) -> Judgement {
     let Some((need, url)) = subject.needs.download.as_ref().zip(site.download_url(subject)) else {
         return FINE;
@@ -196,8 +218,13 @@ fn mirror(site: &Site, subject: &Subject) -> Judgement {
         .rules()
         .variable_for("mirror")
         .map(|key| format!("; a mirror is named by `{key}` under `deployment`"));
+    let proxy = if subject.needs.downloads_without_proxy {
+        ". The playbooks fetch this without `proxy_https`, so put `https_proxy` in the host's /etc/environment"
+    } else {
+        " (`proxy_https`)"
+    };
     let fix = format!(
-        "check the version, and the host's DNS, route, CA certificates and proxy (`proxy_https`){}",
+        "check the version, and the host's DNS, route, CA certificates and proxy{proxy}{}",
         mirror.unwrap_or_default()
     );
     let why = subject.inspection.download.as_ref()?.as_ref().err();

@@ -140,7 +140,7 @@ impl<'a> Endpoint<'a> {
         url(self.public_host(), self.public_port())
     }
 
-    fn public_port(self) -> u16 {
+    pub fn public_port(self) -> u16 {
         self.cluster.rules().balancer_port.unwrap_or(self.cluster.api_port())
     }
 

@@ -78,6 +78,13 @@ impl Fact {
     }
 }
 
+/// A host's way into the cluster, where that is not its default route.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SideLink {
+    pub address: String,
+    pub interface: String,
+}
+
 /// A machine in the config.
 #[derive(Clone, Debug, Default)]
 pub struct Host {
@@ -94,6 +101,8 @@ pub struct Host {
     pub(crate) index: usize,
     /// It stands for a node or an etcd member that the cluster has and the config lacks.
     pub(crate) is_stray: bool,
+    /// Found over SSH, for a variant that must be told of it. It is never saved.
+    pub(crate) side_link: Option<SideLink>,
     pub(super) facts: [Option<String>; 4],
     pub(super) spans: Vec<(&'static str, Span)>,
 }

@@ -29,7 +29,7 @@ pub use cluster::Cluster;
 pub(crate) use cluster::USER as USER_SPELLINGS;
 pub(crate) use endpoint::{Endpoint, Front};
 pub(crate) use file::{ConfigFile, MAX_BYTES, Saved};
-pub(crate) use host::Fact;
+pub(crate) use host::{Fact, SideLink};
 pub use host::{Host, Role};
 pub(crate) use model::Config;
 pub(crate) use read::{HOST_KEYS, OPTIONS, suspicious_value};

@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Layout, TwoListings};
+use super::{Layout, Listing, TwoListings};
 use crate::config::{Fact, Host, Role, Value, Vars, names};
 use crate::report::{Finding, Span, excerpt, list};
 
@@ -12,19 +12,23 @@ pub struct Draft {
     pub(crate) hosts: Vec<DraftHost>,
     /// The version that the user named, or else the one that the inventory tells.
     pub(crate) version: Option<String>,
+    /// The whole inventory, with every host's variables.
+    pub(crate) original: Listing,
     /// Known settings that no single variable stands for.
     pub(crate) settings: Vars,
     /// A load balancer that the inventory names, but does not install.
     pub(crate) balancer: Option<String>,
     /// By current name.
     pub(super) groups: IndexMap<String, DraftGroup>,
+    /// The groups' names as they were written.
+    written_groups: IndexSet<String>,
     /// Every role, with the group that it comes from.
     pub(super) roles: IndexMap<Role, String>,
     pub(super) layout: Layout,
     /// Variables that need not come back as they were.
     pub(super) dropped: IndexSet<String>,
     pub(super) findings: Vec<Finding>,
-    /// The inventory's text, for pointing into.
+    /// The text of the inventory and of its files of variables, for pointing into.
     pub(super) text: String,
 }
 
@@ -89,6 +93,7 @@ impl Draft {
         let mut groups = IndexMap::<String, DraftGroup>::new();
         let mut declared: IndexSet<&String> = reading.written.groups.keys().collect();
         declared.extend(reading.written.groups.values().flat_map(|group| &group.children));
+        let written_groups = declared.iter().map(|name| (*name).clone()).collect();
         for name in declared.into_iter().filter(|name| *name != "ungrouped") {
             let group = groups.entry(layout.current_name(name).to_owned()).or_default();
             group.members.extend(reading.written.members(name).into_iter().map(str::to_owned));
@@ -115,6 +120,8 @@ impl Draft {
         let mut draft = Self {
             hosts: order.into_iter().map(host).collect(),
             version: None,
+            original: Listing::default(),
+            written_groups,
             settings: Vars::default(),
             balancer: None,
             groups,
@@ -176,6 +183,18 @@ impl Draft {
             host.entry.roles.push(role.clone());
         }
         self.roles.insert(role, group.to_owned());
+    }
+
+    /// Whether the inventory declares a group by this very name, and not by an old one.
+    pub(crate) fn spells_group(&self, name: &str) -> bool {
+        self.written_groups.contains(name)
+    }
+
+    /// Leaves it to the config's rules who has a role that the inventory gives nobody.
+    pub(crate) fn leave_implied(&mut self, role: &Role) {
+        if !self.hosts.iter().any(|host| host.entry.has(role)) {
+            self.roles.shift_remove(role);
+        }
     }
 
     /// Takes a host out of a group that it should not have been in.

@@ -18,13 +18,13 @@ pub(crate) struct TwoListings {
     pub written: Listing,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Listing {
     pub(super) groups: IndexMap<String, ListedGroup>,
     pub(super) host_vars: IndexMap<String, Vars>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct ListedGroup {
     pub hosts: Vec<String>,
     pub children: Vec<String>,

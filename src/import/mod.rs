@@ -1,10 +1,11 @@
 //! From what Ansible read in an inventory to a config that gives it the same again.
 //!
 //! A [`Listing`] becomes a [`Draft`], which the variant's [`Importer`] adjusts. `placement` then
-//! finds each variable's level in the config, and `compare` judges the result.
+//! finds each variable's level in the config, and `compare` and `jinja` judge the result.
 
 mod compare;
 mod draft;
+mod jinja;
 mod listing;
 mod placement;
 mod slips;
@@ -13,6 +14,7 @@ use crate::config::Role;
 
 pub use draft::Draft;
 pub(crate) use draft::DraftHost;
+pub(crate) use jinja::Evaluated;
 pub(crate) use listing::{Listing, TwoListings};
 
 /// Lets `ooinstall import` read a variant's inventories.
@@ -51,6 +53,10 @@ pub struct Layout {
     pub(crate) other_members: &'static [&'static str],
     /// Groups whose hosts the playbooks put in `parent` themselves, so that its `group_vars` apply.
     pub(crate) implied_children: &'static [&'static str],
+    /// Its names for groups are everyone's, so any other variant that fits comes first.
+    pub(crate) is_last_resort: bool,
+    /// Whether an inventory that it recognizes can be no other variant's.
+    pub(crate) is_certain: fn(&Draft) -> bool,
 }
 
 impl Layout {
@@ -64,6 +70,8 @@ impl Layout {
             texts: &[],
             other_members: &[],
             implied_children: &[],
+            is_last_resort: false,
+            is_certain: |_| true,
         }
     }
 

@@ -13,7 +13,7 @@ use crate::config::{Cluster, Host, Value, Version};
 use crate::inventory::summary;
 use crate::observed::{Openings, managed_firewall, peers};
 use crate::report::Finding;
-use crate::variants::{Job, LeavingMember, Operation, Profile, Variant};
+use crate::variants::{Firewall, Job, LeavingMember, Operation, Profile, Variant};
 
 pub(super) struct Course<'a> {
     pub roster: &'a Roster<'a>,
@@ -226,6 +226,8 @@ impl<'a> Course<'a> {
                 id: member.id.clone(),
                 peer_url: member.peer_url.clone(),
             }),
+            meets_firewalld: (self.roster.survey.values().flatten())
+                .any(|facts| facts.firewall == Some(Firewall::Firewalld)),
         };
         let as_finding = |error: anyhow::Error| {
             error.downcast().unwrap_or_else(|error| Finding::error("", format!("{error:#}")))

@@ -48,6 +48,8 @@ pub(crate) enum Action {
     Restore(RestoreWork),
     Drain(Drain),
     Uncordon,
+    /// Run the variant's script, which keeps a member from coming back.
+    Retire(&'static str),
     DeleteNode,
     /// Make labels, taints and schedulability match the config, for a cluster of this shape.
     Configure(Topology),

@@ -11,12 +11,13 @@ use tempfile::TempDir;
 
 use super::process::{self, Output, Stopped};
 use crate::config::{Value, emit};
-use crate::import::Listing;
+use crate::import::{Evaluated, Listing};
 use crate::report::{Finding, excerpt};
 use crate::ui::Ui;
 
 /// Ansible reads variables from folders of these names beside an inventory.
 pub(crate) const VARIABLE_FOLDERS: [&str; 2] = ["group_vars", "host_vars"];
+const MARK: &str = "ooinstall-value ";
 const DEADLINE: Duration = Duration::from_secs(600);
 /// Warnings about what import handles itself.
 const HANDLED: [&str; 3] =
@@ -99,6 +100,34 @@ impl<'a> Staged<'a> {
     pub fn hosts_in_order(&self, groups: &[&str]) -> Result<Vec<String>> {
         let output = self.run(self.command("ansible").arg("--list-hosts").arg(groups.join(",")))?;
         Ok(output.stdout.lines().skip(1).map(|line| line.trim().to_owned()).collect())
+    }
+
+    /// Evaluates each variable on each host, which it does not contact. One that is undefined
+    /// without facts or a role's defaults is passed over.
+    pub fn evaluate(&self, hosts: &[String], variables: &[String]) -> Result<Evaluated> {
+        let task = |name: &String| {
+            let digest = format!("{name} | to_json(sort_keys=true) | hash('sha256')");
+            let message = format!("{MARK}{name} {{{{ inventory_hostname }}}} {{{{ {digest} }}}}");
+            Value::map([
+                ("debug", Value::map([("msg", Value::Text(message))])),
+                ("ignore_errors", true.into()),
+            ])
+        };
+        let play = Value::map([
+            ("hosts", Value::list(hosts.iter().map(String::as_str))),
+            ("gather_facts", false.into()),
+            ("tasks", Value::list(variables.iter().map(task))),
+        ]);
+        let playbook = self.folder.path().join("evaluate.yml");
+        fs::write(&playbook, emit::inline(&Value::list([play])))?;
+        let mut command = self.command("ansible-playbook");
+        let output = self.run(command.arg(playbook).args(["-e", "ansible_connection=local"]))?;
+        let entry = |line: &str| {
+            let said = line.trim().strip_prefix("\"msg\": \"")?.strip_prefix(MARK)?;
+            let [name, host, digest] = said.split(' ').collect::<Vec<_>>()[..] else { return None };
+            Some(((name.to_owned(), host.to_owned()), digest.to_owned()))
+        };
+        Ok(output.stdout.lines().filter_map(entry).collect())
     }
 
     fn command(&self, program: &str) -> Command {

@@ -85,12 +85,11 @@ fn with_source_lines<'a>(
         let Some(place) = source.locate(span) else { continue };
         if place.is_whole_line {
             let snippet = Snippet::source(secrets.mask_source(place.text)).line_start(place.line);
-            group = group.element(
-                snippet.path(&source.name).annotation(kind.span(place.within).label(label)),
-            );
-        } else {
             group = group
-                .element(Origin::path(&source.name).line(place.line).char_column(place.column));
+                .element(snippet.path(place.file).annotation(kind.span(place.within).label(label)));
+        } else {
+            group =
+                group.element(Origin::path(place.file).line(place.line).char_column(place.column));
         }
     }
     group
@@ -104,7 +103,7 @@ pub(crate) fn to_json(finding: &Finding, source: &Source, secrets: &Secrets) -> 
         "message": secrets.mask(&finding.message),
         "fix": finding.fix.as_deref().map(|fix| secrets.mask(fix)),
         "hosts": finding.hosts,
-        "file": place.as_ref().map(|_| &source.name),
+        "file": place.as_ref().map(|place| place.file),
         "line": place.as_ref().map(|place| place.line),
         "column": place.as_ref().map(|place| place.column),
     })

@@ -31,9 +31,12 @@ pub(crate) struct Source {
     pub text: String,
     /// For every `STRIDE` bytes: the line, and the characters since that line began.
     marks: OnceLock<Vec<(usize, usize)>>,
+    /// The name of each file that was appended, and where in `text` it starts.
+    appended: Vec<(String, usize)>,
 }
 
 pub(super) struct Place<'a> {
+    pub file: &'a str,
     pub line: usize,
     pub column: usize,
     /// The line, or the part of a very long line around the span.
@@ -47,7 +50,15 @@ const CONTEXT: usize = 400;
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into(), marks: OnceLock::new() }
+        Self { name: name.into(), text: text.into(), ..Self::default() }
+    }
+
+    /// Lets spans point into a further file, whose text follows on a new line.
+    pub fn append(&mut self, other: &Source) {
+        self.text.push('\n');
+        self.appended.push((other.name.clone(), self.text.len()));
+        self.text.push_str(&other.text);
+        self.marks.take();
     }
 
     pub(super) fn locate(&self, span: Span) -> Option<Place<'_>> {
@@ -57,9 +68,11 @@ impl Source {
         // An error at the end of the file points at its last character.
         let last = self.text.trim_end().char_indices().next_back()?.0;
         let start = self.boundary(last.min(span.start as usize));
-        let marks = self.marks.get_or_init(|| self.index());
-        let (line, column) =
-            advance(marks[start / STRIDE], &self.text.as_bytes()[start / STRIDE * STRIDE..start]);
+        let (line, column) = self.position(start);
+        let (file, lines_before) = match self.appended.iter().rfind(|(_, from)| *from <= start) {
+            Some((name, from)) => (name, self.position(*from).0),
+            None => (&self.name, 0),
+        };
 
         let earliest = self.boundary(start.saturating_sub(CONTEXT));
         let latest = self.boundary(self.text.len().min(start + CONTEXT));
@@ -68,12 +81,18 @@ impl Source {
         let to = self.text[start..latest].find(['\r', '\n']).map_or(latest, |at| start + at);
         let end = self.boundary(to.min(start + span.length as usize));
         Some(Place {
-            line: line + 1,
+            file,
+            line: line - lines_before + 1,
             column: column + 1,
             text: &self.text[from..to],
             within: start - from..end - from,
             is_whole_line: line_start.is_some() || from == 0,
         })
+    }
+
+    fn position(&self, at: usize) -> (usize, usize) {
+        let marks = self.marks.get_or_init(|| self.index());
+        advance(marks[at / STRIDE], &self.text.as_bytes()[at / STRIDE * STRIDE..at])
     }
 
     fn index(&self) -> Vec<(usize, usize)> {

@@ -1,26 +1,58 @@
 //! Fills the gaps in what the config says about its hosts.
 
 use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
 
 use anyhow::Result;
 
 use super::Run;
 use crate::app::Strictness;
-use crate::config::{Cluster, Fact, Host, range};
-use crate::observed::Facts;
+use crate::config::{Cluster, Fact, Host, SideLink, names, range};
+use crate::observed::{Facts, Product, host_in};
 use crate::prompts;
+use crate::record::Record;
 use crate::variants::Profile;
 
 /// Fills the named hosts' gaps from the survey.
 pub(super) fn fill(run: &mut Run, hosts: &[String]) {
     let hosts: HashSet<&str> = hosts.iter().map(String::as_str).collect();
     let find = |host: &Host, fact| match run.survey.get(host.connect_to()) {
-        Some(Ok(facts)) if hosts.contains(host.connect_to()) => {
-            found(host, facts, fact, run.profile.names_nodes_by_fqdn)
-        }
+        Some(Ok(facts)) if hosts.contains(host.connect_to()) => found(host, facts, fact, run),
         _ => None,
     };
     run.cluster = filled(&run.cluster, &wanted(&run.profile), find);
+    if run.profile.names_interface {
+        run.cluster = run.cluster.with_hosts(|all| {
+            for host in all.iter_mut().filter(|host| hosts.contains(host.connect_to())) {
+                let Some(Ok(facts)) = run.survey.get(host.connect_to()) else { continue };
+                let product = facts.installed(run.profile.family);
+                host.side_link = side_link(host, facts, product, &run.memory.record);
+            }
+        });
+    }
+}
+
+/// The address that an installed host already has in the cluster, which must never change.
+fn address_in_use(host: &Host, product: &Product, record: &Record) -> Option<IpAddr> {
+    let of_node = record.identity(host).and_then(|known| known.address);
+    of_node.or_else(|| host_in(product.member_url.as_ref()?)?.parse().ok())
+}
+
+fn side_link(
+    host: &Host,
+    facts: &Facts,
+    product: Option<&Product>,
+    record: &Record,
+) -> Option<SideLink> {
+    let address = match (host.ip(), product) {
+        (Some(_), _) => host.address(),
+        (None, Some(product)) => address_in_use(host, product, record),
+        (None, None) => facts.address_for(host),
+    }?;
+    let interface = &facts.interface_with(address)?.name;
+    // The name goes into a command line.
+    (Some(address) != facts.default_address && names::is_identifier(interface, "-."))
+        .then(|| SideLink { address: address.to_string(), interface: interface.clone() })
 }
 
 /// Lets the user correct the facts that were found, and notes them in the config. The hosts of
@@ -114,7 +146,8 @@ pub(super) fn filled(
     })
 }
 
-fn found(host: &Host, facts: &Facts, fact: Fact, prefers_fqdn: bool) -> Option<String> {
+fn found(host: &Host, facts: &Facts, fact: Fact, run: &Run) -> Option<String> {
+    let prefers_fqdn = run.profile.names_nodes_by_fqdn;
     let names =
         if prefers_fqdn { [&facts.fqdn, &facts.hostname] } else { [&facts.hostname, &None] };
     let name = || {
@@ -124,11 +157,17 @@ fn found(host: &Host, facts: &Facts, fact: Fact, prefers_fqdn: bool) -> Option<S
             .find(|name| name.split('.').next() != Some("localhost"))
             .map(|name| name.to_ascii_lowercase())
     };
-    let address = || Some(facts.address_for(host)?.to_string());
+    let address = || {
+        let in_use = facts
+            .installed(run.profile.family)
+            .and_then(|product| address_in_use(host, product, &run.memory.record))
+            .filter(|address| facts.interface_with(*address).is_some());
+        Some(in_use.or(facts.address_for(host))?.to_string())
+    };
     // An address that reaches the host without being one of its own is a public one, behind NAT.
     let outer = host
         .connect_to()
-        .parse::<std::net::IpAddr>()
+        .parse::<IpAddr>()
         .ok()
         .filter(|outer| !outer.is_loopback() && facts.interface_with(*outer).is_none());
     match fact {
@@ -138,5 +177,47 @@ fn found(host: &Host, facts: &Facts, fact: Fact, prefers_fqdn: bool) -> Option<S
             outer.map(|outer| outer.to_string()).or(host.ip().map(str::to_owned)).or_else(address)
         }
         Fact::PublicHostname => host.hostname().map(str::to_owned).or_else(name),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::observed::Interface;
+
+    #[test]
+    fn a_second_interface_is_named_unless_the_host_already_runs_on_its_first() {
+        let interface = |name: &str, address: &str| Interface {
+            name: name.into(),
+            addresses: vec![address.parse().unwrap()],
+            ..Interface::default()
+        };
+        let facts = Facts {
+            default_address: "198.51.100.1".parse().ok(),
+            interfaces: vec![
+                interface("eth0", "198.51.100.1/24"),
+                interface("eth1", "192.0.2.1/24"),
+            ],
+            ..Facts::default()
+        };
+        let member = |address| Product {
+            member_url: Some(format!("https://{address}:2380")),
+            ..Product::default()
+        };
+        for (connect_to, ip, product, is_named) in [
+            ("192.0.2.1", None, None, true),
+            ("m1", Some("192.0.2.1"), None, true),
+            ("m1", None, None, false),
+            ("192.0.2.1", Some("198.51.100.1"), None, false),
+            ("192.0.2.1", None, Some(member("198.51.100.1")), false),
+            ("192.0.2.1", None, Some(Product::default()), false),
+            ("m1", None, Some(member("192.0.2.1")), true),
+        ] {
+            let mut host = Host::new(connect_to, []);
+            host.set_fact(Fact::Ip, ip.map(str::to_owned));
+            let second = SideLink { address: "192.0.2.1".into(), interface: "eth1".into() };
+            let link = side_link(&host, &facts, product.as_ref(), &Record::default());
+            assert_eq!(link, is_named.then_some(second), "{connect_to} {ip:?} {product:?}");
+        }
     }
 }

@@ -173,6 +173,16 @@ impl Said {
     }
 
     #[track_caller]
+    pub fn says_in_order(self, texts: &[&str]) -> Self {
+        let mut rest = self.all.as_str();
+        for text in texts {
+            let after = rest.split_once(text).map(|(_, after)| after);
+            rest = after.unwrap_or_else(|| panic!("`{text}` is not in its place: {}", self.all));
+        }
+        self
+    }
+
+    #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
         assert!(!self.all.contains(text), "`{text}` is in: {}", self.all);
         self

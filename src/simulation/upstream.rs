@@ -4,7 +4,9 @@ use anyhow::Result;
 
 use crate::config::{Cluster, Host, Rules, Vars, Version};
 use crate::inventory::Inventory;
-use crate::variants::{self, Access, Job, Playbook, Profile, Toolchain, Variant, Workspace};
+use crate::variants::{
+    self, Access, Job, Operation, Playbook, Profile, Toolchain, Variant, Workspace,
+};
 
 /// In all else it is the built-in one, whose playbooks the world knows.
 pub struct Upstream(Box<dyn Variant>);
@@ -20,6 +22,8 @@ impl Variant for Upstream {
         Profile {
             name: "upstream",
             needs_every_host: true,
+            is_remembered: |_, _| true,
+            retire: Some("retire"),
             settings: None,
             addons: None,
             maintenance: None,
@@ -42,7 +46,10 @@ impl Variant for Upstream {
     }
 
     fn playbooks(&self, job: &Job) -> Result<Vec<Playbook>> {
-        self.0.playbooks(job)
+        match job.operation {
+            Operation::Regroup => Ok(vec![Playbook::new("regroup.yml")]),
+            _ => self.0.playbooks(job),
+        }
     }
 
     fn access(&self, cluster: &Cluster) -> Option<Access> {

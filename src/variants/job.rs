@@ -38,6 +38,9 @@ pub enum Operation {
     BalanceLocally,
     /// Likewise, for the masters and the virtual address.
     PlaceVirtualIp,
+    /// Make the hosts that stay forget a master or an etcd member that has left. Only Kubespray and
+    /// k3s are asked.
+    Regroup,
 }
 
 /// An operation on some hosts.
@@ -56,6 +59,8 @@ pub struct Job<'a> {
     pub running_version: Option<String>,
     /// The etcd member of the one host that leaves.
     pub(crate) member: Option<LeavingMember>,
+    /// Whether firewalld runs on any host of the cluster.
+    pub(crate) meets_firewalld: bool,
 }
 
 /// As etcd itself lists it.

@@ -124,6 +124,12 @@ pub struct Profile {
     pub detect: &'static str,
     /// The playbooks contact every host whatever their job, and stop if one is down.
     pub(crate) needs_every_host: bool,
+    /// Whether the others' settings still name this master or member once it has left.
+    pub(crate) is_remembered: fn(&Cluster, &Host) -> bool,
+    /// A `sh` script that keeps an etcd member from joining again when its node is deleted.
+    pub(crate) retire: Option<&'static str>,
+    /// The pod network takes the default route's interface unless it is told another.
+    pub(crate) names_interface: bool,
     /// Where releases are published, if patch releases can be looked up there.
     pub(crate) releases: Option<Releases>,
     /// Set if an install chooses the pod network when the config names none.
@@ -181,6 +187,9 @@ impl Profile {
             uninstalls_cleanly: false,
             detect: "",
             needs_every_host: false,
+            is_remembered: |_, _| false,
+            retire: None,
+            names_interface: false,
             releases: None,
             network_choice: None,
             settings: None,

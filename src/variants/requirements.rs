@@ -1,5 +1,7 @@
 //! What a variant demands of a host, as data for preflight.
 
+use std::net::IpAddr;
+
 use super::PodTraffic;
 use crate::config::{Host, Role, Topology};
 
@@ -61,6 +63,10 @@ pub struct Requirements {
     /// stands for `amd64` or `arm64`.
     pub download: Option<Need<String>>,
 
+    /// The playbooks do not give `download` the config's proxy.
+    pub(crate) downloads_without_proxy: bool,
+    /// An address other than its own that the host is called at, and the ports that this holds for.
+    pub(crate) access_address: Option<(IpAddr, Vec<u16>)>,
     /// Like `download`, for a host that will take its container runtime from an archive.
     pub(crate) runtime_download: Option<String>,
     /// The playbooks replace whatever runtime is there.
@@ -96,6 +102,12 @@ impl Requirements {
         [self.programs_elsewhere, &self.further_programs].concat()
     }
 
+    /// Where the others call this port, unless that is the host's own address.
+    pub(crate) fn access_address_of(&self, port: &Port) -> Option<IpAddr> {
+        let (address, ports) = self.access_address.as_ref()?;
+        ports.contains(&port.number).then_some(*address)
+    }
+
     /// The port that the pod network's tunnels use, if it is known.
     pub(crate) fn tunnel(&self) -> Option<&Port> {
         self.ports.iter().find(|port| port.is_udp && port.callers == Callers::Nodes)
@@ -126,6 +138,8 @@ impl Default for Requirements {
             ignores_hostname: false,
             maps_api_name: false,
             download: None,
+            downloads_without_proxy: false,
+            access_address: None,
             runtime_download: None,
             replaces_runtime: false,
             least_kernel: None,

@@ -7,7 +7,8 @@ use tempfile::TempDir;
 
 use super::Operation::*;
 use super::{Job, Operation, Playbook, Registry, Toolchain, Variant, Workspace};
-use crate::config::{Cluster, ConfigFile, emit};
+use crate::config::{Cluster, ConfigFile, SideLink, emit};
+use crate::inventory::Format;
 use crate::report::Finding;
 
 const SINGLE: &str =
@@ -51,6 +52,7 @@ impl Case {
             lead: &self.cluster.hosts()[self.lead],
             running_version: self.running.map(str::to_owned),
             member: None,
+            meets_firewalld: false,
         };
         if let [host] = job.hosts[..]
             && host.is_etcd_member(self.cluster.topology())
@@ -262,6 +264,7 @@ fn kubespray_playbooks() {
         (Leave, "m1", "refused"),
         (LeaveDead, "n1", &format!("remove-node.yml --become node=n1 {dead}")),
         (LeaveDead, "m1", "refused"),
+        (Regroup, "", "cluster.yml --become"),
         (Clean, "m2", r#"reset.yml --become -l m2 reset_confirmation="yes""#),
         (Clean, "n1 n2", r#"remove-node.yml --become node="n1,n2" skip_confirmation=true"#),
         (PrepareUpgrade, "", ""),
@@ -341,6 +344,7 @@ fn k3s_playbooks() {
         (Leave, "m2", ""),
         (LeaveDead, "m1", ""),
         (Clean, "m2", "playbooks/reset.yml -l m2"),
+        (Regroup, "", &site("--forks=1 ")),
         (PrepareUpgrade, "", ""),
         (Upgrade, "", "playbooks/upgrade.yml"),
         (Uninstall, "", "playbooks/reset.yml"),
@@ -352,6 +356,41 @@ fn k3s_playbooks() {
         "",
         "playbooks/site.yml",
     )]);
+}
+
+#[test]
+fn k3s_visits_every_host_when_it_must_open_firewalld_between_them() {
+    for (settings, limit) in [("", &[][..]), (", manage_firewall: false", &["n2"])] {
+        let case = Case::new("k3s", "1.34.3", &format!("{SINGLE}{settings}"));
+        let job = Job { meets_firewalld: true, ..case.job(AddNodes, "n2") };
+        assert_eq!(case.variant().playbooks(&job).unwrap()[0].limit, limit);
+    }
+}
+
+#[test]
+fn k3s_hosts_remember_only_the_server_that_they_joined_through() {
+    for (settings, expected) in [("", [true, false]), (", api_endpoint: api", [false; 2])] {
+        let case = Case::new("k3s", "1.34.3", &format!("{THREE}{settings}"));
+        let is_remembered = case.variant().profile().is_remembered;
+        assert_eq!(
+            [0, 1].map(|at| is_remembered(&case.cluster, &case.cluster.hosts()[at])),
+            expected
+        );
+    }
+}
+
+#[test]
+fn k3s_is_told_of_a_second_interface() {
+    for (settings, flags) in [
+        ("", "--node-ip 192.0.2.1 --flannel-iface eth1"),
+        (", extra_agent_args: --flannel-iface wg0", "--flannel-iface wg0 --node-ip 192.0.2.1"),
+    ] {
+        let case = Case::new("k3s", "1.34.3", &format!("{SINGLE}{settings}"));
+        let link = SideLink { address: "192.0.2.1".into(), interface: "eth1".into() };
+        let cluster = case.cluster.with_hosts(|hosts| hosts[1].side_link = Some(link));
+        let inventory = case.variant().inventory(&cluster, &[]).render(Format::Yaml, "").unwrap();
+        assert!(inventory.contains(flags), "{inventory}");
+    }
 }
 
 #[test]
@@ -501,6 +540,7 @@ fn each_openshift_release_gets_its_ansible() {
         );
         assert!(toolchain.pip.contains(&"pyOpenSSL<26".into()));
         assert!(toolchain.pythons.iter().all(|python| python.len() == "python3.9".len()));
+        assert_eq!(toolchain.pythons == ["python2.7"], version.len() == "3.7".len());
     }
     let other = checkout(&[
         ("playbooks/README", ""),

@@ -5,6 +5,7 @@ use crate::config::Host;
 use crate::observed::Presence;
 use crate::plan::course::no_master;
 use crate::plan::{Action, ChangeKind, Drain, Guard, Refusable, refuse};
+use crate::report::Finding;
 use crate::variants::Operation;
 
 impl<'a> Planner<'a> {
@@ -14,7 +15,8 @@ impl<'a> Planner<'a> {
         let (mut control_plane, others): (Vec<&Host>, Vec<&Host>) =
             leaving.iter().partition(|host| host.is_master() || roster.member(host).is_some());
         control_plane.sort_by_key(|host| roster.etcd_health(host).is_ok());
-        for host in control_plane {
+        let mut is_remembered = false;
+        for (at, host) in control_plane.iter().copied().enumerate() {
             if host.index == self.course.lead.index {
                 return refuse(no_master());
             }
@@ -23,6 +25,11 @@ impl<'a> Planner<'a> {
             self.balance()?;
             self.mend_virtual_ip(&[])?;
             self.course.await_health(&[]);
+            is_remembered |= (self.course.profile.is_remembered)(roster.cluster, host);
+            // While the config still has a host to remove, the same command would come here again.
+            if is_remembered && at + 1 == control_plane.len() {
+                self.regroup()?;
+            }
             self.close_ranks(&[host])?;
         }
         // Those that are cleaned and those that are left alone take different playbooks.
@@ -33,6 +40,24 @@ impl<'a> Planner<'a> {
                 self.take_out(&hosts, None)?;
                 self.close_ranks(&hosts)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Makes the hosts that stay forget the masters and members that have left.
+    fn regroup(&mut self) -> Refusable<()> {
+        let roster = self.roster;
+        let inside = roster.cluster.managed_hosts().filter(|host| self.course.is_inside(host));
+        let hosts: Vec<&Host> =
+            inside.filter(|host| !host.is_stray || self.course.is_leaving(host)).collect();
+        if hosts.iter().all(|host| roster.is_ours(host)) {
+            self.course.play(Operation::Regroup, &hosts, None)?;
+            self.course.await_health(&[]);
+        } else {
+            let message = "the other hosts' settings will still name those that leave, since the \
+                           playbooks that correct them need every host";
+            let fix = "run `ooinstall install --force` when each host is back or removed";
+            self.course.notes.push(Finding::warning("stale-members", message).fix(fix));
         }
         Ok(())
     }
@@ -67,6 +92,9 @@ impl<'a> Planner<'a> {
         let leave = if may_clean { Operation::Leave } else { Operation::LeaveDead };
         let has_left =
             self.course.play(leave, &those(&|host| roster.is_inside(host)), guard.clone())?;
+        if may_clean && let Some(script) = self.course.profile.retire {
+            self.course.push(Action::Retire(script), &those(&|host| roster.member(host).is_some()));
+        }
         // Where a variant has no playbook for that, deleting the node is what takes the member out.
         let guard = if has_left { None } else { guard };
         self.course.push_guarded(

@@ -1,8 +1,8 @@
 //! Follows a playbook run, and gives the verdict on it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::process::ExitStatus;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
@@ -16,7 +16,8 @@ const KEPT_LINES: usize = 12;
 enum Event {
     Play { name: String },
     Task { name: String },
-    Done,
+    Start { host: String },
+    Done { host: String },
     Notice { host: String, message: String },
     Failed { host: String, task: String, message: String },
     Stats { hosts: BTreeMap<String, Tally> },
@@ -39,6 +40,10 @@ pub(super) struct Follower<'a> {
     pending_play: Option<String>,
     task: String,
     hosts_done: usize,
+    /// The hosts that the task has begun on and not ended. Ansible tells that from 2.8.
+    busy: BTreeSet<String>,
+    /// When a host last began or ended a task, unless that has been named as a stall.
+    quiet_since: Option<Instant>,
     /// Each host's latest failure, which a playbook may yet rescue.
     failures: BTreeMap<String, (String, String)>,
     tallies: BTreeMap<String, Tally>,
@@ -55,6 +60,8 @@ impl<'a> Follower<'a> {
             pending_play: None,
             task: String::new(),
             hosts_done: 0,
+            busy: BTreeSet::new(),
+            quiet_since: None,
             failures: BTreeMap::new(),
             tallies: BTreeMap::new(),
             last_lines: VecDeque::new(),
@@ -62,14 +69,22 @@ impl<'a> Follower<'a> {
     }
 
     pub fn on_event(&mut self, line: &str) {
+        self.quiet_since = Some(Instant::now());
         match serde_json::from_str(line) {
             Ok(Event::Play { name }) => self.pending_play = Some(name),
             Ok(Event::Task { name }) => self.start_task(name),
-            Ok(Event::Done) => self.hosts_done += 1,
+            Ok(Event::Start { host }) => {
+                self.busy.insert(host);
+            }
+            Ok(Event::Done { host }) => {
+                self.busy.remove(&host);
+                self.hosts_done += 1;
+            }
             Ok(Event::Notice { host, message }) => {
                 self.ui.say(&format!("    {host}: {}", self.shortened(&message, 400)))
             }
             Ok(Event::Failed { host, task, message }) => {
+                self.busy.remove(&host);
                 self.failures.insert(host, (task, message));
             }
             Ok(Event::Stats { hosts }) => self.tallies = hosts,
@@ -80,6 +95,16 @@ impl<'a> Follower<'a> {
             self.shortened(&self.task, 44),
             count(self.hosts_done, "host")
         ));
+    }
+
+    /// Says once that nothing has happened for this long, and returns the hosts that are awaited.
+    pub fn name_stall(&mut self, patience: Duration) -> Option<Vec<String>> {
+        self.quiet_since.take_if(|since| since.elapsed() >= patience)?;
+        let hosts = Vec::from_iter(self.busy.iter().cloned());
+        let on = if hosts.is_empty() { String::new() } else { format!(" on {}", list(&hosts)) };
+        let (task, waited) = (self.shortened(&self.task, 80), ui::duration(patience));
+        self.ui.say(&format!("    \"{task}\" has taken {waited}{on}, and is still waited for"));
+        Some(hosts)
     }
 
     pub fn on_output(&mut self, line: &str) {
@@ -155,6 +180,7 @@ impl<'a> Follower<'a> {
             self.ui.say(&format!("    [{elapsed}] {name}"));
         }
         (self.task, self.hosts_done) = (name, 0);
+        self.busy.clear();
     }
 }
 

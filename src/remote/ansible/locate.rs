@@ -14,6 +14,7 @@ use crate::ui::Ui;
 use crate::variants::Toolchain;
 
 pub(crate) const PROGRAM: &str = "ansible-playbook";
+const PYTHON_2: &str = "python2.7";
 const QUICK: Duration = Duration::from_secs(60);
 const DOWNLOAD: Duration = Duration::from_secs(1800);
 
@@ -21,7 +22,7 @@ const DOWNLOAD: Duration = Duration::from_secs(1800);
 /// what is wrong with it.
 pub(crate) fn find(toolchain: &Toolchain, data_folder: &Path) -> (PathBuf, Option<Finding>) {
     let private = environment(toolchain, data_folder).join("bin").join(PROGRAM);
-    if private.exists() && shortcoming(&private, toolchain).is_none() {
+    if private.exists() && private_shortcoming(&private, toolchain).is_none() {
         return (private, None);
     }
     let fix = format!(
@@ -39,12 +40,13 @@ pub(crate) fn environment(toolchain: &Toolchain, data_folder: &Path) -> PathBuf 
 
 /// Makes the private virtual environment, and returns its `ansible-playbook`.
 pub(crate) fn install(ui: &Ui, toolchain: &Toolchain, data_folder: &Path) -> Result<PathBuf> {
-    let python = toolchain.pythons.iter().find(|python| {
-        output(Command::new(python).args(["-c", "import venv, ensurepip"]), QUICK).is_ok()
-    });
-    let Some(python) = python else {
+    let is_usable = |python: &&&str| match **python {
+        PYTHON_2 => output(Command::new(python).arg("-V"), QUICK).is_ok() && has_venv("python3"),
+        _ => has_venv(python),
+    };
+    let Some(python) = toolchain.pythons.iter().find(is_usable) else {
         let message = format!(
-            "Ansible {} needs one of {}, with its venv module, and none is here",
+            "Ansible {} needs one of {}, and Python 3's venv module, which are not here",
             wanted(toolchain),
             list(toolchain.pythons)
         );
@@ -57,28 +59,55 @@ pub(crate) fn install(ui: &Ui, toolchain: &Toolchain, data_folder: &Path) -> Res
         .with_context(|| format!("cannot make {}", data_folder.display()))?;
     let progress =
         ui.progress(&format!("Installing Ansible {} with {python}", wanted(toolchain)), None);
-    output(Command::new(python).args(["-m", "venv", "--clear"]).arg(&folder), QUICK)
-        .context("cannot make the virtual environment")?;
+    make_environment(python, &folder).context("cannot make the virtual environment")?;
     // The pip that comes with an old Python cannot use today's wheels.
     for packages in [&["--upgrade".to_owned(), "pip".to_owned()][..], &toolchain.pip] {
-        output(
-            Command::new(folder.join("bin/python"))
-                .args(["-m", "pip", "install", "--quiet"])
-                .args(packages),
-            DOWNLOAD,
-        )
-        .context("pip could not install Ansible")?;
+        pip_install(&folder, packages).context("pip could not install Ansible")?;
     }
     drop(progress);
     let program = folder.join("bin").join(PROGRAM);
-    if let Some(finding) = shortcoming(&program, toolchain) {
+    if let Some(finding) = private_shortcoming(&program, toolchain) {
         bail!(finding.fix(format!(
-            "that is what pip installed in {}; a newer Python may be needed",
+            "that is what pip installed in {}; try another Python, or name your own Ansible with --ansible-playbook",
             folder.display()
         )));
     }
     ui.say(&format!("Installed Ansible in {}", folder.display()));
     Ok(program)
+}
+
+fn has_venv(python: &str) -> bool {
+    output(Command::new(python).args(["-c", "import venv, ensurepip"]), QUICK).is_ok()
+}
+
+fn make_environment(python: &str, folder: &Path) -> Result<()> {
+    if python != PYTHON_2 {
+        return output(Command::new(python).args(["-m", "venv", "--clear"]).arg(folder), QUICK)
+            .map(drop);
+    }
+    // It has no venv module, and later releases of virtualenv no longer serve it.
+    let maker = tempfile::tempdir()?;
+    make_environment("python3", maker.path())?;
+    pip_install(maker.path(), &["virtualenv<20.22".into()])?;
+    let mut virtualenv = Command::new(maker.path().join("bin/virtualenv"));
+    virtualenv.args(["--clear", "--no-periodic-update", "--python", python]).arg(folder);
+    output(&mut virtualenv, QUICK).map(drop)
+}
+
+fn pip_install(environment: &Path, packages: &[String]) -> Result<()> {
+    let mut pip = Command::new(environment.join("bin/python"));
+    output(pip.args(["-m", "pip", "install", "--quiet"]).args(packages), DOWNLOAD).map(drop)
+}
+
+/// Ansible itself only warns of a plugin that it cannot load, and fails much later for lack of it.
+fn private_shortcoming(program: &Path, toolchain: &Toolchain) -> Option<Finding> {
+    shortcoming(program, toolchain).or_else(|| {
+        let mut python = Command::new(program.with_file_name("python"));
+        python.args(["-B", "-c", include_str!("load_plugins.py")]).arg(&toolchain.folder);
+        let failures = output(&mut python, QUICK).unwrap_or_else(|error| format!("{error:#}"));
+        let message = format!("Ansible cannot load the checkout's plugins\n{failures}");
+        (!failures.is_empty()).then(|| Finding::error("ansible-collections", message))
+    })
 }
 
 fn shortcoming(program: &Path, toolchain: &Toolchain) -> Option<Finding> {
@@ -199,6 +228,22 @@ fn output(command: &mut Command, deadline: Duration) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_plugin_that_cannot_be_loaded_is_named() {
+        let checkout = tempfile::tempdir().unwrap();
+        let path = std::env::var_os("PATH").unwrap();
+        let mut programs = std::env::split_paths(&path).map(|folder| folder.join(PROGRAM));
+        let program = programs.find(|program| program.exists()).unwrap();
+        let toolchain = Toolchain::new(checkout.path());
+        let folder = checkout.path().join("roles/own/filter_plugins");
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("good.py"), "import ansible.errors").unwrap();
+        assert!(private_shortcoming(&program, &toolchain).is_none());
+        std::fs::write(folder.join("old.py"), "from collections import Mapping").unwrap();
+        let refusal = private_shortcoming(&program, &toolchain).unwrap();
+        assert!(refusal.message.contains("own/filter_plugins/old.py: cannot import"), "{refusal}");
+    }
 
     #[test]
     fn an_ansible_on_too_new_a_python_will_not_do() {

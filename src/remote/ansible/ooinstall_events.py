@@ -47,6 +47,10 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         with open(os.environ["OOINSTALL_EVENTS"], "a") as events:
             events.write(json.dumps(event) + "\n")
 
+    def done(self, result):
+        # type: (Any) -> None
+        self.emit(event="done", host=part(result, "host").get_name())
+
     def fail(self, result):
         # type: (Any) -> None
         host, task = part(result, "host").get_name(), part(result, "task").get_name()
@@ -64,21 +68,25 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         # type: (Any) -> None
         self.emit(event="task", name=task.get_name())
 
+    def v2_runner_on_start(self, host, task):
+        # type: (Any, Any) -> None
+        self.emit(event="start", host=host.get_name())
+
     def v2_runner_on_ok(self, result):
         # type: (Any) -> None
         for line in part(result, "result").get("stdout_lines") or []:
             if hasattr(line, "startswith") and line.startswith(NOTICE):
                 self.emit(event="notice", host=part(result, "host").get_name(), message=line[len(NOTICE) :])
-        self.emit(event="done")
+        self.done(result)
 
     def v2_runner_on_skipped(self, result):
         # type: (Any) -> None
-        self.emit(event="done")
+        self.done(result)
 
     def v2_runner_on_failed(self, result, ignore_errors=False):
         # type: (Any, bool) -> None
         if ignore_errors:
-            self.emit(event="done")
+            self.done(result)
         else:
             self.fail(result)
 

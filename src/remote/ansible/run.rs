@@ -53,6 +53,9 @@ pub(crate) struct Invocation<'a> {
     pub expected: Vec<String>,
     /// Asked all through the run, which is stopped when this fails.
     pub may_go_on: &'a dyn Fn() -> Result<()>,
+    /// A task that takes longer is named, and `on_stall` is told which hosts it waits for.
+    pub patience: Duration,
+    pub on_stall: &'a dyn Fn(&[String]),
 }
 
 impl Ansible {
@@ -94,8 +97,7 @@ impl Ansible {
         command.envs(self.environment()).env("ANSIBLE_SSH_CONTROL_PATH_DIR", sockets);
         let events = self.add_private_files(&mut command, scratch)?;
         let mut follower = Follower::new(ui, self.verbosity == 0);
-        let status =
-            self.follow(ui, command, events, &mut log, &mut follower, invocation.may_go_on);
+        let status = self.follow(ui, command, events, &mut log, &mut follower, invocation);
 
         follower.verdict(status?, &playbook.file, &invocation.expected).or_else(|findings| {
             ui.say("");
@@ -210,8 +212,9 @@ impl Ansible {
         events: File,
         log: &mut File,
         follower: &mut Follower,
-        may_go_on: &dyn Fn() -> Result<()>,
+        invocation: &Invocation,
     ) -> Result<ExitStatus> {
+        let Invocation { may_go_on, patience, on_stall, .. } = *invocation;
         let (mut session, output) = start(command, self.sudo_password.as_deref())
             .with_context(|| format!("cannot run {}", self.program.display()))?;
         let (mut events, mut event) = (BufReader::new(events), String::new());
@@ -241,6 +244,9 @@ impl Ansible {
             }
             while events.read_line(&mut event)? > 0 && event.ends_with('\n') {
                 follower.on_event(&std::mem::take(&mut event));
+            }
+            if let Some(hosts) = follower.name_stall(patience) {
+                on_stall(&hosts);
             }
             let Err(why) =
                 interrupt::check().map_err(anyhow::Error::from).and_then(|()| may_go_on())
@@ -335,6 +341,51 @@ fn open_log(path: &Path) -> std::io::Result<File> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_task_that_stalls_is_named_once_with_the_host_that_it_waits_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        let settings = "ansible_connection=local ansible_python_interpreter=/usr/bin/python3";
+        fs::write(
+            path("hosts"),
+            format!("quick\nslow\n[all:vars]\n{}", settings.replace(' ', "\n")),
+        )
+        .unwrap();
+        let task = format!(
+            "{{shell: 'until [ -f {} ]; do sleep 0.1; done', when: inventory_hostname == 'slow'}}",
+            path("released").display()
+        );
+        fs::write(path("wait.yml"), format!("[{{hosts: all, gather_facts: no, tasks: [{task}]}}]"))
+            .unwrap();
+        let ansible = Ansible {
+            program: "ansible-playbook".into(),
+            toolchain: Toolchain::new(folder.path()),
+            config: None,
+            log: path("log"),
+            verbosity: 0,
+            forks: 1,
+            args: Vec::new(),
+            vault_password: None,
+            secret_vars: Vars::default(),
+            sudo_password: None,
+        };
+        let stalls = std::cell::RefCell::new(Vec::new());
+        let on_stall = |hosts: &[String]| {
+            stalls.borrow_mut().push(hosts.to_vec());
+            fs::write(path("released"), "").unwrap();
+        };
+        let invocation = Invocation {
+            playbook: &Playbook::new("wait.yml"),
+            inventory: &path("hosts"),
+            expected: vec!["slow".into()],
+            may_go_on: &|| Ok(()),
+            patience: Duration::from_secs(5),
+            on_stall: &on_stall,
+        };
+        ansible.run(&Ui::new(false, false), &invocation, folder.path(), folder.path()).unwrap();
+        assert_eq!(stalls.into_inner(), [["slow"]]);
+    }
 
     #[test]
     fn ansible_runs_on_a_limit_that_is_too_long_for_an_argument() {

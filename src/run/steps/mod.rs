@@ -16,6 +16,7 @@ pub(super) mod on_hosts;
 mod playbooks;
 mod reboot;
 mod restore;
+mod retire;
 mod settings;
 mod snapshot;
 mod uncordon;
@@ -63,6 +64,7 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
         Action::Restore(work) => Box::new(restore::RestoreData(work)),
         Action::Drain(drain) => Box::new(drain::DrainNodes(*drain)),
         Action::Uncordon => Box::new(uncordon::Uncordon),
+        Action::Retire(script) => Box::new(retire::Retire(script)),
         Action::DeleteNode => Box::new(delete_node::DeleteNode),
         Action::Configure(topology) => Box::new(configure::Configure(topology)),
         Action::AwaitHealth(health) => Box::new(await_health::AwaitHealth(health)),

@@ -1,18 +1,22 @@
 //! Runs the variant's playbooks for one operation.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::Work;
-use crate::config::Host;
+use crate::config::{Cluster, Host};
 use crate::plan::{Playbooks, Step};
-use crate::remote::Effect;
 use crate::remote::ansible::Invocation;
-use crate::report::count;
+use crate::remote::{Effect, Target};
+use crate::report::{count, excerpt};
 use crate::run::{Run, inventory, marks, remember};
 use crate::ui;
 use crate::variants::{Operation, Playbook};
+
+/// A download may well take a minute or two.
+const PATIENCE: Duration = Duration::from_secs(180);
+const HOSTS_WITH_LOGS: usize = 3;
 
 pub(super) struct RunPlaybooks<'a>(pub &'a Playbooks);
 
@@ -38,6 +42,7 @@ impl Work for RunPlaybooks<'_> {
                 format!("Take {hosts} out of etcd")
             }
             Operation::Leave | Operation::LeaveDead => format!("Take {hosts} out of the cluster"),
+            Operation::Regroup => format!("Update the settings of {hosts}"),
             Operation::Clean => format!("Clean {hosts}"),
             Operation::PrepareUpgrade => format!("Download the new version to {hosts}"),
             Operation::Upgrade => format!("Upgrade {hosts}"),
@@ -102,11 +107,34 @@ pub(super) fn play(run: &Run, step: &Step, playbooks: &[Playbook]) -> Result<()>
         let may_go_on =
             || if operation == Some(Operation::Uninstall) { Ok(()) } else { run.lock.check_any() };
         let started = Instant::now();
-        let invocation =
-            Invocation { playbook, inventory: &inventory, expected, may_go_on: &may_go_on };
+        let invocation = Invocation {
+            playbook,
+            inventory: &inventory,
+            expected,
+            may_go_on: &may_go_on,
+            patience: PATIENCE,
+            on_stall: &|names| show_logs(run, listed, names),
+        };
         let changes = run.remote.transport.play(run.ansible()?, &invocation)?;
         let (took, changes) = (ui::duration(started.elapsed()), count(changes, "change"));
         run.app.ui.say(&format!("  {} finished in {took} with {changes}", playbook.file));
     }
     Ok(())
+}
+
+/// The last lines of the services of hosts that keep a task waiting, by their inventory names.
+fn show_logs(run: &Run, listed: &Cluster, names: &[String]) {
+    let waited_for = |host: &&Host| names.iter().any(|name| name == listed.name_of(host));
+    for host in listed.managed_hosts().filter(waited_for).take(HOSTS_WITH_LOGS) {
+        for unit in (run.profile.anatomy.units)(listed, host) {
+            let script = format!("journalctl -q -u {unit}.service -n 3 -o cat --no-pager");
+            let lines =
+                run.remote.output_of(&Target::of(listed, host), &script, Duration::from_secs(10));
+            let Ok(lines) = lines else { break };
+            for line in lines.lines() {
+                let line = excerpt(&run.app.ui.scrub(line), 200);
+                run.app.ui.say(&format!("      {}, {unit}: {line}", host.connect_to()));
+            }
+        }
+    }
 }

@@ -183,3 +183,19 @@ fn another_build_of_a_release_is_an_upgrade_or_a_downgrade() {
     operator.run(&format!("upgrade --dry-run --to {OLD}+k3s3")).succeeds().says("Upgrade m1");
     operator.run(&format!("upgrade --to {OLD}+k3s1")).refuses("downgrade");
 }
+
+#[test]
+fn a_master_is_retired_before_its_node_goes_and_forgotten_by_the_others_after() {
+    let operator = Operator::new(World::new(), "m1 m2 m3 w1");
+    operator.edit("variant: kubernetes", "variant: upstream");
+    operator.edit("deployment:", "deployment:\n  kube_api_host: 192.0.2.11");
+    operator.run("install").succeeds();
+    let planned = || operator.run("remove --dry-run m3.sim.test").succeeds();
+    planned().says_in_order(&["from restarting", "Delete the node", "regroup.yml", "the config"]);
+    operator.run("remove --dry-run w1.sim.test").succeeds().never_says("regroup.yml");
+    for dead in ["m3", "w1"] {
+        operator.world().machine_mut(dead).is_on = false;
+    }
+    let without_w1 = operator.run("remove --dry-run --dead m3.sim.test");
+    without_w1.says("stale-members").never_says("regroup.yml").never_says("from restarting");
+}

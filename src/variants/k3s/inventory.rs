@@ -133,7 +133,13 @@ fn into_map(own: Option<&Value>, environment: &[(&str, String)]) -> Option<Value
 fn flags(cluster: &Cluster, host: &Host) -> String {
     let own = options::of(cluster, host);
     let name = host.hostname().map(str::to_ascii_lowercase);
-    let single = [("node-name", name.as_deref()), ("node-ip", host.ip())];
+    // An address of the user's own may be on any interface.
+    let link = host.side_link.as_ref().filter(|_| !own.has("node-ip"));
+    let single = [
+        ("node-name", name.as_deref()),
+        ("node-ip", host.ip().or(link.map(|link| link.address.as_str()))),
+        ("flannel-iface", link.map(|link| link.interface.as_str())),
+    ];
     let single = single.into_iter().filter_map(|(option, value)| Some((option, value?.to_owned())));
     let taint = if host.is_master() { SERVER_TAINT } else { UNSCHEDULABLE_TAINT };
     let needs_taint = !host.is_schedulable_node(cluster.topology()) && !own.mentions(taint);

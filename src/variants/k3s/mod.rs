@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use super::{
     Access, EtcdAccess, Job, Playbook, Profile, Requirements, Toolchain, Variant, Workspace,
 };
-use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
+use crate::config::{Cluster, Front, Host, Rules, Value, Vars, Version, settings};
 use crate::import::Importer;
 use crate::inventory::Inventory;
 use crate::report::Finding;
@@ -45,6 +45,9 @@ impl Variant for K3s {
         profile.questions = &[settings::PROXY_HTTP];
         // They pass labels and taints only when a node first joins, and not all of them.
         profile.playbooks_label = false;
+        profile.names_interface = true;
+        profile.is_remembered = may_be_endpoint;
+        profile.retire = Some(include_str!("retire.sh"));
         profile.backup = Some(super::BackupSupport {
             files: include_str!("backup-files.sh"),
             embedded_store: Some(include_str!("sqlite.sh")),
@@ -147,6 +150,15 @@ impl Variant for K3s {
     fn importer(&self) -> Option<&dyn Importer> {
         Some(self)
     }
+}
+
+/// With no other address for the API, the hosts join through the first server, and only its name
+/// is in the certificate. A server that the config has lost may have been the first.
+fn may_be_endpoint(cluster: &Cluster, server: &Host) -> bool {
+    cluster.endpoint().is_some_and(|endpoint| {
+        let is_first = server.is_stray || endpoint.machine.index == server.index;
+        is_first && endpoint.front == Front::FirstMaster && endpoint.own_host().is_none()
+    })
 }
 
 /// k3s chooses etcd's addresses itself, and writes them to a file.

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::Result;
 
-use super::options;
+use super::{options, requirements};
 use crate::config::{Cluster, Host, Value, Version};
 use crate::variants::checkout::{Upstream, concerns_first, refuse_blank_founder, roles_of};
 use crate::variants::{Job, Operation, Playbook, Toolchain, Workspace};
@@ -39,6 +39,7 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
     let singly = |playbook: Playbook| {
         if cluster.topology().masters > 1 { playbook.arg("--forks=1") } else { playbook }
     };
+    let opens_firewall = |host| requirements::of(cluster, host).opens_firewall;
     Ok(match job.operation {
         Operation::Install => refuse_blank_founder(job).map(|()| vec![singly(site(job))])?,
         Operation::AddMaster if concerns_first(job, cluster.masters()) => {
@@ -47,6 +48,17 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
                 "list new hosts last",
             ));
         }
+        // firewalld is opened only to the hosts of one run.
+        Operation::AddMaster | Operation::AddNodes
+            if job.meets_firewalld && cluster.managed_hosts().any(opens_firewall) =>
+        {
+            vec![singly(site(job)).caution(
+                "visits every host to open firewalld between them, and restarts the servers in turn",
+            )]
+        }
+        Operation::Regroup => vec![singly(site(job)).caution(
+            "points every host at the server that is now the first, and restarts the servers in turn",
+        )],
         Operation::AddMaster => {
             // A lone server must first move its data from SQLite to etcd.
             let is_second = cluster.topology().masters == 2 && !cluster.rules().has_outside_store;

@@ -1,7 +1,7 @@
 //! What k3s needs of a host. k3s-ansible checks none of it, so sizes are only advice.
 
 use super::options;
-use crate::config::{Cluster, Host, Value};
+use crate::config::{Cluster, Host, Value, settings};
 use crate::variants::{Callers, Need, Port, Requirements};
 
 pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
@@ -27,7 +27,10 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
         needs.ports.push(Port::tcp(2380, "etcd's peers", Callers::Etcd));
     }
     if cluster.var(host, "airgap_dir").is_none() {
-        needs.download = Some(Need::advised("https://get.k3s.io/".into()));
+        // Hosts that are given a proxy are unlikely to have an `airgap_dir` in `group_vars`.
+        let has_proxy = cluster.setting(settings::PROXY_HTTPS).is_some();
+        needs.download = Some(Need::enforced_if(has_proxy, "https://get.k3s.io/".into()));
+        needs.downloads_without_proxy = true;
     }
     needs
 }

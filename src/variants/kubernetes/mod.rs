@@ -16,6 +16,7 @@ mod addons;
 mod adoption;
 mod fields;
 mod files;
+mod import;
 mod inventory;
 mod maintenance;
 mod presets;
@@ -38,6 +39,7 @@ use super::{
     Requirements, SettingsJob, SettingsPhase, SettingsSupport, Toolchain, Variant, Workspace,
 };
 use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
+use crate::import::Importer;
 use crate::inventory::Inventory;
 use crate::report::Finding;
 
@@ -160,6 +162,7 @@ impl Variant for Kubernetes {
             Operation::Balance => on_hosts("balancer"),
             Operation::BalanceLocally => on_hosts("local-balancer"),
             Operation::PlaceVirtualIp => on_hosts("virtual-ip"),
+            Operation::Regroup => return Ok(Vec::new()),
             Operation::MoveEndpoint => on_hosts("endpoint"),
             Operation::Route if job.cluster.rules().routes_pods => on_hosts("network"),
             Operation::Route => Vec::new(),
@@ -205,6 +208,10 @@ impl Variant for Kubernetes {
 
     fn requirements(&self, cluster: &Cluster, host: &Host) -> Requirements {
         requirements::of(cluster, host)
+    }
+
+    fn importer(&self) -> Option<&dyn Importer> {
+        Some(self)
     }
 }
 

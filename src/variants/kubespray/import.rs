@@ -25,6 +25,7 @@ impl Importer for Kubespray {
             ("calico-rr", REFLECTORS),
             ("no-floating", "no_floating"),
         ];
+        layout.is_certain = is_certain;
         layout.texts = &["docker_iptables_enabled"];
         layout.cluster_variables = &[
             VERSION,
@@ -36,6 +37,11 @@ impl Importer for Kubespray {
             "loadbalancer_apiserver",
         ];
         layout
+    }
+
+    fn recognizes(&self, draft: &Draft) -> bool {
+        let mut variables = draft.hosts.iter().flat_map(|host| host.vars.iter());
+        is_certain(draft) || variables.any(|(name, _)| !name.starts_with("ansible_"))
     }
 
     fn adopt(&self, draft: &mut Draft) {
@@ -65,6 +71,15 @@ impl Importer for Kubespray {
             draft.report_on(BASTION, finding.fix(fix));
         }
     }
+}
+
+/// Many playbooks for plain kubeadm borrowed the old name of the masters' group. The Kubespray that
+/// had it also needed a group of all kubelets.
+fn is_certain(draft: &Draft) -> bool {
+    let settings = Kubespray.layout().cluster_variables;
+    draft.spells_group(MASTERS)
+        || draft.has_group(KUBELETS)
+        || settings.iter().any(|name| draft.var(name).is_some())
 }
 
 /// The inventory's name is the node's, so it is always written as `hostname`: one that is left out

@@ -45,6 +45,7 @@ impl Variant for Kubespray {
         profile.facts = &["ip", "hostname"];
         profile.renames_machines = true;
         profile.needs_every_host = true;
+        profile.is_remembered = |_, _| true;
         profile.backup = Some(super::BackupSupport {
             files: concat!(include_str!("../named-files.sh"), include_str!("backup-files.sh")),
             embedded_store: None,

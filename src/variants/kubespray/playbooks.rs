@@ -183,9 +183,8 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         }
         // The one playbook both takes a host out and cleans it. Some releases of it fail on a
         // member that has left already.
-        Operation::Leave => Vec::from_iter(member.map(|_| {
-            removal().caution("leaves its address in the others' settings, until `install --force`")
-        })),
+        Operation::Leave => Vec::from_iter(member.map(|_| removal())),
+        Operation::Regroup => vec![playbook("cluster.yml")],
         Operation::Clean if member.is_some() => vec![reset().limit(job.names())],
         Operation::Clean => vec![removal().caution(DELETES_KUBECONFIG)],
         Operation::LeaveDead => {

@@ -26,6 +26,8 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     let is_member = host.is_etcd_member(cluster.topology());
     // Kubespray installs Python where there is none.
     let mut needs = Requirements { python: Need::advised((3, 8)), ..Requirements::default() };
+    let access_ip = cluster.var(host, "access_ip").and_then(|own| own.as_str()?.parse().ok());
+    needs.access_address = access_ip.map(|address| (address, vec![2379, 2380, cluster.api_port()]));
     if is_member {
         needs.ports.push(Port::tcp(2379, "etcd", Callers::Masters));
         needs.ports.push(Port::tcp(2380, "etcd's peers", Callers::Etcd));

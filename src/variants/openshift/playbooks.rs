@@ -19,7 +19,7 @@ pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Tool
     check_checkout(folder, release)?;
     let mut toolchain = Toolchain::new(folder);
     let (oldest, below, pinned) = match release {
-        0..=1 => ("1.9", "2.3", "2.2.3"),
+        0..=1 => ("1.9", "2.3", "1.9.6"),
         2..=6 => ("2.2.2", "2.5", "2.3.3"),
         7 => ("2.3.2", "2.8", "2.4.6"),
         8..=10 => ("2.4.3", "2.8", "2.7.18"),
@@ -39,12 +39,13 @@ pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Tool
     .map(str::to_owned)
     .into();
     toolchain.pythons = match release {
-        ..=7 => &["python3.6"],
+        ..=7 => &["python2.7"],
         8..=10 => &["python3.7", "python3.6"],
         _ => &["python3.8", "python3.9", "python3.7", "python3.6"],
     };
-    // The checkout's plugins import names that 3.10 removed from `collections`.
-    toolchain.python_below = Some((3, 10));
+    // The checkout's plugins import names that 3.10 removed from `collections`. The older ones load
+    // on Python 3, and then fail or give wrong answers.
+    toolchain.python_below = Some(if release <= 7 { (3, 0) } else { (3, 10) });
     toolchain.env = vec![roles_of(folder)];
     toolchain.env.extend(fact_cache(workspace));
     Ok(toolchain)
@@ -144,6 +145,7 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         Operation::Balance
         | Operation::BalanceLocally
         | Operation::PlaceVirtualIp
+        | Operation::Regroup
         | Operation::Route
         | Operation::Leave
         | Operation::LeaveDead

@@ -1,17 +1,19 @@
 //! `ooinstall import`
 
-use std::fs::{self, File};
-use std::io::Read;
+mod files;
+mod variant;
+
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::app::{App, fail_on_errors, is_same_file};
-use crate::config::{Cluster, Config, ConfigFile, MAX_BYTES, Role, save, yaml};
+use crate::config::{Cluster, Config, ConfigFile, Role, save, yaml};
 use crate::import::{Draft, Importer, Listing, TwoListings};
 use crate::inventory;
 use crate::remote::listing::{Staged, VARIABLE_FOLDERS, is_yaml};
-use crate::report::{Finding, Source, count, list};
+use crate::report::{Finding, Source, count};
 use crate::variants::Variant;
 
 /// Where the inventory goes when the config's folder holds the user's own.
@@ -39,8 +41,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         "{} is the inventory itself; name another config with -c",
         path.display()
     );
-    let source = read_source(&args.file)?;
-    let (variant, importer, mut draft) = read_draft(app, args, &source)?;
+    let mut source = files::read_source(&args.file)?;
+    let (variant, importer, mut draft) = read_draft(app, args, &mut source)?;
     app.ui.hide(draft.secrets());
     draft.version.clone_from(&args.variant_version);
     importer.adopt(&mut draft);
@@ -50,7 +52,9 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut file = ConfigFile::from_text(&path, config.to_yaml());
     file.source.name = "the imported config".into();
     let cluster = validate(app, &mut file)?;
-    app.report(&draft.compare(&read_back(app, variant, &cluster)?), &source, &source.name)?;
+    let generated = read_back(app, variant, &cluster)?;
+    app.report(&draft.compare(&generated), &source, &source.name)?;
+    app.report(&compare_jinja(app, &draft, &generated)?, &source, &source.name)?;
 
     write(app, &path, &file.source.text, args.force)?;
     let (name, hosts) = (variant.profile().name, count(cluster.hosts().len(), "host"));
@@ -63,52 +67,11 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn read_source(path: &Path) -> Result<Source> {
-    let name = path.display();
-    let refuse = |id, what: &str, fix: &str| {
-        Err(Finding::error(id, format!("{name} {what}")).fix(fix).into())
-    };
-    if path.is_dir() {
-        return refuse(
-            "not-a-file",
-            "is a folder",
-            "name the inventory file in it; group_vars beside that are read too",
-        );
-    }
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    ensure!(
-        read.with_context(|| format!("cannot read {name}"))? as u64 <= MAX_BYTES,
-        "{name} is over the limit of 32 MiB"
-    );
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let mut content = text.lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
-    if text.starts_with("#!")
-        || bytes.starts_with(b"\x7fELF")
-        || content.clone().any(|line| line.starts_with("plugin:"))
-    {
-        let fix = format!(
-            "save its hosts with `ansible-inventory -i {name} --list > saved.json`, and import that"
-        );
-        return refuse(
-            "dynamic-inventory",
-            "is a script or a plugin's config, which import never runs",
-            &fix,
-        );
-    }
-    if content.any(|line| {
-        line.contains('\0') || is_malformed && line.contains(char::REPLACEMENT_CHARACTER)
-    }) {
-        return refuse("encoding", "is not UTF-8 text", "save it as UTF-8");
-    }
-    Ok(Source::new(name.to_string(), text))
-}
-
-/// Has Ansible read the inventory, and finds its variant.
+/// Has Ansible read the inventory, and finds its variant. `source` gains the files of variables.
 fn read_draft<'a>(
     app: &'a App,
     args: &Args,
-    source: &Source,
+    source: &mut Source,
 ) -> Result<(&'a dyn Variant, &'a dyn Importer, Draft)> {
     let is_saved = source.text.trim_start().starts_with('{') && source.text.contains("\"_meta\"");
     let saved = is_saved.then(|| Listing::parse(&source.text)).transpose();
@@ -116,28 +79,37 @@ fn read_draft<'a>(
         format!("{} is not whole output of `ansible-inventory --list`", source.name)
     })?;
     let text = saved.as_ref().map_or_else(|| source.text.clone(), Listing::to_inventory);
-    let staged = Staged::new(&app.ui, ansible_folder(app), &source.name, &text)?;
+    let name = source.name.clone();
+    let stage = || Staged::new(&app.ui, ansible_folder(app), &name, &text);
+    let staged = stage()?;
     let beside = save::folder_of(&args.file);
+    let mut variable_files = Vec::new();
     if saved.is_none() {
         staged.link_variables(beside)?;
+        variable_files = files::variable_files(beside);
     }
-    // A current Ansible does not say where a YAML inventory is broken.
-    let locate = |_: &anyhow::Error| {
-        if saved.is_none()
-            && is_yaml(&text)
-            && let Err(finding) = yaml::parse(&text, &mut Vec::new())
-        {
-            app.ui.findings(&[*finding], source);
+    let (written, warnings) = match staged.list(true, &[]) {
+        Ok(listed) => listed,
+        Err(error) if !variable_files.is_empty() && stage()?.list(true, &[]).is_ok() => {
+            return Err(blame_variables(app, &variable_files, error));
+        }
+        Err(error) => {
+            if saved.is_none() && is_yaml(&text) {
+                show_broken_yaml(app, source);
+            }
+            return Err(error);
         }
     };
-    let (written, warnings) = staged.list(true, &[]).inspect_err(locate)?;
+    for file in &variable_files {
+        source.append(file);
+    }
     app.ui.findings(&warnings, source);
     ensure!(
         !written.hosts().is_empty(),
         Finding::error("no-hosts", format!("{} lists no hosts", source.name))
     );
     let mut reading = TwoListings { effective: staged.list(false, &[])?.0, written };
-    let (variant, importer) = choose_variant(app, args, &reading, &source.name)?;
+    let (variant, importer) = variant::choose(app, args, &reading, &source.name)?;
     let layout = importer.layout();
 
     let in_order = |role| {
@@ -168,90 +140,44 @@ fn read_draft<'a>(
         draft.report(finding.fix("in the config, put first the master that founded the cluster"));
     }
     if saved.is_none() {
-        for finding in unread_variables(beside, &reading.written) {
+        for finding in files::unread_variables(beside, &reading.written) {
             draft.report(finding);
         }
     }
+    draft.original = reading.effective;
     Ok((variant, importer, draft))
 }
 
-fn choose_variant<'a>(
-    app: &'a App,
-    args: &Args,
-    reading: &TwoListings,
-    name: &str,
-) -> Result<(&'a dyn Variant, &'a dyn Importer)> {
-    let importers =
-        || app.variants.all().filter_map(|variant| Some((variant, variant.importer()?)));
-    let names = |variants: &[(&dyn Variant, &dyn Importer)]| {
-        list(variants.iter().map(|(variant, _)| variant.profile().name))
-    };
-    let masters = |importer: &dyn Importer| importer.layout().groups_of(&Role::Master);
-    let has_masters = |importer| !reading.written.members_of_all(&masters(importer)).is_empty();
-    if let Some(named) = &args.variant {
-        let variant = app.variants.find(named).map_err(|finding| *finding)?;
-        let Some(importer) = variant.importer() else {
-            let fix = format!("import reads those of {}", names(&importers().collect::<Vec<_>>()));
-            bail!(
-                Finding::error(
-                    "unsupported",
-                    format!("the variant {named} has no inventories to import")
-                )
-                .fix(fix)
-            );
-        };
-        let message = || {
-            format!("{name} has no masters: {named} looks for them in {}", list(masters(importer)))
-        };
-        ensure!(has_masters(importer), Finding::error("no-master", message()));
-        return Ok((variant, importer));
-    }
-    let recognizes = |importer: &dyn Importer| {
-        importer.recognizes(&Draft::new(reading, importer.layout(), Default::default(), ""))
-    };
-    let (fitting, others): (Vec<_>, Vec<_>) =
-        importers().partition(|(_, importer)| has_masters(*importer) && recognizes(*importer));
-    let (message, fix) = match fitting.as_slice() {
-        [only] => return Ok(*only),
-        [] => {
-            let groups: indexmap::IndexSet<_> = others
-                .iter()
-                .filter_map(|(_, importer)| masters(*importer).first().copied())
-                .collect();
-            let fix = format!(
-                "its masters must be in one of the groups {}; if they are, pass --variant: {}",
-                list(groups),
-                names(&others)
-            );
-            (format!("{name} does not look like a cluster's inventory"), fix)
-        }
-        several => (
-            format!("{name} fits several variants: {}", names(several)),
-            "choose one with --variant".into(),
-        ),
-    };
-    bail!(Finding::error("unknown-variant", message).fix(fix))
+/// A current Ansible says neither which file is broken, nor where. Returns whether this one is.
+fn show_broken_yaml(app: &App, file: &Source) -> bool {
+    let broken = yaml::parse(&file.text, &mut Vec::new()).err();
+    broken.map(|finding| app.ui.findings(&[*finding], file)).is_some()
 }
 
-/// Files in `group_vars` that miss their group by a `-` or a capital.
-fn unread_variables(beside: &Path, listing: &Listing) -> Vec<Finding> {
-    let entries = fs::read_dir(beside.join(VARIABLE_FOLDERS[0])).into_iter().flatten().flatten();
-    let unread = |entry: fs::DirEntry| {
-        let name = entry.path().file_stem()?.to_str()?.to_owned();
-        if listing.has_group(&name) {
-            return None;
-        }
-        let meant = listing.group_like(&name)?;
-        let message = format!(
-            "Ansible does not read {}, since the group is called `{meant}`",
-            entry.path().display()
-        );
-        Some(
-            Finding::warning("wrong-group", message)
-                .fix("if its variables should apply, rename it and import again"),
-        )
+/// For an inventory that Ansible can read alone, but not with these files.
+fn blame_variables(app: &App, files: &[Source], error: anyhow::Error) -> anyhow::Error {
+    if error.downcast_ref::<Finding>().is_none_or(|finding| finding.id != "bad-inventory") {
+        return error;
+    }
+    let has_content = |file: &&Source| {
+        file.text.lines().any(|line| !line.trim_start().starts_with('#') && line.contains(':'))
     };
-    entries.filter_map(unread).collect()
+    let Some(broken) = files.iter().filter(has_content).find(|file| show_broken_yaml(app, file))
+    else {
+        return error.context("the fault is in `group_vars` or `host_vars`");
+    };
+    let finding = Finding::error("bad-inventory", format!("Ansible cannot read {}", broken.name));
+    finding.fix("correct that, and import again").into()
+}
+
+/// Has Ansible evaluate the variables that hold Jinja, in the old inventory and in the new.
+fn compare_jinja(app: &App, draft: &Draft, generated: &Listing) -> Result<Vec<Finding>> {
+    let Some(trial) = draft.jinja_trial(generated) else { return Ok(Vec::new()) };
+    let evaluate = |inventory| {
+        let staged = Staged::new(&app.ui, ansible_folder(app), "the variables", inventory)?;
+        staged.evaluate(&trial.hosts, &trial.variables)
+    };
+    Ok(draft.compare_values(&evaluate(&trial.old)?, &evaluate(&trial.new)?))
 }
 
 fn to_config(draft: &mut Draft, variant: &dyn Variant, path: &Path) -> Config {
