@@ -290,6 +290,8 @@ fn jinja_that_names_a_renamed_group_is_refused() {
 fn an_ordinary_kubespray_inventory_draws_no_warning() {
     let sandbox = with_inventory(KUBESPRAY);
     sandbox.write("old/group_vars/all.yml", "docker_iptables_enabled: \"false\"\n");
+    sandbox
+        .write("old/group_vars/etcd.yml", "credentials_dir: '{{ inventory_dir }}/credentials'\n");
     sandbox.write("old/group_vars/kube_node.yml", "kubelet_max_pods: 200\n");
     let outcome = import(&sandbox, &[]).success();
     assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);

@@ -192,7 +192,7 @@ fn the_tasks_that_carry_credentials_hide_them_but_not_why_they_failed() {
         let last_word = |host: &str| {
             events
                 .iter()
-                .rfind(|event| event["host"] == host)
+                .rfind(|event| event["host"] == host && event["message"].is_string())
                 .map(|event| event["message"].to_string())
         };
         for (host, cause) in [

@@ -32,6 +32,11 @@ pub(super) const CHECKS: &[Check] = &[
         short_name,
     ),
     Check::host("hostname-loopback", "the host's name does not resolve to loopback", loopback_name),
+    Check::host(
+        "hostname-unresolved",
+        "the host's name resolves, where sudo would otherwise wait for DNS",
+        unresolved_name,
+    ),
 ];
 
 const RENAME: &str =
@@ -228,5 +233,19 @@ fn loopback_name(site: &Site, subject: &Subject) -> Judgement {
                 "in /etc/hosts, put the name beside the host's real address",
             )
         }
+    })
+}
+
+/// sudo looks the machine's name up each time, and Ansible uses it for every task.
+fn unresolved_name(_: &Site, subject: &Subject) -> Judgement {
+    if !subject.needs.resolves_through_cluster || subject.facts.logs_in_as_root {
+        return FINE;
+    }
+    let name = subject.name.as_ref()?;
+    when(subject.inspection.resolved.get(name)?.is_empty(), || {
+        warning(
+            "the host's own name does not resolve, so each task will wait some 12 s for the cluster's DNS until that runs",
+            "put the name in /etc/hosts there, beside the host's address",
+        )
     })
 }

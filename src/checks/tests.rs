@@ -275,7 +275,8 @@ fn a_host_that_tells_nothing_passes_no_check() {
     let is_passed = |id: &&str| !findings.iter().any(|found| found.contains(&format!(" {id} m1")));
     let passed: Vec<_> = super::checks().map(|check| check.id).filter(is_passed).collect();
     let need_only_the_config = ["duplicate-hostname", "hostname-invalid"];
-    let for_other_configs = ["hostname-short", "api-address", "runtime-mirror"];
+    let for_other_configs =
+        ["hostname-short", "hostname-unresolved", "api-address", "runtime-mirror"];
     let wait_for_the_subnet = ["virtual-ip-in-use", "vrrp-blocked", "virtual-ip-filtered"];
     let expected =
         [&need_only_the_config[..], &for_other_configs, &wait_for_the_subnet, &["haproxy-in-use"]];
@@ -497,6 +498,24 @@ fn openshift_from_3_10_wants_a_machine_to_have_its_full_name() {
 
 fn of_family(variant: &str) -> Lab {
     Lab::new().edit("kubernetes", variant).edit("    - {connect_to: lb, roles: master_lb}\n", "")
+}
+
+#[test]
+fn a_name_that_sudo_would_wait_for_under_kubespray_is_warned_of() {
+    let unresolved = |lab: Lab| {
+        lab.with("w1", |host| {
+            host.facts.logs_in_as_root = false;
+            host.inspection.resolved.insert("w1".into(), Vec::new());
+        })
+    };
+    let is_warned = |lab| {
+        let mut lab = unresolved(lab);
+        lab.joining = vec!["w1"];
+        lab.findings().contains(&"Warning hostname-unresolved w1".to_owned())
+    };
+    assert!(is_warned(of_family("kubespray")));
+    assert!(!is_warned(of_family("kubespray").set("resolvconf_mode: none")));
+    assert!(!is_warned(of_family("k3s")));
 }
 
 /// Nothing answers the calls to this address.

@@ -47,8 +47,8 @@ pub struct Layout {
     pub old_names: &'static [(&'static str, &'static str)],
     /// Variables that are a mistake unless every master and node has them.
     pub cluster_variables: &'static [&'static str],
-    /// Variables that the playbooks read as text, whatever they look like.
-    pub(crate) texts: &'static [&'static str],
+    /// Variables whose usual values look odd, and do no harm.
+    pub(crate) harmless: &'static [&'static str],
     /// Groups whose hosts belong to the cluster even if they have no built-in role.
     pub(crate) other_members: &'static [&'static str],
     /// Groups whose hosts the playbooks put in `parent` themselves, so that its `group_vars` apply.
@@ -67,7 +67,7 @@ impl Layout {
             parent: None,
             old_names: &[],
             cluster_variables: &[],
-            texts: &[],
+            harmless: &[],
             other_members: &[],
             implied_children: &[],
             is_last_resort: false,

@@ -171,7 +171,7 @@ impl Draft {
     fn find_odd_values(&mut self) {
         let (mut seen, mut found) = (IndexSet::new(), Vec::new());
         let variables = self.hosts.iter().flat_map(|host| host.vars.iter());
-        for (name, value) in variables.filter(|(name, _)| !self.layout.texts.contains(name)) {
+        for (name, value) in variables.filter(|(name, _)| !self.layout.harmless.contains(name)) {
             if let Some(finding) = glued_address(name, value).or_else(|| odd_value(name, value))
                 && seen.insert(finding.message.clone())
             {

@@ -17,7 +17,9 @@ use crate::variants::Profile;
 pub(super) fn fill(run: &mut Run, hosts: &[String]) {
     let hosts: HashSet<&str> = hosts.iter().map(String::as_str).collect();
     let find = |host: &Host, fact| match run.survey.get(host.connect_to()) {
-        Some(Ok(facts)) if hosts.contains(host.connect_to()) => found(host, facts, fact, run),
+        Some(Ok(facts)) if hosts.contains(host.connect_to()) => {
+            found(host, facts, fact, &run.profile, &run.memory.record)
+        }
         _ => None,
     };
     run.cluster = filled(&run.cluster, &wanted(&run.profile), find);
@@ -146,8 +148,14 @@ pub(super) fn filled(
     })
 }
 
-fn found(host: &Host, facts: &Facts, fact: Fact, run: &Run) -> Option<String> {
-    let prefers_fqdn = run.profile.names_nodes_by_fqdn;
+fn found(
+    host: &Host,
+    facts: &Facts,
+    fact: Fact,
+    profile: &Profile,
+    record: &Record,
+) -> Option<String> {
+    let prefers_fqdn = profile.names_nodes_by_fqdn;
     let names =
         if prefers_fqdn { [&facts.fqdn, &facts.hostname] } else { [&facts.hostname, &None] };
     let name = || {
@@ -159,8 +167,8 @@ fn found(host: &Host, facts: &Facts, fact: Fact, run: &Run) -> Option<String> {
     };
     let address = || {
         let in_use = facts
-            .installed(run.profile.family)
-            .and_then(|product| address_in_use(host, product, &run.memory.record))
+            .installed(profile.family)
+            .and_then(|product| address_in_use(host, product, record))
             .filter(|address| facts.interface_with(*address).is_some());
         Some(in_use.or(facts.address_for(host))?.to_string())
     };
@@ -185,25 +193,45 @@ mod tests {
     use super::*;
     use crate::observed::Interface;
 
-    #[test]
-    fn a_second_interface_is_named_unless_the_host_already_runs_on_its_first() {
+    fn with_two_interfaces() -> Facts {
         let interface = |name: &str, address: &str| Interface {
             name: name.into(),
             addresses: vec![address.parse().unwrap()],
             ..Interface::default()
         };
-        let facts = Facts {
+        Facts {
             default_address: "198.51.100.1".parse().ok(),
             interfaces: vec![
                 interface("eth0", "198.51.100.1/24"),
                 interface("eth1", "192.0.2.1/24"),
             ],
             ..Facts::default()
+        }
+    }
+
+    fn member(address: &str) -> Product {
+        let member_url = Some(format!("https://{address}:2380"));
+        Product { installed: true, member_url, ..Product::default() }
+    }
+
+    #[test]
+    fn an_installed_host_keeps_its_address_whatever_it_is_reached_by() {
+        let (host, profile) = (Host::new("192.0.2.1", []), Profile::new("own", "", &["1"]));
+        let mut record = Record::default();
+        let ip = |product: Product, record: &Record| {
+            let facts =
+                Facts { products: [("own".into(), product)].into(), ..with_two_interfaces() };
+            found(&host, &facts, Fact::Ip, &profile, record).unwrap()
         };
-        let member = |address| Product {
-            member_url: Some(format!("https://{address}:2380")),
-            ..Product::default()
-        };
+        assert_eq!(ip(Product::default(), &record), "192.0.2.1");
+        assert_eq!(ip(member("198.51.100.1"), &record), "198.51.100.1");
+        record.hosts.entry("192.0.2.1".into()).or_default().address = "198.51.100.1".parse().ok();
+        assert_eq!(ip(Product { installed: true, ..Product::default() }, &record), "198.51.100.1");
+    }
+
+    #[test]
+    fn a_second_interface_is_named_unless_the_host_already_runs_on_its_first() {
+        let facts = with_two_interfaces();
         for (connect_to, ip, product, is_named) in [
             ("192.0.2.1", None, None, true),
             ("m1", Some("192.0.2.1"), None, true),

@@ -34,6 +34,7 @@ impl Variant for Upstream {
     fn rules(&self, version: &str, vars: &Vars) -> Result<Rules> {
         let mut rules = self.0.rules(version.split('+').next().unwrap_or(version), vars)?;
         (rules.version, rules.node_build) = (version.to_owned(), Version::build(version));
+        rules.routes_pods = false;
         Ok(rules)
     }
 

@@ -63,6 +63,8 @@ pub struct Requirements {
     /// stands for `amd64` or `arm64`.
     pub download: Option<Need<String>>,
 
+    /// The playbooks put the cluster's DNS first in resolv.conf, long before it answers.
+    pub(crate) resolves_through_cluster: bool,
     /// The playbooks do not give `download` the config's proxy.
     pub(crate) downloads_without_proxy: bool,
     /// An address other than its own that the host is called at, and the ports that this holds for.
@@ -138,6 +140,7 @@ impl Default for Requirements {
             ignores_hostname: false,
             maps_api_name: false,
             download: None,
+            resolves_through_cluster: false,
             downloads_without_proxy: false,
             access_address: None,
             runtime_download: None,

@@ -26,7 +26,8 @@ impl Importer for Kubespray {
             ("no-floating", "no_floating"),
         ];
         layout.is_certain = is_certain;
-        layout.texts = &["docker_iptables_enabled"];
+        // The first is read as text. What the second holds is made anew, or read from the cluster.
+        layout.harmless = &["docker_iptables_enabled", "credentials_dir"];
         layout.cluster_variables = &[
             VERSION,
             "cluster_name",

@@ -47,8 +47,10 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     needs.memory = Some(Need::enforced_if(is_checked, megabytes << 20));
     needs.cpus = host.is_master().then(|| Need::advised(2));
     needs.distributions = Some(Need::advised(DISTRIBUTIONS));
-    // Kubespray 2.29, which brought 1.33, no longer does.
+    // Kubespray 2.29, which brought 1.33, no longer writes /etc/hosts.
     needs.maps_api_name = is_before(cluster, 33);
+    needs.resolves_through_cluster = !needs.maps_api_name
+        && matches!(text(cluster, "resolvconf_mode"), None | Some("host_resolvconf"));
     needs.turns_swap_off = flag("kubelet_fail_swap_on") != Some(false);
     needs.ports.push(Port::tcp(10250, "the kubelet", Callers::Masters));
     if host.is_master() {
