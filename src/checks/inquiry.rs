@@ -120,17 +120,21 @@ impl<'a> Site<'a> {
                 }
             }
         }
+        let to_endpoint = self.call_to_endpoint();
         for (subject, calls) in self.subjects.iter().zip(&mut calls) {
             if subject.is_joining && !self.is_upgrade {
-                calls.extend(subject.calls_to_itself().chain(self.call_to_endpoint(subject)));
+                calls.extend(subject.calls_to_itself());
+                if self.is_node(subject) {
+                    calls.extend(to_endpoint.clone());
+                }
             }
         }
         calls
     }
 
     /// An address of the user's for the API that is none of the hosts'.
-    fn call_to_endpoint(&self, caller: &Subject) -> Option<Call> {
-        let endpoint = self.cluster.endpoint().filter(|_| self.is_node(caller))?;
+    fn call_to_endpoint(&self) -> Option<Call> {
+        let endpoint = self.cluster.endpoint()?;
         let address = endpoint.own_host()?.as_str()?.parse().ok()?;
         let is_a_hosts = |host: &Subject| host.facts.interface_with(address).is_some();
         let is_apart = endpoint.is_balanced() && !self.subjects.iter().any(is_a_hosts);

@@ -197,8 +197,9 @@ fn api_address(site: &Site, subject: &Subject) -> Judgement {
     let Some((call, outcome)) = calls.iter().find(|(call, _)| call.to == ENDPOINT) else {
         return FINE;
     };
-    let is_running = site.subjects.iter().any(|other| other.is_installed);
     when(matches!((*outcome)?, Outcome::Unreachable | Outcome::TimedOut), || {
+        // An install that is resumed may be about to bring the address up.
+        let is_running = site.subjects.iter().any(|other| other.is_installed && !other.is_joining);
         let message = format!("the API's address, {}, does not answer", call.address);
         let fix = if is_running {
             "bring up its balancer or virtual address, and allow the API's port to it"

@@ -288,6 +288,11 @@ impl Facts {
 }
 
 impl Product {
+    /// The name or address that its etcd member gives its peers.
+    pub fn member_host(&self) -> Option<&str> {
+        host_in(self.member_url.as_ref()?)
+    }
+
     pub fn set(&mut self, field: &str, value: &str) {
         let value = value.trim();
         let text = (!value.is_empty()).then(|| value.to_owned());

@@ -47,6 +47,7 @@ pub(super) struct Course<'a> {
     /// The oldest version that a node reports.
     running_version: Option<String>,
     has_snapshot: bool,
+    meets_firewalld: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,6 +100,8 @@ impl<'a> Course<'a> {
             view: None,
             running_version: versions.min().map(|version| version.to_string()),
             has_snapshot: false,
+            meets_firewalld: (roster.survey.values().flatten())
+                .any(|facts| facts.firewall == Some(Firewall::Firewalld)),
         }
     }
 
@@ -226,8 +229,7 @@ impl<'a> Course<'a> {
                 id: member.id.clone(),
                 peer_url: member.peer_url.clone(),
             }),
-            meets_firewalld: (self.roster.survey.values().flatten())
-                .any(|facts| facts.firewall == Some(Firewall::Firewalld)),
+            meets_firewalld: self.meets_firewalld,
         };
         let as_finding = |error: anyhow::Error| {
             error.downcast().unwrap_or_else(|error| Finding::error("", format!("{error:#}")))

@@ -10,7 +10,7 @@ use super::Seat;
 use crate::config::{Cluster, Host};
 use crate::observed::{
     Answer, Facts, Live, Member, NoAnswer, Node, Presence, Product, Stage, Survey, address_of,
-    host_in, presence, usable_facts,
+    presence, usable_facts,
 };
 use crate::record::Record;
 
@@ -210,8 +210,7 @@ impl<'a> Roster<'a> {
             Matching::new(self.cluster, self.live.etcd.as_deref().unwrap_or_default());
         let name = |member: &Member| Some(member.name.clone());
         let address = |member: &Member| Some(member.address().to_owned());
-        let own_address =
-            |host: &Host| Some(host_in(self.product(host)?.member_url.as_ref()?)?.to_owned());
+        let own_address = |host: &Host| Some(self.product(host)?.member_host()?.to_owned());
         let own_name = |host: &Host| self.product(host)?.member_name.clone();
 
         let mut hosts: Vec<&Host> = self.cluster.hosts().iter().collect();

@@ -9,15 +9,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
+use super::ansible::VARIABLE_FOLDERS;
+use super::ansible::echo::{self, Undefined};
 use super::process::{self, Output, Stopped};
 use crate::config::{Value, emit};
 use crate::import::{Evaluated, Listing};
 use crate::report::{Finding, excerpt};
 use crate::ui::Ui;
 
-/// Ansible reads variables from folders of these names beside an inventory.
-pub(crate) const VARIABLE_FOLDERS: [&str; 2] = ["group_vars", "host_vars"];
-const MARK: &str = "ooinstall-value ";
 const DEADLINE: Duration = Duration::from_secs(600);
 /// Warnings about what import handles itself.
 const HANDLED: [&str; 3] =
@@ -105,29 +104,20 @@ impl<'a> Staged<'a> {
     /// Evaluates each variable on each host, which it does not contact. One that is undefined
     /// without facts or a role's defaults is passed over.
     pub fn evaluate(&self, hosts: &[String], variables: &[String]) -> Result<Evaluated> {
-        let task = |name: &String| {
-            let digest = format!("{name} | to_json(sort_keys=true) | hash('sha256')");
-            let message = format!("{MARK}{name} {{{{ inventory_hostname }}}} {{{{ {digest} }}}}");
-            Value::map([
-                ("debug", Value::map([("msg", Value::Text(message))])),
-                ("ignore_errors", true.into()),
-            ])
+        let message = |name: &String| {
+            format!("{name} {{{{ {name} | to_json(sort_keys=true) | hash('sha256') }}}}")
         };
-        let play = Value::map([
-            ("hosts", Value::list(hosts.iter().map(String::as_str))),
-            ("gather_facts", false.into()),
-            ("tasks", Value::list(variables.iter().map(task))),
-        ]);
+        let (hosts, messages) =
+            (Value::list(hosts.iter().map(String::as_str)), variables.iter().map(message));
         let playbook = self.folder.path().join("evaluate.yml");
-        fs::write(&playbook, emit::inline(&Value::list([play])))?;
+        fs::write(&playbook, echo::playbook(hosts, messages, Undefined::IsPassedOver))?;
         let mut command = self.command("ansible-playbook");
         let output = self.run(command.arg(playbook).args(["-e", "ansible_connection=local"]))?;
-        let entry = |line: &str| {
-            let said = line.trim().strip_prefix("\"msg\": \"")?.strip_prefix(MARK)?;
-            let [name, host, digest] = said.split(' ').collect::<Vec<_>>()[..] else { return None };
-            Some(((name.to_owned(), host.to_owned()), digest.to_owned()))
+        let entry = |(host, message): (String, String)| {
+            let (name, digest) = message.split_once(' ')?;
+            Some(((name.to_owned(), host), digest.to_owned()))
         };
-        Ok(output.stdout.lines().filter_map(entry).collect())
+        Ok(echo::messages(&output.stdout).filter_map(entry).collect())
     }
 
     fn command(&self, program: &str) -> Command {

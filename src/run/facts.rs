@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Run;
 use crate::app::Strictness;
 use crate::config::{Cluster, Fact, Host, SideLink, names, range};
-use crate::observed::{Facts, Product, host_in};
+use crate::observed::{Facts, Product};
 use crate::prompts;
 use crate::record::Record;
 use crate::variants::Profile;
@@ -37,7 +37,7 @@ pub(super) fn fill(run: &mut Run, hosts: &[String]) {
 /// The address that an installed host already has in the cluster, which must never change.
 fn address_in_use(host: &Host, product: &Product, record: &Record) -> Option<IpAddr> {
     let of_node = record.identity(host).and_then(|known| known.address);
-    of_node.or_else(|| host_in(product.member_url.as_ref()?)?.parse().ok())
+    of_node.or_else(|| product.member_host()?.parse().ok())
 }
 
 fn side_link(

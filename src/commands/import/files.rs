@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::config::MAX_BYTES;
 use crate::import::Listing;
-use crate::remote::listing::VARIABLE_FOLDERS;
+use crate::remote::ansible::VARIABLE_FOLDERS;
 use crate::report::{Finding, Source};
 
 /// A group's folder may have folders of its own; this also ends a loop of links.

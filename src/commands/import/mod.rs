@@ -12,7 +12,8 @@ use crate::app::{App, fail_on_errors, is_same_file};
 use crate::config::{Cluster, Config, ConfigFile, Role, save, yaml};
 use crate::import::{Draft, Importer, Listing, TwoListings};
 use crate::inventory;
-use crate::remote::listing::{Staged, VARIABLE_FOLDERS, is_yaml};
+use crate::remote::ansible::VARIABLE_FOLDERS;
+use crate::remote::listing::{Staged, is_yaml};
 use crate::report::{Finding, Source, count};
 use crate::variants::Variant;
 

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use super::Case;
 use crate::config::Host;
-use crate::observed::{address_of, host_in};
+use crate::observed::address_of;
 use crate::plan::Roster;
 use crate::report::{Finding, list};
 use crate::variants::{Port, Variant};
@@ -52,7 +52,7 @@ fn offered_ports<'a>(
 /// The one that the cluster knows it by, if it no longer has that.
 fn lost_address(roster: &Roster, host: &Host) -> Option<IpAddr> {
     let (facts, product) = (roster.facts(host)?, roster.product(host)?);
-    let of_member = product.member_url.as_deref().and_then(|url| host_in(url)?.parse().ok());
+    let of_member = product.member_host().and_then(|member| member.parse().ok());
     let recorded = roster.record.identity(host).and_then(|known| known.address);
     let address = of_member
         .or(roster.node(host).and_then(|node| node.address))

@@ -8,15 +8,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::LOCALE;
-use crate::config::{Value, emit};
+use super::echo::{self, Undefined};
+use super::{LOCALE, VARIABLE_FOLDERS};
 use crate::remote::process;
 use crate::remote::ssh::private_folder;
 use crate::report::excerpt;
-
-/// The folders beside an inventory that Ansible takes more variables from.
-pub(crate) const VARIABLE_FOLDERS: [&str; 2] = ["group_vars", "host_vars"];
-const MARK: &str = "ooinstall-value ";
 
 pub(crate) struct Evaluator<'a> {
     pub program: PathBuf,
@@ -45,17 +41,12 @@ impl Evaluator<'_> {
             .iter()
             .rev()
             .fold("''".to_owned(), |rest, name| format!("{name} | default({rest})"));
-        let message = Value::Text(format!("{MARK}{{{{ inventory_hostname }}}} {{{{ {first} }}}}"));
-        let task = Value::map([("debug", Value::map([("msg", message)]))]);
-        let play = Value::map([
-            ("hosts", "all".into()),
-            ("gather_facts", false.into()),
-            ("tasks", Value::list([task])),
-        ]);
+        let playbook =
+            echo::playbook("all".into(), [format!("{{{{ {first} }}}}")], Undefined::Fails);
 
         let mut command = Command::new(&self.program);
         command.arg("-i").arg(write("hosts.yml", &self.inventory)?);
-        command.arg(write("value.yml", &emit::inline(&Value::list([play])))?).args(&self.args);
+        command.arg(write("value.yml", &playbook)?).args(&self.args);
         if let Some(password) = &self.vault_password {
             command.arg("--vault-password-file").arg(write("vault", password)?);
         }
@@ -72,16 +63,9 @@ impl Evaluator<'_> {
         ]);
         let output = process::run(&mut command, b"", Duration::from_secs(120))?;
         let complaint = output.stderr.lines().chain(output.stdout.lines()).find(|line| {
-            !line.contains(MARK) && (line.contains("ERROR") || line.starts_with("fatal:"))
+            !echo::is_message(line) && (line.contains("ERROR") || line.starts_with("fatal:"))
         });
         ensure!(output.status.success(), "{}", excerpt(complaint.unwrap_or("it failed"), 300));
-        Ok(output.stdout.lines().filter_map(value_in).collect())
+        Ok(echo::messages(&output.stdout).filter(|(_, value)| !value.is_empty()).collect())
     }
-}
-
-fn value_in(line: &str) -> Option<(String, String)> {
-    let message: String =
-        serde_json::from_str(line.trim_start().strip_prefix("\"msg\": ")?).ok()?;
-    let (host, value) = message.strip_prefix(MARK)?.split_once(' ')?;
-    (!value.is_empty()).then(|| (host.to_owned(), value.to_owned()))
 }

@@ -126,15 +126,15 @@ pub(super) fn play(run: &Run, step: &Step, playbooks: &[Playbook]) -> Result<()>
 fn show_logs(run: &Run, listed: &Cluster, names: &[String]) {
     let waited_for = |host: &&Host| names.iter().any(|name| name == listed.name_of(host));
     for host in listed.managed_hosts().filter(waited_for).take(HOSTS_WITH_LOGS) {
-        for unit in (run.profile.anatomy.units)(listed, host) {
-            let script = format!("journalctl -q -u {unit}.service -n 3 -o cat --no-pager");
-            let lines =
-                run.remote.output_of(&Target::of(listed, host), &script, Duration::from_secs(10));
-            let Ok(lines) = lines else { break };
-            for line in lines.lines() {
-                let line = excerpt(&run.app.ui.scrub(line), 200);
-                run.app.ui.say(&format!("      {}, {unit}: {line}", host.connect_to()));
-            }
+        let units = (run.profile.anatomy.units)(listed, host).join(" ");
+        let script = format!(
+            "for unit in {units}; do \
+             journalctl -q -u \"$unit.service\" -n 3 -o cat --no-pager | sed \"s/^/$unit: /\"; done"
+        );
+        let log = run.remote.output_of(&Target::of(listed, host), &script, Duration::from_secs(10));
+        for line in log.iter().flat_map(|log| log.lines()) {
+            let line = excerpt(&run.app.ui.scrub(line), 200);
+            run.app.ui.say(&format!("      {}, {line}", host.connect_to()));
         }
     }
 }
