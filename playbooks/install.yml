@@ -24,7 +24,7 @@
     - name: Create
       ansible.builtin.import_role: {name: kubernetes, tasks_from: init}
 
-- name: Join any new masters, one at a time
+- name: Join hosts to the control plane, one at a time
   hosts: masters
   gather_facts: false
   any_errors_fatal: true
@@ -33,7 +33,7 @@
     - name: Join
       ansible.builtin.import_role: {name: kubernetes, tasks_from: join}
 
-- name: Join any new nodes
+- name: Join the workers
   hosts: nodes:!masters
   gather_facts: false
   any_errors_fatal: true

@@ -1,5 +1,5 @@
 ---
-- name: Prepare blank machines to become masters
+- name: Prepare blank machines for the control plane
   hosts: masters
   gather_facts: false
   any_errors_fatal: true

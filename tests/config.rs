@@ -321,7 +321,7 @@ fn a_file_that_is_no_config_is_refused_with_its_cause() {
     for (text, cause) in [
         (&b"version: v9\n"[..], "format `v9`"),
         (b"[masters]\nm1\n", "not valid YAML"),
-        (b"- a\n", "ooinstall import"),
+        (b"- a\n", "installer.cfg.yml import"),
         (b"```yaml\nversion: v2\n```\n", "delete the ``` lines"),
         (b"version:\xc2\xa0v2\nvariant: origin\n", "non-breaking spaces"),
         (b"deployment: {ansible_ssh_user: root.}\n", "`root.` is not a login name"),
@@ -338,7 +338,7 @@ fn a_file_that_is_no_config_is_refused_with_its_cause() {
         sandbox.run(&["inventory"]).exits(1).says(cause);
     }
     let sandbox = Sandbox::new();
-    sandbox.run(&["-u", "install"]).exits(1).says("no such file").says("ooinstall import");
+    sandbox.run(&["-u", "install"]).exits(1).says("no such file").says("installer.cfg.yml import");
     assert_eq!(std::fs::read_dir(sandbox.root()).unwrap().count(), 0);
 }
 
@@ -446,12 +446,12 @@ fn a_summary_of_500_hosts_fits_a_screen() {
     let expected = "\
 kubernetes 1.34.3
 
-  m[1:5]      master, node (unscheduled), etcd (member)
-  w[001:494]  node (dedicated)
+  m[1:5]      control plane, etcd
+  w[001:494]  worker
   lb          balancer (preconfigured)
 
-500 hosts: 5 masters, 5 etcd members, 499 nodes (494 dedicated, 494 schedulable)
-The control plane survives 2 failures among its masters and etcd members.
+500 hosts: 5 in the control plane, 5 etcd members, 494 workers. Pods run on 494.
+The control plane survives the loss of 2 hosts.
 ";
     assert_eq!(config("kubernetes 1.34.3", "", hosts).run(&["summary"]).success().stdout, expected);
     config("origin 3.6", "", PAIR)

@@ -205,7 +205,7 @@ fn a_wrong_command_line_changes_nothing() {
 #[test]
 fn an_upgrade_with_no_target_and_none_to_resume_says_how_to_name_one() {
     let config = "version: v2\nvariant: origin\ndeployment:\n  hosts: [{connect_to: '127.0.0.1:1', roles: [master, node]}]\n";
-    Sandbox::with_config(config).run(&["-u", "upgrade"]).exits(1).says("--next-major");
+    Sandbox::with_config(config).run(&["-u", "upgrade"]).exits(1).says("--next-minor");
 }
 
 #[test]

@@ -68,7 +68,8 @@ fn an_unattended_install_fills_only_the_gaps_and_is_not_repeated_unasked() {
     site.unattended(&["install"])
         .success()
         .says("Record what arrived")
-        .says("Installed but NOT verified");
+        .says("Installed but NOT verified")
+        .never_says("Start the node");
     assert_eq!(
         site.hosts.file(2, "/etc/origin/arrived").unwrap(),
         "node-config-compute it's {{ not }} a # template"

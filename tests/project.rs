@@ -22,7 +22,7 @@ fn help(args: &[&str]) -> String {
 }
 
 fn commands() -> Vec<String> {
-    let listed = Regex::new(r"(?m)^  ([a-z]+)  +[A-Z]").unwrap();
+    let listed = Regex::new(r"(?m)^  ([a-z-]+)  +[A-Z]").unwrap();
     listed
         .captures_iter(&help(&[]))
         .map(|found| found[1].to_owned())
@@ -32,7 +32,7 @@ fn commands() -> Vec<String> {
 
 #[test]
 fn the_page_of_commands_is_current() {
-    let mut page = "# Commands\n\nGenerated from `--help`; `UPDATE_DOCS=1 scripts/test` refreshes it. The options of the first block work\nbefore or after any command.\n".to_owned();
+    let mut page = "# Commands\n\nGenerated from `--help`; `UPDATE_DOCS=1 scripts/test` refreshes it. The options of the first block work\nbefore or after any command; a command's own `--help` shows those that concern it.\n".to_owned();
     page += &format!("\n```text\n{}```\n", help(&[]));
     for command in commands() {
         let own_part = help(&[&command]).split("\nGlobal options:").next().unwrap().to_owned();
@@ -273,7 +273,8 @@ fn no_two_types_share_a_name() {
         .into_iter()
         .filter(|file| file.extension().is_some_and(|extension| extension == "rs"))
     {
-        let is_test = file.iter().any(|part| part == "simulation" || part == "tests.rs");
+        let is_test =
+            file.iter().any(|part| part == "simulation" || part == "tests" || part == "tests.rs");
         let text = if is_test { String::new() } else { fs::read_to_string(&file).unwrap() };
         // Each command has its `Args`.
         for name in definition

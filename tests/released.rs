@@ -41,7 +41,9 @@ fn its_draft_resumes_at_the_first_open_question() {
     sandbox.write(DRAFT, include_str!("fixtures/released/5c7fe67/draft.json"));
     let resume = "Resume with your earlier answers (kubernetes, 6 hosts)?";
     let mut first = Terminal::start(&sandbox.command(&["init"]));
-    first.answer(resume, "").answer("Which HTTP proxy", "http://proxy.example.com:3128");
+    first.answer(resume, "").answer("Which pod network", "");
+    first.choose("What next?", "Change").choose("Which answer?", "HTTP proxy");
+    first.answer("Which HTTP proxy", "http://proxy.example.com:3128");
     first.asks("Which proxy for HTTPS?").send(CTRL_C).exits(130);
     assert_eq!(serde_json::from_str::<Value>(&sandbox.read(DRAFT)).unwrap()["format"], 1);
 

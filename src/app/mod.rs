@@ -39,11 +39,12 @@ pub(crate) struct App {
 impl App {
     pub fn new(
         options: Options,
-        ui: Ui,
+        mut ui: Ui,
         variants: Vec<Box<dyn Variant>>,
         connector: Connector,
     ) -> Self {
         let variants = Registry::new(variants);
+        ui.suggest_with(options.worth_repeating());
         Self {
             options,
             ui,
@@ -127,16 +128,6 @@ impl App {
         } else {
             finding
         }
-    }
-
-    /// A command to suggest, for the same config.
-    pub fn command_line(&self, command: &str) -> String {
-        let config = self
-            .options
-            .configuration
-            .as_ref()
-            .map(|path| format!(" -c {}", remote::quote(&path.to_string_lossy())));
-        format!("ooinstall{} {command}", config.unwrap_or_default())
     }
 
     pub fn refuse_config_as_output(&self, output: &Path) -> Result<()> {

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use crate::remote::quote;
+
 #[derive(Args)]
 #[command(next_help_heading = "Global options", next_display_order = 100)]
 pub(crate) struct Options {
@@ -19,7 +21,7 @@ pub(crate) struct Options {
         long,
         global = true,
         value_name = "DIR",
-        env = "OO_ANSIBLE_PLAYBOOK_DIRECTORY",
+        env = CHECKOUT_VARIABLE,
         hide_env_values = true
     )]
     pub ansible_playbook_directory: Option<PathBuf>,
@@ -80,6 +82,38 @@ pub(crate) struct Options {
     pub ansible_arg: Vec<String>,
 }
 
+impl Options {
+    /// Those that the next command needs to find the same config, playbooks and passwords, as words
+    /// for a shell, each after a space.
+    pub fn worth_repeating(&self) -> String {
+        let inherited = std::env::var_os(CHECKOUT_VARIABLE).map(PathBuf::from);
+        let checkout = &self.ansible_playbook_directory;
+        let paths = [
+            ("-c", &self.configuration),
+            ("-a", if *checkout == inherited { &None } else { checkout }),
+            ("--become-password-file", &self.become_password_file),
+            ("--vault-password-file", &self.vault_password_file),
+            ("--ansible-playbook", &self.ansible_playbook),
+            ("--ansible-config", &self.ansible_config),
+        ];
+        let mut words = String::new();
+        for (option, path) in paths {
+            if let Some(path) = path {
+                words += &format!(" {option} {}", quote(&path.to_string_lossy()));
+            }
+        }
+        for (switch, is_set) in
+            [("-K", self.ask_become_pass), ("--ask-vault-pass", self.ask_vault_pass)]
+        {
+            if is_set {
+                words += &format!(" {switch}");
+            }
+        }
+        words
+    }
+}
+
+const CHECKOUT_VARIABLE: &str = "OO_ANSIBLE_PLAYBOOK_DIRECTORY";
 const HOSTS: &str = "Reaching and checking hosts";
 const ANSIBLE: &str = "Running Ansible";
 

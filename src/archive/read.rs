@@ -236,6 +236,6 @@ fn damaged(why: &str) -> Box<Finding> {
 fn not_a_backup() -> Box<Finding> {
     let finding = Finding::error("no-backup", "is not a backup of ooinstall's");
     Box::new(finding.fix(
-        "decompress or decrypt it first. A bare etcd snapshot is restored from a master, as HOST:PATH",
+        "decompress or decrypt it first. A bare etcd snapshot is restored from a control-plane host, as HOST:PATH",
     ))
 }

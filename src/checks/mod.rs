@@ -83,9 +83,12 @@ const DURING_A_RUN: [(&str, &str); 9] = [
     ("other-name", "the config's `name` is the cluster's"),
     ("damaged-record", "the cluster's record is whole"),
     ("no-record", "the cluster's record can be read and written"),
-    ("no-lock", "the masters can be locked against a second run"),
-    ("snapshot", "etcd's snapshot is taken before a master changes"),
-    ("unproven-snapshot", "a snapshot that is restored from a master is seen to be this cluster's"),
+    ("no-lock", "the control-plane hosts can be locked against a second run"),
+    ("snapshot", "etcd's snapshot is taken before a control-plane host changes"),
+    (
+        "unproven-snapshot",
+        "a snapshot that is restored from a control-plane host is seen to be this cluster's",
+    ),
     ("edited-manifest", "a cluster that is adopted has no flags that kubeadm's settings lack"),
 ];
 

@@ -204,7 +204,7 @@ fn api_address(site: &Site, subject: &Subject) -> Judgement {
         let fix = if is_running {
             "bring up its balancer or virtual address, and allow the API's port to it"
         } else {
-            "the playbooks wait for it without end, unless it comes up with the first master, as kube-vip's does"
+            "the playbooks wait for it without end, unless it comes up with the first control-plane host, as kube-vip's does"
         };
         problem(is_running, message, fix)
     })

@@ -20,7 +20,7 @@ fn haproxy(_: &Site, subject: &Subject) -> Judgement {
                 "HAProxy is set up to serve {}, and its config would be replaced",
                 list(&haproxy.frontends)
             ),
-            "add the masters to it yourself and mark the host `preconfigured: true`, or use another host. \
+            "add the control-plane hosts to it yourself and mark the host `preconfigured: true`, or use another host. \
              `--skip-check haproxy-in-use` replaces the config until an uninstall",
         )
     })

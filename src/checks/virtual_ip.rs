@@ -8,12 +8,16 @@ use crate::report::{Finding, list};
 use crate::variants::WITHOUT_VIRTUAL_IP;
 
 pub(super) const CHECKS: &[Check] = &[
-    Check::site("virtual-ip-subnet", "the virtual address is on every master's subnet", subnet),
+    Check::site(
+        "virtual-ip-subnet",
+        "the virtual address is on every control-plane host's subnet",
+        subnet,
+    ),
     Check::site("virtual-ip-in-use", "no other machine has the virtual address", in_use),
-    Check::site("vrrp-blocked", "VRRP passes between the masters", vrrp_blocked),
+    Check::site("vrrp-blocked", "VRRP passes between the control-plane hosts", vrrp_blocked),
     Check::site(
         "virtual-ip-filtered",
-        "the network lets a master send from the virtual address",
+        "the network lets a control-plane host send from the virtual address",
         filtered,
     ),
 ];
@@ -78,7 +82,7 @@ fn subnet(site: &Site) -> Vec<Finding> {
                     "the virtual address {address} is not one for a machine on its subnet, {subnet}"
                 ),
                 format!(
-                    "choose one on a subnet that all masters share. If there is none, {WITHOUT_VIRTUAL_IP}"
+                    "choose one on a subnet that all control-plane hosts share. If there is none, {WITHOUT_VIRTUAL_IP}"
                 ),
             ),
         };
@@ -143,7 +147,9 @@ fn vrrp_blocked(site: &Site) -> Vec<Finding> {
                 "VRRP does not pass between it and {}, so both would take the virtual address",
                 list(unheard)
             );
-            let fix = format!("allow IP protocol 112 between the masters; or {WITHOUT_VIRTUAL_IP}");
+            let fix = format!(
+                "allow IP protocol 112 between the control-plane hosts; or {WITHOUT_VIRTUAL_IP}"
+            );
             findings.push(error(message, fix).on(server.label()));
         }
     }
@@ -166,7 +172,7 @@ fn filtered(site: &Site) -> Vec<Finding> {
     let finding = |caller: &Subject| {
         let message = format!("the network drops what it sends from the virtual address {address}");
         let fix = format!(
-            "allow that address on each master's port, if the network can; or {WITHOUT_VIRTUAL_IP}"
+            "allow that address on each control-plane host's port, if the network can; or {WITHOUT_VIRTUAL_IP}"
         );
         error(message, fix).on(caller.label())
     };

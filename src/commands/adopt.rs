@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use crate::app::{App, OutputFormat, PASSING_STATES, Strictness};
-use crate::config::{ConfigFile, Vars, names, range, save, settings};
+use crate::config::{ConfigFile, Vars, names, range, save, settings, typed};
 use crate::plan::{Adding, Request, Upgrading};
 use crate::report::{Finding, count};
 use crate::run::adoption::{self, Discovery};
@@ -21,7 +21,7 @@ const ERRAND: Errand = Errand {
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// One of the cluster's masters, as HOST, USER@HOST or HOST:PORT
+    /// One of the cluster's control-plane hosts, as HOST, USER@HOST or HOST:PORT
     host: String,
     /// The user that SSH logs in as [default: root]
     #[arg(long, value_name = "USER")]
@@ -31,7 +31,7 @@ pub(super) struct Args {
     dry_run: bool,
     /// How to report
     #[arg(long, value_enum, default_value_t)]
-    format: OutputFormat,
+    pub format: OutputFormat,
     /// Replace an existing config, keeping a backup
     #[arg(short, long)]
     force: bool,
@@ -46,7 +46,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let hosts = show(app, &found, &path)?;
     if args.dry_run {
         if args.format == OutputFormat::Json {
-            return app.ui.out_json(&result(&found, &path, "dry-run"));
+            app.ui.set_result(result(&found, &path, "dry-run"));
+            return Ok(());
         }
         app.ui.out(&app.ui.clean(&found.text))?;
         app.ui.say("\nThis was a dry run; nothing was changed.");
@@ -56,7 +57,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         && app.ui.is_interactive()
         && !app.ui.confirm(ERRAND.question, false)?
     {
-        bail!("cancelled; nothing was changed");
+        bail!(Finding::error("cancelled", "nothing was changed"));
     }
     write(app, args, &found, &path)?;
 
@@ -66,31 +67,22 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     if !found.is_from_record {
         require_nothing_pending(&mut run)?;
     }
-    if args.format == OutputFormat::Json {
-        app.ui.out_json(&result(&found, &path, "done"))?;
-    }
+    app.ui.set_result(result(&found, &path, "done"));
     app.ui.success(&format!("Adopted {}; nothing was restarted.", count(hosts, "host")));
-    app.ui.say(&format!("Next: {}", app.command_line("status")));
+    app.ui.next_command("status");
     Ok(())
 }
 
 fn way_in(args: &Args) -> Result<(String, Vars)> {
-    let (user, place) = match args.host.trim().rsplit_once('@') {
-        Some((user, place)) => (Some(user), place),
-        None => (None, args.host.trim()),
-    };
-    let (master, port) = run::unless_refused(names::destination(place))?;
-    if range::is_range(&master) {
-        bail!(Finding::error("bad-host", format!("`{master}` is a range")).fix("name one master"));
+    let mut master = run::unless_refused(typed::host(&args.host, &[]))?;
+    if range::is_range(master.connect_to()) {
+        let message = format!("`{}` is a range", master.connect_to());
+        bail!(Finding::error("bad-host", message).fix("name one control-plane host"));
     }
-    let mut login = Vars::default();
-    if let Some(user) = args.ssh_user.as_deref().or(user) {
-        login.set(settings::SSH_USER, run::unless_refused(names::login(user))?);
+    if let Some(user) = &args.ssh_user {
+        master.vars.set(settings::SSH_USER, run::unless_refused(names::login(user))?);
     }
-    if let Some(port) = port {
-        login.set("ansible_port", i64::from(port));
-    }
-    Ok((master, login))
+    Ok((master.connect_to, master.vars))
 }
 
 /// Fails if the config is not valid, and returns how many hosts it has.
@@ -113,7 +105,7 @@ fn show(app: &App, found: &Discovery, path: &Path) -> Result<usize> {
         file.config.variant.unwrap_or_default(),
         cluster.version(),
         count(cluster.managed_hosts().count(), "host"),
-        count(cluster.topology().masters, "master")
+        count(cluster.topology().masters, "control-plane host")
     ));
     if !found.left_alone.is_empty() {
         app.ui.say(&format!(
@@ -163,10 +155,11 @@ fn require_nothing_pending(run: &mut Run) -> Result<()> {
             "pending",
             "the cluster is taken over, but differs from the config that was read",
         );
-        bail!(finding.fix(format!(
-            "`{}` shows where; correct the config before any change",
-            run.app.command_line("apply --dry-run")
-        )));
+        bail!(
+            finding.fix(
+                "`ooinstall apply --dry-run` shows where; correct the config before any change"
+            )
+        );
     }
     Ok(())
 }

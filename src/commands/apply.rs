@@ -24,7 +24,7 @@ pub(super) struct Args {
     #[arg(long)]
     check: bool,
     #[command(flatten)]
-    change: ChangeArgs,
+    pub change: ChangeArgs,
     #[command(flatten)]
     safety: SafetyArgs,
 }
@@ -51,7 +51,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     run::see_through(&mut run, &plan, &live, &ERRAND)?;
     if args.check && (!plan.steps.is_empty() || plan.leaves_work()) {
         let finding = Finding::error("pending", "the cluster differs from its config");
-        bail!(finding.fix(format!("run `{}`", app.command_line("apply"))));
+        bail!(finding.fix("run `ooinstall apply`"));
     }
     Ok(())
 }

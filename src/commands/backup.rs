@@ -20,7 +20,7 @@ pub(super) struct Args {
     output: Option<PathBuf>,
     /// How to report
     #[arg(long, value_enum, default_value_t)]
-    format: OutputFormat,
+    pub format: OutputFormat,
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
@@ -48,7 +48,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         let file = path.as_ref().map(|path| path.to_string_lossy());
         let result =
             json!({"file": file, "data_bytes": bytes, "backup": origin, "warnings": warnings});
-        return app.ui.out_json(&result);
+        app.ui.set_result(result);
+        return Ok(());
     }
     app.ui.findings(&warnings, &Source::default());
     let place = path.map_or("stdout".into(), |path| path.display().to_string());

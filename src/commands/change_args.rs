@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::app::{OutputFormat, Project};
-use crate::config::{Host, names, range};
+use crate::config::{Host, range, typed};
 use crate::plan::Request;
 use crate::report::{Finding, suggest};
 use crate::run::Mode;
@@ -19,11 +19,11 @@ pub(super) struct ChangeArgs {
     pub dry_run: bool,
     /// How to report the plan and its result
     #[arg(long, value_enum, default_value_t)]
-    format: OutputFormat,
+    pub format: OutputFormat,
     /// Replace an inventory that ooinstall did not write, keeping a backup
     #[arg(long)]
     overwrite_inventory: bool,
-    /// Like --overwrite-inventory; with install, also run over installed hosts
+    /// Run the playbooks over installed hosts too; implies --overwrite-inventory
     #[arg(short, long)]
     pub force: bool,
 }
@@ -47,7 +47,7 @@ pub(super) struct DrainArgs {
     /// Let a drain delete pods that no controller would start again
     #[arg(long)]
     force_drain: bool,
-    /// How many dedicated nodes to change at once [default: a fifth of them]
+    /// How many workers to change at once [default: a fifth of them]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     batch: Option<u16>,
 }
@@ -91,7 +91,7 @@ impl DrainArgs {
 }
 
 /// The `connect_to` of each host that was named on the command line.
-pub(super) fn known_hosts(project: &Project, typed: &[String]) -> Result<HashSet<String>> {
+pub(super) fn known_hosts(project: &Project, named: &[String]) -> Result<HashSet<String>> {
     let (hosts, by_name) = (project.cluster.hosts(), project.cluster.by_name());
     let find = |name: String| {
         let known =
@@ -101,13 +101,11 @@ pub(super) fn known_hosts(project: &Project, typed: &[String]) -> Result<HashSet
                 .fix(suggest(&name, &hosts.iter().map(Host::connect_to).collect::<Vec<_>>()))
         })
     };
-    let patterns: Result<Vec<_>, _> = typed
+    let entries: Result<Vec<Host>, _> =
+        named.iter().map(|text| typed::host(text, &[]).map_err(|finding| *finding)).collect();
+    Ok(entries?
         .iter()
-        .map(|text| names::destination(text.trim()).map_err(|finding| *finding))
-        .collect();
-    Ok(patterns?
-        .iter()
-        .flat_map(|(pattern, _)| range::expand(pattern))
+        .flat_map(|entry| range::expand(entry.connect_to()))
         .map(find)
         .collect::<Result<_, _>>()?)
 }

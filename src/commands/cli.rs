@@ -6,14 +6,14 @@ use super::{
     adopt, apply, backup, change_args, diagnose, import, init, install, inventory, kubeconfig,
     preflight, reboot, remove, restore, scaleup, status, summary, upgrade, validate,
 };
-use crate::app::Options;
+use crate::app::{Options, OutputFormat};
 
 const EXAMPLES: &str = "\
 Examples:
   ooinstall install                    ask what is missing, then install
   ooinstall -c prod.yml init           only write a config and an inventory
   ooinstall -c prod.yml -u install     install with no questions
-  ooinstall -c prod.yml scaleup w[4:6].example.com --dry-run
+  ooinstall -c prod.yml scaleup 'w[4:6].example.com' --dry-run
   ooinstall -c prod.yml import hosts.ini
 
 Exit codes: 0 success, 1 refused or failed, 2 usage, 130 interrupted.";
@@ -62,7 +62,7 @@ pub(super) enum Command {
     RenewCerts(change_args::ChangeArgs),
     /// Bring one file here that can rebuild the control plane
     Backup(backup::Args),
-    /// Put the cluster back to a backup, also on blank masters
+    /// Put the cluster back to a backup, also on blank machines
     Restore(restore::Args),
     /// Write the config of a running cluster, and take it over
     Adopt(adopt::Args),
@@ -79,4 +79,23 @@ pub(super) enum Command {
     Man,
     /// Print the config's JSON Schema, for editors
     Schema,
+}
+
+impl Command {
+    /// How it reports what it changed or wrote; `None` if it only looks.
+    pub(super) fn result_format(&self) -> Option<OutputFormat> {
+        Some(match self {
+            Self::Install(args) => args.change.format,
+            Self::Scaleup(args) => args.change.format,
+            Self::Remove(args) => args.change.format,
+            Self::Upgrade(args) => args.change.format,
+            Self::Apply(args) => args.change.format,
+            Self::Reboot(args) => args.change.format,
+            Self::Restore(args) => args.change.format,
+            Self::RenewCerts(args) | Self::Uninstall(args) => args.format,
+            Self::Backup(args) => args.format,
+            Self::Adopt(args) => args.format,
+            _ => return None,
+        })
+    }
 }

@@ -13,8 +13,9 @@ use crate::report::{Finding, Source};
 /// Each flag answers the wizard's question of the same name.
 #[derive(clap::Args)]
 #[command(after_help = "\
-HOSTS is a name, an address, a range such as web[1:9].example.com, or a list
-with commas. Without -u, the wizard asks what the flags leave open.")]
+HOSTS is a name, an address, a range such as web[1:9].example.com or
+192.0.2.11-13, or a list with commas; each may have USER@ and :PORT.
+Without -u, the wizard asks what the flags leave open.")]
 pub(super) struct Args {
     /// What to install [default with -u: kubernetes]
     #[arg(long, value_name = "NAME")]
@@ -28,16 +29,16 @@ pub(super) struct Args {
     /// The user that SSH logs in as [default with -u: root]
     #[arg(long, value_name = "USER")]
     ssh_user: Option<String>,
-    /// Masters, which are nodes too; repeatable
-    #[arg(long, value_name = "HOSTS")]
-    master: Vec<String>,
-    /// Nodes; repeatable
-    #[arg(long, value_name = "HOSTS")]
-    node: Vec<String>,
-    /// An address for the API that moves between the masters
+    /// The hosts that run the API and etcd; repeatable
+    #[arg(long, value_name = "HOSTS", visible_alias = "master")]
+    control_plane: Vec<String>,
+    /// The hosts that run only pods; repeatable
+    #[arg(long, value_name = "HOSTS", visible_alias = "node")]
+    worker: Vec<String>,
+    /// An address for the API that moves between the control-plane hosts
     #[arg(long, value_name = "ADDRESS", conflicts_with = "lb")]
     virtual_ip: Option<String>,
-    /// The load balancer in front of the masters
+    /// The load balancer in front of the control plane
     #[arg(long, value_name = "HOST")]
     lb: Option<String>,
     /// You run that balancer yourself, so install no HAProxy on it
@@ -49,12 +50,27 @@ pub(super) struct Args {
     /// Take each host's `ip` from this interface
     #[arg(long, value_name = "NAME", requires = "probe")]
     interface: Option<String>,
+    /// auto, vxlan, bridge, calico, cilium, flannel or none [default: auto]
+    #[arg(long, value_name = "NAME")]
+    pod_network: Option<String>,
     /// The address range of pods
     #[arg(long, value_name = "RANGE")]
     pod_cidr: Option<String>,
     /// The address range of services
     #[arg(long, value_name = "RANGE")]
     service_cidr: Option<String>,
+    /// One more name or address for the API's certificate; repeatable
+    #[arg(long, value_name = "NAME")]
+    api_name: Vec<String>,
+    /// A file, folder or URL of manifests to apply; repeatable
+    #[arg(long, value_name = "MANIFEST")]
+    addon: Vec<String>,
+    /// A mirror of Kubernetes's programs
+    #[arg(long, value_name = "URL")]
+    mirror: Option<String>,
+    /// A registry and path with Kubernetes's images
+    #[arg(long, value_name = "REPOSITORY")]
+    image_mirror: Option<String>,
     /// The proxy for HTTP
     #[arg(long, value_name = "URL")]
     proxy_http: Option<String>,
@@ -89,6 +105,9 @@ pub(super) struct Args {
     /// The default subdomain of routes
     #[arg(long, value_name = "DOMAIN", help_heading = OPENSHIFT)]
     subdomain: Option<String>,
+    /// The user for Red Hat's registry; its password is asked for, never passed
+    #[arg(long, value_name = "USER", help_heading = OPENSHIFT)]
+    registry_user: Option<String>,
 }
 
 const OPENSHIFT: &str = "OpenShift";
@@ -103,11 +122,11 @@ impl Args {
             ("variant-subtype", self.variant_subtype.clone()),
             ("name", self.name.clone()),
             ("ssh-user", self.ssh_user.clone()),
-            ("hosts", list(&self.master)),
-            ("hosts", list(&self.node)),
+            ("hosts", list(&self.control_plane)),
+            ("hosts", list(&self.worker)),
             ("probe", self.probe.then(|| "yes".into())),
             ("interface", self.interface.clone()),
-            ("master", list(&self.master)),
+            ("master", list(&self.control_plane)),
             ("virtual-ip", self.virtual_ip.clone()),
             ("lb", self.lb.clone()),
             // The question is whether to install HAProxy.
@@ -117,8 +136,14 @@ impl Args {
             ("storage", self.storage.clone()),
             ("containerized", self.containerized.then(|| "yes".into())),
             ("subdomain", self.subdomain.clone()),
+            ("registry-user", self.registry_user.clone()),
+            ("pod-network", self.pod_network.clone()),
             ("pod-cidr", self.pod_cidr.clone()),
             ("service-cidr", self.service_cidr.clone()),
+            ("api-name", list(&self.api_name)),
+            ("addon", list(&self.addon)),
+            ("mirror", self.mirror.clone()),
+            ("image-mirror", self.image_mirror.clone()),
             ("proxy-http", self.proxy_http.clone()),
             ("proxy-https", self.proxy_https.clone()),
             ("proxy-exclude", self.proxy_exclude.clone()),
@@ -209,9 +234,12 @@ fn interview(app: &App, file: &ConfigFile, args: &Args) -> Result<Config> {
 }
 
 fn from_flags(app: &App, file: &ConfigFile, args: &Args) -> Result<Config> {
-    if args.master.is_empty() {
+    if args.control_plane.is_empty() {
         let finding = Finding::error("no-master", "with -u, the hosts must be given as flags");
-        bail!(finding.fix("pass at least --master HOST; `ooinstall init --help` lists the rest"));
+        bail!(
+            finding
+                .fix("pass at least --control-plane HOST; `ooinstall init --help` lists the rest")
+        );
     }
     let mut answers = args.answers();
     if args.variant.is_none()
@@ -237,7 +265,9 @@ fn fix_by_flag(finding: &Finding) -> Option<&'static str> {
         "no-balancer" => {
             Some("pass --lb HOST, with --lb-preconfigured if the balancer already exists")
         }
-        "no-dedicated-nodes" => Some("fine for a trial; for production add --node HOSTS"),
+        "no-dedicated-nodes" => {
+            Some("that suits a small cluster; to keep them apart, add --worker HOSTS")
+        }
         "no-infra-node" => Some("name some of the nodes with --infra"),
         "network-overlap" => {
             Some("pass --pod-cidr or --service-cidr with a range that nothing else uses")
@@ -257,5 +287,5 @@ fn survey(app: &App, cluster: &Cluster) -> Result<Survey> {
 
 fn say_next_command(app: &App) {
     app.ui.say("");
-    app.ui.success(&format!("Next: {}", app.command_line("install")));
+    app.ui.next_command("install");
 }

@@ -20,7 +20,7 @@ pub(super) struct Args {
     #[arg(long, conflicts_with = "dry_run")]
     gen_inventory: bool,
     #[command(flatten)]
-    change: ChangeArgs,
+    pub change: ChangeArgs,
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
@@ -45,7 +45,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     };
     run::conclude(&run, &plan, &ERRAND, conclusion)?;
     if let Some(next) = next {
-        app.ui.say(&format!("Next: {}", app.command_line(next)));
+        app.ui.next_command(next);
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ mod backup;
 mod change_args;
 mod cli;
 mod diagnose;
+mod help;
 mod import;
 mod init;
 mod install;
@@ -27,11 +28,11 @@ mod validate;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 
-use crate::app::{App, Connector};
+use crate::app::{App, Connector, OutputFormat};
 use crate::remote::Ssh;
-use crate::report::Finding;
+use crate::report::{Finding, Source};
 use crate::ui::Ui;
 use crate::ui::interrupt::{self, Interrupted};
 use crate::variants::Variant;
@@ -40,7 +41,10 @@ use cli::Command;
 
 /// Runs the whole command line, with `variants` on offer beside the built-in ones.
 pub fn run(variants: Vec<Box<dyn Variant>>) -> ExitCode {
-    let cli = Cli::parse();
+    let mut parser = Cli::command();
+    parser.build();
+    let matches = help::narrowed(parser).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     interrupt::install_handler();
     let ui = Ui::new(cli.options.unattended, cli.options.debug);
     run_with(cli, ui, variants, Box::new(|ui, settings| Ssh::boxed(ui, settings)))
@@ -54,10 +58,20 @@ pub(crate) fn run_with(
     connector: Connector,
 ) -> ExitCode {
     let app = App::new(cli.options, ui, variants, connector);
-    let Err(error) = dispatch(&app, cli.command) else { return ExitCode::SUCCESS };
+    if cli.command.as_ref().and_then(Command::result_format) == Some(OutputFormat::Json) {
+        app.ui.expect_result();
+    }
+    let outcome = dispatch(&app, cli.command);
+    let is_success = outcome.is_ok();
+    let code = outcome.map_or_else(|error| fail(&app, error), |()| ExitCode::SUCCESS);
+    app.ui.print_result(is_success).map_or_else(|error| fail(&app, error), |()| code)
+}
+
+fn fail(app: &App, error: anyhow::Error) -> ExitCode {
     if error.is::<Interrupted>() || interrupt::check().is_err() {
         interrupt::restore_terminal();
         app.ui.say("\nInterrupted.");
+        app.ui.add_to_result(&[Finding::error("interrupted", "interrupted")], &Source::default());
         return interrupt::EXIT_CODE.into();
     }
     app.ui.finding(
@@ -95,7 +109,7 @@ fn dispatch(app: &App, command: Option<Command>) -> Result<()> {
         Command::Diagnose(args) => diagnose::run(app, &args),
         Command::Uninstall(args) => uninstall::run(app, &args),
         Command::Completions { shell } => shell_support::completions(app, Cli::command(), shell),
-        Command::Man => shell_support::man(app, &Cli::command()),
+        Command::Man => shell_support::man(app, &help::narrowed(Cli::command())),
         Command::Schema => shell_support::schema(app),
     }
 }

@@ -23,7 +23,7 @@ pub(super) struct Args {
     #[arg(long)]
     if_needed: bool,
     #[command(flatten)]
-    change: ChangeArgs,
+    pub change: ChangeArgs,
     #[command(flatten)]
     drain: DrainArgs,
 }

@@ -25,7 +25,7 @@ pub(super) struct Args {
     #[arg(long)]
     dead: bool,
     #[command(flatten)]
-    change: ChangeArgs,
+    pub change: ChangeArgs,
     #[command(flatten)]
     safety: SafetyArgs,
 }

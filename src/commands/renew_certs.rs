@@ -21,13 +21,11 @@ pub(super) fn run(app: &App, args: &ChangeArgs) -> Result<()> {
     if matches!(conclusion, Ok(Conclusion::Done { .. })) {
         let finding = Finding::note(
             "old-kubeconfigs",
-            "kubeconfigs from `ooinstall kubeconfig`, and other copies of a master's admin.conf or \
+            "kubeconfigs from `ooinstall kubeconfig`, and other copies of a control-plane host's admin.conf or \
              super-admin.conf, keep their old end date",
         );
         app.ui.say("");
-        app.ui.finding(
-            finding.fix(format!("fetch each again: `{}`", app.command_line("kubeconfig --merge"))),
-        );
+        app.ui.finding(finding.fix("fetch each again: `ooinstall kubeconfig --merge`"));
     }
     run::conclude(&run, &plan, &ERRAND, conclusion)
 }

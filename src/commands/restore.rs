@@ -14,13 +14,13 @@ use crate::run::{self, Conclusion, Errand, Run, backup};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A backup; or HOST:PATH, for a snapshot on one of the masters
+    /// A backup; or HOST:PATH, for a snapshot on one of the control-plane hosts
     file: PathBuf,
-    /// A master that is gone for good, and is left out; repeatable
+    /// A control-plane host that is gone for good, and is left out; repeatable
     #[arg(long, value_name = "HOST", value_delimiter = ',')]
     dead: Vec<String>,
     #[command(flatten)]
-    change: ChangeArgs,
+    pub change: ChangeArgs,
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
@@ -74,7 +74,8 @@ fn place_on_host(file: &Path) -> Option<(&str, &str)> {
 fn master_named(project: &Project, typed: &str) -> Result<String> {
     let named = known_hosts(project, &[typed.to_owned()])?;
     let master = project.cluster.masters().find(|master| named.contains(master.connect_to()));
-    let finding = || Finding::error("unknown-host", format!("`{typed}` is not a master"));
+    let finding =
+        || Finding::error("unknown-host", format!("`{typed}` is not a control-plane host"));
     Ok(master.ok_or_else(finding)?.connect_to().to_owned())
 }
 

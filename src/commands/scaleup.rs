@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 
 use super::change_args::{ChangeArgs, SafetyArgs};
 use crate::app::{App, Project, Strictness};
-use crate::config::{Host, NODE_TAINTS, Role, Taint, Topology, Value, names, range};
+use crate::config::settings::SSH_USER;
+use crate::config::{Host, NODE_TAINTS, Role, Taint, Topology, Value, names, range, typed};
 use crate::plan::{Adding, ChangeKind, Plan, Request};
 use crate::prompts;
 use crate::report::Finding;
@@ -20,9 +21,9 @@ pub(super) struct Args {
     /// Names, addresses or ranges [default: those in the config that are not in the cluster]
     #[arg(value_name = "HOST", value_delimiter = ',')]
     hosts: Vec<String>,
-    /// Add them as masters, not as dedicated nodes
-    #[arg(long)]
-    master: bool,
+    /// Add them to the control plane, not as workers
+    #[arg(long, alias = "master")]
+    control_plane: bool,
     /// Give them this label; may be repeated
     #[arg(long, value_name = "KEY=VALUE", requires = "hosts")]
     label: Vec<String>,
@@ -32,7 +33,7 @@ pub(super) struct Args {
     /// Give them this role too, which the config declares; may be repeated
     #[arg(long, value_name = "ROLE", requires = "hosts")]
     role: Vec<String>,
-    /// Also add a load balancer in front of the masters
+    /// Also add a load balancer in front of the control plane
     #[arg(long, value_name = "HOST")]
     lb: Option<String>,
     /// That balancer exists already, and is never contacted
@@ -42,7 +43,7 @@ pub(super) struct Args {
     #[arg(long, conflicts_with = "dry_run")]
     gen_inventory: bool,
     #[command(flatten)]
-    change: ChangeArgs,
+    pub change: ChangeArgs,
     #[command(flatten)]
     safety: SafetyArgs,
 }
@@ -69,10 +70,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
                     "no-hosts",
                     "without contacting the cluster, there is no telling which hosts are new"
                 )
-                .fix("name them: ooinstall scaleup HOST... --gen-inventory")
+                .fix("name them: `ooinstall scaleup HOST... --gen-inventory`")
             );
         }
-        entries = prompts::ask_new_hosts(&app.ui, &project.cluster, args.master)?;
+        entries = prompts::ask_new_hosts(&app.ui, &project.cluster, args.control_plane)?;
     }
 
     let (mut project, joining) = extended(app, project, entries)?;
@@ -104,22 +105,18 @@ fn errand_for(plan: &Plan) -> Errand<'static> {
 }
 
 fn typed_entries(args: &Args) -> Result<Vec<Host>> {
-    let roles = if args.master { vec![Role::Master, Role::Node] } else { vec![Role::Node] };
-    let typed = args
+    let roles = if args.control_plane { vec![Role::Master, Role::Node] } else { vec![Role::Node] };
+    let named = args
         .hosts
         .iter()
         .map(|text| (text, roles.clone(), false))
         .chain(args.lb.iter().map(|text| (text, vec![Role::Balancer], args.lb_preconfigured)));
     let entry = |(text, roles, preconfigured): (&String, Vec<Role>, bool)| {
-        let (name, port) = names::destination(text.trim()).map_err(|finding| *finding)?;
-        let mut host = Host::new(name, roles);
+        let mut host = typed::host(text, &roles).map_err(|finding| *finding)?;
         host.preconfigured = preconfigured;
-        if let Some(port) = port {
-            host.vars.set("ansible_port", i64::from(port));
-        }
         Ok(host)
     };
-    let mut entries: Vec<Host> = typed.map(entry).collect::<Result<_>>()?;
+    let mut entries: Vec<Host> = named.map(entry).collect::<Result<_>>()?;
     for host in entries.iter_mut().take(args.hosts.len()) {
         describe(host, args)?;
     }
@@ -131,7 +128,10 @@ fn describe(host: &mut Host, args: &Args) -> Result<()> {
         if !matches!(role, Role::Custom(_)) {
             let finding =
                 Finding::error("unknown-role", format!("--role does not take `{}`", role.name()));
-            bail!(finding.fix("it names a role of your own; --master and --lb give the others"));
+            bail!(
+                finding
+                    .fix("it names a role of your own; --control-plane and --lb give the others")
+            );
         }
         if !host.has(&role) {
             host.roles.push(role);
@@ -167,6 +167,9 @@ fn extended<'a>(
         if entry.is_master() && masters_are_etcd && !entry.has(&Role::Etcd) {
             entry.roles.push(Role::Etcd);
         }
+        if entry.vars.get(SSH_USER).and_then(Value::as_str) == cluster.usual_user() {
+            entry.vars.remove(SSH_USER);
+        }
         let mut new_names = Vec::new();
         for name in range::expand(entry.connect_to()) {
             match known.get(&name.to_ascii_lowercase()) {
@@ -174,7 +177,7 @@ fn extended<'a>(
                     let finding = Finding::error(
                         "cannot-change",
                         format!(
-                            "{name} is in the config already, with other roles, labels or taints, or another port"
+                            "{name} is in the config already, with other roles, labels or taints, or another login or port"
                         ),
                     );
                     bail!(finding.fix(format!(

@@ -98,6 +98,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         finding.severity = Severity::Warning;
     }
 
+    for fix in verdict.problems.iter_mut().filter_map(|problem| problem.fix.as_mut()) {
+        *fix = app.ui.with_options(fix);
+    }
+
     let Verdict { problems, untested } = &verdict;
     let (record, addons) = (&run.memory.record, plan::addon_standings(&roster, &run.profile));
     let holders: Vec<&str> =
@@ -226,14 +230,14 @@ fn overview(run: &Run, holders: &[&str]) -> String {
     let is_local =
         run.cluster.has_local_balancers() && endpoints == run.cluster.api_url().as_slice();
     let place = if is_local {
-        "on each master, and behind each host's local balancer.".to_owned()
+        "on each control-plane host, and behind each host's local balancer.".to_owned()
     } else {
         format!("at {}", list(endpoints))
     };
     let virtual_ip = match (run.cluster.virtual_ip(), holders) {
         (None, _) => String::new(),
         (Some(address), []) => {
-            format!("\nNo master is seen to hold the virtual address {address}.")
+            format!("\nNo host is seen to hold the virtual address {address}.")
         }
         (Some(address), _) => {
             format!("\nThe virtual address {address} is held by {}.", list(holders))
@@ -275,12 +279,23 @@ fn render(roster: &Roster, rows: &[HostStatus]) -> String {
             word(host.is_master() || host.has(&Role::Balancer), row.api_ready, "ready", "DOWN"),
             word(host.is_etcd_member(topology), row.etcd_healthy, "healthy", "DOWN"),
             row.certificate_days_left.map_or("-".into(), |days| format!("{days} days")),
+            row.node.unwrap_or("-").to_owned(),
         ]
     };
-    let header = ["HOST", "NODE", "VERSION", "SCHEDULABLE", "API", "ETCD", "CERTS"]
-        .map(str::to_owned)
-        .into();
-    table(&[header].into_iter().chain(rows.iter().map(cells)).collect::<Vec<_>>())
+    let header = ["HOST", "NODE", "VERSION", "SCHEDULABLE", "API", "ETCD", "CERTS", "NAME"];
+    let mut lines = vec![Vec::from(header.map(str::to_owned))];
+    lines.extend(rows.iter().map(cells));
+    // The nodes' names would only repeat the hosts'.
+    let is_named_alike = |row: &HostStatus| {
+        let short_name = row.connect_to.split('.').next();
+        row.node.is_none_or(|node| node == row.connect_to || Some(node) == short_name)
+    };
+    if rows.iter().all(is_named_alike) {
+        for line in &mut lines {
+            line.pop();
+        }
+    }
+    table(&lines)
 }
 
 fn render_addons(addons: &[AddonStanding]) -> String {

@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
+use serde_json::json;
 
 use super::change_args::{ChangeArgs, SafetyArgs};
-use crate::app::{App, Project, Strictness};
+use crate::app::{App, OutputFormat, Project, Strictness};
 use crate::config::{Host, Version};
 use crate::observed::Live;
 use crate::plan::{ChangeKind, Plan, Request, Upgrading};
@@ -19,14 +20,14 @@ pub(super) struct Args {
     /// or ask]
     #[arg(long, value_name = "VERSION", group = "target")]
     to: Option<String>,
-    /// The newest patch of the present release
-    #[arg(short, long, group = "target")]
-    latest_minor: bool,
-    /// The next release
-    #[arg(short, long, group = "target")]
-    next_major: bool,
+    /// The newest patch of the running minor version, as from 1.36.1 to 1.36.4
+    #[arg(short, long, group = "target", alias = "latest-minor")]
+    latest_patch: bool,
+    /// The next minor version, as from 1.36 to 1.37
+    #[arg(short, long, group = "target", alias = "next-major")]
+    next_minor: bool,
     #[command(flatten)]
-    change: ChangeArgs,
+    pub change: ChangeArgs,
     #[command(flatten)]
     safety: SafetyArgs,
 }
@@ -35,6 +36,11 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut project = app.load_to_change(args.change.dry_run)?;
     let target = match choose_target(app, &mut project, args)? {
         Ok(target) => target,
+        Err(no_target) if args.change.format == OutputFormat::Json => {
+            app.ui.say(&no_target);
+            app.ui.set_result(json!({"result": "nothing-to-do"}));
+            return Ok(());
+        }
         Err(no_target) => return app.ui.out(&format!("{no_target}; name one with --to.\n")),
     };
     let mut wanted = project.file.config.clone();
@@ -119,7 +125,7 @@ fn choose_target<'a>(
     project: &mut Project<'a>,
     args: &Args,
 ) -> Result<Result<String, String>> {
-    let is_by_flag = args.latest_minor || args.next_major;
+    let is_by_flag = args.latest_patch || args.next_minor;
     let interrupted =
         if is_by_flag || args.to.is_some() { None } else { interrupted_upgrade(app, project)? };
     let can_look_up = project.variant.profile().releases.is_some();
@@ -134,7 +140,7 @@ fn choose_target<'a>(
     if !is_by_flag && !app.ui.is_interactive() {
         bail!(
             Finding::error("no-target", "say which version to upgrade to").fix(
-                "pass --to VERSION, --latest-minor or --next-major; without a terminal, also -u"
+                "pass --to VERSION, --latest-patch or --next-minor; without a terminal, also -u"
             )
         );
     }
@@ -144,13 +150,11 @@ fn choose_target<'a>(
         known_targets(project)
     };
     if is_by_flag {
-        return Ok(if args.latest_minor { targets.patch } else { targets.release }
+        return Ok(if args.latest_patch { targets.patch } else { targets.release }
             .ok_or(targets.nothing_newer));
     }
-    let described = [
-        (targets.patch, "the latest patch of this release"),
-        (targets.release, "the next release"),
-    ];
+    let described =
+        [(targets.patch, "the latest patch"), (targets.release, "the next minor version")];
     let (mut versions, labels): (Vec<_>, Vec<_>) = described
         .into_iter()
         .filter_map(|(version, what)| Some((version.clone()?, format!("{}, {what}", version?))))

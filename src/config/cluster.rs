@@ -287,6 +287,16 @@ impl Cluster {
         self.any_var(host, &USER)
     }
 
+    /// The login of a host that names none; `None` if that depends on its roles, or on Ansible.
+    pub(crate) fn usual_user(&self) -> Option<&str> {
+        let named_in = |vars: &Vars| USER.iter().any(|name| vars.get(name).is_some());
+        if self.config.roles.values().any(named_in) {
+            return None;
+        }
+        let named = USER.iter().find_map(|name| self.vars().get(name));
+        named.map_or(Some(Self::DEFAULT_USER), Value::as_str)
+    }
+
     /// Where SSH connects, if the user named something other than `connect_to`.
     pub(crate) fn ssh_address_of<'a>(&'a self, host: &'a Host) -> Option<&'a Value> {
         self.any_var(host, &ADDRESS)

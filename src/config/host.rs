@@ -40,6 +40,15 @@ impl Role {
         }
     }
 
+    /// The built-in role, if this is Kubernetes's own word for one.
+    pub(crate) fn built_in_for(&self) -> Option<&'static str> {
+        match self.name().to_ascii_lowercase().replace(['-', '_', ' '], "").as_str() {
+            "controlplane" | "controller" => Some("master"),
+            "worker" => Some("node"),
+            _ => None,
+        }
+    }
+
     pub(crate) fn named(name: &str) -> Self {
         let name = name.trim();
         Self::BUILT_IN

@@ -19,6 +19,7 @@ mod schema;
 pub(crate) mod settings;
 mod taint;
 mod topology;
+pub(crate) mod typed;
 mod validate;
 mod value;
 mod version;

@@ -66,6 +66,8 @@ pub struct Rules {
     pub(crate) node_build: Option<u32>,
     /// A master without the `node` role is worth a warning.
     pub(crate) expects_masters_to_be_nodes: bool,
+    /// Its own manual says master and dedicated node, for control plane and worker.
+    pub(crate) says_master: bool,
 }
 
 impl Rules {
@@ -99,6 +101,7 @@ impl Rules {
             verifies_own_api_host: false,
             node_build: None,
             expects_masters_to_be_nodes: true,
+            says_master: false,
         }
     }
 

@@ -62,7 +62,7 @@ fn roles(cluster: &Cluster, findings: &mut Vec<Finding>) {
             .filter(|role| matches!(role, Role::Custom(_)) && !declared.contains_key(*role))
         {
             let built_in = Role::BUILT_IN;
-            let fix = match closest(role.name(), built_in.iter().chain(declared.keys()).map(Role::name)) {
+            let fix = match closest(role.name(), built_in.iter().chain(declared.keys()).map(Role::name)).or(role.built_in_for()) {
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => {
                     "use master, node, etcd, master_lb or storage, or declare it under `deployment:` `roles:`".into()
@@ -212,7 +212,7 @@ fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
 
     if topology.masters == 0 {
         findings.push(
-            Finding::error("no-master", "the cluster has no master")
+            Finding::error("no-master", "the cluster has no control plane")
                 .at(cluster.span("hosts"))
                 .fix("give one host, or three, the `master` role"),
         );
@@ -221,9 +221,11 @@ fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
     {
         let finding = Finding::error(
             TWO_MASTERS,
-            "two masters are less safe than one: losing either stops etcd and the cluster",
+            "a control plane of two hosts is less safe than one: losing either stops etcd and the cluster",
         );
-        findings.push(finding.at(second.span("roles")).fix("use one master, or three"));
+        findings.push(
+            finding.at(second.span("roles")).fix("give one host, or three, the `master` role"),
+        );
     }
     if !cluster.rules().expects_masters_to_be_nodes {
         return;
@@ -238,7 +240,7 @@ fn masters(cluster: &Cluster, findings: &mut Vec<Finding>) {
         };
         let finding = Finding::warning(
             "master-not-node",
-            format!("master `{}` is not a node, {effect}", host.connect_to()),
+            format!("`{}` has the `master` role but not `node`, {effect}", host.connect_to()),
         );
         findings.push(finding.at(host.span("roles")).fix("add the `node` role"));
     }
@@ -257,7 +259,7 @@ fn etcd(cluster: &Cluster, findings: &mut Vec<Finding>) {
     {
         let finding = Finding::error(
             "unsupported-role",
-            "in this variant etcd runs on every master, and nowhere else",
+            "in this variant etcd runs on every control-plane host, and nowhere else",
         )
         .about(Role::Etcd.name());
         findings.push(finding.at(host.span("roles")).fix("remove the `etcd` role from all hosts"));
@@ -284,7 +286,10 @@ fn balancer(cluster: &Cluster, findings: &mut Vec<Finding>) {
         {
             let finding = Finding::error(
                 "no-balancer",
-                format!("{} need a load balancer", count(cluster.topology().masters, "master")),
+                format!(
+                    "{} need a load balancer",
+                    count(cluster.topology().masters, "control-plane host")
+                ),
             );
             findings.push(finding.at(second.span("roles")).fix(
                 "add a host with `roles: [master_lb]`; with `preconfigured: true` if the balancer already exists",
@@ -304,7 +309,10 @@ fn balancer(cluster: &Cluster, findings: &mut Vec<Finding>) {
     if first.is_master() || first.is_node() {
         let finding = Finding::error(
             "shared-balancer",
-            format!("the load balancer `{}` cannot also be a master or a node", first.connect_to()),
+            format!(
+                "the load balancer `{}` cannot also be a control-plane host or a node",
+                first.connect_to()
+            ),
         );
         findings.push(
             finding
@@ -372,9 +380,9 @@ fn scheduling(cluster: &Cluster, findings: &mut Vec<Finding>) {
         findings.push(
             Finding::warning(
                 "no-dedicated-nodes",
-                "there are no dedicated nodes, so workloads share the masters",
+                "there are no workers, so your pods share the hosts of the control plane",
             )
-            .fix("fine for a trial; for production add a host with `roles: [node]`"),
+            .fix("that suits a small cluster; to keep them apart, add a host with `roles: [node]`"),
         );
     }
 }

@@ -134,7 +134,7 @@ impl Draft {
         draft.assign_roles();
         if !keeps_etcd_order {
             let message = format!(
-                "etcd was listed as {}, and now follows the masters' order",
+                "etcd was listed as {}, and now follows the control plane's order",
                 list(&members)
             );
             draft.report(

@@ -10,10 +10,12 @@ use serde::Serialize;
 
 use super::Template;
 use crate::config::{Cluster, Endpoint, Fact, Host, Role, Topology, range};
+use crate::report::{count, excerpt};
 
 /// Past this many hosts, those with the same parts share a row.
 const LISTED_SINGLY: usize = 12;
-const NAMES_IN_A_ROW: usize = 6;
+const ROWS_OF_A_KIND: usize = 6;
+const LABELS_SHOWN: usize = 60;
 const WIDEST_NAME: usize = 40;
 
 #[derive(Serialize)]
@@ -55,9 +57,10 @@ struct Totals {
 }
 
 #[derive(Serialize)]
-struct AlikeHosts<'a> {
-    names: Vec<String>,
-    parts: Vec<&'a str>,
+struct Row {
+    name: String,
+    parts: String,
+    labels: String,
 }
 
 impl<'a> Summary<'a> {
@@ -107,7 +110,7 @@ impl<'a> HostSummary<'a> {
     }
 }
 
-/// A host's parts in words: `master`, `node (unscheduled)`, `etcd (member)`.
+/// A host's parts as JSON and templates have them: `master`, `node (unscheduled)`, `etcd (member)`.
 pub(crate) fn parts<'a>(host: &'a Host, topology: &Topology) -> Vec<&'a str> {
     let node = match (host.is_schedulable_node(topology), host.is_dedicated_node()) {
         (true, true) => "node (dedicated)",
@@ -119,19 +122,37 @@ pub(crate) fn parts<'a>(host: &'a Host, topology: &Topology) -> Vec<&'a str> {
         (host.is_node(), node),
         (host.is_etcd_member(topology), "etcd (member)"),
         (host.has_embedded_store(topology), "etcd (embedded)"),
-        (
-            host.has(&Role::Balancer),
-            if host.preconfigured { "balancer (preconfigured)" } else { "balancer (HAProxy)" },
-        ),
-        (host.has(&Role::Storage), "storage"),
     ];
+    with_other_parts(host, built_in)
+}
+
+/// A host's parts for a screen, in its variant's words.
+pub(crate) fn describe(host: &Host, cluster: &Cluster) -> String {
+    let topology = cluster.topology();
+    if cluster.rules().says_master {
+        return parts(host, topology).join(", ");
+    }
+    let is_schedulable = host.is_schedulable_node(topology);
+    let built_in = [
+        (
+            host.is_master(),
+            if is_schedulable { "control plane (runs pods)" } else { "control plane" },
+        ),
+        (host.is_dedicated_node(), if is_schedulable { "worker" } else { "worker (cordoned)" }),
+        (host.is_etcd_member(topology), "etcd"),
+        (host.has_embedded_store(topology), "embedded database"),
+    ];
+    with_other_parts(host, built_in).join(", ")
+}
+
+/// Those of `first` that apply, and then the parts that have one name everywhere.
+fn with_other_parts<'a>(host: &'a Host, first: [(bool, &'a str); 4]) -> Vec<&'a str> {
+    let balancer =
+        if host.preconfigured { "balancer (preconfigured)" } else { "balancer (HAProxy)" };
+    let others = [(host.has(&Role::Balancer), balancer), (host.has(&Role::Storage), "storage")];
+    let built_in = first.into_iter().chain(others).filter(|(applies, _)| *applies);
     let custom = host.roles.iter().filter(|role| matches!(role, Role::Custom(_))).map(Role::name);
-    built_in
-        .into_iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, part)| part)
-        .chain(custom)
-        .collect()
+    built_in.map(|(_, part)| part).chain(custom).collect()
 }
 
 pub(super) fn model(cluster: &Cluster) -> minijinja::Value {
@@ -141,12 +162,14 @@ pub(super) fn model(cluster: &Cluster) -> minijinja::Value {
 pub(crate) fn render(cluster: &Cluster) -> Result<String> {
     let summary = Summary { hosts: Vec::new(), ..Summary::of(cluster) };
     let rows = rows(cluster);
-    let name_width = rows.iter().map(|row| row.names[0].len()).max().unwrap_or(0).min(WIDEST_NAME);
+    let name_width = rows.iter().map(|row| row.name.len()).max().unwrap_or(0).min(WIDEST_NAME);
+    let parts_width = rows.iter().map(|row| row.parts.len()).max().unwrap_or(0);
+    let says_master = cluster.rules().says_master;
     let has_single_haproxy = cluster.balancer().is_some_and(Host::is_managed);
     let unlisted_front = cluster.endpoint().filter(|endpoint| !endpoint.has_balancer_host());
     let own_api_host = unlisted_front.and_then(|endpoint| endpoint.own_host()?.as_str());
     let users_address = unlisted_front.and_then(Endpoint::virtual_ip);
-    let context = context! { rows => Serde(rows), name_width, has_single_haproxy, own_api_host, users_address, ..minijinja::Value::from(Serde(summary)) };
+    let context = context! { rows => Serde(rows), name_width, parts_width, says_master, has_single_haproxy, own_api_host, users_address, ..minijinja::Value::from(Serde(summary)) };
     Template::built_in("summary", include_str!("../../templates/summary.txt.j2")).render(context)
 }
 
@@ -154,26 +177,43 @@ pub(crate) fn render_with(cluster: &Cluster, template: &Template) -> Result<Stri
     template.render(model(cluster))
 }
 
-fn rows(cluster: &Cluster) -> Vec<AlikeHosts<'_>> {
-    let described =
-        cluster.hosts().iter().map(|host| (host.connect_to(), parts(host, cluster.topology())));
+fn rows(cluster: &Cluster) -> Vec<Row> {
     if cluster.hosts().len() <= LISTED_SINGLY {
-        return described
-            .map(|(name, parts)| AlikeHosts { names: vec![name.to_owned()], parts })
-            .collect();
+        let row = |host: &Host| Row {
+            name: host.connect_to().to_owned(),
+            parts: describe(host, cluster),
+            labels: labels_of(host),
+        };
+        return cluster.hosts().iter().map(row).collect();
     }
-    let mut alike = IndexMap::<_, Vec<&str>>::new();
-    for (name, parts) in described {
-        alike.entry(parts).or_default().push(name);
+    let mut kinds = IndexMap::<String, Vec<&Host>>::new();
+    for host in cluster.hosts() {
+        kinds.entry(describe(host, cluster)).or_default().push(host);
     }
-    alike.into_iter().map(|(parts, names)| AlikeHosts { names: shorten(&names), parts }).collect()
+    kinds.iter().flat_map(|(parts, hosts)| rows_of_a_kind(parts, hosts)).collect()
 }
 
-fn shorten(names: &[&str]) -> Vec<String> {
-    let mut folded = range::compress(names.iter().copied());
-    if folded.len() > NAMES_IN_A_ROW {
-        folded.truncate(NAMES_IN_A_ROW - 1);
-        folded.push(format!("... {} hosts in all", names.len()));
+/// A row for each range of hosts with the same labels; the last may stand for all that are left.
+fn rows_of_a_kind(parts: &str, hosts: &[&Host]) -> Vec<Row> {
+    let mut by_labels = IndexMap::<String, Vec<&str>>::new();
+    for host in hosts {
+        by_labels.entry(labels_of(host)).or_default().push(host.connect_to());
     }
-    folded
+    let mut rows = Vec::new();
+    for (labels, names) in by_labels {
+        for name in range::compress(names) {
+            rows.push(Row { name, parts: parts.to_owned(), labels: labels.clone() });
+        }
+    }
+    if rows.len() > ROWS_OF_A_KIND {
+        rows.truncate(ROWS_OF_A_KIND - 1);
+        let name = format!("... {} in all", count(hosts.len(), "host"));
+        rows.push(Row { name, parts: parts.to_owned(), labels: String::new() });
+    }
+    rows
+}
+
+fn labels_of(host: &Host) -> String {
+    let labels: Vec<_> = host.labels().map(|(key, value)| format!("{key}={value}")).collect();
+    excerpt(&labels.join(" "), LABELS_SHOWN)
 }

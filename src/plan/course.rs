@@ -300,8 +300,9 @@ impl<'a> Course<'a> {
         if is_embedded || cluster.topology().etcd_members == 0 {
             return Ok(false);
         }
-        let message =
-            format!("etcd's members cannot be read, so no master can safely be touched: {why}");
+        let message = format!(
+            "etcd's members cannot be read, so no control-plane host can safely be touched: {why}"
+        );
         refuse(
             Finding::error("quorum", message)
                 .fix(format!("see `ooinstall diagnose`.\n{}", roster.record.way_back())),
@@ -374,12 +375,18 @@ impl<'a> Course<'a> {
             host: host.connect_to().to_owned(),
             kind,
             detail: detail.into(),
+            shown: None,
         });
     }
 
     /// With the host's parts in `cluster` as the detail.
     pub fn note_parts(&mut self, host: &Host, kind: ChangeKind, cluster: &Cluster) {
-        self.note_change(host, kind, summary::parts(host, cluster.topology()).join(", "));
+        self.changes.push(Change {
+            host: host.connect_to().to_owned(),
+            kind,
+            detail: summary::parts(host, cluster.topology()).join(", "),
+            shown: Some(summary::describe(host, cluster)),
+        });
     }
 
     pub fn note_renames(&mut self, hosts: &[&Host]) {
@@ -434,6 +441,6 @@ impl<'a> Course<'a> {
 }
 
 pub(super) fn no_master() -> Finding {
-    Finding::error("no-master", "no healthy master would remain")
-        .fix("add or repair a master first")
+    Finding::error("no-master", "no healthy control-plane host would remain")
+        .fix("add or repair a control-plane host first")
 }

@@ -31,7 +31,7 @@ pub(super) fn drift(roster: &Roster) -> Vec<Finding> {
     }
     if roster.has_stale_balancer() {
         let message = format!(
-            "the balancer sends to {}, which are not the masters",
+            "the balancer sends to {}, which are not the control-plane hosts",
             list(roster.backends().into_iter().flatten())
         );
         let balancer = Vec::from_iter(cluster.managed_balancer());
@@ -40,7 +40,7 @@ pub(super) fn drift(roster: &Roster) -> Vec<Finding> {
     let stale = roster.stale_local_balancers();
     if !stale.is_empty() {
         let message = if cluster.has_local_balancers() {
-            "its local balancer does not send to the present masters"
+            "its local balancer does not send to the present control-plane hosts"
         } else {
             "it has a local balancer that nothing uses"
         };
@@ -49,7 +49,7 @@ pub(super) fn drift(roster: &Roster) -> Vec<Finding> {
     drift.extend(pending_virtual_ip(roster));
     let stale = roster.stale_keepers();
     if !stale.is_empty() {
-        let message = "it does not share the virtual address with the present masters";
+        let message = "it does not share the virtual address with the present control-plane hosts";
         drift.push(apply(Finding::warning("stale-virtual-ip", message), stale));
     }
     drift

@@ -223,7 +223,7 @@ fn refuse_harm_outside(roster: &Roster, what: &str, waives: Waivers) -> Refusabl
     {
         let finding = Finding::error(
             OUTSIDE_CONFIG,
-            "these hosts are in a cluster whose masters are not in the config",
+            "these hosts are in a cluster whose control-plane hosts are not in the config",
         );
         let fix = format!(
             "take them out with that cluster's own config; if it is gone for good, pass --skip-check {OUTSIDE_CONFIG}"

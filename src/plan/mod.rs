@@ -88,6 +88,9 @@ pub(crate) struct Change {
     #[serde(rename = "change")]
     pub kind: ChangeKind,
     pub detail: String,
+    /// The detail for a screen, where that has other words than JSON.
+    #[serde(skip)]
+    pub shown: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]

@@ -49,9 +49,10 @@ impl Guard {
             Self::Stop(host) => {
                 (format!("stopping {host}"), Votes { cast: without(host).cast, ..all })
             }
-            Self::StopEach => {
-                ("restarting the masters".into(), Votes { cast: all.cast.saturating_sub(1), ..all })
-            }
+            Self::StopEach => (
+                "restarting the control plane".into(),
+                Votes { cast: all.cast.saturating_sub(1), ..all },
+            ),
             Self::KeepAll => ("restarting an API server".into(), all),
             Self::Remove(host) => (format!("removing {host}"), without(host)),
         };
@@ -111,7 +112,7 @@ fn without_vote(seats: &[Seat]) -> Vec<&String> {
 fn refusal(message: String, seats: &[Seat]) -> Refusable<()> {
     let down = without_vote(seats);
     let fix = if down.is_empty() {
-        "add masters first, to make three".into()
+        "first grow the control plane to three hosts".into()
     } else {
         format!("first bring back {}, or take it out with `ooinstall remove --dead`", list(down))
     };

@@ -130,7 +130,8 @@ fn excuse_those_down(course: &mut Course, is_member: impl Fn(&Host) -> bool) {
             course.excuse(host);
         }
         if host.is_master() && !is_member(host) {
-            let why = roster.silence(host).unwrap_or("it is not a working master".into());
+            let why =
+                roster.silence(host).unwrap_or("it is not a working control-plane host".into());
             let finding = Finding::error("not-renewed", format!("its certificates stay: {why}"));
             let fix = "run this command again once it is back, and in the config";
             course.holds.push(finding.on(host.connect_to()).fix(fix));

@@ -76,7 +76,7 @@ pub(crate) fn refuse_foreign<'a>(
         "these hosts are in a cluster that ooinstall did not install",
     );
     refuse(Finding { hosts, ..finding }.fix(
-        "it is left alone; check each `connect_to`. If kubeadm made it, `ooinstall adopt MASTER` takes it over",
+        "it is left alone; check each `connect_to`. If kubeadm made it, `ooinstall adopt HOST` takes it over",
     ))
 }
 
@@ -101,8 +101,8 @@ pub(crate) fn require_installed(cluster: &Cluster, survey: &Survey, family: &str
     };
     if cluster.masters().all(has_none) {
         refuse_unfinished_restore(survey, family)?;
-        return refuse(Finding::error("not-installed", "no master has a cluster on it").fix(
-            "run `ooinstall install` first; if the masters were lost, `ooinstall restore FILE` rebuilds them",
+        return refuse(Finding::error("not-installed", "no control-plane host has a cluster on it").fix(
+            "run `ooinstall install` first; if the control plane was lost, `ooinstall restore FILE` rebuilds it",
         ));
     }
     Ok(())

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::old_drafts;
-use super::questions::api;
+use super::questions::{NAME, SSH_USER, api};
 use crate::config::{Config, ConfigFile, save};
 use crate::report::Finding;
 
@@ -51,6 +51,10 @@ impl KeptAnswers {
         // Naming a balancer was once the only answer to how the API is reached.
         if draft.answered.contains(api::BALANCER) {
             draft.answered.insert(api::WAY.to_owned());
+        }
+        // The name was once not asked; a draft that is past it is not taken back there.
+        if draft.answered.contains(SSH_USER) {
+            draft.answered.insert(NAME.to_owned());
         }
         Some(draft)
     }

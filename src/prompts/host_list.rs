@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use crate::config::names::{self, Checked};
 use crate::config::range::{self, Pattern};
-use crate::config::{Cluster, Config, Fact, Host, MAX_HOSTS, Role};
+use crate::config::{Cluster, Config, Fact, Host, MAX_HOSTS, Role, typed};
 use crate::report::{Finding, closest, excerpt, list};
 
-pub(super) const HOW_TO_LIST: &str = "Names, addresses or ranges such as web[1:9].example.com, with spaces or commas between. You can paste many lines.";
+pub(super) const HOW_TO_LIST: &str = "Names, addresses or ranges, with spaces or commas between: 192.0.2.11-13, deploy@web[1:9].example.com. You can paste many lines.";
 
 /// The words of a list, without its `#` comments.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -26,14 +26,10 @@ pub(super) fn parse<'a>(
 ) -> Checked<Vec<Host>> {
     let (mut entries, mut hosts) = (Vec::new(), 0);
     for word in words {
-        let (name, port) = names::destination(word)?;
-        hosts += Pattern::parse(&name)?.count();
+        let entry = typed::host(word, roles)?;
+        hosts += Pattern::parse(entry.connect_to())?.count();
         if hosts > room {
             return Err(Box::new(range::too_many_hosts()));
-        }
-        let mut entry = Host::new(name, roles.iter().cloned());
-        if let Some(port) = port {
-            entry.vars.set("ansible_port", i64::from(port));
         }
         entries.push(entry);
     }

@@ -23,14 +23,17 @@ pub(crate) fn ask_new_hosts(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Res
 }
 
 fn ask(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Result<Vec<Host>> {
-    let (question, roles): (_, &[Role]) =
-        match (as_masters, Topology::masters_are_the_etcd_hosts(cluster.hosts())) {
-            (false, _) => ("Which hosts join as nodes?", &[Role::Node]),
-            (true, false) => ("Which hosts join as masters?", &[Role::Master, Role::Node]),
-            (true, true) => {
-                ("Which hosts join as masters?", &[Role::Master, Role::Etcd, Role::Node])
-            }
-        };
+    let question = match (as_masters, cluster.rules().says_master) {
+        (true, true) => "Which hosts join as masters?",
+        (true, false) => "Which hosts join the control plane?",
+        (false, true) => "Which hosts join as nodes?",
+        (false, false) => "Which hosts join as workers?",
+    };
+    let roles: &[Role] = match (as_masters, Topology::masters_are_the_etcd_hosts(cluster.hosts())) {
+        (false, _) => &[Role::Node],
+        (true, false) => &[Role::Master, Role::Node],
+        (true, true) => &[Role::Master, Role::Etcd, Role::Node],
+    };
     let (mut hosts, findings) = ui.input(Prompt::new(question).help(HOW_TO_LIST), "", |text| {
         let hosts = host_list::parse(host_list::words(text), roles, host_list::room_in(cluster))?;
         if hosts.is_empty() {
@@ -57,7 +60,7 @@ fn ask(ui: &Ui, cluster: &Cluster, as_masters: bool) -> Result<Vec<Host>> {
 fn ask_balancer(ui: &Ui, cluster: &Cluster, masters: &[Host]) -> Result<Host> {
     let can_install = cluster.rules().installs_balancer;
     let prompt = Prompt::new(WHICH_BALANCER)
-        .help("Several masters need one, apart from the cluster's hosts.");
+        .help("A control plane of several hosts needs one, apart from the cluster's hosts.");
     let mut balancer = ui.input(prompt.or_back(), "", |text| {
         let mut balancer = host_list::parse_one(text, Role::Balancer)?;
         balancer.preconfigured = true;

@@ -32,6 +32,8 @@ pub(super) struct Question<'a> {
     implied: Option<&'static str>,
     /// Whether the review lists the answer; the summary already shows some.
     pub is_listed: bool,
+    /// What the review says while there is no answer. Without it, the question is then left out.
+    pub unanswered: Option<&'static str>,
     /// The answer may leave errors elsewhere, for the review to show.
     pub overrules: bool,
     proposal: Box<dyn Fn() -> String + 'a>,
@@ -44,6 +46,8 @@ pub(super) enum Form {
     Optional,
     /// Text again and again, until Enter alone.
     Repeated,
+    /// Text that is not shown.
+    Secret,
     YesOrNo,
     /// Each answer with its description.
     Choice(Vec<(String, String)>),
@@ -62,7 +66,6 @@ pub(super) enum When {
 pub(super) enum Then {
     Nothing,
     ListHosts,
-    ShowSummary,
     Probe,
     /// Of these questions, the one that the answer names.
     Ask(&'static [&'static str]),
@@ -87,6 +90,7 @@ impl<'a> Question<'a> {
             current: None,
             implied: None,
             is_listed: true,
+            unanswered: None,
             overrules: false,
             proposal: Box::new(String::new),
             apply: Box::new(apply),
@@ -133,6 +137,10 @@ impl<'a> Question<'a> {
         Self { is_listed: false, ..self }
     }
 
+    pub fn listed_as(self, unanswered: &'static str) -> Self {
+        Self { unanswered: Some(unanswered), ..self }
+    }
+
     pub fn overruling(self) -> Self {
         Self { overrules: true, ..self }
     }
@@ -154,6 +162,15 @@ impl<'a> Question<'a> {
             let picked = match &self.form {
                 Form::Text | Form::Optional | Form::Repeated => {
                     return ui.input(prompt, &default, judge);
+                }
+                Form::Secret => {
+                    let secret = ui.secret_for(prompt)?;
+                    // Enter alone keeps the one that is there.
+                    let answer = if secret.is_empty() { &default } else { &secret };
+                    return Ok((
+                        String::new(),
+                        self.answer(now, answer).map_err(|refusal| *refusal)?,
+                    ));
                 }
                 Form::YesOrNo => yes_or_no(ui.yes_or_no(prompt, default == YES)?),
                 Form::Choice(choices) => {

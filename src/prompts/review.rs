@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::question::Form;
+use super::question::{Form, Question};
 use super::questions::{ALL, HOSTS, place_of};
 use super::{Wizard, edit_hosts, show};
 use crate::inventory::summary;
@@ -79,9 +79,11 @@ fn act(wizard: &mut Wizard, can_go_on: bool) -> Result<Option<Ending>> {
 
 fn show_cluster(wizard: &Wizard) -> Result<()> {
     let listed = wizard.questions().filter(|(_, question)| question.is_listed);
-    let rows: Vec<_> = listed
-        .filter_map(|(_, question)| Some(vec![question.label.into(), question.current?]))
-        .collect();
+    let row = |question: Question| {
+        let answer = question.current.or(question.unanswered.map(str::to_owned))?;
+        Some(vec![question.label.into(), answer])
+    };
+    let rows: Vec<_> = listed.filter_map(|(_, question)| row(question)).collect();
     wizard.ui.say("");
     wizard.ui.say_in(&console::Style::new().bold(), "Review");
     show(

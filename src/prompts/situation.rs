@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::config::names::Checked;
-use crate::config::{Cluster, Config, Host, Rules};
+use crate::config::{Cluster, Config, ConfigFile, Host, Rules};
 use crate::observed::Survey;
 use crate::report::Finding;
 use crate::variants::{Registry, Resolved, Variant};
@@ -16,8 +16,8 @@ pub(super) const NETWORK_OVERLAP: &str = "network-overlap";
 
 pub(super) struct Situation<'a> {
     pub variants: &'a Registry,
-    /// The config as it was before the first question.
-    pub original: &'a Config,
+    /// As it was before the first question.
+    pub file: &'a ConfigFile,
     pub config: Config,
     pub cluster: Cluster,
     /// `None` until both the variant and its version are usable.
@@ -29,11 +29,11 @@ pub(super) struct Situation<'a> {
 }
 
 impl<'a> Situation<'a> {
-    pub fn new(variants: &'a Registry, original: &'a Config, config: Config) -> Self {
+    pub fn new(variants: &'a Registry, file: &'a ConfigFile, config: Config) -> Self {
         let Resolved { variant, cluster, findings } = variants.resolve(config.clone());
         Self {
             variants,
-            original,
+            file,
             config,
             cluster,
             variant,
@@ -44,7 +44,7 @@ impl<'a> Situation<'a> {
     }
 
     pub fn with(&self, config: Config) -> Self {
-        Self { survey: Rc::clone(&self.survey), ..Self::new(self.variants, self.original, config) }
+        Self { survey: Rc::clone(&self.survey), ..Self::new(self.variants, self.file, config) }
     }
 
     pub fn rules(&self) -> Option<&Rules> {
@@ -56,6 +56,10 @@ impl<'a> Situation<'a> {
         (self.variant?.profile().questions.contains(&key)
             && !self.rules()?.unused_questions.contains(&key))
         .then_some(())
+    }
+
+    pub fn says_master(&self) -> bool {
+        self.cluster.rules().says_master
     }
 
     pub fn hosts_where(&self, test: impl Fn(&Host) -> bool) -> Vec<&Host> {

@@ -12,7 +12,6 @@ use super::review::{self, Ending};
 use super::situation::Situation;
 use super::{host_list, show};
 use crate::config::{Cluster, Config, ConfigFile};
-use crate::inventory::summary;
 use crate::observed::Survey;
 use crate::report::{Finding, Severity, Source, count, merge_hosts};
 use crate::ui::Ui;
@@ -37,7 +36,7 @@ pub(crate) struct Wizard<'a> {
 impl<'a> Wizard<'a> {
     /// `probe` looks at the hosts, and is called only if the user asks for that.
     pub fn new(ui: &'a Ui, variants: &'a Registry, file: &'a ConfigFile, probe: Probe<'a>) -> Self {
-        let now = Situation::new(variants, &file.config, file.config.clone());
+        let now = Situation::new(variants, file, file.config.clone());
         // A config with hosts was finished once, so what it leaves out is left out on purpose.
         let is_settled = |question: &Question| {
             question.when == When::Once
@@ -210,10 +209,6 @@ impl<'a> Wizard<'a> {
         self.keep(next)?;
         match then {
             Then::ListHosts if !is_finished => self.list_hosts(),
-            // The review is about to show it anyway.
-            Then::ShowSummary if self.next_question().is_some() => {
-                show(self.ui, &summary::render(&self.now.cluster)?)
-            }
             Then::Probe if answer == YES => self.probe_hosts()?,
             Then::Ask(follow_ups) => {
                 self.reopened.retain(|at| !follow_ups.contains(&ALL[*at].0));

@@ -24,7 +24,7 @@ pub(crate) use variables::VariableDigests;
 pub(crate) const NAMESPACE: &str = "kube-system";
 pub(crate) const SECRET: &str = "ooinstall-record";
 /// Every error about a lost quorum ends with it.
-pub(crate) const WAY_BACK: &str = "If too many masters are gone for good, `ooinstall backup` still takes \
+pub(crate) const WAY_BACK: &str = "If too many control-plane hosts are gone for good, `ooinstall backup` still takes \
     the data of one that runs, and `ooinstall restore FILE` starts the cluster again from a backup";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,8 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::json;
+use textwrap::core::Word;
+use textwrap::{WordSeparator, WordSplitter};
 
 use super::{Finding, Secrets, Severity, Source, list, printable};
 
@@ -14,16 +16,32 @@ pub(crate) struct Screen {
 }
 
 impl Screen {
-    /// Breaks lines between words; a path or a command's flag is never split.
+    /// Breaks lines between words. A path, a flag or a command in backticks is never split, so that
+    /// it can be copied.
     pub fn wrap(self, text: &str, first: &str, rest: &str) -> String {
         let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
             .initial_indent(first)
-            .subsequent_indent(rest);
-        textwrap::fill(
-            text,
-            options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation),
-        )
+            .subsequent_indent(rest)
+            .word_separator(WordSeparator::Custom(words));
+        textwrap::fill(text, options.break_words(false).word_splitter(WordSplitter::NoHyphenation))
     }
+}
+
+/// Each with the spaces that follow it.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let (mut words, mut start, mut is_quoted, mut follows_space) = (Vec::new(), 0, false, false);
+    for (at, c) in line.char_indices() {
+        if follows_space && c != ' ' && !is_quoted {
+            words.push(Word::from(&line[start..at]));
+            start = at;
+        }
+        if c == '`' {
+            is_quoted = !is_quoted && line[at + 1..].contains('`');
+        }
+        follows_space = c == ' ';
+    }
+    words.push(Word::from(&line[start..]));
+    Box::new(words.into_iter())
 }
 
 pub(crate) fn render(
@@ -107,4 +125,19 @@ pub(crate) fn to_json(finding: &Finding, source: &Source, secrets: &Secrets) -> 
         "line": place.as_ref().map(|place| place.line),
         "column": place.as_ref().map(|place| place.column),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_stays_on_one_line_and_a_lone_backtick_holds_nothing_together() {
+        let wrap = |text| Screen { has_colour: false, width: Some(12) }.wrap(text, "", " ");
+        assert_eq!(
+            wrap("run `ooinstall apply --prune` now"),
+            "run\n `ooinstall apply --prune`\n now"
+        );
+        assert_eq!(wrap("a `lone one is plain text"), "a `lone one\n is plain\n text");
+    }
 }

@@ -77,7 +77,7 @@ pub(crate) fn agree(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<bool>
         return Ok(false);
     }
     if run.app.ui.is_interactive() && !plan.steps.is_empty() && !ask(run, errand)? {
-        bail!("cancelled; no host was changed");
+        bail!(Finding::error("cancelled", "no host was changed"));
     }
     Ok(true)
 }
@@ -91,7 +91,7 @@ pub(crate) fn conclude(
 ) -> Result<()> {
     let ui = &run.app.ui;
     if run.mode.format == OutputFormat::Json {
-        ui.out_json(&show::json(run, plan, conclusion.as_ref().ok()))?;
+        ui.set_result(show::json(run, plan, conclusion.as_ref().ok()));
     }
     match conclusion? {
         Conclusion::OnlyShown => return Ok(()),
@@ -112,7 +112,7 @@ pub(crate) fn conclude(
         }
     }
     if !plan.holds.is_empty() {
-        bail!("part of the change is held back, as shown above");
+        bail!(Finding::error("held", "part of the change is held back, as shown above"));
     }
     Ok(())
 }
@@ -153,5 +153,5 @@ fn require_health(run: &Run, plan: &Plan, live: &Live) -> Result<()> {
     run.app.ui.findings(&verdict.findings(), &Source::default());
     let finding =
         Finding::error("unhealthy", "there is nothing to change, but the cluster is not healthy");
-    bail!(finding.fix(format!("see `{}`", run.app.command_line("status"))))
+    bail!(finding.fix("see `ooinstall status`"))
 }

@@ -60,10 +60,9 @@ fn read_from_masters(run: &Run, variable: &str, file: &str) -> Result<Option<Str
             .ok()
             .filter(|reply| reply.is_success)
     };
-    let reply = installed
-        .iter()
-        .find_map(read)
-        .with_context(|| format!("no master gave the cluster's {variable}, from {file}"))?;
+    let reply = installed.iter().find_map(read).with_context(|| {
+        format!("no control-plane host gave the cluster's {variable}, from {file}")
+    })?;
     Ok(Some(reply.text.trim().to_owned()).filter(|secret| !secret.is_empty()))
 }
 

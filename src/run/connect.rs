@@ -63,7 +63,7 @@ fn lock_and_survey(run: &mut Run, dead: &[String]) -> Result<()> {
             let finding =
                 Finding::error("no-lock", "the cluster could not be locked against other runs");
             run.refuse_unless_waived(Some(finding.fix(
-                "check that the masters answer and have `flock`, or pass --skip-check no-lock",
+                "check that the control-plane hosts answer and have `flock`, or pass --skip-check no-lock",
             )))?;
         }
     }

@@ -122,8 +122,11 @@ fn served_nodes(run: &Run, live: &Live, scripts: Restoration) -> Result<HashSet<
 fn fetch_snapshot(run: &Run, scripts: Restoration, master: &str, path: &str) -> Result<Backup> {
     let unasked = Live::unasked();
     let roster = run.roster(&run.cluster, &unasked);
-    let host: &Host =
-        run.cluster.masters().find(|host| host.connect_to() == master).context("no such master")?;
+    let host: &Host = run
+        .cluster
+        .masters()
+        .find(|host| host.connect_to() == master)
+        .context("no such control-plane host")?;
     let refusal =
         |id, why: &str| Finding::error(id, format!("cannot restore {path}: {why}")).on(master);
     if !roster.is_installed(host) {

@@ -108,7 +108,8 @@ fn text(run: &Run, plan: &Plan) -> String {
 fn diff(plan: &Plan) -> String {
     let mut alike = IndexMap::<_, Vec<&str>>::new();
     for change in &plan.changes {
-        alike.entry((change.kind, change.detail.as_str())).or_default().push(&change.host);
+        let detail = change.shown.as_ref().unwrap_or(&change.detail);
+        alike.entry((change.kind, detail.as_str())).or_default().push(&change.host);
     }
     let mut rows = Vec::new();
     for ((kind, detail), hosts) in alike {
@@ -195,7 +196,7 @@ fn untouched_line(run: &Run, plan: &Plan) -> String {
         (has(Operation::Route), "pod routes"),
         (
             has(Operation::BalanceLocally) || has(Operation::PlaceVirtualIp),
-            "their lists of masters",
+            "their lists of API servers",
         ),
         (
             plan.steps.iter().any(|step| matches!(step.action, Action::Firewall(_))),

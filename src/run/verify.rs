@@ -49,7 +49,7 @@ pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
     if !proof.verdict.problems.is_empty() {
         show(run, &proof.verdict);
         watch.show_causes(&reading)?;
-        let fix = format!("mend the cause; `{}` tests again", run.app.command_line("status"));
+        let fix = "mend the cause; `ooinstall status` tests again";
         bail!(
             Finding::error("not-ready", "the cluster is up, but workloads would not work on it")
                 .fix(fix)
@@ -137,7 +137,10 @@ fn say_what_is_ready(
     } else {
         ""
     };
-    ui.say(&format!("  The API is ready on {}{balancer}", count(topology.masters, "master")));
+    ui.say(&format!(
+        "  The API is ready on {}{balancer}",
+        count(topology.masters, "control-plane host")
+    ));
     if let Some(address) = cluster.virtual_ip()
         && !demand.is_virtual_ip_to_come
     {

@@ -5,6 +5,8 @@
 pub(crate) mod ask;
 pub(crate) mod interrupt;
 mod progress;
+mod result;
+mod suggest;
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
@@ -16,6 +18,7 @@ use indicatif::ProgressBar;
 use crate::report::{self, Finding, Screen, Secrets, Source, printable};
 
 pub(crate) use progress::Progress;
+use result::JsonResult;
 
 type Stream = Mutex<Box<dyn Write + Send>>;
 
@@ -25,6 +28,9 @@ pub(crate) struct Ui {
     secrets: RwLock<Secrets>,
     /// The bar that is being drawn, which other output must step around.
     bar: Mutex<Option<ProgressBar>>,
+    /// Set while a result is expected as JSON.
+    result: Mutex<Option<JsonResult>>,
+    suggested_options: String,
     stdout: Stream,
     stderr: Stream,
 }
@@ -47,6 +53,8 @@ impl Ui {
             is_debugging,
             secrets: RwLock::default(),
             bar: Mutex::default(),
+            result: Mutex::default(),
+            suggested_options: String::new(),
             stdout,
             stderr,
         }
@@ -103,7 +111,7 @@ impl Ui {
     }
 
     pub fn say_in(&self, style: &Style, text: &str) {
-        let (text, screen) = (self.clean(text), Self::screen());
+        let (text, screen) = (self.clean(&self.with_options(text)), Self::screen());
         let wrap = |line: &str| {
             screen.wrap(line, "", &" ".repeat(line.len() - line.trim_start().len() + 2))
         };
@@ -120,11 +128,14 @@ impl Ui {
 
     /// Shows findings; `source` is the file that their positions point into.
     pub fn findings(&self, findings: &[Finding], source: &Source) {
+        self.add_to_result(findings, source);
         let (secrets, screen) = (self.secrets(), Self::screen());
         for batch in findings.chunks(200) {
             let rendered: Vec<String> = batch
                 .iter()
-                .map(|finding| report::render(finding, source, &secrets, screen) + "\n")
+                .map(|finding| {
+                    report::render(&self.completed(finding), source, &secrets, screen) + "\n"
+                })
                 .collect();
             self.write_line(&rendered.join("\n"));
         }
@@ -136,8 +147,16 @@ impl Ui {
     }
 
     pub fn findings_as_json(&self, findings: &[Finding], source: &Source) -> serde_json::Value {
-        let secrets = self.secrets();
-        findings.iter().map(|finding| report::to_json(finding, source, &secrets)).collect()
+        findings.iter().map(|finding| self.finding_as_json(finding, source)).collect()
+    }
+
+    fn finding_as_json(&self, finding: &Finding, source: &Source) -> serde_json::Value {
+        report::to_json(&self.completed(finding), source, &self.secrets())
+    }
+
+    fn completed(&self, finding: &Finding) -> Finding {
+        let fix = finding.fix.as_deref().map(|fix| self.with_options(fix));
+        Finding { message: self.with_options(&finding.message), fix, ..finding.clone() }
     }
 
     /// Whether stderr is a terminal that can redraw a line.

@@ -87,7 +87,7 @@ pub(super) fn refuse_blank_founder(job: &Job) -> Result<()> {
     match job.cluster.masters().next().filter(|first| first.connect_to() != job.lead.connect_to()) {
         Some(first) => {
             let what = format!(
-                "install on the blank first master {} beside a running cluster",
+                "install on the blank first control-plane host {} beside a running cluster",
                 first.connect_to()
             );
             Err(job.unsupported(&what, "add it with `ooinstall scaleup`, or list it last"))

@@ -172,7 +172,7 @@ impl Firewall {
         let parts = [
             (ports(true), "anywhere"),
             (private, "the cluster's hosts"),
-            (if trusts_masters { "everything" } else { "" }.to_owned(), "the masters"),
+            (if trusts_masters { "everything" } else { "" }.to_owned(), "the control plane"),
             (pods.to_owned(), "pods"),
         ];
         let parts = parts.iter().filter(|(what, _)| !what.is_empty());

@@ -134,6 +134,8 @@ pub struct Profile {
     pub(crate) releases: Option<Releases>,
     /// Set if an install chooses the pod network when the config names none.
     pub(crate) network_choice: Option<NetworkChoice>,
+    /// The variables that the wizard can set, each with the keys that lead to it.
+    pub(crate) asked_variables: &'static [(AskedVariable, &'static [&'static str])],
     /// Set if `apply` passes settings on to a running cluster. Otherwise it only names the edits.
     pub(crate) settings: Option<SettingsSupport>,
     pub(crate) addons: Option<AddonSupport>,
@@ -167,7 +169,22 @@ pub(crate) struct NetworkChoice {
     pub routed: &'static str,
     /// The variable for the pods' MTU.
     pub mtu_key: &'static str,
+    /// The wizard's choices, each with a few words on it.
+    pub offered: &'static [(&'static str, &'static str)],
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AskedVariable {
+    ApiNames,
+    Addons,
+    Mirror,
+    ImageRepository,
+    RegistryUser,
+    RegistryPassword,
+}
+
+/// The id of a variant's finding that its playbooks need a login for their images.
+pub(crate) const NO_REGISTRY_LOGIN: &str = "no-registry-login";
 
 impl Profile {
     /// A profile with YAML inventories and no optional questions. `versions` must not be empty.
@@ -192,6 +209,7 @@ impl Profile {
             names_interface: false,
             releases: None,
             network_choice: None,
+            asked_variables: &[],
             settings: None,
             addons: None,
             maintenance: None,

@@ -95,7 +95,7 @@ pub struct Requirements {
 
 /// The advice for a network that cannot have a virtual address.
 pub(crate) const WITHOUT_VIRTUAL_IP: &str = "remove `kube_virtual_ip`: the hosts then balance by themselves, on any \
-     network, and a kubeconfig names one master. For one address, add a `master_lb` host, or your cloud's balancer with \
+     network, and a kubeconfig names one control-plane host. For one address, add a `master_lb` host, or your cloud's balancer with \
      `preconfigured: true`";
 
 impl Requirements {

@@ -22,7 +22,7 @@ fn three_masters_and_a_balancer_are_proposed_from_the_names() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "");
     terminal.defaults_until(HOSTS).answer(HOSTS, "w1, lb1 ctl[1:3]").sees("5 hosts so far");
-    terminal.defaults_until(MASTERS).answer(MASTERS, "").sees("survives 1 failure");
+    terminal.defaults_until(MASTERS).answer(MASTERS, "");
     save(terminal.answer(WAY, "").answer(BALANCER, "").answer("Install HAProxy on lb1?", "no"));
     assert_eq!(
         hosts(&sandbox),
@@ -36,7 +36,10 @@ fn three_machines_become_three_schedulable_masters_with_no_balancer() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "");
     save(terminal.defaults_until(HOSTS).answer(HOSTS, "a b c"));
-    terminal.sees("3 schedulable").sees("survives 1 failure").sees("A kubeconfig names one master");
+    terminal
+        .sees("Pods run on 3")
+        .sees("survives the loss of 1 host")
+        .sees("A kubeconfig names one");
     assert_eq!(hosts(&sandbox), ["a master+node", "b master+node", "c master+node"]);
 }
 
@@ -49,7 +52,7 @@ fn the_way_to_the_api_decides_the_next_question_and_can_be_changed() {
         .choose(WAY, "virtual-ip")
         .answer(VIRTUAL_IP, "10.96.0.1")
         .sees("inside the service range");
-    save(terminal.answer(VIRTUAL_IP, "192.0.2.100").asks(PROXY));
+    save(terminal.answer(VIRTUAL_IP, "192.0.2.100").asks(NETWORK));
     assert_holds(&sandbox.read(CONFIG), &["kube_virtual_ip:", "192.0.2.100"]);
 
     let mut terminal = init(&sandbox, "");
@@ -98,7 +101,7 @@ fn an_unmarked_paste_never_answers_a_later_question() {
     terminal
         .defaults_until(REVIEW)
         .send(ESC)
-        .asks(PROXY)
+        .asks(NETWORK)
         .send(ESC)
         .asks(WAY)
         .send(ESC)
@@ -110,6 +113,8 @@ fn an_unmarked_paste_never_answers_a_later_question() {
         .asks(MORE_HOSTS)
         .send(ESC)
         .asks("Which user")
+        .send(ESC)
+        .asks(NAME)
         .send(ESC)
         .asks("Which version")
         .send(ESC);
@@ -127,7 +132,7 @@ fn going_back_offers_the_earlier_answer_and_loses_no_other() {
     terminal.answer(MORE_HOSTS, "<").answer("Which user does SSH log in as? [deplyo]", "deploy");
     terminal.answer(MORE_HOSTS, "-oops c").answer(MORE_HOSTS, "no");
     terminal.defaults_until(MASTERS).answer(MASTERS, "a b c").asks(WAY).send(ESC);
-    save(terminal.answer("Which hosts are the masters? [a b c]", "b"));
+    save(terminal.answer("Which hosts form the control plane? [a b c]", "b"));
     assert_eq!(hosts(&sandbox), ["a node", "b master+node", "c node"]);
     assert_holds(&sandbox.read(CONFIG), &["ansible_ssh_user: deploy"]);
 }
@@ -189,12 +194,15 @@ fn a_bad_answer_is_explained_and_asked_again() {
     terminal.answer(HOSTS, "a.example.com 2001:db8::1 b!").sees("the Up key brings your text back");
     terminal.answer(HOSTS, &format!("{UP}\x7f ")).sees("3 hosts so far");
     terminal.answer(MORE_HOSTS, "yes").sees("type the answer itself");
-    terminal.defaults_until(MASTERS).answer(MASTERS, "none").sees("name at least one host");
-    terminal.answer(MASTERS, "a b").sees("two masters are less safe than one");
     terminal
-        .answer(MASTERS, "a.exmple.com")
+        .defaults_until(OPENSHIFT_MASTERS)
+        .answer(OPENSHIFT_MASTERS, "none")
+        .sees("name at least one host");
+    terminal.answer(OPENSHIFT_MASTERS, "a b").sees("two hosts is less safe than one");
+    terminal
+        .answer(OPENSHIFT_MASTERS, "a.exmple.com")
         .sees("did you mean `a.example.com`?")
-        .answer(MASTERS, "a");
+        .answer(OPENSHIFT_MASTERS, "a");
     terminal.answer("Which DNS name", "not a host!").sees("is not a host name");
     save(&mut terminal);
     assert_eq!(
@@ -212,11 +220,8 @@ fn a_bad_answer_is_explained_and_asked_again() {
 fn a_needed_balancer_cannot_be_skipped_or_be_a_master() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "--variant origin --master m[1:3]");
-    terminal
-        .defaults_until(BALANCER)
-        .answer(BALANCER, "none")
-        .sees("several masters need a load balancer");
-    terminal.answer(BALANCER, "m2").sees("cannot also be a master");
+    terminal.defaults_until(BALANCER).answer(BALANCER, "none").sees("need a load balancer");
+    terminal.answer(BALANCER, "m2").sees("cannot also be a control-plane host");
     save(terminal.answer(BALANCER, "x y").sees("give one name").answer(BALANCER, "x"));
     assert_eq!(hosts(&sandbox)[3], "x master_lb");
 }
@@ -225,7 +230,7 @@ fn a_needed_balancer_cannot_be_skipped_or_be_a_master() {
 fn a_variant_that_installs_no_balancer_does_not_offer_to() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "--variant k3s --master m[1:3]");
-    save(terminal.defaults_until(BALANCER).answer(BALANCER, "api.example.com").asks(PROXY));
+    save(terminal.defaults_until(BALANCER).answer(BALANCER, "api.example.com").asks(REVIEW));
     assert_holds(&sandbox.read(CONFIG), &["preconfigured: true"]);
 }
 
@@ -262,7 +267,7 @@ fn a_host_inside_the_pod_range_brings_the_question_for_another() {
 fn a_proxy_password_is_saved_but_never_shown_back() {
     let sandbox = Sandbox::new();
     let mut terminal = init(&sandbox, "--master m1");
-    terminal.defaults_until(PROXY).answer(PROXY, "http://me:sesame@proxy.example.com:3128");
+    change(&mut terminal, "HTTP proxy").answer(PROXY, "http://me:sesame@proxy.example.com:3128");
     save(
         terminal
             .answer("Which proxy for HTTPS? [http://me:******@", "")
@@ -318,4 +323,32 @@ fn no_color_is_honoured() {
         regex_lite::Regex::new("\x1b\\[[0-9;]*m").unwrap().is_match(&terminal.raw_output())
     };
     assert!(has_colour(None) && !has_colour(Some("1")));
+}
+
+#[test]
+fn a_login_and_a_range_are_taken_as_typed_and_the_config_names_the_cluster() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.program(env!("CARGO_BIN_EXE_ooinstall"));
+    let mut terminal = Terminal::start(command.args(["-c", "prod.yml", "init"]));
+    terminal.defaults_until(HOSTS).answer(HOSTS, "deploy@192.0.2.11-13");
+    save(terminal.answer(MORE_HOSTS, "deploy@w1 admin@w2"));
+    assert_eq!(terminal.screen().matches("5 hosts: 3 in the control plane").count(), 1);
+    let config = sandbox.read("prod.yml");
+    assert_holds(&config, &["name: prod", "192.0.2.[11:13]"]);
+    assert_eq!(config.matches("deploy").count(), ["deployment", "deploy"].len());
+    let vars = &sandbox.ansible_reads("prod.hosts")["_meta"]["hostvars"];
+    let user = |host: &str| {
+        vars[host]["ansible_ssh_user"].as_str().or(vars[host]["ansible_user"].as_str())
+    };
+    assert_eq!(
+        [user("192.0.2.12"), user("w1"), user("w2")],
+        ["deploy", "deploy", "admin"].map(Some)
+    );
+}
+
+#[test]
+fn a_host_named_like_a_file_server_is_proposed_for_storage() {
+    let sandbox = Sandbox::new();
+    let mut terminal = init(&sandbox, "--variant origin --master m1 --node nfs.example.com");
+    save(terminal.defaults_until("stores the registry's images? [nfs.example.com]"));
 }

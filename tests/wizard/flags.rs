@@ -71,8 +71,8 @@ fn every_flag_reaches_the_inventory() {
 #[test]
 fn an_invalid_result_writes_nothing() {
     for (flags, reason) in [
-        ("", "--master HOST"),
-        ("--master m[1:2] --lb lb", "two masters"),
+        ("", "--control-plane HOST"),
+        ("--master m[1:2] --lb lb", "two-masters"),
         ("--variant origin --master m[1:3]", "pass --lb HOST"),
         ("--master m[1:3] --virtual-ip api.test", "must be a plain address"),
         ("--variant k3s --master m[1:3] --virtual-ip 192.0.2.100", "does not apply"),
@@ -123,8 +123,10 @@ fn without_a_terminal_it_names_the_unattended_option() {
 #[test]
 fn at_a_terminal_flags_answer_their_questions_and_a_bad_one_is_asked() {
     let sandbox = Sandbox::new();
-    let mut terminal =
-        init(&sandbox, "--variant kubernetes --variant-version 1.33.4 --ssh-user a;b --node n1");
+    let mut terminal = init(
+        &sandbox,
+        "--variant kubernetes --variant-version 1.33.4 --name a --ssh-user a;b --node n1",
+    );
     terminal.sees("not a login name").answer("Which user", "deploy").answer(MORE_HOSTS, "master1");
     save(&mut terminal);
     assert_eq!(hosts(&sandbox), ["n1 node", "master1 master+node"]);

@@ -7,7 +7,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command, Stdio};
 
-use crate::common::terminal::CTRL_C;
+use crate::common::terminal::{CTRL_C, ESC};
 use crate::common::{CONFIG, Outcome};
 use crate::*;
 
@@ -100,6 +100,8 @@ impl Drop for Sshd {
 
 #[test]
 fn the_probe_shows_each_host_proposes_the_smaller_as_master_and_asks_for_the_interface() {
+    let own_name = fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
+    let own_name: String = own_name.trim().chars().take(12).collect();
     let sshd = Sshd::start();
     let mut terminal = Terminal::start(&sshd.init(""));
     terminal
@@ -109,8 +111,9 @@ fn the_probe_shows_each_host_proposes_the_smaller_as_master_and_asks_for_the_int
         .answer(PROBE, "y");
     terminal
         .answer("Trust these keys", "y")
-        .sees("127.0.0.1 16 CPUs")
-        .sees("127.0.0.2 4 CPUs")
+        .sees(&format!("127.0.0.1 {own_name}"))
+        .sees("16 CPUs")
+        .sees("4 CPUs")
         .sees("GiB");
     terminal.sees("warning[ssh-refused]").sees("on: 127.0.0.3");
     terminal
@@ -120,7 +123,7 @@ fn the_probe_shows_each_host_proposes_the_smaller_as_master_and_asks_for_the_int
         .choose("Which interface", "eth0")
         .sees("`192.0.2.15` names two hosts")
         .answer("Which interface", "");
-    save(terminal.answer("Which hosts are the masters? [127.0.0.2]", ""));
+    save(terminal.answer("Which hosts form the control plane? [127.0.0.2]", ""));
     let summary = sshd.sandbox.run(&["summary", "--format", "json"]).success().json();
     let addresses: Vec<_> =
         summary["hosts"].as_array().unwrap().iter().map(|host| host["ip"].as_str()).collect();
@@ -132,14 +135,34 @@ fn a_virtual_address_is_proposed_for_masters_on_one_subnet_and_must_be_on_it() {
     let sshd = Sshd::start();
     let flags = "--master 127.0.0.[1:3] --probe --interface eth1 --accept-new-host-keys";
     let mut terminal = Terminal::start(&sshd.init(flags));
-    terminal.defaults_until(WAY).answer(WAY, "").asks(PROXY).send(CTRL_C).exits(130);
+    terminal.defaults_until(WAY).answer(WAY, "").asks(NETWORK).send(CTRL_C).exits(130);
 
     let sshd = Sshd::listening_on(3);
     let mut terminal = Terminal::start(&sshd.init(flags));
     terminal.defaults_until(WAY).answer(WAY, "").answer(VIRTUAL_IP, "192.0.2.100");
-    terminal.sees("not for a machine on the masters' subnet, 198.51.100.0/24");
+    terminal.sees("not for a machine on the control plane's subnet, 198.51.100.0/24");
     save(terminal.answer(VIRTUAL_IP, "198.51.100.100"));
     assert_holds(&sshd.sandbox.read(CONFIG), &["198.51.100.100"]);
+}
+
+#[test]
+fn three_machines_take_at_most_a_dozen_answers_and_the_probe_is_remembered() {
+    let sshd = Sshd::listening_on(3);
+    let mut command = sshd.init("--accept-new-host-keys");
+    let mut terminal = Terminal::start(&command);
+    terminal
+        .defaults_until(HOSTS)
+        .answer(HOSTS, "127.0.0.1-3")
+        .defaults_until(PROBE)
+        .answer(PROBE, "y");
+    terminal.defaults_until(VIRTUAL_IP).answer(VIRTUAL_IP, "198.51.100.100").defaults_until(REVIEW);
+    // The login came as a flag.
+    assert!(terminal.answers < 12, "{} answers", terminal.answers);
+    save(&mut terminal);
+
+    let mut terminal = Terminal::start(command.args(["--force", "--master", "127.0.0.1"]));
+    terminal.defaults_until(PROBE).answer(PROBE, "y").asks("Which interface").send(ESC);
+    terminal.asks("over SSH now? [Y/n]").send(CTRL_C).exits(130);
 }
 
 #[test]

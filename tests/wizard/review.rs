@@ -152,7 +152,6 @@ fn a_config_with_a_bad_value_is_reported_and_not_touched() {
 
 #[test]
 fn the_review_shows_the_name_and_can_change_or_remove_it() {
-    const NAME: &str = "What is the cluster called?";
     let sandbox = Sandbox::with_config(&format!("name: trial\n{EXISTING}"));
     let mut terminal = init(&sandbox, "");
     terminal.sees("Name trial").choose(REVIEW, "Change").choose("Which answer?", "Name");

@@ -136,9 +136,11 @@ fn read_draft<'a>(
     if order_is_lost {
         let finding = Finding::warning(
             "reordered",
-            "the Ansible that saved this listing sorted the masters by name",
+            "the Ansible that saved this listing sorted the control-plane hosts by name",
         );
-        draft.report(finding.fix("in the config, put first the master that founded the cluster"));
+        draft.report(
+            finding.fix("in the config, put first the control-plane host that founded the cluster"),
+        );
     }
     if saved.is_none() {
         for finding in files::unread_variables(beside, &reading.written) {

@@ -35,7 +35,10 @@ pub(super) fn choose<'a>(
             );
         };
         let message = || {
-            format!("{name} has no masters: {named} looks for them in {}", list(masters(importer)))
+            format!(
+                "{name} has no control plane: {named} looks for it in {}",
+                list(masters(importer))
+            )
         };
         ensure!(has_masters(importer), Finding::error("no-master", message()));
         return Ok((variant, importer));
@@ -61,7 +64,7 @@ pub(super) fn choose<'a>(
                 .filter_map(|(_, importer)| masters(*importer).first().copied())
                 .collect();
             let fix = format!(
-                "its masters must be in one of the groups {}; if they are, pass --variant: {}",
+                "its control-plane hosts must be in one of the groups {}; if they are, pass --variant: {}",
                 list(groups),
                 names(&others)
             );

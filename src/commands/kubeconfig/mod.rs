@@ -35,9 +35,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
     let access = run.access()?;
     let fetched = fetch(&mut run, &access)?;
-    let admin = parse(&fetched.text).context("the master's kubeconfig cannot be read")?;
+    let admin =
+        parse(&fetched.text).context("the control-plane host's kubeconfig cannot be read")?;
 
-    let mut endpoint = run.cluster.endpoint().context("the cluster has no master")?;
+    let mut endpoint = run.cluster.endpoint().context("the cluster has no control plane")?;
     if names_one_of_several(&run.cluster) {
         let master = &run.cluster.hosts()[fetched.master];
         endpoint = endpoint.at(master);
@@ -108,12 +109,12 @@ fn one_master_note(cluster: &Cluster, master: &Host, is_serving: bool) -> Findin
     let finding = if is_serving {
         Finding::note(
             "one-master",
-            format!("this kubeconfig names {name} alone, and fails while that master is down"),
+            format!("this kubeconfig names {name} alone, and fails while that host is down"),
         )
     } else {
         Finding::warning(
             "one-master",
-            format!("no master's API is ready; this kubeconfig names {name}"),
+            format!("no API server is ready; this kubeconfig names {name}"),
         )
     };
     let virtual_ip = cluster.rules().variable_for(settings::VIRTUAL_IP);
@@ -154,7 +155,7 @@ fn fetch(run: &mut Run, access: &Access) -> Result<Fetched> {
     bail!(
         Finding::error(
             "no-kubeconfig",
-            format!("no master gave its kubeconfig\n{}", reasons.join("\n"))
+            format!("no control-plane host gave its kubeconfig\n{}", reasons.join("\n"))
         )
         .fix("see `ooinstall status`")
     )

@@ -2,6 +2,7 @@
 
 mod anchors;
 mod json;
+mod nested;
 mod shared;
 
 use std::collections::{HashMap, HashSet};
@@ -252,7 +253,7 @@ fn patch_hosts(
 
 fn patch_keys(mapping: &Mapping, current: &Vars, wanted: &Vars) -> Result<()> {
     for (key, value) in wanted.iter().filter(|(key, value)| current.get(key) != Some(value)) {
-        set(mapping, key, value)?;
+        nested::change(mapping, key, current.get(key), value)?;
     }
     for (key, _) in current.iter().filter(|(key, _)| wanted.get(key).is_none()) {
         // A key that came through `<<` cannot be removed, only unset.

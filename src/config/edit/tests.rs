@@ -287,3 +287,34 @@ proptest! {
         prop_assert_eq!(after.matches("\r\n").count(), if is_windows { after.matches('\n').count() } else { 0 });
     }
 }
+
+proptest! {
+    #![proptest_config(crate::seeded(300))]
+
+    #[test]
+    fn a_change_inside_a_variable_keeps_the_comments_of_what_stays(
+        keeps in prop::array::uniform3(any::<bool>()),
+        adds in any::<bool>(),
+        indent in "(  )?",
+        line_end in "\r?\n",
+    ) {
+        let items = ["a", "b", "c"].map(|name| format!("    {indent}- {name} # on {name}\n")).concat();
+        let text = format!(
+            "version: v2\ndeployment:\n  outer:\n    # why\n    flag: 1 # on flag\n    list:\n{items}  hosts: []\n"
+        );
+        let text = text.replace('\n', &line_end);
+        let current = read_back(&text).unwrap();
+        let kept = ["a", "b", "c"].into_iter().zip(keeps).filter(|(_, keeps)| *keeps);
+        let kept: Vec<&str> = kept.map(|(name, _)| name).collect();
+        let list = Value::list(kept.iter().copied().chain(adds.then_some("d")));
+        let mut pairs = vec![("flag", Value::from(1)), ("list", list)];
+        pairs.extend(adds.then(|| ("more", Value::map([("deep", "x")]))));
+        let mut wanted = current.clone();
+        wanted.vars.set("outer", Value::map(pairs));
+
+        let edited = apply(&text, &current, &wanted).unwrap();
+        for comment in kept.iter().map(|name| format!("# on {name}")).chain(["# why".into(), "# on flag".into()]) {
+            prop_assert!(edited.contains(&comment), "{comment}:\n{edited}");
+        }
+    }
+}

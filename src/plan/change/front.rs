@@ -139,7 +139,8 @@ impl<'a> Planner<'a> {
         let mut lines = Vec::new();
         if choice.moves_endpoint || choice.changes_virtual_ip {
             lines.push(if names_a_master {
-                "a kubeconfig will name one master, and fail while that one is down".to_owned()
+                "a kubeconfig will name one control-plane host, and fail while that one is down"
+                    .to_owned()
             } else {
                 format!("the API's address for kubeconfigs becomes {}", endpoint.public_url())
             });
@@ -156,13 +157,13 @@ impl<'a> Planner<'a> {
             && let Some(former) = self.former_balancer()
         {
             lines.push(format!(
-                "{former} is left running for those that name it, but no longer follows the masters"
+                "{former} is left running for those that name it, but no longer follows the control plane"
             ));
             let has_firewall =
                 |master: &Host| roster.facts(master).is_some_and(|facts| facts.firewall.is_some());
             if roster.cluster.masters().any(has_firewall) {
                 lines.push(format!(
-                    "the masters' firewalls shut {former} out at the next change; open the API's port to your clients"
+                    "the control plane's firewalls shut {former} out at the next change; open the API's port to your clients"
                 ));
             }
         }
@@ -171,7 +172,7 @@ impl<'a> Planner<'a> {
         }
         let fix = if names_a_master {
             format!(
-                "{FETCH_AGAIN} to a healthy master; `kube_virtual_ip` or a `master_lb` host gives one address for all"
+                "{FETCH_AGAIN} to a healthy control-plane host; `kube_virtual_ip` or a `master_lb` host gives one address for all"
             )
         } else {
             format!("{FETCH_AGAIN}; other copies must be fetched again")

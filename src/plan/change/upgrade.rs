@@ -26,7 +26,7 @@ pub(crate) fn check_upgrade_path(
             format!("an upgrade from {running} to {wanted} would skip a release"),
         );
         return refuse(
-            finding.fix("go one release at a time, with `ooinstall upgrade --next-major`"),
+            finding.fix("go one minor version at a time, with `ooinstall upgrade --next-minor`"),
         );
     }
     Ok(())

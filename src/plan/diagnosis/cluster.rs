@@ -36,7 +36,7 @@ impl Case<'_> {
                 ))
         } else {
             Finding::error(ETCD_ALARM, format!("etcd has raised the alarm {alarm}")).fix(format!(
-                "`{etcdctl} alarm list` names the member; replace that master, or run `ooinstall restore FILE`"
+                "`{etcdctl} alarm list` names the member; replace that host, or run `ooinstall restore FILE`"
             ))
         };
         vec![Finding {

@@ -37,7 +37,7 @@ impl Case<'_> {
                     {
                         "`ooinstall apply` adds it"
                     } else {
-                        "`ooinstall restore FILE` rebuilds lost masters, and `ooinstall install` makes a new cluster"
+                        "`ooinstall restore FILE` rebuilds a lost control plane, and `ooinstall install` makes a new cluster"
                     };
                     Some(
                         Finding::error("blank-host", "nothing is installed on this host")
@@ -144,7 +144,7 @@ impl Case<'_> {
             let manifest = format!("/etc/kubernetes/manifests/{name}.yaml");
             let finding = if *ailment == Ailment::Missing {
                 Finding::error("static-pod-missing", format!("{name} has no manifest, {manifest}"))
-                    .fix("put that file back; or replace this master, with `ooinstall remove` and `ooinstall scaleup`")
+                    .fix("put that file back; or replace this host, with `ooinstall remove` and `ooinstall scaleup`")
             } else {
                 // The kubelet would wait up to five minutes before its next attempt.
                 Finding::error(

@@ -27,7 +27,7 @@ pub(super) fn problems(roster: &Roster, demand: &Demand) -> Vec<Problem> {
 }
 
 fn virtual_ip_problems(roster: &Roster, address: IpAddr) -> Vec<Problem> {
-    const MEND: &str = "run `ooinstall apply`; if that changes nothing, see `journalctl -u ooinstall-virtual-ip` on the masters";
+    const MEND: &str = "run `ooinstall apply`; if that changes nothing, see `journalctl -u ooinstall-virtual-ip` on the control-plane hosts";
     let of_cluster = |message: String, fix: &str| Problem::new(VIRTUAL_IP, None, message).fix(fix);
     let masters: Vec<&Host> = roster.cluster.masters().collect();
     let kept = |master: &Host| roster.virtual_ip_of(master).filter(|kept| kept.address == address);
@@ -36,7 +36,7 @@ fn virtual_ip_problems(roster: &Roster, address: IpAddr) -> Vec<Problem> {
     if holders.len() > 1 {
         let holders = list(holders.iter().map(|holder| holder.connect_to()));
         return vec![of_cluster(
-            format!("several masters hold the virtual address {address}: {holders}"),
+            format!("several hosts hold the virtual address {address}: {holders}"),
             "they do not hear each other; let VRRP, which is IP protocol 112, pass between them",
         )];
     }
@@ -44,7 +44,7 @@ fn virtual_ip_problems(roster: &Roster, address: IpAddr) -> Vec<Problem> {
     let is_held_unseen = masters.iter().any(|master| roster.facts(master).is_none())
         && masters.iter().any(|master| kept(master).is_some_and(|kept| kept.serves));
     if holders.is_empty() && !is_held_unseen {
-        return vec![of_cluster(format!("no master holds the virtual address {address}"), MEND)];
+        return vec![of_cluster(format!("no host holds the virtual address {address}"), MEND)];
     }
 
     let of_master = |master: &Host| {

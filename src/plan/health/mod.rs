@@ -203,7 +203,7 @@ fn api_problems(roster: &Roster, demand: &Demand) -> Vec<Problem> {
     if cluster.masters().all(|master| demand.excuses(master.connect_to())) {
         problems.push(Problem::unhealthy(
             None,
-            "no master can be judged, since all were down beforehand",
+            "no control-plane host can be judged, since all were down beforehand",
         ));
     }
     for master in cluster.masters() {

@@ -22,7 +22,7 @@ pub(super) fn judge(
     for (master, name, health) in &services.components {
         let problem = Problem::of(health, Some(master), &format!("its {name}"), "is not healthy");
         verdict.problems.extend(problem.map(|problem| {
-            problem.fix("see its log there; the other masters may stand in for it")
+            problem.fix("see its log there; the other control-plane hosts may stand in for it")
         }));
     }
     // In the middle of a plan nodes are drained, and without an API there is nothing more to learn.
@@ -142,7 +142,7 @@ fn cure(cluster: &Cluster, workload: &Workload, last_words: &str) -> String {
             kubelet another file as `resolvConf`; then delete the DNS pods"
             .into(),
         Purpose::Dns if last_words.contains("plugin/ready") || last_words.contains("plugin/kubernetes") => {
-            "it cannot reach the API. Pods call it through the master's own firewall, which must let the pod range in"
+            "it cannot reach the API. Pods call it through the control-plane host's own firewall, which must let the pod range in"
                 .into()
         }
         Purpose::Network => match cluster.pod_cidr() {

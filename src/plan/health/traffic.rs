@@ -136,7 +136,7 @@ pub(crate) fn kubelet_problem(host: &Host, answer: &Answer<()>) -> Option<Proble
         "cannot be reached by the API",
     )?;
     Some(problem.fix(
-        "`kubectl logs` and `exec` need that; let the masters reach port 10250/tcp of this host",
+        "`kubectl logs` and `exec` need that; let the control plane reach port 10250/tcp of this host",
     ))
 }
 
@@ -220,7 +220,7 @@ impl Network<'_> {
         }
         match (hop, passage) {
             (Hop::ToService(_), _) => {
-                format!("check kube-proxy on this node, and that the masters let {pods} reach the API's port")
+                format!("check kube-proxy on this node, and that the control-plane hosts let {pods} reach the API's port")
             }
             (Hop::Resolve { .. } | Hop::Reverse { .. }, _) => {
                 "check kube-proxy on this node, the way to the DNS pods' nodes, and any NetworkPolicy in kube-system"

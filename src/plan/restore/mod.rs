@@ -128,7 +128,11 @@ fn note_changes(
         if roster.is_installed(master) {
             course.note_change(master, ChangeKind::Restored, "its present data is kept aside");
         } else {
-            course.note_change(master, ChangeKind::Added, "a master is rebuilt on this machine");
+            course.note_change(
+                master,
+                ChangeKind::Added,
+                "a control-plane host is rebuilt on this machine",
+            );
         }
     }
     for node in new_nodes {
@@ -228,7 +232,7 @@ fn note_what_is_left(course: &mut Course, request: &RestoreRequest, new_nodes: &
             list(&dead)
         );
         let fix = format!(
-            "run `ooinstall remove --dead {}`, and add masters with `ooinstall scaleup --master`",
+            "run `ooinstall remove --dead {}`, and add new ones with `ooinstall scaleup --control-plane`",
             dead.join(" ")
         );
         course.notes.push(Finding::warning(AFTER_RESTORE, message).fix(fix));

@@ -70,8 +70,9 @@ fn refuse_other_version(
         && has_new_master
         && !wanted.covers(running)
     {
-        let message =
-            format!("the hosts run {running}, and a new master would get the config's {wanted}");
+        let message = format!(
+            "the hosts run {running}, and a new control-plane host would get the config's {wanted}"
+        );
         let finding = Finding::error("other-version", message);
         return refuse(finding.fix(format!("set `variant_version` to {running}")));
     }
@@ -98,7 +99,7 @@ fn refuse_doubtful_masters(roster: &Roster, request: &RestoreRequest) -> Refusab
         roster.cluster.hosts().iter().filter(|host| request.dead.contains(host.connect_to()))
     {
         let why = if !host.is_master() {
-            "it is no master, and the restore waits for no other host"
+            "it is not in the control plane, and the restore waits for no other host"
         } else if roster.is_installed(host) {
             "it answers, and is in this cluster"
         } else {
@@ -116,7 +117,7 @@ fn refuse_doubtful_masters(roster: &Roster, request: &RestoreRequest) -> Refusab
         format!("\n{}: {}", master.connect_to(), roster.silence(master).unwrap_or_default())
     };
     let message = format!(
-        "every master must get the same data, and not all answer{}",
+        "every control-plane host must get the same data, and not all answer{}",
         silent.iter().map(why).collect::<String>()
     );
     let names: Vec<&str> = silent.iter().map(|master| master.connect_to()).collect();
@@ -141,7 +142,7 @@ fn refuse_other_endpoint(roster: &Roster, request: &RestoreRequest) -> Refusable
         excerpt(present, 200)
     );
     refuse(Finding::error("other-endpoint", message).fix(
-        "keep the masters' number and a single master's address as they were; `ooinstall apply` can change them afterwards",
+        "keep the control plane's size, and its address if it is one host, as they were; `ooinstall apply` can change them afterwards",
     ))
 }
 
@@ -155,12 +156,13 @@ fn refuse_second_control_plane(roster: &Roster, request: &RestoreRequest) -> Ref
             list(names)
         )
     } else if !is_any_master_installed && !request.served_nodes.is_empty() {
-        "the config's masters are blank, but its nodes still reach an API server".to_owned()
+        "the config's control-plane hosts are blank, but its nodes still reach an API server"
+            .to_owned()
     } else {
         return Ok(());
     };
     refuse(Finding::error(OUTSIDE_CONFIG, message).fix(format!(
-        "this config may be old: use the present one, which `ooinstall adopt MASTER` fetches. If those masters are \
+        "this config may be old: use the present one, which `ooinstall adopt HOST` fetches. If those control-plane hosts are \
          gone for good, pass --skip-check {OUTSIDE_CONFIG}"
     )))
 }

@@ -33,8 +33,8 @@ pub(super) fn way<'a>(now: &'a Situation) -> Option<Question<'a>> {
     };
     let are_apart = subnets(now).len() > 1;
     let mut choices = vec![
-        (LOCAL, "No shared address, on any network; kubectl uses one master"),
-        (VIRTUAL_IP, "One address that moves between the masters; not on clouds"),
+        (LOCAL, "No shared address, on any network; kubectl uses one host"),
+        (VIRTUAL_IP, "One address that moves to a ready host; not on clouds"),
         (BALANCER, "A load balancer of yours, or a further machine for HAProxy"),
     ];
     choices.retain(|(name, _)| *name != VIRTUAL_IP || !are_apart || current == Some(VIRTUAL_IP));
@@ -49,9 +49,9 @@ pub(super) fn way<'a>(now: &'a Situation) -> Option<Question<'a>> {
         if way == LOCAL || way == VIRTUAL_IP { set_balancer(now, config, "") } else { Ok(()) }
     };
     let help = if are_apart {
-        "The masters are on different subnets, so they cannot share a virtual address."
+        "The control plane spans subnets, so it cannot have a virtual address."
     } else {
-        "With each, the cluster survives a master's loss. They differ for kubectl."
+        "With each, the cluster survives the loss of a host. They differ for kubectl."
     };
     let question = Question::new("API reached by", "How is the API reached?", form, apply)
         .help(help)
@@ -90,8 +90,9 @@ pub(super) fn virtual_ip<'a>(now: &'a Situation) -> Option<Question<'a>> {
                 if let Some(subnet) = facts.subnet_of(own)
                     && !facts.could_also_have(own, address)
                 {
-                    let message =
-                        format!("{address} is not for a machine on the masters' subnet, {subnet}");
+                    let message = format!(
+                        "{address} is not for a machine on the control plane's subnet, {subnet}"
+                    );
                     return Err(Finding::error("virtual-ip-subnet", message).into());
                 }
             }
@@ -102,7 +103,7 @@ pub(super) fn virtual_ip<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let subnet = subnets(now).first().map(|subnet| format!(", {subnet}")).unwrap_or_default();
     let current = now.config.vars.get(variable).and_then(Value::as_str);
     let question = Question::new("Virtual address", "Which virtual address does the API get?", Form::Optional, apply)
-        .help(format!("A free one on the masters' subnet{subnet}, that DHCP does not hand out. Preflight tests it."))
+        .help(format!("A free one on the control plane's subnet{subnet}, that DHCP does not hand out. Preflight tests it."))
         .current(current);
     Some(question.asked_if(current.is_some()).unlisted())
 }

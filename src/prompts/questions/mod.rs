@@ -1,10 +1,10 @@
-//! Every question of the wizard. To add one, write its function and list it in [`ALL`]; a flag
-//! of `init` with the same name then answers it too.
+//! Every question of the wizard.
 
 pub(super) mod api;
 mod options;
 pub(super) mod probe;
 pub(super) mod roles;
+mod variables;
 
 pub(super) use options::CONTAINERIZED;
 
@@ -14,17 +14,18 @@ use super::situation::Situation;
 /// Gives the question, or `None` where it does not apply.
 pub(super) type Topic = for<'a> fn(&'a Situation<'a>) -> Option<Question<'a>>;
 
+pub(super) const NAME: &str = "name";
+pub(super) const SSH_USER: &str = "ssh-user";
 pub(super) const HOSTS: &str = "hosts";
 pub(super) const MASTERS: &str = "master";
 
-/// In the order of asking, each with the name of the flag that answers it. Drafts hold these names
-/// too.
+/// In the order of asking, each with the name that flags and drafts know it by.
 pub(super) const ALL: &[(&str, Topic)] = &[
     ("variant", options::variant),
     ("variant-version", options::version),
     ("variant-subtype", options::subtype),
-    ("name", options::name),
-    ("ssh-user", options::ssh_user),
+    (NAME, options::name),
+    (SSH_USER, options::ssh_user),
     (HOSTS, roles::hosts),
     ("probe", probe::offer),
     ("interface", probe::interface),
@@ -38,8 +39,15 @@ pub(super) const ALL: &[(&str, Topic)] = &[
     ("storage", roles::storage),
     ("containerized", options::containerized),
     ("subdomain", options::subdomain),
+    ("registry-user", variables::registry_user),
+    ("registry-password", variables::registry_password),
+    ("pod-network", variables::pod_network),
     ("pod-cidr", options::pod_range),
     ("service-cidr", options::service_range),
+    ("api-name", variables::api_names),
+    ("addon", variables::addons),
+    ("mirror", variables::mirror),
+    ("image-mirror", variables::image_repository),
     ("proxy-http", options::http_proxy),
     ("proxy-https", options::https_proxy),
     ("proxy-exclude", options::proxy_exclusions),

@@ -1,7 +1,7 @@
 //! The product, and the settings that hold for the whole cluster.
 
 use crate::config::{Cluster, Config, USER_SPELLINGS, Value, emit, settings};
-use crate::prompts::question::{Form, NO, Question, YES, yes_or_no};
+use crate::prompts::question::{Form, NO, NONE, Question, YES, yes_or_no};
 use crate::prompts::situation::{NETWORK_OVERLAP, Situation};
 use crate::report::{Finding, list};
 
@@ -86,8 +86,14 @@ pub(super) fn name<'a>(now: &'a Situation) -> Option<Question<'a>> {
         Ok(())
     };
     let question = Question::new("Name", "What is the cluster called?", Form::Optional, apply)
-        .help("Such as prod. It names the inventory and the kubeconfig context, so configs can share a folder.");
-    Some(question.current(now.config.name()).asked_if(false))
+        .help("It names the kubeconfig context and the inventory, and guards `uninstall`.");
+    Some(question.current(now.config.name()).propose(|| name_of_file(now)).listed_as(NONE))
+}
+
+/// `prod` for `prod.yml`. The default config's `installer.cfg` is no name.
+fn name_of_file(now: &Situation) -> String {
+    let stem = now.file.path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    if !stem.contains('.') && Config::check_name(&stem).is_ok() { stem } else { String::new() }
 }
 
 pub(super) fn ssh_user<'a>(now: &'a Situation) -> Option<Question<'a>> {
@@ -183,7 +189,10 @@ pub(super) fn http_proxy<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.offers(settings::PROXY_HTTP)?;
     let keys = &[settings::PROXY_HTTP, settings::PROXY_HTTPS];
     let question = setting(now, "HTTP proxy", "Which HTTP proxy do the hosts need?", keys);
-    Some(question.help("Such as http://proxy.example.com:3128, if they cannot download directly."))
+    let question =
+        question.help("Such as http://proxy.example.com:3128, if they cannot download directly.");
+    // Few need one, and preflight finds those who do.
+    Some(question.asked_if(false).listed_as(NONE))
 }
 
 pub(super) fn https_proxy<'a>(now: &'a Situation) -> Option<Question<'a>> {
@@ -239,7 +248,7 @@ fn setting<'a>(
 }
 
 /// The name that the user already set a setting by, since that one would win.
-fn spelling(now: &Situation, key: &'static str) -> &'static str {
+pub(super) fn spelling(now: &Situation, key: &'static str) -> &'static str {
     let ansibles = if key == settings::SSH_USER { USER_SPELLINGS.as_slice() } else { &[] };
     let mut names =
         now.cluster.rules().variable_for(key).into_iter().chain(ansibles.iter().copied());

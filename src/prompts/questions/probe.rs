@@ -8,18 +8,19 @@ use indexmap::IndexMap;
 use crate::config::{Config, Fact, Host, Role, range};
 use crate::observed::{Facts, Survey};
 use crate::prompts::host_list::{self, set_role};
-use crate::prompts::question::{Form, NO, NONE, Question, Then};
+use crate::prompts::question::{Form, NONE, Question, Then, yes_or_no};
 use crate::prompts::situation::Situation;
 use crate::report::{Finding, count, excerpt, suggest};
 use crate::ui::table;
 
+const NAMED_SINGLY: usize = 12;
 const GIB: f64 = (1_u64 << 30) as f64;
 
 pub(super) fn offer<'a>(now: &'a Situation) -> Option<Question<'a>> {
     now.cluster.managed_hosts().next()?;
     let question = Question::new("Probe the hosts", "Look at the hosts over SSH now?", Form::YesOrNo, |_, _| Ok(()))
         .help("This reads their CPUs, memory, system and interfaces, to propose roles. It changes nothing on them.");
-    Some(question.propose(|| NO.to_owned()).then(Then::Probe))
+    Some(question.propose(|| yes_or_no(!now.survey.is_empty()).to_owned()).then(Then::Probe))
 }
 
 /// Each host's address on one interface, by `connect_to`.
@@ -27,7 +28,8 @@ type Addresses<'a> = IndexMap<&'a str, IpAddr>;
 
 pub(super) fn interface<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let set_by_hand: HashSet<_> = now
-        .original
+        .file
+        .config
         .hosts
         .iter()
         .filter(|host| host.ip().is_some())
@@ -131,18 +133,23 @@ pub(super) fn may_be_master(now: &Situation, host: &Host) -> bool {
         && needs.memory.is_none_or(|need| facts.memory_bytes.unwrap_or(0) >= need.value)
 }
 
-/// A row for each host that answered; hosts that are alike share one.
+/// A row for each host that answered. Of many, those that are alike share one, without their names.
 pub(in crate::prompts) fn describe(survey: &Survey) -> String {
-    let mut alike = IndexMap::<[String; 3], Vec<&str>>::new();
+    let is_short = survey.len() <= NAMED_SINGLY;
+    let mut alike = IndexMap::<Vec<String>, Vec<&str>>::new();
     for (name, facts) in
         survey.iter().filter_map(|(name, facts)| Some((name, facts.as_ref().ok()?)))
     {
-        let cells = [
+        let mut cells = vec![
             facts.cpus.map(|cpus| count(cpus as usize, "CPU")),
             facts.memory_bytes.map(|bytes| format!("{:.1} GiB", bytes as f64 / GIB)),
             facts.system.as_ref().map(|system| excerpt(&system.name, 32)),
         ];
-        alike.entry(cells.map(|cell| cell.unwrap_or("unknown".into()))).or_default().push(name);
+        if is_short {
+            cells.insert(0, facts.hostname.as_deref().map(|own| excerpt(own, 32)));
+        }
+        let cells = cells.into_iter().map(|cell| cell.unwrap_or("unknown".into()));
+        alike.entry(cells.collect()).or_default().push(name);
     }
     let rows = alike.iter().flat_map(|(cells, names)| {
         range::compress(names.iter().copied())

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::probe;
+use super::{options, probe};
 use crate::config::names::Checked;
+use crate::config::settings::SSH_USER;
 use crate::config::{Config, Host, Role, Topology, range};
 use crate::prompts::host_list::{
     self, HOW_TO_LIST, as_answer, pick, pick_some, set_role, short_name,
@@ -16,10 +17,10 @@ use crate::report::Finding;
 const ENOUGH_FOR_THREE_MASTERS: usize = 5;
 const MASTER_NAMES: [&str; 6] = ["master", "control", "controlplane", "ctl", "ctrl", "cp"];
 const BALANCER_NAMES: [&str; 4] = ["lb", "haproxy", "balancer", "loadbalancer"];
+const STORAGE_NAMES: [&str; 3] = ["nfs", "storage", "nas"];
 const INFRA_LABEL: (&str, &str) = ("region", "infra");
 
-pub(in crate::prompts) const WHICH_BALANCER: &str =
-    "Which load balancer is in front of the masters?";
+pub(in crate::prompts) const WHICH_BALANCER: &str = "Which load balancer is in front of the API?";
 pub(in crate::prompts) const HAPROXY_HELP: &str =
     "Answer no if it is a balancer that you run yourself; it is then never contacted.";
 
@@ -39,6 +40,7 @@ pub(super) fn hosts<'a>(now: &'a Situation) -> Option<Question<'a>> {
             let listed: HashSet<_> = now.cluster.hosts().iter().map(Host::connect_to).collect();
             host_list::change(&mut added, |host| !listed.contains(host.connect_to()));
         }
+        place_logins(now, config, &mut added.hosts);
         host_list::change(config, |host| !unwanted.contains(host.connect_to()));
         config.hosts.extend(added.hosts);
         Ok(())
@@ -54,6 +56,23 @@ pub(super) fn hosts<'a>(now: &'a Situation) -> Option<Question<'a>> {
             .needed_if(is_empty)
             .then(Then::ListHosts),
     )
+}
+
+/// A login that all of the first hosts were typed with is the cluster's, and no host repeats that.
+fn place_logins(now: &Situation, config: &mut Config, added: &mut [Host]) {
+    let login = |host: &Host| Some(host.vars.get(SSH_USER)?.as_str()?.to_owned());
+    let mut usual = now.cluster.usual_user().map(str::to_owned);
+    if now.cluster.hosts().is_empty()
+        && !now.is_from_flags
+        && let Some(shared) = added.first().and_then(login)
+        && added.iter().all(|host| login(host).as_ref() == Some(&shared))
+    {
+        config.vars.set(options::spelling(now, SSH_USER), shared.as_str());
+        usual = Some(shared);
+    }
+    for host in added.iter_mut().filter(|host| login(host) == usual) {
+        host.vars.remove(SSH_USER);
+    }
 }
 
 pub(super) fn masters<'a>(now: &'a Situation) -> Option<Question<'a>> {
@@ -75,14 +94,19 @@ pub(super) fn masters<'a>(now: &'a Situation) -> Option<Question<'a>> {
         });
         Ok(())
     };
-    let question = Question::new("Masters", "Which hosts are the masters?", Form::Text, apply)
+    let (label, text) = if now.says_master() {
+        ("Masters", "Which hosts are the masters?")
+    } else {
+        ("Control plane", "Which hosts form the control plane?")
+    };
+    let question = Question::new(label, text, Form::Text, apply)
         .help(
-            "One is enough for a trial; three survive the loss of one. The other hosts run your workloads. The first \
+            "They run the API and keep its data. One is enough for a trial; three survive the loss of one. The first \
              part of a name will do.",
         )
         .current(as_answer(&masters))
         .propose(|| as_answer(&likely_masters(now)).unwrap_or_default());
-    Some(question.needed_if(masters.is_empty()).then(Then::ShowSummary).unlisted())
+    Some(question.needed_if(masters.is_empty()).unlisted())
 }
 
 /// Hosts that are named like masters, or else the smallest that are fit to be one.
@@ -116,9 +140,12 @@ pub(super) fn balancer<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let is_optional = !(has_several_masters && rules.needs_balancer);
     let apply = move |config: &mut Config, text: &str| {
         if text.is_empty() && !is_optional {
-            return Err(Finding::error(NO_BALANCER, "several masters need a load balancer")
-                .fix("name it, or go back with Esc and choose one master")
-                .into());
+            return Err(Finding::error(
+                NO_BALANCER,
+                "several control-plane hosts need a load balancer",
+            )
+            .fix("name it, or go back with Esc and choose one control-plane host")
+            .into());
         }
         set_balancer(now, config, text)
     };
@@ -126,7 +153,7 @@ pub(super) fn balancer<'a>(now: &'a Situation) -> Option<Question<'a>> {
         "The name of one that you run, or a machine to install HAProxy on. If that is a listed host, it stops being a \
          node."
     } else {
-        "The name or address of one that you run. Without it, clients depend on the first master."
+        "The name or address of one that you run. Without it, clients depend on the first control-plane host."
     };
     let current = now.cluster.balancer().map(Host::connect_to);
     let question = Question::new(
@@ -205,7 +232,9 @@ pub(super) fn storage<'a>(now: &'a Situation) -> Option<Question<'a>> {
     .help("It will serve NFS. Name a listed host or another machine, or type none.")
     .current(as_answer(&now.hosts_where(|host| host.has(&Role::Storage))))
     .propose(|| {
-        now.cluster.masters().next().map(|host| host.connect_to().to_owned()).unwrap_or_default()
+        let named = now.cluster.hosts().iter().filter(|host| is_named_like(host, &STORAGE_NAMES));
+        let likely = named.chain(now.cluster.masters()).next();
+        likely.map(|host| host.connect_to().to_owned()).unwrap_or_default()
     });
     Some(question.unlisted())
 }

@@ -10,14 +10,17 @@ use crate::report::{Finding, count, excerpt, list, merge_hosts};
 use crate::ui::{self, Progress, Ui};
 
 const KEPT_LINES: usize = 12;
+/// Ansible tells that it skipped a task only afterwards. One that takes this long is running.
+const TIME_TO_SKIP: Duration = Duration::from_secs(1);
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
 enum Event {
     Play { name: String },
-    Task { name: String },
+    Task { name: String, is_work: bool },
     Start { host: String },
     Done { host: String },
+    Skipped { host: String },
     Notice { host: String, message: String },
     Failed { host: String, task: String, message: String },
     Stats { hosts: BTreeMap<String, Tally> },
@@ -30,15 +33,25 @@ struct Tally {
     unreachable: usize,
 }
 
+/// Whether the user has been told of the present task.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Showing {
+    /// It began after this long, and may yet be skipped.
+    NotYet(Duration),
+    Shown,
+    Never,
+}
+
 pub(super) struct Follower<'a> {
     ui: &'a Ui,
     progress: Progress<'a>,
     /// Whether plays and tasks are said as lines; Ansible's own output says them under `-v`.
     says_lines: bool,
     started: Instant,
-    /// A play is announced with its first task, since many match no host.
+    /// A play is announced with its first task that runs, since many have none.
     pending_play: Option<String>,
     task: String,
+    showing: Showing,
     hosts_done: usize,
     /// The hosts that the task has begun on and not ended. Ansible tells that from 2.8.
     busy: BTreeSet<String>,
@@ -59,6 +72,7 @@ impl<'a> Follower<'a> {
             started: Instant::now(),
             pending_play: None,
             task: String::new(),
+            showing: Showing::Never,
             hosts_done: 0,
             busy: BTreeSet::new(),
             quiet_since: None,
@@ -72,29 +86,39 @@ impl<'a> Follower<'a> {
         self.quiet_since = Some(Instant::now());
         match serde_json::from_str(line) {
             Ok(Event::Play { name }) => self.pending_play = Some(name),
-            Ok(Event::Task { name }) => self.start_task(name),
+            Ok(Event::Task { name, is_work }) => self.start_task(name, is_work),
             Ok(Event::Start { host }) => {
                 self.busy.insert(host);
             }
             Ok(Event::Done { host }) => {
                 self.busy.remove(&host);
                 self.hosts_done += 1;
+                self.show_task();
+            }
+            Ok(Event::Skipped { host }) => {
+                self.busy.remove(&host);
             }
             Ok(Event::Notice { host, message }) => {
+                self.show_task();
                 self.ui.say(&format!("    {host}: {}", self.shortened(&message, 400)))
             }
             Ok(Event::Failed { host, task, message }) => {
                 self.busy.remove(&host);
                 self.failures.insert(host, (task, message));
+                self.show_task();
             }
             Ok(Event::Stats { hosts }) => self.tallies = hosts,
             Err(_) => {}
         }
-        self.progress.set_label(&format!(
-            "{}: done on {}",
-            self.shortened(&self.task, 44),
-            count(self.hosts_done, "host")
-        ));
+        self.update_label();
+    }
+
+    /// Shows a task that has no result yet, once it cannot be a skipped one.
+    pub fn show_slow_task(&mut self) {
+        if self.quiet_since.is_some_and(|since| since.elapsed() >= TIME_TO_SKIP) {
+            self.show_task();
+            self.update_label();
+        }
     }
 
     /// Says once that nothing has happened for this long, and returns the hosts that are awaited.
@@ -166,21 +190,41 @@ impl<'a> Follower<'a> {
         excerpt(&self.ui.clean(line), chars)
     }
 
-    fn start_task(&mut self, name: String) {
+    fn start_task(&mut self, name: String, is_work: bool) {
         // Ansible puts the role before the name.
-        let name = name.split_once(" : ").map_or(name.clone(), |(_, task)| task.to_owned());
-        let elapsed = ui::duration(self.started.elapsed());
-        let play = self.pending_play.take();
-        if self.says_lines
-            && let Some(play) = play
-        {
+        self.task = name.split_once(" : ").map_or(name.clone(), |(_, task)| task.to_owned());
+        self.showing =
+            if is_work { Showing::NotYet(self.started.elapsed()) } else { Showing::Never };
+        self.hosts_done = 0;
+        self.busy.clear();
+    }
+
+    fn show_task(&mut self) {
+        let Showing::NotYet(began) = self.showing else { return };
+        self.showing = Showing::Shown;
+        if !self.says_lines {
+            return;
+        }
+        if let Some(play) = self.pending_play.take() {
             self.ui.say(&format!("  {play}"));
         }
-        if self.says_lines && !Ui::can_redraw() {
-            self.ui.say(&format!("    [{elapsed}] {name}"));
+        if !Ui::can_redraw() {
+            self.ui.say(&format!("    [{}] {}", ui::duration(began), self.task));
         }
-        (self.task, self.hosts_done) = (name, 0);
-        self.busy.clear();
+    }
+
+    fn update_label(&self) {
+        if self.showing != Showing::Shown {
+            return;
+        }
+        let state = match (self.busy.len(), self.hosts_done) {
+            (0, 0) => String::new(),
+            (0, done) => format!(": done on {}", count(done, "host")),
+            (1, _) => format!(": on {}", list(&self.busy)),
+            (busy, 0) => format!(": on {}", count(busy, "host")),
+            (busy, done) => format!(": done on {done}, and still on {busy}"),
+        };
+        self.progress.set_label(&format!("{}{state}", self.shortened(&self.task, 44)));
     }
 }
 

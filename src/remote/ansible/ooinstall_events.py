@@ -14,6 +14,8 @@ if MYPY:
 
 # Starts a line of a task's output that is meant for the user.
 NOTICE = "ooinstall notice: "
+# Actions that only steer the playbook, and do nothing on a host.
+BOOKKEEPING = ("include", "include_role", "include_tasks", "include_vars", "meta", "set_fact", "group_by", "add_host")
 
 
 def part(result, name):
@@ -47,6 +49,11 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         with open(os.environ["OOINSTALL_EVENTS"], "a") as events:
             events.write(json.dumps(event) + "\n")
 
+    def start_task(self, task):
+        # type: (Any) -> None
+        action = (task.action or "").split(".")[-1]
+        self.emit(event="task", name=task.get_name(), is_work=action not in BOOKKEEPING)
+
     def done(self, result):
         # type: (Any) -> None
         self.emit(event="done", host=part(result, "host").get_name())
@@ -62,11 +69,11 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
 
     def v2_playbook_on_task_start(self, task, is_conditional):
         # type: (Any, bool) -> None
-        self.emit(event="task", name=task.get_name())
+        self.start_task(task)
 
     def v2_playbook_on_handler_task_start(self, task):
         # type: (Any) -> None
-        self.emit(event="task", name=task.get_name())
+        self.start_task(task)
 
     def v2_runner_on_start(self, host, task):
         # type: (Any, Any) -> None
@@ -81,7 +88,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
 
     def v2_runner_on_skipped(self, result):
         # type: (Any) -> None
-        self.done(result)
+        self.emit(event="skipped", host=part(result, "host").get_name())
 
     def v2_runner_on_failed(self, result, ignore_errors=False):
         # type: (Any, bool) -> None

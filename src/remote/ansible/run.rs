@@ -245,6 +245,7 @@ impl Ansible {
             while events.read_line(&mut event)? > 0 && event.ends_with('\n') {
                 follower.on_event(&std::mem::take(&mut event));
             }
+            follower.show_slow_task();
             if let Some(hosts) = follower.name_stall(patience) {
                 on_stall(&hosts);
             }

@@ -222,5 +222,5 @@ fn first_answer<'h, T>(
 }
 
 fn no_lead() -> NoAnswer {
-    NoAnswer::CouldNotAsk("no master is seen to be ready".into())
+    NoAnswer::CouldNotAsk("no control-plane host is seen to be ready".into())
 }

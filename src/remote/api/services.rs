@@ -201,7 +201,7 @@ fn missed_heartbeats(text: &str) -> Answer<HashMap<String, i64>> {
         .lines()
         .next()
         .and_then(|now| now.parse().ok())
-        .ok_or("the master did not tell the time")?;
+        .ok_or("the control-plane host did not tell the time")?;
     let latest =
         |times: &str| times.split(' ').filter_map(|time| time.parse::<Timestamp>().ok()).max();
     let missed = |[node, lasts, by_server, by_node]: [&str; 4]| {

@@ -62,7 +62,7 @@ pub(crate) fn discover(app: &App, master: &str, login: Vars) -> Result<Discovery
         bail!(
             Finding::error("not-installed", "this host is in no cluster")
                 .on(name)
-                .fix("name one of the cluster's masters")
+                .fix("name one of the cluster's control-plane hosts")
         );
     };
     match candidates.iter().find_map(|variant| variant.profile().adoption) {
@@ -215,7 +215,7 @@ impl Lookout<'_> {
         let finding =
             Finding::error("no-api", format!("the cluster does not answer on this host: {why}"));
         finding.on(self.master.connect_to()).fix(
-            "name a master that works. If none does, `ooinstall restore FILE` writes the config that a backup has",
+            "name a control-plane host that works. If none does, `ooinstall restore FILE` writes the config that a backup has",
         )
     }
 }

@@ -24,7 +24,7 @@ impl Work for RunPlaybooks<'_> {
     fn title(&self, step: &Step, hosts: &str) -> String {
         match self.0.operation {
             Operation::Install => format!("Install on {hosts}"),
-            Operation::AddMaster => format!("Join the master {hosts}"),
+            Operation::AddMaster => format!("Join {hosts} to the control plane"),
             Operation::AddEtcd => format!("Join the etcd member {hosts}"),
             Operation::AddNodes => format!("Join {hosts}"),
             Operation::Balance => format!("Update the balancer {hosts}"),

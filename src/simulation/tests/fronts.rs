@@ -62,7 +62,9 @@ fn one_master_grows_to_three_with_no_balancer_and_says_what_a_kubeconfig_names()
     let operator = installed("m1 w1");
     let said = operator.run("scaleup --master m[2:3].sim.test").succeeds();
     assert_eq!(
-        said.all.matches("warning[api-moves]: a kubeconfig will name one master").count(),
+        said.all
+            .matches("warning[api-moves]: a kubeconfig will name one control-plane host")
+            .count(),
         2
     );
     let mut world = operator.world();
@@ -115,14 +117,14 @@ fn status_names_the_holder_and_fails_if_there_are_several_or_none() {
 
     operator.world().machine_mut("m1").virtual_ip.as_mut().unwrap().1.pop();
     operator.world().machine_mut("m2").virtual_ip.as_mut().unwrap().1.pop();
-    operator.run("status").fails().says("several masters hold the virtual address");
+    operator.run("status").fails().says("several hosts hold the virtual address");
     operator.run("apply").succeeds();
     assert_eq!(holders(&operator), ["m1"]);
 
     operator.world().machine_mut("m3").virtual_ip = None;
     operator.run("status").fails().says("it would not take over");
     operator.world().machines.iter_mut().for_each(|machine| machine.virtual_ip = None);
-    operator.run("status").fails().says("no master holds the virtual address");
+    operator.run("status").fails().says("no host holds the virtual address");
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn the_balancer_is_not_rewritten_without_a_master_that_the_config_lacks() {
     operator.run("remove m3.sim.test").refuses("outside-config").says("m4, m5");
     operator.run("scaleup --master m6.sim.test --dry-run").fails();
     operator.world().reimage("lb");
-    operator.run("apply").refuses("outside-config").says("rewriting the list of masters");
+    operator.run("apply").refuses("outside-config").says("rewriting the list of API servers");
 }
 
 #[test]

@@ -130,7 +130,7 @@ fn the_copy_serves_while_the_api_is_down() {
         .run("scaleup --master m[2:3].sim.test --lb lb.sim.test")
         .fails()
         .says("warning[two-members]");
-    let way_back = "ooinstall restore m1.sim.test:/var/backups/ooinstall/etcd-";
+    let way_back = " restore m1.sim.test:/var/backups/ooinstall/etcd-";
     operator.run("apply").refuses("no-api").says(way_back);
     operator.run("status").fails().says("with `scaleup`, which did not finish");
 }

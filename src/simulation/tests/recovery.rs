@@ -58,7 +58,7 @@ fn a_silent_master_is_left_out_only_by_name() {
     operator.run(&format!("{restore} --dead m2.sim.test")).refuses("not-dead");
     operator.world().machine_mut("m2").is_on = false;
     operator.world().machine_mut("m3").is_on = false;
-    operator.run("apply").refuses("no-api").says("ooinstall restore FILE");
+    operator.run("apply").refuses("no-api").says(" restore FILE");
     operator.run(&restore).refuses("unknown-state").says("--dead m2.sim.test,m3.sim.test");
     let from_master =
         "restore m1.sim.test:/var/backups/ooinstall/etcd-1.db --dead m2.sim.test,m3.sim.test";

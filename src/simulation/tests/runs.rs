@@ -76,7 +76,7 @@ fn a_half_removed_host_is_not_joined_again() {
     let operator = Operator::with_cluster(THREE_MASTERS);
     operator.world().after("delete m3", |world| world.fuse = Some(0));
     operator.run("remove m3.sim.test").fails();
-    operator.run("apply").fails().says("run `ooinstall remove m3.sim.test`");
+    operator.run("apply").fails().says("simulated remove m3.sim.test`");
     operator.run("remove m3.sim.test").succeeds().says("already out of the cluster, and cleaned");
     operator.run("scaleup --master m3.sim.test").succeeds();
 }

@@ -121,7 +121,10 @@ impl Ui {
 
     /// Asks for text that is not shown, now or in any later message.
     pub fn secret(&self, question: &str) -> Result<String> {
-        let prompt = Prompt::new(question);
+        self.secret_for(Prompt::new(question))
+    }
+
+    pub fn secret_for(&self, prompt: Prompt) -> Result<String> {
         let keyboard = self.keyboard()?;
         let rows = self.open(prompt, "", None);
         let secret = line::read(&keyboard, prompt, "", |_| String::new());

@@ -68,7 +68,7 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         }
         Operation::AddNodes => vec![site(job).limit(job.names())],
         Operation::AddEtcd => {
-            return Err(job.unsupported("run etcd apart from the servers", "add a master instead"));
+            return Err(job.unsupported("run etcd apart from the servers", "add a control-plane host instead"));
         }
         Operation::MoveEndpoint => {
             let fix = "run `ooinstall install --force`, which reconfigures and restarts every host";

@@ -65,7 +65,7 @@ impl Importer for Kubernetes {
         }
         let message = "an inventory lacks the nodes' labels, and settings that were made elsewhere";
         let fix =
-            "if the cluster is running, `ooinstall adopt MASTER` reads its whole config from it";
+            "if the cluster is running, `ooinstall adopt HOST` reads its whole config from it";
         draft.report(Finding::note("adopt-instead", message).fix(fix));
     }
 }

@@ -35,8 +35,9 @@ use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, DirEntry, include_dir};
 
 use super::{
-    Access, Component, EtcdAccess, Job, NetworkChoice, Operation, Playbook, Profile, Releases,
-    Requirements, SettingsJob, SettingsPhase, SettingsSupport, Toolchain, Variant, Workspace,
+    Access, AskedVariable, Component, EtcdAccess, Job, NetworkChoice, Operation, Playbook, Profile,
+    Releases, Requirements, SettingsJob, SettingsPhase, SettingsSupport, Toolchain, Variant,
+    Workspace,
 };
 use crate::config::{Cluster, Host, Rules, Value, Vars, Version, settings};
 use crate::import::Importer;
@@ -80,7 +81,21 @@ impl Variant for Kubernetes {
             tunnelled: "vxlan",
             routed: "bridge",
             mtu_key: MTU,
+            offered: &[
+                ("vxlan", "Built in; tunnels, so it works across subnets and on clouds"),
+                ("bridge", "Built in; no overhead, but only on one plain subnet"),
+                ("calico", "Its makers' chart; enforces NetworkPolicy"),
+                ("cilium", "Its makers' chart; enforces NetworkPolicy, with eBPF"),
+                ("flannel", "Its makers' chart"),
+                ("none", "You bring your own; nodes are NotReady until then"),
+            ],
         });
+        profile.asked_variables = &[
+            (AskedVariable::ApiNames, &[variables::KUBEADM, "apiServer", "certSANs"]),
+            (AskedVariable::Addons, &[addons::VARIABLE]),
+            (AskedVariable::Mirror, &["kube_release_url"]),
+            (AskedVariable::ImageRepository, &["kube_image_repository"]),
+        ];
         profile.settings =
             Some(SettingsSupport { wanted: wanted::of, playbook: settings_playbook });
         profile.addons = Some(addons::SUPPORT);
@@ -155,9 +170,10 @@ impl Variant for Kubernetes {
             Operation::Install => vec![playbook("install")],
             Operation::AddMaster | Operation::AddNodes => on_hosts("install"),
             Operation::AddEtcd => {
-                return Err(
-                    job.unsupported("run etcd apart from the masters", "add a master instead")
-                );
+                return Err(job.unsupported(
+                    "run etcd apart from the control plane",
+                    "add a control-plane host instead",
+                ));
             }
             Operation::Balance => on_hosts("balancer"),
             Operation::BalanceLocally => on_hosts("local-balancer"),

@@ -32,7 +32,7 @@ pub(super) fn finding(cluster: &Cluster) -> Option<Finding> {
 }
 
 fn unfit(cluster: &Cluster, address: Ipv4Addr) -> Option<Finding> {
-    const CHOOSE: &str = "choose a free address on the masters' subnet";
+    const CHOOSE: &str = "choose a free address on the control plane's subnet";
     let is_special = address.is_loopback()
         || address.is_multicast()
         || address.is_unspecified()
@@ -53,7 +53,7 @@ fn unfit(cluster: &Cluster, address: Ipv4Addr) -> Option<Finding> {
         }
     }
     let is_ipv6 = cluster.masters().any(|master| master.address().is_some_and(|own| own.is_ipv6()));
-    is_ipv6.then(|| refusal("needs masters with IPv4 addresses", WITHOUT_VIRTUAL_IP))
+    is_ipv6.then(|| refusal("needs control-plane hosts with IPv4 addresses", WITHOUT_VIRTUAL_IP))
 }
 
 /// Another address for the API that the config names.

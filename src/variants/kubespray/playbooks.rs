@@ -152,7 +152,7 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         Operation::Install => refuse_blank_founder(job).map(|()| vec![playbook("cluster.yml")])?,
         Operation::AddMaster | Operation::AddEtcd if is_first => {
             return Err(job.unsupported(
-                "add a host before the first master or etcd member",
+                "add a host before the first control-plane host or etcd member",
                 "list new hosts last",
             ));
         }
@@ -179,7 +179,8 @@ pub(super) fn for_job(job: &Job) -> Result<Vec<Playbook>> {
         Operation::Leave | Operation::LeaveDead if is_first => {
             let fix = "move it to the end of the config's hosts; if it is alive, run `ooinstall install --force`; \
                        then remove it";
-            return Err(job.unsupported("remove the first master or the first etcd member", fix));
+            return Err(job
+                .unsupported("remove the first control-plane host or the first etcd member", fix));
         }
         // The one playbook both takes a host out and cleans it. Some releases of it fail on a
         // member that has left already.

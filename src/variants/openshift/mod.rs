@@ -61,6 +61,10 @@ impl Variant for OpenShift {
             "infra_nodes",
             settings::PROXY_HTTP,
         ];
+        profile.asked_variables = &[
+            (super::AskedVariable::RegistryUser, &["oreg_auth_user"]),
+            (super::AskedVariable::RegistryPassword, &["oreg_auth_password"]),
+        ];
         profile.facts = &["ip", "public_ip", "hostname", "public_hostname"];
         profile.names_nodes_by_fqdn = true;
         profile.own_restore = "as \"Backup and restore\" in OpenShift's own manual describes";
@@ -86,6 +90,7 @@ impl Variant for OpenShift {
         rules.masters_have_kubelets = false;
         rules.allows_two_masters = false;
         rules.needs_balancer = true;
+        rules.says_master = true;
         rules.groups =
             &["OSEv3", "masters", "nodes", "lb", "nfs", "new_masters", "new_nodes", "new_etcd"];
         rules.unused_questions = if matches!(release, 0 | 11) { &["containerized"] } else { &[] };

@@ -178,7 +178,7 @@ fn enterprise(cluster: &Cluster) -> Option<Finding> {
         ),
         11 if !is_set("oreg_auth_user") && !is_set("oreg_url") => {
             let finding = Finding::warning(
-                "no-registry-login",
+                crate::variants::NO_REGISTRY_LOGIN,
                 "the 3.11 playbooks stop without a login for registry.redhat.io",
             );
             Some(

@@ -7,7 +7,7 @@ if [[ -f /etc/kubernetes/kubelet.conf ]] && ! noted ran kubeadm; then
 fi
 if is_member; then
   applied kubelet "$VERSION" || die "this host runs $(<"$STATE/applied/kubelet"), not $VERSION: only an upgrade changes the version"
-  ! $MASTER || [[ -f $ADMIN ]] || die "this host joined as a node: remove it before adding it as a master"
+  ! $MASTER || [[ -f $ADMIN ]] || die "this host joined as a worker: remove it before adding it to the control plane"
   echo member
 else
   echo new

@@ -23,7 +23,7 @@
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"
 
-- name: Update the other masters' admin credentials
+- name: Update the other hosts' admin credentials
   ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
   vars:
     script: endpoint-admin.sh

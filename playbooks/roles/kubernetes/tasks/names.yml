@@ -14,7 +14,7 @@
   register: kube_step
   changed_when: "'changed: ' in kube_step.stdout"
 
-- name: Record the names for masters to come
+- name: Record the names for hosts to come
   ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
   vars:
     script: names-cluster.sh

@@ -15,7 +15,7 @@
 - name: Replace the kubelet
   ansible.builtin.import_tasks: kubelet.yml
 
-- name: Wait for this master's API server
+- name: Wait for this host's API server
   ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
   vars:
     script: settle.sh

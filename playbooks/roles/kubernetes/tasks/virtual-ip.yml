@@ -19,7 +19,7 @@
       register: kube_step
       changed_when: "'changed: ' in kube_step.stdout"
 
-    - name: Start keepalived on the other masters
+    - name: Start keepalived on the other hosts
       ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
       vars:
         inputs: "{{ kube_keepalived_inputs | combine({'MAY_START': true}) }}"

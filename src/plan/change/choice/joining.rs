@@ -99,7 +99,7 @@ impl Choice<'_> {
         } else if has_other_role(roster, host) {
             let finding = Finding::error(
                 "cannot-change",
-                "a node cannot become a master in place, nor a master a node",
+                "a host cannot change between worker and control plane in place",
             );
             return refuse(finding.on(name).fix(format!(
                 "restore its roles, run `ooinstall remove {name}`, and add it again"
@@ -116,7 +116,7 @@ impl Choice<'_> {
         if adds_master && self.wanted.has_fragile_pair() {
             let finding = Finding::error(
                 TWO_MASTERS,
-                "this would leave two masters, which are less safe than one",
+                "this would leave a control plane of two hosts, which is less safe than one",
             );
             return refuse(finding.fix("add two at once, to make three"));
         }

@@ -130,7 +130,7 @@ impl Choice<'_> {
             "not pruning {names}: {unidentified} cannot be identified, and might be that machine"
         );
         let fix = if has_working_etcd {
-            "set the `ip` of each master to the address in its etcd member's peer URL"
+            "set the `ip` of each control-plane host to the address in its etcd member's peer URL"
         } else {
             "pass --unidentified-hosts ignore if you are sure that it is not"
         };

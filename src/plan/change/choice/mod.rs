@@ -139,7 +139,7 @@ fn no_answer(roster: &Roster) -> Finding {
         reasons.chain(live.nodes.as_ref().err().map(ToString::to_string)).collect();
     Finding::error("no-api", format!("the cluster does not answer\n{}", reasons.join("\n"))).fix(
         format!(
-            "bring the masters back; `ooinstall diagnose` says why they are down.\n{}",
+            "bring the control plane back; `ooinstall diagnose` says why it is down.\n{}",
             roster.record.way_back()
         ),
     )

@@ -51,18 +51,18 @@ impl Choice<'_> {
             if is_local { [masters.as_slice(), &strays].concat() } else { masters.clone() };
         if changes_masters && !harmed.is_empty() {
             let harmed = Vec::from_iter(IndexSet::<String>::from_iter(harmed));
-            self.hold_or_refuse(outside_config("changing the masters", &harmed))?;
-            self.hold_joins(is_control_plane, "the change of the masters");
+            self.hold_or_refuse(outside_config("changing the control plane", &harmed))?;
+            self.hold_joins(is_control_plane, "the change of the control plane");
         }
         let lists_masters = self.mends_balancer
             || is_local && !(self.unbalanced.is_empty() && self.joining.is_empty())
             || self.changes_virtual_ip
             || !self.stale_keepers.is_empty();
         if lists_masters && !masters.is_empty() {
-            self.hold_or_refuse(outside_config("rewriting the list of masters", &masters))?;
+            self.hold_or_refuse(outside_config("rewriting the list of API servers", &masters))?;
             (self.mends_balancer, self.changes_virtual_ip) = (false, false);
             (self.unbalanced, self.stale_keepers) = (Vec::new(), Vec::new());
-            self.hold_joins(|_| is_local, "the list of masters");
+            self.hold_joins(|_| is_local, "the list of API servers");
         }
         Ok(())
     }

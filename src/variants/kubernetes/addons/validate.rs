@@ -96,7 +96,8 @@ fn mistake(
         return error("chart", "does not say where its chart is", fix);
     }
     if chart.split('/').nth(2).is_some_and(|host| host.contains('@')) {
-        let fix = "Helm would show that to the master's other users; put it in `repository`";
+        let fix =
+            "Helm would show that to the control-plane host's other users; put it in `repository`";
         return error("chart", "has a login in its chart's URL", fix);
     }
     if !entry.has("version") && !chart.ends_with(".tgz") {

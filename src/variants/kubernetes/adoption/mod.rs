@@ -128,7 +128,7 @@ fn read_files(hosts: &[Answered], found: &mut Description) {
         let source = format!("files{}", file.path);
         if !others.iter().all(is_same) || !save::stays_inside(source.as_ref()) {
             found.left_alone.push(format!(
-                "{}, which differs between the masters; a new one needs its own",
+                "{}, which differs between the control-plane hosts; a new one needs its own",
                 file.path
             ));
             continue;

@@ -37,7 +37,7 @@ pub(super) fn hosts(cluster: &Parcels) -> Checked<Vec<Host>> {
     if !hosts.first().is_some_and(Host::is_master) {
         return Err(Box::new(cannot_adopt(
             format!("no node has the label {MASTER_LABEL}"),
-            "give it to the masters",
+            "give it to the control-plane hosts",
         )));
     }
     Ok(hosts)

@@ -115,7 +115,7 @@ impl Stored {
         }
         if ports.iter().any(|own| *own != front_port) {
             let message = format!(
-                "the API is reached at {name}:{front_port}, but a master serves it on another port"
+                "the API is reached at {name}:{front_port}, but a control-plane host serves it on another port"
             );
             found.refusals.push(cannot_adopt(
                 message,
@@ -133,7 +133,7 @@ impl Stored {
             }
             _ => {
                 found.left_alone.push(format!(
-                    "the balancer or address {name}, which you must tell of new masters"
+                    "the balancer or address {name}, which you must tell of new control-plane hosts"
                 ));
                 let mut balancer = Host::new(name, [Role::Balancer]);
                 balancer.preconfigured = true;
@@ -144,7 +144,7 @@ impl Stored {
 
     fn refuse_other_layouts(&self, found: &mut Description) {
         if !self.cluster["etcd"]["external"].is_null() {
-            let fix = "ooinstall runs etcd only on the masters";
+            let fix = "ooinstall runs etcd only on the control plane";
             found.refusals.push(cannot_adopt("its etcd is outside the cluster", fix));
         }
         if self.cluster["certificatesDir"] != "/etc/kubernetes/pki" {
@@ -155,7 +155,7 @@ impl Stored {
         }
         if self.defaults.len() < 3 {
             found.refusals.push(cannot_adopt(
-                "`kubeadm config print init-defaults` fails on this master",
+                "`kubeadm config print init-defaults` fails on this host",
                 "mend that first",
             ));
         }

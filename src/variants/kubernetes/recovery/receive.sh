@@ -15,7 +15,7 @@ if [[ -n $then ]]; then
   present=$(keys_in <"$now")
   while read -r key; do
     [[ $'\n'$present$'\n' == *$'\n'$key$'\n'* ]] ||
-      die "$now has lost a key that the backup needs; add the keys from the backup's host$then to it, on every master"
+      die "$now has lost a key that the backup needs; add the keys from the backup's host$then to it, on every control-plane host"
   done < <(from_backup "$then" | keys_in)
 fi
 
