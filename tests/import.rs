@@ -259,7 +259,7 @@ fn what_cannot_be_imported_is_refused_with_its_cause() {
     refused("all:\n  hosts:\n\ta:\n", &[]).says("old/inventory:3");
     refused("[web]\nw1\n", &[]).says("does not look like a cluster's inventory");
     refused(KUBESPRAY, &["--variant", "k3s"]).says("looks for them in server");
-    refused(KUBESPRAY, &["--variant", "kubernetes"]).says("looks for them in masters");
+    refused(KUBESPRAY, &["--variant", "kubernetes"]).says("looks for it in masters");
     refused(KUBESPRAY, &["--variant-version", "latest"]).says("bad-version");
     refused(&format!("{KUBESPRAY}[kube_node]\nn4 two words\n"), &[])
         .says("bad-inventory")
@@ -362,7 +362,7 @@ fn an_inventory_for_plain_kubeadm_is_a_guess_that_points_at_adopt() {
         ("kube-master", "kube-node"),
     ] {
         let sandbox = with_inventory(format!("[{masters}]\nm1\n[{nodes}]\nn1\n"));
-        import(&sandbox, &[]).success().says("assumed-variant").says("ooinstall adopt");
+        import(&sandbox, &[]).success().says("assumed-variant").says("installer.cfg.yml adopt");
         let config = config(&sandbox);
         assert_eq!(config["variant"], "kubernetes");
         assert_eq!(sandbox.inventory(&[])["nodes"]["hosts"], json!(["n1"]));

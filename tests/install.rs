@@ -187,7 +187,7 @@ fn each_host_that_cannot_be_reached_is_named_with_the_reason() {
 fn a_dry_run_shows_the_commands_and_writes_nothing() {
     let site = site!(2, TWO_HOSTS, "");
     for command in ["status", "kubeconfig"] {
-        site.unattended(&[command]).exits(1).says("no master has a cluster on it");
+        site.unattended(&[command]).exits(1).says("no control-plane host has a cluster on it");
     }
     let config = site.sandbox.read(CONFIG);
     let plan = site.unattended(&["install", "--dry-run", "--format", "json"]).success().json();

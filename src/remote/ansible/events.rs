@@ -48,8 +48,10 @@ pub(super) struct Follower<'a> {
     /// Whether plays and tasks are said as lines; Ansible's own output says them under `-v`.
     says_lines: bool,
     started: Instant,
-    /// A play is announced with its first task that runs, since many have none.
-    pending_play: Option<String>,
+    play: String,
+    /// A play is announced with its first task that runs, since many have none; and only once,
+    /// though it starts again for each batch of hosts.
+    announced_play: String,
     task: String,
     showing: Showing,
     hosts_done: usize,
@@ -70,7 +72,8 @@ impl<'a> Follower<'a> {
             progress: ui.progress("Starting Ansible", None),
             says_lines,
             started: Instant::now(),
-            pending_play: None,
+            play: String::new(),
+            announced_play: String::new(),
             task: String::new(),
             showing: Showing::Never,
             hosts_done: 0,
@@ -85,7 +88,7 @@ impl<'a> Follower<'a> {
     pub fn on_event(&mut self, line: &str) {
         self.quiet_since = Some(Instant::now());
         match serde_json::from_str(line) {
-            Ok(Event::Play { name }) => self.pending_play = Some(name),
+            Ok(Event::Play { name }) => self.play = name,
             Ok(Event::Task { name, is_work }) => self.start_task(name, is_work),
             Ok(Event::Start { host }) => {
                 self.busy.insert(host);
@@ -205,8 +208,9 @@ impl<'a> Follower<'a> {
         if !self.says_lines {
             return;
         }
-        if let Some(play) = self.pending_play.take() {
-            self.ui.say(&format!("  {play}"));
+        if self.play != self.announced_play {
+            self.announced_play.clone_from(&self.play);
+            self.ui.say(&format!("  {}", self.play));
         }
         if !Ui::can_redraw() {
             self.ui.say(&format!("    [{}] {}", ui::duration(began), self.task));
