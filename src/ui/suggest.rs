@@ -11,11 +11,14 @@ impl Ui {
         self.suggested_options = options;
     }
 
-    /// Says which command comes next. It stays on one line, so that it can be copied.
+    /// Says which of our commands comes next.
     pub fn next_command(&self, command: &str) {
-        self.write_line(
-            &self.clean(&format!("Next: ooinstall{} {command}", self.suggested_options)),
-        );
+        self.next_line(&format!("ooinstall{} {command}", self.suggested_options));
+    }
+
+    /// Says what to type next. It stays on one line, so that it can be copied.
+    pub fn next_line(&self, line: &str) {
+        self.write_line(&self.clean(&format!("Next: {line}")));
     }
 
     pub fn with_options(&self, text: &str) -> String {

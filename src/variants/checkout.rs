@@ -38,7 +38,7 @@ impl Upstream {
     pub fn how_to_get(&self) -> String {
         let Self { owner, name, branch, .. } = self;
         format!(
-            "git clone --branch {branch} https://github.com/{owner}/{name}\nthen pass `-a {name}`"
+            "run `git clone --branch {branch} https://github.com/{owner}/{name}`, and pass `-a {name}`"
         )
     }
 }

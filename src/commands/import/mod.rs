@@ -64,7 +64,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         cluster.version(),
         path.display()
     ));
-    app.ui.say("`ooinstall summary` shows their parts, and `ooinstall status` compares them with the cluster.");
+    app.ui.say("To see each host's part: `ooinstall summary`");
+    app.ui.say("To compare them with the cluster: `ooinstall status`");
     Ok(())
 }
 

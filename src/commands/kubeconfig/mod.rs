@@ -10,6 +10,7 @@ use crate::app::{App, Strictness};
 use crate::config::{Cluster, Endpoint, Host, Value, emit, save, settings};
 use crate::plan::running;
 use crate::remote::probe;
+use crate::remote::quote;
 use crate::report::Finding;
 use crate::run::{Mode, Run, unless_refused};
 use crate::variants::Access;
@@ -75,7 +76,9 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         if chosen_name.is_some() || names.is_empty() {
             names.insert(0, name);
         }
-        return merge_into(app, &path, &present, &names, [&server, &user]);
+        merge_into(app, &path, &present, &names, [&server, &user])?;
+        suggest_kubectl(app, args.output.as_deref(), Some(&names[0]));
+        return Ok(());
     }
     let text = emit::document(&merged(Map::new(), &name, [&server, &user])?);
     match &args.output {
@@ -174,7 +177,8 @@ fn write(app: &App, path: &Path, text: &str, is_forced: bool) -> Result<()> {
         save::back_up(path)?;
     }
     save::write_private(path, text.as_bytes())?;
-    app.ui.say(&format!("Wrote {0}\nNext: kubectl --kubeconfig {0} get nodes", path.display()));
+    app.ui.say(&format!("Wrote {}", path.display()));
+    suggest_kubectl(app, Some(path), None);
     Ok(())
 }
 
@@ -202,10 +206,7 @@ fn merge_into(
     }
     let (name, server) =
         (&names[0], entries[0].get("server").and_then(Value::as_str).unwrap_or_default());
-    app.ui.say(&format!(
-        "{} has the context {name}, at {server}\nNext: kubectl --context {name} get nodes",
-        path.display()
-    ));
+    app.ui.say(&format!("{} has the context {name}, at {server}", path.display()));
     Ok(())
 }
 
@@ -214,4 +215,11 @@ fn default_path() -> Option<PathBuf> {
     let listed = std::env::var_os("KUBECONFIG")
         .and_then(|paths| std::env::split_paths(&paths).find(|path| *path != Path::new("")));
     listed.or_else(|| Some(std::env::home_dir()?.join(".kube/config")))
+}
+
+fn suggest_kubectl(app: &App, file: Option<&Path>, context: Option<&str>) {
+    let file = file.map(|file| format!(" --kubeconfig {}", quote(&file.to_string_lossy())));
+    let context = context.map(|name| format!(" --context {}", quote(name)));
+    let (file, context) = (file.unwrap_or_default(), context.unwrap_or_default());
+    app.ui.next_line(&format!("kubectl{file}{context} get nodes"));
 }

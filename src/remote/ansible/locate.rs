@@ -26,7 +26,7 @@ pub(crate) fn find(toolchain: &Toolchain, data_folder: &Path) -> (PathBuf, Optio
         return (private, None);
     }
     let fix = format!(
-        "pass --install-ansible to make a private virtual environment, or run: pip install {}",
+        "pass --install-ansible to make a private virtual environment, or run `pip install {}`",
         toolchain.pip.iter().map(|word| crate::remote::quote(word)).collect::<Vec<_>>().join(" ")
     );
     (PROGRAM.into(), shortcoming(Path::new(PROGRAM), toolchain).map(|finding| finding.fix(fix)))

@@ -58,7 +58,7 @@ fn check_checkout(folder: &Path, release: u32) -> Result<()> {
         _ => format!("release-3.{release}"),
     };
     let fix = format!(
-        "git clone --branch {branch} https://github.com/openshift/openshift-ansible\nthen pass `-a openshift-ansible`"
+        "run `git clone --branch {branch} https://github.com/openshift/openshift-ansible`, and pass `-a openshift-ansible`"
     );
     if !folder.join("playbooks").is_dir() {
         bail!(

@@ -195,7 +195,7 @@ fn a_missing_checkout_is_refused_with_the_way_to_get_one() {
             Case::new(variant, version, SINGLE).toolchain(Some(empty.path())).unwrap_err();
         assert_eq!(refusal.id, "playbooks-missing");
         assert!(
-            refusal.fix.unwrap().starts_with(&format!("git clone --branch {clone}\n")),
+            refusal.fix.unwrap().starts_with(&format!("run `git clone --branch {clone}`")),
             "{clone}"
         );
     }
