@@ -33,8 +33,10 @@ fn a_commands_help_shows_only_its_own_options_and_it_accepts_the_rest() {
         ("reboot", "--batch", "--ansible-arg"),
         ("scaleup", "--taint", "--force-drain"),
         ("remove", "--force-drain", "--unidentified-nodes"),
-        ("install", "--force\n", "--batch"),
-        ("uninstall", "--overwrite-inventory", "--force\n"),
+        ("install", "-f, --force", "--batch"),
+        ("apply", "--overwrite-inventory", "-f, --force"),
+        ("preflight", "--ansible-playbook-directory", "--no-verify"),
+        ("adopt", "--skip-check", "--ansible-arg"),
     ] {
         sandbox.run(&[command, "--help"]).success().prints(shown).never_says(hidden);
     }
@@ -122,4 +124,14 @@ fn the_summary_has_each_variants_words_and_its_json_has_one_set() {
     assert_eq!(*parts, serde_json::json!(["master", "node (unscheduled)", "etcd (member)"]));
     sandbox.write(CONFIG, config.replace("kubernetes", "origin"));
     run(&sandbox, "summary").success().prints("node (dedicated)");
+}
+
+#[test]
+fn a_typed_login_must_be_that_of_a_host_that_is_there_and_is_kept_for_a_new_one() {
+    let with_user = "roles: [master, node], ansible_user: deploy";
+    let sandbox = Sandbox::with_config(&ONE_HOST.replace("roles: [master, node]", with_user));
+    run(&sandbox, "-u scaleup root@m1 --gen-inventory").exits(1).says("another login");
+    run(&sandbox, "-u scaleup deploy@m1 root@w1 admin@w2 --gen-inventory").success();
+    let config = sandbox.read(CONFIG);
+    assert!(config.contains("ansible_ssh_user: admin") && !config.contains("root"), "{config}");
 }

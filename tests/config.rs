@@ -457,7 +457,7 @@ The control plane survives the loss of 2 hosts.
     config("origin 3.6", "", PAIR)
         .run(&["summary"])
         .prints("m  master, node (unscheduled), etcd (embedded)")
-        .prints("survives no failure");
+        .prints("survives no loss");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::inquiry::ENDPOINT;
 use super::{Check, FINE, Judgement, Site, Subject, problem, unknown, warning, when};
-use crate::observed::{Outcome, Program, Socket};
+use crate::observed::{Outcome, Program, Socket, Stage};
 use crate::report::{Finding, list};
 use crate::variants::Callers;
 
@@ -199,7 +199,8 @@ fn api_address(site: &Site, subject: &Subject) -> Judgement {
     };
     when(matches!((*outcome)?, Outcome::Unreachable | Outcome::TimedOut), || {
         // An install that is resumed may be about to bring the address up.
-        let is_running = site.subjects.iter().any(|other| other.is_installed && !other.is_joining);
+        let is_finished = |other: &Subject| !other.facts.stage().is_some_and(Stage::is_unfinished);
+        let is_running = site.subjects.iter().any(|other| other.is_installed && is_finished(other));
         let message = format!("the API's address, {}, does not answer", call.address);
         let fix = if is_running {
             "bring up its balancer or virtual address, and allow the API's port to it"

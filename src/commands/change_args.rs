@@ -23,7 +23,7 @@ pub(super) struct ChangeArgs {
     /// Replace an inventory that ooinstall did not write, keeping a backup
     #[arg(long)]
     overwrite_inventory: bool,
-    /// Run the playbooks over installed hosts too; implies --overwrite-inventory
+    /// Run the playbooks whatever the hosts have; implies --overwrite-inventory
     #[arg(short, long)]
     pub force: bool,
 }

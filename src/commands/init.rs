@@ -63,7 +63,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAME")]
     api_name: Vec<String>,
     /// A file, folder or URL of manifests to apply; repeatable
-    #[arg(long, value_name = "MANIFEST")]
+    #[arg(long, value_name = "[NAME=]PLACE")]
     addon: Vec<String>,
     /// A mirror of Kubernetes's programs
     #[arg(long, value_name = "URL")]

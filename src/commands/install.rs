@@ -1,6 +1,7 @@
 //! `ooinstall install`
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::change_args::ChangeArgs;
 use super::init;
@@ -28,7 +29,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         app.lock_config()?;
     }
     let file = if args.change.dry_run { Some(app.open_config()?) } else { init::complete(app)? };
-    let Some(file) = file else { return Ok(()) };
+    let Some(file) = file else {
+        app.ui.set_result(json!({"result": "nothing-to-do"}));
+        return Ok(());
+    };
     let project = app.project(file, Strictness::Strict)?;
     if args.gen_inventory {
         return project.generate_inventory(app, &[], args.change.mode().overwrites_inventory);

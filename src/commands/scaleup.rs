@@ -7,7 +7,9 @@ use anyhow::{Result, bail};
 use super::change_args::{ChangeArgs, SafetyArgs};
 use crate::app::{App, Project, Strictness};
 use crate::config::settings::SSH_USER;
-use crate::config::{Host, NODE_TAINTS, Role, Taint, Topology, Value, names, range, typed};
+use crate::config::{
+    Cluster, Host, NODE_TAINTS, Role, Taint, Topology, Value, names, range, typed,
+};
 use crate::plan::{Adding, ChangeKind, Plan, Request};
 use crate::prompts;
 use crate::report::Finding;
@@ -167,13 +169,10 @@ fn extended<'a>(
         if entry.is_master() && masters_are_etcd && !entry.has(&Role::Etcd) {
             entry.roles.push(Role::Etcd);
         }
-        if entry.vars.get(SSH_USER).and_then(Value::as_str) == cluster.usual_user() {
-            entry.vars.remove(SSH_USER);
-        }
         let mut new_names = Vec::new();
         for name in range::expand(entry.connect_to()) {
             match known.get(&name.to_ascii_lowercase()) {
-                Some(host) if !is_described_by(&entry, host) => {
+                Some(host) if !is_described_by(&entry, host, cluster) => {
                     let finding = Finding::error(
                         "cannot-change",
                         format!(
@@ -189,6 +188,9 @@ fn extended<'a>(
                 }
                 None => new_names.push(name),
             }
+        }
+        if entry.vars.get(SSH_USER).and_then(Value::as_str) == cluster.usual_user() {
+            entry.vars.remove(SSH_USER);
         }
         for connect_to in range::compress(new_names.iter().map(String::as_str)) {
             let mut host = entry.clone();
@@ -208,11 +210,16 @@ fn extended<'a>(
 }
 
 /// A bare name picks any host; whatever else was asked for must be the host's.
-fn is_described_by(entry: &Host, host: &Host) -> bool {
+fn is_described_by(entry: &Host, host: &Host, cluster: &Cluster) -> bool {
+    let root = Value::from(Cluster::DEFAULT_USER);
+    let value_of = |name: &str| match name {
+        SSH_USER => cluster.user_of(host).or(Some(&root)),
+        name => host.vars.get(name),
+    };
     let has_role =
         |role: &Role| host.roles.iter().any(|own| own.name().eq_ignore_ascii_case(role.name()));
     let mut asked = entry.roles.iter().filter(|role| !matches!(role, Role::Node | Role::Etcd));
     asked.all(has_role)
         && entry.labels.iter().all(|label| host.labels.contains(label))
-        && entry.vars.iter().all(|(name, value)| host.vars.get(name) == Some(value))
+        && entry.vars.iter().all(|(name, value)| value_of(name) == Some(value))
 }

@@ -12,7 +12,7 @@ use crate::run::{self, Conclusion, Errand, Run, remember};
 pub(super) fn run(app: &App, args: &ChangeArgs) -> Result<()> {
     let mut run = Run::new(app, app.load_to_change(args.dry_run)?, args.mode())?;
     run.ready_ansible()?;
-    let plan = run::plan_uninstall(&mut run)?;
+    let plan = run::plan_uninstall(&mut run, args.force)?;
     let name = run.memory.record.name.clone().or(run.cluster.config().name().map(str::to_owned));
     let errand = Errand {
         command: "uninstall",

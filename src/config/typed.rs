@@ -36,7 +36,9 @@ fn with_ansibles_ranges(place: &str) -> String {
 fn range_of_addresses(place: &str) -> Option<String> {
     let (range, port) = place.split_at(place.find(':').unwrap_or(place.len()));
     let (first, last) = range.split_once('-')?;
-    first.parse::<Ipv4Addr>().ok()?;
+    if first.parse::<Ipv4Addr>().is_err() || last.contains(char::is_alphabetic) {
+        return None;
+    }
     let (network, from) = first.split_at(first.rfind('.')? + 1);
     let to = last.strip_prefix(network).unwrap_or(last);
     Some(format!("{network}[{from}:{to}]{port}"))
@@ -70,6 +72,7 @@ mod tests {
             ("web{01..12}.example.com", "web[01:12].example.com", "{}"),
             ("r[1-2]-n[a-c]", "r[1:2]-n[a:c]", "{}"),
             ("web1-3", "web1-3", "{}"),
+            ("192.0.2.1-w.example.com", "192.0.2.1-w.example.com", "{}"),
             ("deploy@[2001:db8::1]", "2001:db8::1", "{ansible_ssh_user: deploy}"),
             ("me@example.com@web[1:3]", "web[1:3]", "{ansible_ssh_user: me@example.com}"),
         ] {

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use super::settings::Pending;
 use super::{
-    Action, Change, ChangeKind, Guard, Health, Plan, Playbooks, Refusable, Roster, Seat,
-    SettingChange, Step, View, refuse,
+    Action, Change, ChangeKind, Guard, Health, NodeSettings, Plan, Playbooks, Refusable, Roster,
+    Seat, SettingChange, Step, View, refuse,
 };
 use crate::config::{Cluster, Host, Value, Version};
 use crate::inventory::summary;
@@ -387,6 +387,29 @@ impl<'a> Course<'a> {
             detail: summary::parts(host, cluster.topology()).join(", "),
             shown: Some(summary::describe(host, cluster)),
         });
+    }
+
+    /// Gives these nodes the config's labels, taints and schedulability, and says what that changes
+    /// on those that can be seen now.
+    pub fn configure(&mut self, hosts: &[&Host]) {
+        let (roster, topology) = (self.roster, self.roster.cluster.topology());
+        let Some(access) = self.variant.access(roster.cluster) else { return };
+        for host in hosts {
+            let Some(node) = roster.node(host) else { continue };
+            let changes = NodeSettings::to_change(
+                roster.cluster,
+                host,
+                topology,
+                node,
+                roster.record,
+                &access,
+            )
+            .describe();
+            if !changes.is_empty() {
+                self.note_change(host, ChangeKind::Changed, changes.join(", "));
+            }
+        }
+        self.push(Action::Configure(topology.clone()), hosts);
     }
 
     pub fn note_renames(&mut self, hosts: &[&Host]) {

@@ -3,7 +3,7 @@
 use super::course::{Course, no_master};
 use super::guards::{OUTSIDE_CONFIG, outside_config, replaced_machine};
 use super::health::{self, Demand};
-use super::{Action, ChangeKind, Plan, Refusable, Roster, Waivers, refuse, running};
+use super::{ChangeKind, Plan, Refusable, Roster, Waivers, refuse, running};
 use crate::config::{Host, Version};
 use crate::observed::{Presence, SNAPSHOT_FOLDER, Stage};
 use crate::report::Finding;
@@ -106,8 +106,8 @@ pub(crate) fn install(
             course.apply_settings(1)?;
         }
     }
-    if !request.skips_labels && variant.access(cluster).is_some() {
-        course.push(Action::Configure(cluster.topology().clone()), &course.nodes_inside());
+    if !request.skips_labels {
+        course.configure(&course.nodes_inside());
     }
     course.install_addons()?;
     Ok(course.finish())
@@ -117,6 +117,7 @@ pub(crate) fn install(
 pub(crate) fn uninstall(
     roster: &Roster,
     variant: &dyn Variant,
+    is_forced: bool,
     waives: Waivers,
 ) -> Refusable<Plan> {
     let cluster = roster.cluster;
@@ -126,6 +127,12 @@ pub(crate) fn uninstall(
     }
     let answers = |host: &Host| roster.survey.get(host.connect_to()).is_none_or(Result::is_ok);
     let hosts: Vec<&Host> = cluster.managed_hosts().filter(|host| answers(host)).collect();
+    // The guards above have seen nothing of these, but Ansible may have another way to root.
+    let rootless: Vec<&Host> =
+        hosts.iter().copied().filter(|host| roster.facts(host).is_none()).collect();
+    if !is_forced {
+        refuse_unknown(roster, &rootless)?;
+    }
     let lead = hosts.iter().find(|host| host.is_master()).or(hosts.first());
     let mut course = Course::new(
         roster,
@@ -240,10 +247,8 @@ fn refuse_unknown(roster: &Roster, hosts: &[&Host]) -> Refusable<()> {
     if hosts.is_empty() {
         return Ok(());
     }
-    let finding = Finding::error(
-        "unknown-state",
-        "without SSH and root, there is no telling whether a cluster runs here already",
-    );
+    let finding =
+        Finding::error("unknown-state", "without SSH and root, there is no telling what runs here");
     refuse(Finding { hosts, ..finding }.fix(
         "give ooinstall a way to root, or pass --force to run the playbooks whatever is there",
     ))

@@ -28,9 +28,8 @@ impl<'a> Course<'a> {
         pace: Pace,
         treat: Treatment<'_, 'a>,
     ) -> Refusable<()> {
-        let topology = self.roster.cluster.topology();
         let (mut masters, nodes): (Vec<&Host>, Vec<&Host>) =
-            hosts.iter().partition(|host| host.is_master() || host.is_etcd_member(topology));
+            hosts.iter().partition(|host| self.roster.is_control_plane(host));
         // One that an interrupted run left down is mended before another is stopped.
         masters.sort_by_key(|master| self.roster.is_up(master));
         for master in masters {

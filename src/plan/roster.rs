@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Seat;
-use crate::config::{Cluster, Host};
+use crate::config::{Cluster, Host, Role};
 use crate::observed::{
     Answer, Facts, Live, Member, NoAnswer, Node, Presence, Product, Stage, Survey, address_of,
     presence, usable_facts,
@@ -144,6 +144,11 @@ impl<'a> Roster<'a> {
         self.node(host).is_some()
             || self.member(host).is_some()
             || host.is_master() && self.is_serving(host)
+    }
+
+    /// Whether stopping the host may cost an API server or a vote in etcd, whatever the config says.
+    pub fn is_control_plane(&self, host: &Host) -> bool {
+        host.is_master() || host.has(&Role::Etcd) || self.member(host).is_some()
     }
 
     /// Whether the host is of a kind that joins the cluster, unlike a balancer or a storage host.

@@ -66,13 +66,15 @@ pub(crate) struct LastChange {
 pub(crate) struct Identity {
     pub node: Option<String>,
     pub address: Option<IpAddr>,
+    /// Only for people to read.
     pub machine_id: Option<String>,
     /// The id of its etcd member.
     pub member: Option<String>,
     pub is_master: bool,
     /// Its removal has begun. Once its node is deleted, nothing else knows of a stray.
     pub is_leaving: bool,
-    /// The settings in effect on it, as the host itself reported them.
+    /// The settings in effect on it, as the host itself reported them. Only for people to read: a
+    /// plan asks the host.
     pub in_effect: BTreeMap<String, String>,
 }
 

@@ -146,7 +146,12 @@ fn require_health(run: &Run, plan: &Plan, live: &Live) -> Result<()> {
         is_virtual_ip_to_come: plan.is_virtual_ip_to_come,
         ..Demand::default()
     };
-    let verdict = health::judge(&run.roster(&run.cluster, live), &run.access()?, &demand, None);
+    let (access, roster) = (run.access()?, run.roster(&run.cluster, live));
+    let mut verdict = health::judge(&roster, &access, &demand, None);
+    if verdict.problems.is_empty() {
+        let services = run.api(&access, &run.cluster).services(live);
+        verdict = health::judge(&roster, &access, &demand, Some(&services));
+    }
     if verdict.problems.is_empty() {
         return Ok(());
     }

@@ -12,6 +12,7 @@ use crate::config::{Host, save};
 use crate::observed::{LastBackup, Live};
 use crate::plan::{guards, running};
 use crate::record;
+use crate::remote::ansible::VARIABLE_FOLDERS;
 use crate::remote::{Incoming, Target, this_user};
 use crate::report::{Finding, list};
 use crate::ui::interrupt;
@@ -221,7 +222,7 @@ fn own_files(
         files.push((archive::RECORD.to_owned(), 0o600, record::encode(&run.memory.record)?));
     }
     let mut paths = (support.local_files)(&run.cluster);
-    for folder in ["group_vars", "host_vars"] {
+    for folder in VARIABLE_FOLDERS {
         collect_files(&file.inventory_path().with_file_name(folder), &mut paths);
     }
     let (folder, mut unreadable) = (std::path::absolute(save::folder_of(&file.path))?, Vec::new());

@@ -70,11 +70,12 @@ pub(super) fn settle(
         (&plan.end.listed, Live::unasked(), mark_for(run, Stage::Member));
     let roster = run.roster(cluster, &unasked);
     let needs_mark = |host: &&Host| {
-        if is_unfinished(run, host) && roster.is_joining_kind(host) {
+        if is_marked_unfinished(run, host) && roster.is_joining_kind(host) {
             return has_finished(host) && !plan.excused.contains(host.connect_to());
         }
         let Some(facts) = roster.facts(host) else { return false };
-        (roster.is_ours(host) || is_unfinished(run, host)) && facts.mark.as_ref() != Some(&member)
+        (roster.is_ours(host) || is_marked_unfinished(run, host))
+            && facts.mark.as_ref() != Some(&member)
     };
     let hosts: Vec<&Host> = cluster.managed_hosts().filter(needs_mark).collect();
     set(run, &hosts, Some(Stage::Member))
@@ -85,7 +86,7 @@ fn mark_for(run: &Run, stage: Stage) -> Mark {
     Mark { cluster, name: run.memory.record.name.clone(), stage }
 }
 
-pub(super) fn is_unfinished(run: &Run, host: &Host) -> bool {
+pub(super) fn is_marked_unfinished(run: &Run, host: &Host) -> bool {
     usable_facts(&run.survey, host.connect_to())
         .is_ok_and(|facts| facts.stage().is_some_and(Stage::is_unfinished))
 }

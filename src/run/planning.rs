@@ -94,16 +94,15 @@ pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
     Ok(plan)
 }
 
-pub(crate) fn plan_uninstall(run: &mut Run) -> Result<Plan> {
+pub(crate) fn plan_uninstall(run: &mut Run, is_forced: bool) -> Result<Plan> {
     super::connect(run, &[])?;
     super::require_all_hosts(run)?;
     let live = super::observe(run, &[])?;
     refuse_other_variant(run)?;
     let hosts: Vec<String> = run.survey.keys().cloned().collect();
     facts::fill(run, &hosts);
-    unless_refused(plan::uninstall(&run.roster(&run.cluster, &live), run.project.variant, &|id| {
-        run.app.waives(id)
-    }))
+    let (roster, waives) = (run.roster(&run.cluster, &live), |id: &str| run.app.waives(id));
+    unless_refused(plan::uninstall(&roster, run.project.variant, is_forced, &waives))
 }
 
 /// It needs no API, which expired certificates have brought down.

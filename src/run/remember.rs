@@ -38,7 +38,8 @@ pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
     // An install that is only verified must not make its hosts look as if its playbooks had not
     // ended.
     let is_joining = |host: &&Host| {
-        added.contains(host.connect_to()) || plan.has_playbooks() && marks::is_unfinished(run, host)
+        added.contains(host.connect_to())
+            || plan.has_playbooks() && marks::is_marked_unfinished(run, host)
     };
     let joining: Vec<&Host> = cluster.managed_hosts().filter(is_joining).collect();
     marks::set(run, &joining, Some(Stage::Joining))
@@ -64,7 +65,7 @@ pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
         open_record(run)?;
         run.memory.record.config = Some(run.project.file.source.text.clone());
         let unfinished: Vec<&Host> =
-            hosts.iter().copied().filter(|host| marks::is_unfinished(run, host)).collect();
+            hosts.iter().copied().filter(|host| marks::is_marked_unfinished(run, host)).collect();
         marks::set(run, &unfinished, Some(Stage::Unverified))?;
     }
     learn(run, cluster, &Live::unasked());

@@ -139,7 +139,8 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
     } else if has("get daemonsets") {
         "{}".into()
     } else if has("get pods") && has("kube-dns") {
-        kube.nodes.iter().filter(|node| world.is_ready(cluster, node)).take(1).map(pod).collect()
+        let ready = kube.nodes.iter().filter(|node| world.is_ready(cluster, node));
+        ready.take(if kube.lacks_dns { 0 } else { 1 }).map(pod).collect()
     } else if has("get pods") && has("ooinstall.io/test") {
         kube.nodes
             .iter()

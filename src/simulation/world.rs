@@ -83,6 +83,7 @@ pub struct Kube {
     /// By name: where each is from, its digest, and its release's namespace.
     pub addons: indexmap::IndexMap<String, [String; 3]>,
     pub test_pod_nodes: Vec<String>,
+    pub lacks_dns: bool,
     /// Numbers the members and the pod ranges.
     counter: u64,
 }

@@ -77,7 +77,7 @@ fn an_invalid_result_writes_nothing() {
         ("--master m[1:3] --virtual-ip api.test", "must be a plain address"),
         ("--variant k3s --master m[1:3] --virtual-ip 192.0.2.100", "does not apply"),
         ("--master m1,m1", "names two hosts"),
-        ("--master m1 --node n1 --lb n1", "cannot also be a master or a node"),
+        ("--master m1 --node n1 --lb n1", "cannot also be a control-plane host"),
         ("--master 999.999.999.999", "not an IP address"),
         ("--master m1 --node n[1:99999]", "the limit is 50,000"),
         ("--master m1 --variant kubernets", "did you mean `kubernetes`?"),

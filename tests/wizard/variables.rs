@@ -68,6 +68,7 @@ fn each_has_a_flag_that_is_checked() {
         sandbox.run(&Vec::from_iter(format!("-u init --control-plane m1 {flags}").split(' ')))
     };
     run("--pod-network weave").exits(1).says("bad-pod-network");
+    run("--api-name https://a.test").exits(1).says("bad-host-name");
     run("--variant k3s --mirror https://a.test").exits(1).says("--mirror does not apply");
     run("--pod-network bridge --api-name a.test --api-name b.test --image-mirror r.test/k8s")
         .success();
@@ -83,4 +84,20 @@ fn the_registry_login_is_asked_for_and_its_password_never_shown() {
     assert!(!terminal.raw_output().contains("sesame"));
     sandbox.run(&["validate"]).success().never_says("no-registry-login");
     assert_holds(&sandbox.read(CONFIG), &["1234|robot", "!unsafe", "open {{ sesame"]);
+}
+
+#[test]
+fn a_manifest_is_found_from_where_it_was_typed_and_can_be_named() {
+    let sandbox = Sandbox::new();
+    for file in ["my apps/web.yaml", "prod/own.yaml"] {
+        sandbox.write(file, "{}");
+    }
+    let mut command = sandbox.program(env!("CARGO_BIN_EXE_ooinstall"));
+    command.args(["-u", "-c", "prod/c.yml", "init", "--control-plane", "m1"]);
+    for addon in ["my apps/web.yaml", "prod/own.yaml", "cd=https://a.test/install.yaml?v=1"] {
+        command.args(["--addon", addon]);
+    }
+    crate::common::Outcome::of(&mut command).success();
+    let whole_path = sandbox.path("my apps/web.yaml").display().to_string();
+    assert_holds(&sandbox.read("prod/c.yml"), &[&whole_path, "manifest: own.yaml", "name: cd"]);
 }

@@ -1,6 +1,7 @@
 //! What Kubespray, k3s-ansible and OpenShift ask of a host.
 
 use super::*;
+use crate::observed::{Mark, Stage};
 
 #[test]
 fn openshift_sizes_are_advice_that_its_own_variables_change() {
@@ -68,7 +69,10 @@ fn an_api_address_of_the_users_is_called() {
     k3s().gives_for("api-address", &["Warning api-address m1,m2,m3,w1"]);
     let mut growing = k3s().with("m1", |host| host.product("k3s", "installed"));
     growing.joining = vec!["w1"];
-    let resumed = k3s().with("m1", |host| host.product("k3s", "installed"));
+    let running = || k3s().with("m1", |host| host.product("k3s", "installed"));
+    running().gives_for("api-address", &["Error api-address m1,m2,m3,w1"]);
+    let mark = Mark { cluster: None, name: None, stage: Stage::Joining };
+    let resumed = running().with("m1", |host| host.facts.mark = Some(mark.clone()));
     resumed.gives_for("api-address", &["Warning api-address m1,m2,m3,w1"]);
     growing.gives_for("api-address", &["Error api-address w1"]);
     let kubespray = of_family("kubespray").set("loadbalancer_apiserver: {address: 192.0.2.111}");

@@ -111,7 +111,8 @@ fn read_draft<'a>(
         Finding::error("no-hosts", format!("{} lists no hosts", source.name))
     );
     let mut reading = TwoListings { effective: staged.list(false, &[])?.0, written };
-    let (variant, importer) = variant::choose(app, args, &reading, &source.name)?;
+    let (variant, importer) =
+        variant::choose(app, args.variant.as_deref(), &reading, &source.name)?;
     let layout = importer.layout();
 
     let in_order = |role| {

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::Args;
 use crate::app::App;
 use crate::config::Role;
 use crate::import::{Draft, Importer, TwoListings};
@@ -11,7 +10,7 @@ use crate::variants::Variant;
 
 pub(super) fn choose<'a>(
     app: &'a App,
-    args: &Args,
+    named: Option<&str>,
     reading: &TwoListings,
     name: &str,
 ) -> Result<(&'a dyn Variant, &'a dyn Importer)> {
@@ -22,7 +21,7 @@ pub(super) fn choose<'a>(
     };
     let masters = |importer: &dyn Importer| importer.layout().groups_of(&Role::Master);
     let has_masters = |importer| !reading.written.members_of_all(&masters(importer)).is_empty();
-    if let Some(named) = &args.variant {
+    if let Some(named) = named {
         let variant = app.variants.find(named).map_err(|finding| *finding)?;
         let Some(importer) = variant.importer() else {
             let fix = format!("import reads those of {}", names(&importers().collect::<Vec<_>>()));

@@ -27,10 +27,8 @@ impl<'a> Planner<'a> {
         if choice.moves_endpoint {
             self.move_endpoint()?;
         }
-        let is_control_plane =
-            |host: &&Host| host.is_master() || host.is_etcd_member(roster.cluster.topology());
         let (control_plane, nodes): (Vec<&Host>, Vec<&Host>) =
-            joining.iter().copied().partition(is_control_plane);
+            joining.iter().copied().partition(|host| roster.is_control_plane(host));
         for host in control_plane {
             self.add_to_control_plane(host)?;
         }

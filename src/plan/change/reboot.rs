@@ -37,9 +37,9 @@ impl<'a> Planner<'a> {
         let (mut done, mut due) = (Vec::new(), Vec::new());
         for host in roster.cluster.hosts().iter().filter(|host| asked.concerns(roster, host)) {
             let is_needless = asked.needless.contains(host.connect_to());
-            if round.is_done_with(host.connect_to(), boot_to_end(roster, host, asked)?)
-                || is_needless && self.course.is_left_cordoned(host)
-            {
+            let boot = boot_to_end(roster, host, asked)?;
+            let needs_only_uncordon = is_needless && self.course.is_left_cordoned(host);
+            if round.is_done_with(host.connect_to(), boot) || needs_only_uncordon {
                 done.push(host);
             } else if !is_needless {
                 due.push(host);

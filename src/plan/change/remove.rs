@@ -13,7 +13,7 @@ impl<'a> Planner<'a> {
     pub(super) fn remove(&mut self, leaving: &[&'a Host]) -> Refusable<()> {
         let roster = self.roster;
         let (mut control_plane, others): (Vec<&Host>, Vec<&Host>) =
-            leaving.iter().partition(|host| host.is_master() || roster.member(host).is_some());
+            leaving.iter().partition(|host| roster.is_control_plane(host));
         control_plane.sort_by_key(|host| roster.etcd_health(host).is_ok());
         let mut is_remembered = false;
         for (at, host) in control_plane.iter().copied().enumerate() {

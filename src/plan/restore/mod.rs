@@ -105,7 +105,7 @@ pub(crate) fn restore(
     }
     let mut nodes = course.nodes_inside();
     nodes.retain(|host| roster.presence(host) != Presence::Unknown);
-    course.push(Action::Configure(roster.cluster.topology().clone()), &nodes);
+    course.configure(&nodes);
     if needs_playbooks {
         course.play(Operation::Route, &nodes, None)?;
     }

@@ -1,5 +1,8 @@
 //! What stops a restore before anything has changed.
 
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
 use super::RestoreRequest;
 use crate::config::{Host, Version};
 use crate::observed::Presence;
@@ -149,11 +152,18 @@ fn refuse_other_endpoint(roster: &Roster, request: &RestoreRequest) -> Refusable
 fn refuse_second_control_plane(roster: &Roster, request: &RestoreRequest) -> Refusable<()> {
     let is_any_master_installed =
         request.masters(roster).iter().any(|master| roster.is_installed(master));
+    let unlisted = if is_any_master_installed { unlisted_masters(roster) } else { Vec::new() };
     let message = if !roster.unclaimed_members.is_empty() {
         let names = roster.unclaimed_members.iter().map(|member| &member.name);
         format!(
             "etcd has members that the config lacks, and that would keep the present data: {}",
             list(names)
+        )
+    } else if !unlisted.is_empty() {
+        format!(
+            "etcd does not answer, and the control plane was last known to have hosts that the config lacks, \
+             and that would keep the present data: {}",
+            list(unlisted)
         )
     } else if !is_any_master_installed && !request.served_nodes.is_empty() {
         "the config's control-plane hosts are blank, but its nodes still reach an API server"
@@ -165,4 +175,35 @@ fn refuse_second_control_plane(roster: &Roster, request: &RestoreRequest) -> Ref
         "this config may be old: use the present one, which `ooinstall adopt HOST` fetches. If those control-plane hosts are \
          gone for good, pass --skip-check {OUTSIDE_CONFIG}"
     )))
+}
+
+/// While etcd cannot be asked: the addresses that the balancers or the record's copy have for
+/// masters, and the config has not.
+fn unlisted_masters(roster: &Roster) -> Vec<String> {
+    // An interrupted restore has passed this guard, and has stopped etcd itself.
+    let is_resumed = running::refuse_unfinished_restore(roster.survey, roster.family).is_err();
+    if roster.live.etcd.is_ok() || is_resumed {
+        return Vec::new();
+    }
+    let mut known: BTreeSet<String> = roster.backends().cloned().unwrap_or_default();
+    for product in roster.cluster.hosts().iter().filter_map(|host| roster.product(host)) {
+        known.extend(product.local_balancer.iter().flat_map(|balancer| balancer.backends.clone()));
+    }
+    for identity in roster.record.hosts.values() {
+        if identity.is_master && !identity.is_leaving {
+            known.extend(identity.address.map(|address| address.to_string()));
+        }
+    }
+    // A silent master that goes by a name may be any one of them.
+    let mut without_address = 0;
+    for master in roster.cluster.masters() {
+        let recorded = roster.record.identity(master).and_then(|identity| identity.address);
+        let mut own = roster.addresses_of(master);
+        own.extend(recorded.map(|address| address.to_string()));
+        known.retain(|address| !own.contains(address));
+        if own.iter().all(|name| name.parse::<IpAddr>().is_err()) {
+            without_address += 1;
+        }
+    }
+    if known.len() > without_address { known.into_iter().collect() } else { Vec::new() }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{options, probe};
 use crate::config::names::Checked;
 use crate::config::settings::SSH_USER;
-use crate::config::{Config, Host, Role, Topology, range};
+use crate::config::{Cluster, Config, Host, Role, Topology, range};
 use crate::prompts::host_list::{
     self, HOW_TO_LIST, as_answer, pick, pick_some, set_role, short_name,
 };
@@ -58,12 +58,14 @@ pub(super) fn hosts<'a>(now: &'a Situation) -> Option<Question<'a>> {
     )
 }
 
-/// A login that all of the first hosts were typed with is the cluster's, and no host repeats that.
+/// A login that all of the first hosts were typed with is the cluster's, unless the user has
+/// named one. No host repeats the cluster's.
 fn place_logins(now: &Situation, config: &mut Config, added: &mut [Host]) {
     let login = |host: &Host| Some(host.vars.get(SSH_USER)?.as_str()?.to_owned());
     let mut usual = now.cluster.usual_user().map(str::to_owned);
     if now.cluster.hosts().is_empty()
         && !now.is_from_flags
+        && usual.as_deref() == Some(Cluster::DEFAULT_USER)
         && let Some(shared) = added.first().and_then(login)
         && added.iter().all(|host| login(host).as_ref() == Some(&shared))
     {

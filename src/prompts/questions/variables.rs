@@ -1,6 +1,8 @@
 //! Questions whose answer is one of the variant's own variables. Its profile says which.
 
-use crate::config::{Config, Value, Vars};
+use std::path::{self, Path};
+
+use crate::config::{Config, Value, Vars, names, save};
 use crate::prompts::host_list::words;
 use crate::prompts::question::{Form, NONE, Question};
 use crate::prompts::situation::Situation;
@@ -36,6 +38,9 @@ pub(super) fn api_names<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let path = path_of(now, AskedVariable::ApiNames)?;
     let apply = move |config: &mut Config, text: &str| {
         let names: Vec<&str> = words(text).collect();
+        for name in &names {
+            names::host_name(name.strip_prefix("*.").unwrap_or(name))?;
+        }
         put(&mut config.vars, path, (!names.is_empty()).then(|| Value::list(names)));
         Ok(())
     };
@@ -71,27 +76,57 @@ pub(super) fn addons<'a>(now: &'a Situation) -> Option<Question<'a>> {
     let apply = move |config: &mut Config, text: &str| {
         let entry = |word: &str| {
             let kept = present.iter().find(|entry| name_of(entry) == Some(word)).cloned();
-            kept.unwrap_or_else(|| manifest_entry(word))
+            kept.unwrap_or_else(|| manifest_entry(word, save::folder_of(&now.file.path)))
         };
-        let entries: Vec<Value> = words(text).map(entry).collect();
+        let entries: Vec<Value> = places(text).into_iter().map(entry).collect();
         put(&mut config.vars, path, (!entries.is_empty()).then_some(Value::List(entries)));
         Ok(())
     };
     let names: Option<Vec<&str>> = present.iter().map(name_of).collect();
     let question = Question::new("Add-ons", "Which add-ons does the cluster get?", Form::Optional, apply)
         .help(format!(
-            "Files, folders or URLs of manifests; a name keeps one that is there. Helm charts go in the config, under `{}`.",
+            "Files, folders or URLs of manifests, each perhaps after NAME=. A name alone keeps one that is there. Helm charts go in the config, under `{}`.",
             path.join(".")
         ));
     Some(question.current(joined(&names?)).asked_if(false).listed_as(NONE))
 }
 
-/// It is named after its file: `Cert_Manager.yaml` gives `cert-manager`.
-fn manifest_entry(place: &str) -> Value {
-    let file = place.trim_end_matches('/').rsplit('/').next().unwrap_or(place);
-    let stem = file.split('.').next().unwrap_or(file).to_ascii_lowercase();
-    let name = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    Value::map([("name", name.trim_matches('-')), ("manifest", place)])
+/// The words of an answer, where the path of a file that exists is one word.
+fn places(text: &str) -> Vec<&str> {
+    let mut places = Vec::new();
+    for part in text.split(',').map(str::trim) {
+        if Path::new(part).exists() {
+            places.push(part);
+        } else {
+            places.extend(part.split_whitespace());
+        }
+    }
+    places
+}
+
+/// Without `NAME=`, it is named after its file: `Cert_Manager.yaml` gives `cert-manager`.
+fn manifest_entry(typed: &str, config_folder: &Path) -> Value {
+    let (name, place) = match typed.split_once('=') {
+        Some((name, place)) if !name.contains(['/', '.']) => (name.to_owned(), place),
+        _ => {
+            let file = typed.trim_end_matches('/').rsplit('/').next().unwrap_or(typed);
+            let stem = file.split('.').next().unwrap_or(file).to_ascii_lowercase();
+            let name = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+            (name.trim_matches('-').to_owned(), typed)
+        }
+    };
+    Value::map([("name", name), ("manifest", from_config_folder(place, config_folder))])
+}
+
+/// A typed path starts here, and one in the config at the config's folder.
+fn from_config_folder(place: &str, config_folder: &Path) -> String {
+    let (Ok(file), Ok(folder)) = (path::absolute(place), path::absolute(config_folder)) else {
+        return place.to_owned();
+    };
+    if !file.exists() {
+        return place.to_owned();
+    }
+    file.strip_prefix(folder).unwrap_or(&file).to_string_lossy().into_owned()
 }
 
 pub(super) fn registry_user<'a>(now: &'a Situation) -> Option<Question<'a>> {

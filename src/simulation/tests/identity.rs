@@ -102,6 +102,8 @@ fn a_host_that_gives_no_root_is_not_taken_for_blank() {
     operator.world().machine_mut("m1").gives_root = false;
     operator.run("install").refuses("sudo");
     operator.run("install --skip-check all").refuses("unknown-state");
+    operator.run("uninstall --skip-check all").refuses("unknown-state");
+    operator.run("uninstall --skip-check all --force --dry-run").succeeds();
     operator.world().machine_mut("m1").is_on = false;
     operator.run("install --skip-check all").refuses("unknown-state");
 }

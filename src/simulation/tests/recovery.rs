@@ -62,7 +62,7 @@ fn a_silent_master_is_left_out_only_by_name() {
     operator.run(&restore).refuses("unknown-state").says("--dead m2.sim.test,m3.sim.test");
     let from_master =
         "restore m1.sim.test:/var/backups/ooinstall/etcd-1.db --dead m2.sim.test,m3.sim.test";
-    operator.run(from_master).succeeds().says("ooinstall remove --dead m2.sim.test m3.sim.test");
+    operator.run(from_master).succeeds().says(" remove --dead m2.sim.test m3.sim.test");
     assert_eq!(operator.world().member_names(), "m1");
     operator.run("remove --dead m2.sim.test m3.sim.test").succeeds();
     operator.run("status").succeeds();
@@ -84,6 +84,16 @@ fn a_config_that_is_partial_old_or_another_clusters_is_refused() {
     lose(&operator, "m1");
     operator.colleague(&config("m2 w1")).run(&restore).refuses("other-endpoint");
     operator.colleague(&config("m1 w1").replace(OLD, NEW)).run(&restore).refuses("other-version");
+}
+
+#[test]
+fn an_old_config_is_refused_also_while_its_own_etcd_is_down() {
+    for (hosts, old) in [(LOCAL, "m1 w1"), (THREE_MASTERS, "lb m1 w1")] {
+        let (operator, restore) = backed_up(hosts);
+        operator.world().machine_mut("m1").recovery.is_stopped = true;
+        operator.colleague(&config(old)).run(&restore).refuses("outside-config").says("last known");
+        operator.run(&format!("{restore} --dry-run")).succeeds();
+    }
 }
 
 #[test]
@@ -190,4 +200,11 @@ fn a_failed_verification_prints_the_diagnosis() {
         .fails()
         .says("Diagnosis error[unit-crashing]")
         .says("no cgroup");
+}
+
+#[test]
+fn a_restore_says_which_of_the_configs_taints_it_brings() {
+    let (operator, restore) = backed_up("m1 w1");
+    operator.edit("deployment:", "deployment:\n  node_taints: ['a=b:NoExecute']");
+    operator.run(&format!("{restore} --dry-run")).succeeds().says("which evicts pods");
 }

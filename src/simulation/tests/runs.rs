@@ -180,3 +180,23 @@ fn an_upgrade_that_changed_nothing_can_be_given_up() {
     operator.run(&format!("upgrade --to {OLD}")).succeeds().says("Already at");
     operator.run("status").never_says("unfinished-upgrade");
 }
+
+#[test]
+fn a_removed_host_that_the_config_could_not_lose_is_not_joined_again() {
+    let operator = Operator::with_cluster("m1 w1 w2");
+    let (path, edited) = (operator.path(operator.file), operator.config() + "# meanwhile\n");
+    operator.world().after("drain", move |_| std::fs::write(path, edited).unwrap());
+    operator.run("remove w2.sim.test").fails().says("config-changed");
+    operator.run("apply").fails().says("unfinished-removal");
+    assert_eq!(operator.world().node_names(), "m1 w1");
+    operator.run("remove w2.sim.test").succeeds();
+}
+
+#[test]
+fn having_nothing_to_do_is_no_success_while_dns_is_down() {
+    let operator = Operator::with_cluster("m1 w1");
+    operator.run("apply").succeeds();
+    operator.world().clusters[0].lacks_dns = true;
+    operator.run("status").fails();
+    operator.run("apply").fails().says("nothing to change").says("DNS");
+}

@@ -121,7 +121,8 @@ impl Choice<'_> {
         // No switch prunes what may be the healthy member of a configured host.
         let has_working_etcd =
             unidentified.iter().any(|host| self.roster.etcd_health(host).is_ok());
-        if unidentified.is_empty() || self.request.ignores_unidentified_hosts && !has_working_etcd {
+        let is_waived = self.request.ignores_unidentified_hosts && !has_working_etcd;
+        if unidentified.is_empty() || is_waived {
             self.leaving.extend(strays);
             return;
         }

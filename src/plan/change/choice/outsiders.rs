@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::{Choice, has_other_role, indexes};
-use crate::config::{Host, Role};
+use crate::config::Host;
 use crate::plan::guards::{OUTSIDE_CONFIG, outside_config};
 use crate::plan::{Refusable, refuse};
 use crate::report::{Finding, Severity, list};
@@ -13,9 +13,7 @@ impl Choice<'_> {
     /// stays, and the control plane changes only if no stray master does.
     pub(super) fn spare_outsiders(&mut self) -> Refusable<()> {
         let (roster, leaving) = (self.roster, indexes(&self.leaving));
-        let is_control_plane = |host: &Host| {
-            host.is_master() || host.has(&Role::Etcd) || roster.member(host).is_some()
-        };
+        let is_control_plane = |host: &Host| roster.is_control_plane(host);
         let staying = roster
             .cluster
             .hosts()
@@ -54,10 +52,10 @@ impl Choice<'_> {
             self.hold_or_refuse(outside_config("changing the control plane", &harmed))?;
             self.hold_joins(is_control_plane, "the change of the control plane");
         }
-        let lists_masters = self.mends_balancer
-            || is_local && !(self.unbalanced.is_empty() && self.joining.is_empty())
-            || self.changes_virtual_ip
-            || !self.stale_keepers.is_empty();
+        let writes_local_balancers =
+            is_local && (!self.unbalanced.is_empty() || !self.joining.is_empty());
+        let writes_keepers = self.changes_virtual_ip || !self.stale_keepers.is_empty();
+        let lists_masters = self.mends_balancer || writes_local_balancers || writes_keepers;
         if lists_masters && !masters.is_empty() {
             self.hold_or_refuse(outside_config("rewriting the list of API servers", &masters))?;
             (self.mends_balancer, self.changes_virtual_ip) = (false, false);

@@ -1,26 +1,24 @@
 //! `ooinstall status`
 
+mod tables;
+
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use serde::Serialize;
 use serde_json::json;
 
 use crate::app::{App, OutputFormat, Strictness};
-use crate::config::{Host, Role};
-use crate::observed::{Live, usable_facts, verdict};
+use crate::config::Host;
+use crate::observed::{Live, usable_facts};
 use crate::plan::health::{COULD_NOT_ASK, Demand, Verdict, judge_certificate};
-use crate::plan::{self, AddonStanding, AddonState, Roster, guards, running};
-use crate::remote::Api;
+use crate::plan::{self, guards, running};
 use crate::report::{Finding, Severity, Source, Span, count, list, merge_hosts};
 use crate::run::releases::Settled;
 use crate::run::watch::{POLL, Reading, Watch};
 use crate::run::{self, Mode, Run, backup};
-use crate::ui::{self, interrupt, table};
+use crate::ui::{self, interrupt};
 use crate::variants::END_OF_LIFE;
-
-const DAY: i64 = 24 * 60 * 60;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -30,24 +28,6 @@ pub(super) struct Args {
     /// How to report
     #[arg(long, value_enum, default_value_t)]
     format: OutputFormat,
-}
-
-#[derive(Serialize)]
-struct HostStatus<'a> {
-    #[serde(skip)]
-    host: &'a Host,
-    connect_to: &'a str,
-    /// Whether it answers and gives root. In the fields below, `None` also stands for "could not
-    /// ask".
-    reachable: Option<bool>,
-    node: Option<&'a str>,
-    ready: Option<bool>,
-    schedulable: Option<bool>,
-    version: Option<&'a str>,
-    /// Of a master's own server, or through the balancer.
-    api_ready: Option<bool>,
-    etcd_healthy: Option<bool>,
-    certificate_days_left: Option<i64>,
 }
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
@@ -79,9 +59,9 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut drift = drift(&mut run, &mut live, &mut about_record)?;
 
     let (api, roster) = (run.api(&access, &cluster), run.roster(&cluster, &live));
-    let rows = run
-        .remote
-        .in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| row(&roster, &api, host));
+    let rows = run.remote.in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| {
+        tables::row(&roster, &api, host)
+    });
     for row in &rows {
         if let Some(days) = row.certificate_days_left {
             judge_certificate(
@@ -98,8 +78,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         finding.severity = Severity::Warning;
     }
 
-    for fix in verdict.problems.iter_mut().filter_map(|problem| problem.fix.as_mut()) {
-        *fix = app.ui.with_options(fix);
+    // They quote pods' logs, and go into the JSON as they are.
+    for problem in &mut verdict.problems {
+        problem.message = app.ui.scrub(&problem.message);
+        problem.fix = problem.fix.as_deref().map(|fix| app.ui.clean(&app.ui.with_options(fix)));
     }
 
     let Verdict { problems, untested } = &verdict;
@@ -116,7 +98,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
             "virtual_ip": cluster.virtual_ip().map(|address| json!({"address": address, "holders": holders})),
         }))?;
     } else {
-        app.ui.out(&app.ui.clean(&(render(&roster, &rows) + &render_addons(&addons))))?;
+        app.ui.out(&app.ui.clean(&(tables::hosts(&roster, &rows) + &tables::addons(&addons))))?;
         app.ui.say(&format!("\n{}\n", overview(&run, &holders)));
         app.ui.findings(
             &[verdict.findings(), causes, merge_hosts(drift), about_record].concat(),
@@ -153,34 +135,6 @@ fn look(watch: &mut Watch, patience: Duration) -> Result<Reading> {
             return Ok(reading);
         }
         interrupt::pause(POLL)?;
-    }
-}
-
-fn row<'a>(roster: &Roster<'a>, api: &Api, host: &'a Host) -> HostStatus<'a> {
-    let (node, topology, live) = (roster.node(host), roster.cluster.topology(), roster.live);
-    let api_health = if host.has(&Role::Balancer) {
-        live.balancer.as_ref()
-    } else {
-        live.masters.get(host.connect_to())
-    };
-    let etcd_healthy = match roster.member(host) {
-        Some(_) => verdict(&roster.etcd_health(host)),
-        None => (host.is_etcd_member(topology) && roster.facts(host).is_some()).then_some(false),
-    };
-    let expiry = host.is_master().then(|| api.certificate_expiry(host)).flatten();
-    HostStatus {
-        host,
-        connect_to: host.connect_to(),
-        reachable: host.is_managed().then(|| roster.facts(host).is_some()),
-        node: node.map(|node| node.name.as_str()),
-        ready: (host.has_kubelet(topology) && live.nodes.is_ok())
-            .then(|| node.is_some_and(|node| node.is_ready)),
-        schedulable: node.map(|node| node.is_schedulable()),
-        version: node.and_then(|node| node.version.as_deref()),
-        api_ready: api_health.and_then(verdict),
-        etcd_healthy,
-        certificate_days_left: expiry
-            .map(|expiry| (expiry - jiff::Timestamp::now().as_second()).div_euclid(DAY)),
     }
 }
 
@@ -257,62 +211,4 @@ fn overview(run: &Run, holders: &[&str]) -> String {
 
 fn last_backup(run: &Run) -> Option<serde_json::Value> {
     backup::last(run).map(|last| json!({"at": last.taken_at, "by": last.taken_by}))
-}
-
-fn render(roster: &Roster, rows: &[HostStatus]) -> String {
-    let word = |applies: bool, flag: Option<bool>, yes: &str, no: &str| match flag {
-        Some(flag) => if flag { yes } else { no }.to_owned(),
-        None => if applies { "unknown" } else { "-" }.to_owned(),
-    };
-    let cells = |row: &HostStatus| {
-        let (host, topology) = (row.host, roster.cluster.topology());
-        vec![
-            row.connect_to.to_owned(),
-            word(
-                host.has_kubelet(topology),
-                row.ready,
-                "Ready",
-                if row.node.is_some() { "NotReady" } else { "absent" },
-            ),
-            row.version.unwrap_or("-").to_owned(),
-            word(false, row.schedulable, "yes", "no"),
-            word(host.is_master() || host.has(&Role::Balancer), row.api_ready, "ready", "DOWN"),
-            word(host.is_etcd_member(topology), row.etcd_healthy, "healthy", "DOWN"),
-            row.certificate_days_left.map_or("-".into(), |days| format!("{days} days")),
-            row.node.unwrap_or("-").to_owned(),
-        ]
-    };
-    let header = ["HOST", "NODE", "VERSION", "SCHEDULABLE", "API", "ETCD", "CERTS", "NAME"];
-    let mut lines = vec![Vec::from(header.map(str::to_owned))];
-    lines.extend(rows.iter().map(cells));
-    // The nodes' names would only repeat the hosts'.
-    let is_named_alike = |row: &HostStatus| {
-        let short_name = row.connect_to.split('.').next();
-        row.node.is_none_or(|node| node == row.connect_to || Some(node) == short_name)
-    };
-    if rows.iter().all(is_named_alike) {
-        for line in &mut lines {
-            line.pop();
-        }
-    }
-    table(&lines)
-}
-
-fn render_addons(addons: &[AddonStanding]) -> String {
-    if addons.is_empty() {
-        return String::new();
-    }
-    let mut rows = vec![["ADD-ON", "STATE", "FROM"].map(str::to_owned).into()];
-    for addon in addons {
-        let state = match addon.state {
-            AddonState::Ready => "ready",
-            AddonState::NotReady => "NOT READY",
-            AddonState::New | AddonState::Changed => "pending",
-            AddonState::Incomplete => "INCOMPLETE",
-            AddonState::Stray => "not in the config",
-        };
-        let from = addon.old.clone().or(addon.new.clone()).unwrap_or_default();
-        rows.push(vec![addon.name.clone(), state.to_owned(), from]);
-    }
-    format!("\n{}", table(&rows))
 }

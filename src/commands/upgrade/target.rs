@@ -1,21 +1,16 @@
-//! `ooinstall upgrade`
-
-use std::time::Instant;
+//! Which version an upgrade goes to.
 
 use anyhow::{Context, Result, bail};
-use serde_json::json;
 
-use super::change_args::{ChangeArgs, SafetyArgs};
-use crate::app::{App, OutputFormat, Project, Strictness};
+use crate::app::{App, Project};
 use crate::config::{Host, Version};
 use crate::observed::Live;
-use crate::plan::{ChangeKind, Plan, Request, Upgrading};
 use crate::report::Finding;
 use crate::run::releases::{ReleaseSite, Settled};
-use crate::run::{self, Conclusion, Errand, Mode, Run, remember};
+use crate::run::{self, Mode, Run};
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct TargetArgs {
     /// The version to reach; 1.36 means its newest patch [default: that of an interrupted upgrade,
     /// or ask]
     #[arg(long, value_name = "VERSION", group = "target")]
@@ -26,87 +21,6 @@ pub(super) struct Args {
     /// The next minor version, as from 1.36 to 1.37
     #[arg(short, long, group = "target", alias = "next-major")]
     next_minor: bool,
-    #[command(flatten)]
-    pub change: ChangeArgs,
-    #[command(flatten)]
-    safety: SafetyArgs,
-}
-
-pub(super) fn run(app: &App, args: &Args) -> Result<()> {
-    let mut project = app.load_to_change(args.change.dry_run)?;
-    let target = match choose_target(app, &mut project, args)? {
-        Ok(target) => target,
-        Err(no_target) if args.change.format == OutputFormat::Json => {
-            app.ui.say(&no_target);
-            app.ui.set_result(json!({"result": "nothing-to-do"}));
-            return Ok(());
-        }
-        Err(no_target) => return app.ui.out(&format!("{no_target}; name one with --to.\n")),
-    };
-    let mut wanted = project.file.config.clone();
-    wanted.variant_version = Some(target);
-    // The file keeps its version until the upgrade is verified; only the cluster is the target's.
-    let upgraded = app.project(project.file.edited(&wanted)?, Strictness::Silent)?;
-    let version = Version::parse(upgraded.cluster.version())
-        .context("this variant's versions cannot be compared")?;
-    if version.patch.is_none() {
-        refuse_by_config(&project, &upgraded, version)?;
-    }
-
-    let mut run = Run::new(app, Project { file: project.file, ..upgraded }, args.change.mode())?;
-    run.ready_ansible()?;
-    let upgrading = if version.patch.is_some() { Upgrading::Outdated } else { Upgrading::All };
-    let (plan, _) = run::plan_change(
-        &mut run,
-        Request { upgrading, demands_all_hosts: true, ..args.safety.request() },
-    )?;
-    let done = format!(
-        "{} {}",
-        if has_work(&run, &plan) { "Upgraded to" } else { "Already at" },
-        run.cluster.version()
-    );
-    let errand = Errand {
-        command: "upgrade",
-        question: "Start the upgrade?",
-        name_to_type: None,
-        done: &done,
-    };
-    let conclusion = carry_out(&mut run, &plan, &errand);
-    run::conclude(&run, &plan, &errand, conclusion)
-}
-
-/// Whether this run, or an interrupted one that it finishes, upgrades anything.
-fn has_work(run: &Run, plan: &Plan) -> bool {
-    plan.hosts(ChangeKind::Upgraded).next().is_some()
-        || run.memory.record.upgrading_to.as_deref() == Some(run.cluster.version())
-}
-
-/// Even a plan with no steps is verified: an earlier run may have been cut short just before that.
-fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> {
-    if !run::agree(run, plan, errand)? {
-        return Ok(Conclusion::OnlyShown);
-    }
-    let started = Instant::now();
-    if !plan.steps.is_empty() {
-        run::execute(run, plan, errand)?;
-    }
-    let reading = run::verify(run, plan)?;
-    // Before the record forgets the upgrade, so that a config which cannot be saved leaves it to be
-    // resumed.
-    if reading.is_some() {
-        let mut wanted = run.project.file.config.clone();
-        wanted.variant_version = Some(run.cluster.version().to_owned());
-        run.app.save_config(&mut run.project.file, &wanted)?;
-        if has_work(run, plan) {
-            run::save_inventory(run)?;
-        }
-    } else {
-        run.app
-            .ui
-            .say("The config keeps its version until `ooinstall upgrade` has verified every node.");
-    }
-    remember::finish(run, plan, reading.as_ref(), errand)?;
-    Ok(Conclusion::Done { is_verified: reading.is_some(), took: started.elapsed() })
 }
 
 /// What an upgrade can reach.
@@ -120,10 +34,10 @@ struct Targets {
 }
 
 /// The version, or a sentence on why there is none.
-fn choose_target<'a>(
+pub(super) fn choose<'a>(
     app: &'a App,
     project: &mut Project<'a>,
-    args: &Args,
+    args: &TargetArgs,
 ) -> Result<Result<String, String>> {
     let is_by_flag = args.latest_patch || args.next_minor;
     let interrupted =
@@ -247,18 +161,4 @@ fn known_targets(project: &Project) -> Targets {
         release: release.map(|(text, _)| text.to_owned()),
         nothing_newer,
     }
-}
-
-/// Old OpenShift nodes show no version, which leaves only the config to judge by.
-fn refuse_by_config(present: &Project, target: &Project, version: Version) -> Result<()> {
-    if present.file.config.variant_version.is_some()
-        && let Some(present) = Version::parse(present.cluster.version())
-    {
-        return run::unless_refused(crate::plan::check_upgrade_path(
-            present,
-            version,
-            target.cluster.rules(),
-        ));
-    }
-    Ok(())
 }
