@@ -15,7 +15,17 @@ if MYPY:
 # Starts a line of a task's output that is meant for the user.
 NOTICE = "ooinstall notice: "
 # Actions that only steer the playbook, and do nothing on a host.
-BOOKKEEPING = "add_host debug group_by include include_role include_tasks include_vars meta set_fact".split()
+BOOKKEEPING = (
+    "add_host",
+    "debug",
+    "group_by",
+    "include",
+    "include_role",
+    "include_tasks",
+    "include_vars",
+    "meta",
+    "set_fact",
+)
 
 
 def part(result, name):
