@@ -10,5 +10,7 @@
       ansible.builtin.import_role: {name: kubernetes, tasks_from: check}
     - name: Prepare
       ansible.builtin.import_role: {name: kubernetes, tasks_from: prepare}
+    - name: Pull
+      ansible.builtin.import_role: {name: kubernetes, tasks_from: images}
     - name: Describe
       ansible.builtin.import_role: {name: kubernetes, tasks_from: restore-config}

@@ -178,6 +178,7 @@ fn the_tasks_that_carry_credentials_hide_them_but_not_why_they_failed() {
         sandbox.write("events", "");
         let mut ansible = sandbox.program("ansible-playbook");
         ansible.env("ANSIBLE_CALLBACK_PLUGINS", format!("{project}/src/remote/ansible"));
+        ansible.env("ANSIBLE_LIBRARY", format!("{project}/playbooks/roles/kubernetes/library"));
         ansible.env("OOINSTALL_EVENTS", sandbox.path("events")).env("PYTHONDONTWRITEBYTECODE", "1");
         let run = Outcome::of(ansible.args(["-vvv", "-i", "hosts.yml", "play.yml"])).exits(2);
         assert!(

@@ -1,7 +1,7 @@
 ---
 # Hidden, since values and manifests may hold secrets.
 - name: Apply the add-on, and wait for its pods
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: addon.sh
     libraries: [lib-addon.sh, lib-workloads.sh, lib-flannel.sh]
@@ -31,7 +31,6 @@
   ignore_errors: true
   ignore_unreachable: true
   register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout | default('')"
 
 - name: Show what came of the add-on
   ansible.builtin.import_tasks: outcome.yml

@@ -3,7 +3,7 @@
   ansible.builtin.import_tasks: proxy.yml
 
 - name: Download and verify the programs
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: download.sh
     inputs:
@@ -16,5 +16,3 @@
       CNI: ["{{ cni_release_url }}", "{{ cni_version }}"]
       DOWNLOADER: "{{ lookup('ansible.builtin.file', 'download.py') }}"
       PYTHON: "{{ ansible_facts.discovered_interpreter_python | default('python3') }}"
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"

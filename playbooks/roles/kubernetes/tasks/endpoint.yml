@@ -3,14 +3,12 @@
   ansible.builtin.import_tasks: names.yml
 
 - name: Point kubelets at the new endpoint
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: endpoint-kubelet.sh
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"
 
 - name: Record the new endpoint in the cluster
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: endpoint-cluster.sh
     libraries: [lib-configmap.sh]
@@ -20,23 +18,17 @@
       CONFIG_DIFFERS: "{{ kube_moved != kube_named }}"
   delegate_to: "{{ kube_lead }}"
   run_once: true
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"
 
 - name: Update the other hosts' admin credentials
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: endpoint-admin.sh
   when: kube_is_master | bool and inventory_hostname != kube_lead
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"
 
 # Last, because this file tells ooinstall that the move is complete.
 - name: Update the lead's admin credentials
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: endpoint-admin.sh
   delegate_to: "{{ kube_lead }}"
   run_once: true
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"

@@ -1,12 +1,15 @@
 ---
+- name: Fetch the images that are needed first
+  ansible.builtin.import_tasks: images.yml
+  when: inventory_hostname == kube_lead or not kube_is_new_cluster | bool
+
+# Meanwhile, the other hosts pull their images.
 - name: Create the cluster
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
-    script: init.sh
+    script: "{{ 'init.sh' if inventory_hostname == kube_lead else 'images.sh' }}"
     inputs:
       KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'cluster.yml.j2') }}"
       ETCD_DATA: "{{ kube_cluster.etcd.local.dataDir | default('/var/lib/etcd') }}"
       SKIP_PHASES: "{{ kubeadm_init_config.skipPhases | default([]) }}"
-  when: inventory_hostname == kube_lead and kube_found.stdout != 'member'
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"
+  when: kube_is_new_cluster | bool

@@ -7,11 +7,10 @@
   run_once: true
 
 - name: Inspect the host
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: inspect.sh
   register: kube_found
-  changed_when: false
 
 - name: Refuse to create a second cluster
   ansible.builtin.assert:

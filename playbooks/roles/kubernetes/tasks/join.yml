@@ -6,7 +6,7 @@
   when: kube_joining | length > 0
   block:
     - name: Issue a join token
-      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      bash_step: {script: "{{ kube_script }}"}
       vars:
         script: ticket.sh
         inputs:
@@ -24,7 +24,7 @@
       when: kube_issued.rc | default(1) != 0
 
     - name: Hand over the token
-      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      bash_step: {script: "{{ kube_script }}"}
       vars:
         script: ticket-write.sh
         inputs:
@@ -36,17 +36,15 @@
       changed_when: true
 
     - name: Join the cluster
-      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      bash_step: {script: "{{ kube_script }}"}
       vars:
         script: join.sh
         inputs:
           SKIP_PHASES: "{{ kubeadm_join_config.skipPhases | default([]) }}"
       when: kube_found.stdout == 'new'
-      register: kube_step
-      changed_when: "'changed: ' in kube_step.stdout"
   always:
     - name: Revoke the join token
-      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      bash_step: {script: "{{ kube_script }}"}
       vars:
         script: revoke.sh
       delegate_to: "{{ kube_lead }}"
@@ -54,9 +52,7 @@
       changed_when: true
 
 - name: Register the node, if it was deleted
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: register.sh
   when: kube_found.stdout == 'member'
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"

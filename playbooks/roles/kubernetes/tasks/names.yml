@@ -3,7 +3,7 @@
   ansible.builtin.import_tasks: recorded.yml
 
 - name: Add the new names to the API servers' certificates
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: names-certificate.sh
     libraries: [lib-certificate.sh]
@@ -11,11 +11,9 @@
       KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'certificate.yml.j2') }}"
       NAMES: "{{ kube_named.apiServer.certSANs }}"
   when: kube_is_master | bool
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"
 
 - name: Record the names for hosts to come
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: names-cluster.sh
     libraries: [lib-configmap.sh]
@@ -24,5 +22,3 @@
   when: kube_named != kube_current
   delegate_to: "{{ kube_lead }}"
   run_once: true
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"

@@ -1,6 +1,6 @@
 ---
 - name: Read the nodes' pod ranges
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: ranges.sh
     inputs:
@@ -9,15 +9,13 @@
   run_once: true
   when: kube_routes_pods | bool
   register: kube_ranges
-  changed_when: false
 
 - name: Read the interface's MTU
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: mtu.sh
   when: kube_routes_pods | bool
   register: kube_link
-  changed_when: false
 
 - name: Find the smallest MTU
   ansible.builtin.set_fact:
@@ -26,7 +24,7 @@
   when: kube_routes_pods | bool
 
 - name: Set up the pods' routes
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: network.sh
     inputs:
@@ -38,11 +36,9 @@
       POD_CIDR: "{{ kube_pod_cidr }}"
       POD_NETWORK: "{{ lookup('ansible.builtin.file', 'pod-network') }}"
   when: kube_routes_pods | bool
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"
 
 - name: Apply the network manifest
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: manifest.sh
     inputs:
@@ -51,16 +47,12 @@
   delegate_to: "{{ kube_lead }}"
   run_once: true
   when: kube_network == 'manifest'
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"
 
 - name: Prepare the nodes for a network add-on
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: flannel.sh
     libraries: [lib-flannel.sh]
   delegate_to: "{{ kube_lead }}"
   run_once: true
   when: kube_network == 'flannel'
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"

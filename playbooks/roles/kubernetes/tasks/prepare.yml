@@ -1,14 +1,12 @@
 ---
 - name: Prepare packages, the kernel and swap
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: system.sh
     inputs:
       NETWORK: "{{ kube_network }}"
       POD_CIDR: "{{ kube_pod_cidr }}"
       KEEP_SWAP: "{{ kube_swap_allowed | bool }}"
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"
 
 - name: Set up the local balancer
   ansible.builtin.import_tasks: local-balancer.yml
@@ -18,20 +16,15 @@
   ansible.builtin.import_tasks: stage.yml
 
 - name: Put the files in their places
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: files.sh
     libraries: [lib-files.sh]
     inputs: "{{ kube_files_inputs }}"
   when: kube_node_files is defined
-  register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout"
 
 - name: Set up the runtime
   ansible.builtin.import_tasks: runtime.yml
 
 - name: Set up the kubelet
   ansible.builtin.import_tasks: kubelet.yml
-
-- name: Fetch images
-  ansible.builtin.import_tasks: images.yml

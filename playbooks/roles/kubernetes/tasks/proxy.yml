@@ -2,7 +2,7 @@
 # A proxy's URL may hold a password. So this task hides its script and, with it, its result; the next one says why
 # it failed.
 - name: Store the proxy settings
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: proxy.sh
     inputs:
@@ -12,7 +12,6 @@
   ignore_unreachable: true
   when: kube_wants_proxy | bool
   register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout | default('')"
 
 - name: Check that the proxy settings are stored
   ansible.builtin.fail:

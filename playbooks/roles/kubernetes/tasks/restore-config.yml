@@ -1,6 +1,6 @@
 ---
 - name: Leave kubeadm's settings
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: restore-config.sh
     inputs:

@@ -2,7 +2,7 @@
 # A registry's credentials may come from a vault, where ooinstall cannot learn them to mask them. So this task
 # hides its script and, with it, its result; the next shows what the user needs of that.
 - name: Configure containerd
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: runtime.sh
     libraries: [lib-runtime.sh]
@@ -14,7 +14,6 @@
   ignore_errors: true
   ignore_unreachable: true
   register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout | default('')"
 
 - name: Show what came of containerd's settings
   ansible.builtin.import_tasks: outcome.yml

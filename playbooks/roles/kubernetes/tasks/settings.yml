@@ -8,7 +8,7 @@
 
 # Hidden for the same reason as in runtime.yml.
 - name: Change the settings, and undo them if they do not work
-  ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+  bash_step: {script: "{{ kube_script }}"}
   vars:
     script: settings.sh
     libraries: [lib-change.sh, lib-files.sh, lib-runtime.sh, lib-kubelet.sh, lib-certificate.sh, lib-control-plane.sh]
@@ -26,7 +26,6 @@
   ignore_errors: true
   ignore_unreachable: true
   register: kube_step
-  changed_when: "'changed: ' in kube_step.stdout | default('')"
 
 - name: Show what came of the settings
   ansible.builtin.import_tasks: outcome.yml

@@ -13,16 +13,12 @@
   block:
     # A new master that heard nothing from the holder would take the address too.
     - name: Update keepalived where it runs
-      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      bash_step: {script: "{{ kube_script }}"}
       vars:
         inputs: "{{ kube_keepalived_inputs | combine({'MAY_START': false}) }}"
-      register: kube_step
-      changed_when: "'changed: ' in kube_step.stdout"
 
     - name: Start keepalived on the other hosts
-      ansible.builtin.command: {cmd: bash -s, stdin: "{{ kube_script }}"}
+      bash_step: {script: "{{ kube_script }}"}
       vars:
         inputs: "{{ kube_keepalived_inputs | combine({'MAY_START': true}) }}"
       when: kube_has_virtual_ip | bool
-      register: kube_step
-      changed_when: "'changed: ' in kube_step.stdout"

@@ -7,6 +7,7 @@ kube_script: "{{ lookup('ansible.builtin.template', 'script.j2') }}"
 ansible_no_target_syslog: true
 
 kube_is_master: "{{ inventory_hostname in groups.masters }}"
+kube_is_new_cluster: "{{ hostvars[kube_lead].kube_found.stdout | default('member') != 'member' }}"
 kube_has_local_balancer: "{{ kube_local_balancers | default(false) | bool }}"
 kube_has_virtual_ip: "{{ kube_virtual_ip | default('', true) != '' }}"
 kube_endpoint_port: "{{ kube_local_balancer_port if kube_has_local_balancer | bool else kube_api_port }}"
