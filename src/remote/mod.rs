@@ -159,6 +159,15 @@ impl<'a> Remote<'a> {
     ) -> Vec<T> {
         parallel::map(self.settings.parallel, items, work)
     }
+
+    /// Asks two things at once. By default, sshd allows a connection ten sessions.
+    fn both<A: Send, B>(
+        &self,
+        first: impl FnOnce() -> A + Send,
+        second: impl FnOnce() -> B,
+    ) -> (A, B) {
+        parallel::both(self.settings.parallel, first, second)
+    }
 }
 
 /// Random hexadecimal text, for markers and secrets.

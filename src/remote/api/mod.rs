@@ -39,6 +39,13 @@ pub(crate) struct Api<'a> {
 
 impl Api<'_> {
     pub fn read(&self) -> Result<Live> {
+        let (Live { etcd, etcd_health, .. }, live) =
+            self.remote.both(|| self.read_etcd(), || self.read_api());
+        interrupt::check()?;
+        Ok(Live { etcd, etcd_health, ..live })
+    }
+
+    fn read_api(&self) -> Live {
         let masters: Vec<&Host> = self.cluster.masters().collect();
         let readiness =
             self.remote.in_parallel(&masters, |master| self.health(master, &self.own_server()));
@@ -49,17 +56,12 @@ impl Api<'_> {
             .masters()
             .find(|master| masters[master.connect_to()].is_ok())
             .ok_or_else(no_lead);
-        let live = Live {
-            balancer: self.balancer_server().map(|server| self.health(lead.clone()?, &server)),
-            default_account: lead.clone().and_then(|lead| {
-                self.ask(lead, "$client -n default get serviceaccount default").map(drop)
-            }),
-            nodes: lead.and_then(|lead| self.nodes(lead)),
-            masters,
-            ..self.read_etcd()
-        };
-        interrupt::check()?;
-        Ok(live)
+        let balancer = || self.balancer_server().map(|server| self.health(lead.clone()?, &server));
+        let default_account =
+            || self.ask(lead.clone()?, "$client -n default get serviceaccount default").map(drop);
+        let ((balancer, default_account), nodes) =
+            self.remote.both(|| (balancer(), default_account()), || self.nodes(lead.clone()?));
+        Live { balancer, default_account, nodes, masters, ..Live::unasked() }
     }
 
     /// Whether this master's own API server is ready.
@@ -100,8 +102,11 @@ impl Api<'_> {
 
     /// When the first of a master's certificates expires, in seconds since 1970.
     pub fn certificate_expiry(&self, master: &Host) -> Option<i64> {
+        // Each file's first certificate, all in one list: openssl is slow to start.
         let script = format!(
-            r#"for file in {}; do openssl x509 -enddate -noout -in "$file"; done; true"#,
+            r#"for file in {}; do sed '/END CERTIFICATE/q' "$file"; done |
+            openssl crl2pkcs7 -nocrl -certfile /dev/stdin | openssl pkcs7 -print_certs -text -noout |
+            sed -n 's/^ *Not After : /notAfter=/p'"#,
             self.access.certificates
         );
         self.ask(master, &script).ok()?.lines().filter_map(parse::certificate_end).min()

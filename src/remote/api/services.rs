@@ -42,30 +42,34 @@ impl Api<'_> {
     }
 
     pub fn services(&self, live: &Live) -> Services {
+        let (components, (missed_heartbeats, workloads)) = self.remote.both(
+            || self.components(),
+            || {
+                if !self.access.shows_workloads {
+                    return (Ok(HashMap::new()), Ok(Vec::new()));
+                }
+                self.remote.both(
+                    || self.missed_heartbeats(self.lead(live)?),
+                    || self.workloads(self.lead(live)?),
+                )
+            },
+        );
+        Services { components, missed_heartbeats, workloads }
+    }
+
+    /// Each master's own, by its `connect_to` and their names.
+    fn components(&self) -> Vec<(String, &'static str, Answer<()>)> {
         let masters = self.cluster.masters();
         let asked: Vec<_> = masters
             .flat_map(|master| self.access.components.iter().map(move |one| (master, one)))
             .collect();
-        let components = self.remote.in_parallel(&asked, |(master, component)| {
+        self.remote.in_parallel(&asked, |(master, component)| {
             (
                 master.connect_to().to_owned(),
                 component.name,
                 self.ask(master, &component.health).map(drop),
             )
-        });
-        if !self.access.shows_workloads {
-            return Services {
-                components,
-                missed_heartbeats: Ok(HashMap::new()),
-                workloads: Ok(Vec::new()),
-            };
-        }
-        let lead = self.lead(live);
-        Services {
-            components,
-            missed_heartbeats: lead.clone().and_then(|lead| self.missed_heartbeats(lead)),
-            workloads: lead.and_then(|lead| self.workloads(lead)),
-        }
+        })
     }
 
     /// Fetches the last words of some pods that are not ready.
@@ -96,13 +100,14 @@ impl Api<'_> {
             Ok(parse::rows(&listed)
                 .find_map(|[ip, port]| Some(SocketAddr::new(ip.parse().ok()?, port.parse().ok()?))))
         };
-        let api = first("services -n default -l component=apiserver".into())?
-            .ok_or("the API has no Service")?;
-        let dns = if self.access.has_dns_in_api {
-            Some(api)
+        let of_api = || first("services -n default -l component=apiserver".into());
+        let (api, dns) = if self.access.has_dns_in_api {
+            let api = of_api();
+            (api.clone(), api)
         } else {
-            first(format!("services -n {SYSTEM} -l {DNS_LABEL}"))?
+            self.remote.both(of_api, || first(format!("services -n {SYSTEM} -l {DNS_LABEL}")))
         };
+        let (api, dns) = (api?.ok_or("the API has no Service")?, dns?);
         Ok(ServiceAddresses { api, dns: dns.map(|dns| dns.ip()) })
     }
 

@@ -1,9 +1,11 @@
 # shellcheck shell=sh
 exec 2>/dev/null
+# Most of these files are absent, which the shell can tell without starting a program.
+show() { [ ! -f "$1" ] || cat "$1"; }
 echo @root
 read -r uuid </sys/class/dmi/id/product_uuid && echo "$uuid"
 echo @firewall
-if grep -q '^ENABLED=yes' /etc/ufw/ufw.conf && command -v ufw >/dev/null; then
+if command -v ufw >/dev/null && grep -q '^ENABLED=yes' /etc/ufw/ufw.conf; then
   echo ufw
 elif command -v firewall-cmd >/dev/null && systemctl -q is-active firewalld; then
   echo firewalld
@@ -12,23 +14,23 @@ elif { iptables -w -S INPUT; iptables -w -S FORWARD; } |
   echo iptables
 fi
 echo @openings
-cat /var/lib/ooinstall/firewall/digest
+show /var/lib/ooinstall/firewall/digest
 echo @pod_peers
-cat /var/lib/ooinstall/routes
+show /var/lib/ooinstall/routes
 echo @settings
-cat /etc/ooinstall/settings
+show /etc/ooinstall/settings
 echo @shared-settings
-cat /etc/ooinstall/shared-settings
+show /etc/ooinstall/shared-settings
 echo @changing
-ls /var/lib/ooinstall/undo
+[ ! -d /var/lib/ooinstall/undo ] || ls /var/lib/ooinstall/undo
 echo @last-backup
-cat /etc/ooinstall/last-backup
+show /etc/ooinstall/last-backup
 echo @snapshots
 for path in /var/backups/ooinstall/etcd-*.db /var/backups/ooinstall/before-restore-*; do
   [ ! -e "$path" ] || echo "$path"
 done
 echo @mark
-cat /etc/ooinstall/cluster
+show /etc/ooinstall/cluster
 
 # For the variants' scripts, which follow.
 say_node() { # KUBELET-CERTIFICATE
