@@ -239,6 +239,11 @@ impl Facts {
             .find(|interface| interface.addresses.iter().any(|own| own.addr() == address))
     }
 
+    /// False if its addresses could not be listed.
+    pub fn lacks_address(&self, address: IpAddr) -> bool {
+        !self.interfaces.is_empty() && self.interface_with(address).is_none()
+    }
+
     /// The subnet of one of its addresses.
     pub fn subnet_of(&self, address: IpAddr) -> Option<IpNet> {
         let mut own = self.interface_with(address)?.addresses.iter();

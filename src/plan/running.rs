@@ -189,12 +189,10 @@ pub(crate) fn other_networks(
     let domain = || {
         let running =
             products(survey, profile.family).find_map(|product| product.dns_domain.as_deref())?;
-        let wanted = cluster
-            .setting("kubeadm_cluster_config")?
-            .get("networking")?
-            .get("dnsDomain")?
-            .as_str()?;
-        let key = "kubeadm_cluster_config.networking.dnsDomain";
+        let key = profile.dns_domain_key?;
+        let mut path = key.split('.');
+        let variable = cluster.setting(path.next()?)?;
+        let wanted = path.try_fold(variable, |value, name| value.get(name))?.as_str()?;
         let why = "certificates, tokens and every pod's resolver name it";
         (wanted != running).then(|| cannot_change(cluster, key, running, wanted, why))
     };

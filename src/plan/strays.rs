@@ -4,11 +4,38 @@
 use std::collections::HashSet;
 use std::net::IpAddr;
 
-use super::Roster;
+use super::{Roster, running};
 use crate::config::{Fact, Host, Role, names};
-use crate::observed::{Member, Node};
+use crate::observed::{Facts, Member, Node, Survey};
 
 impl Roster<'_> {
+    /// Drops the answers of strays' addresses that have since gone to other machines, which must not
+    /// be cleaned.
+    pub fn keep_true_strays(&self, answers: &mut Survey) {
+        let ours = running::cluster_id(self.cluster, self.survey, self.family);
+        let machine = |facts: &Facts| {
+            (facts.machine_id.clone(), facts.hostname.clone(), facts.default_address)
+        };
+        let configured: HashSet<_> = self.survey.values().flatten().map(machine).collect();
+        let is_that_node = |name: &String, facts: &Facts| {
+            if configured.contains(&machine(facts)) || !facts.has_traces_of(self.family) {
+                return false;
+            }
+            let own_word = facts.installed(self.family).and_then(|product| product.node.as_ref());
+            if own_word.is_some_and(|node| node != name) {
+                return false;
+            }
+            match facts.cluster_id(self.family) {
+                Some(id) => Some(id) == ours,
+                None => [&facts.hostname, &facts.fqdn]
+                    .into_iter()
+                    .flatten()
+                    .any(|own| own.eq_ignore_ascii_case(name)),
+            }
+        };
+        answers.retain(|name, facts| facts.as_ref().is_ok_and(|facts| is_that_node(name, facts)));
+    }
+
     /// One for each unclaimed node and member. With `also_half_removed`, also for those that only
     /// the record still knows of.
     pub fn strays(&self, also_half_removed: bool) -> Vec<Host> {

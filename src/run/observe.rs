@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::memory::SecretState;
 use super::{Run, facts, unless_refused};
 use crate::config::{Cluster, Fact, Host};
-use crate::observed::{Facts, Live, Mark, NoAnswer, Presence, Stage, presence};
+use crate::observed::{Live, Mark, NoAnswer, Presence, Stage, presence};
 use crate::plan::{self, guards, running};
 use crate::record::ReleasedState;
 use crate::remote::{Target, probe};
@@ -197,34 +197,12 @@ fn take_in_released_state(run: &mut Run, live: &Live) -> Result<(), Box<Finding>
     Ok(())
 }
 
-/// A stray's address may since have gone to another machine, which must not be cleaned.
 fn survey_strays(run: &mut Run, strays: &[Host]) -> Result<()> {
-    let family = run.profile.family;
-    let ours = running::cluster_id(&run.cluster, &run.survey, family);
-    let machine =
-        |facts: &Facts| (facts.machine_id.clone(), facts.hostname.clone(), facts.default_address);
-    let configured: HashSet<_> = run.survey.values().flatten().map(machine).collect();
-    let is_that_node = |name: &String, facts: &Facts| {
-        if configured.contains(&machine(facts)) || !facts.has_traces_of(family) {
-            return false;
-        }
-        let own_word = facts.installed(family).and_then(|product| product.node.as_ref());
-        if own_word.is_some_and(|node| node != name) {
-            return false;
-        }
-        match facts.cluster_id(family) {
-            Some(id) => Some(id) == ours,
-            None => [&facts.hostname, &facts.fqdn]
-                .into_iter()
-                .flatten()
-                .any(|own| own.eq_ignore_ascii_case(name)),
-        }
-    };
     let reachable = run.cluster.with_hosts(|hosts| {
         *hosts = strays.iter().filter(|stray| stray.ip().is_some()).cloned().collect()
     });
     let mut answers = probe::survey(&run.remote, &reachable, &run.app.variants)?;
-    answers.retain(|name, facts| facts.as_ref().is_ok_and(|facts| is_that_node(name, facts)));
+    run.roster(&run.cluster, &Live::unasked()).keep_true_strays(&mut answers);
     run.survey.extend(answers);
     Ok(())
 }

@@ -134,6 +134,8 @@ pub struct Profile {
     pub(crate) releases: Option<Releases>,
     /// Set if an install chooses the pod network when the config names none.
     pub(crate) network_choice: Option<NetworkChoice>,
+    /// The variable that names the cluster's DNS domain, with a dot before each key within it.
+    pub(crate) dns_domain_key: Option<&'static str>,
     /// The variables that the wizard can set, each with the keys that lead to it.
     pub(crate) asked_variables: &'static [(AskedVariable, &'static [&'static str])],
     /// Set if `apply` passes settings on to a running cluster. Otherwise it only names the edits.
@@ -209,6 +211,7 @@ impl Profile {
             names_interface: false,
             releases: None,
             network_choice: None,
+            dns_domain_key: None,
             asked_variables: &[],
             settings: None,
             addons: None,

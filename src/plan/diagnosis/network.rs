@@ -58,7 +58,7 @@ fn lost_address(roster: &Roster, host: &Host) -> Option<IpAddr> {
         .or(roster.node(host).and_then(|node| node.address))
         .or(recorded)
         .or(host.ip().and(host.address()))?;
-    (!facts.interfaces.is_empty() && facts.interface_with(address).is_none()).then_some(address)
+    facts.lacks_address(address).then_some(address)
 }
 
 impl Case<'_> {

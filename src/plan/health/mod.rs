@@ -211,7 +211,8 @@ fn api_problems(roster: &Roster, demand: &Demand) -> Vec<Problem> {
         let problem =
             Problem::of(health, Some(master.connect_to()), "its API server", "is not ready");
         problems.extend(
-            problem.map(|problem| Problem { fix: lost_address(roster, master), ..problem }),
+            problem
+                .map(|problem| Problem { fix: advice_on_lost_address(roster, master), ..problem }),
         );
     }
     if live.masters.values().any(Result::is_ok) {
@@ -239,10 +240,9 @@ fn api_problems(roster: &Roster, demand: &Demand) -> Vec<Problem> {
 }
 
 /// As when DHCP has given it another.
-fn lost_address(roster: &Roster, master: &Host) -> Option<String> {
+fn advice_on_lost_address(roster: &Roster, master: &Host) -> Option<String> {
     let (facts, address) = (roster.facts(master)?, master.ip().and(master.address())?);
-    let is_lost = !facts.interfaces.is_empty() && facts.interface_with(address).is_none();
-    is_lost.then(|| {
+    facts.lacks_address(address).then(|| {
         format!("the host no longer has the address {address}, which etcd and the certificates go by; give it back")
     })
 }

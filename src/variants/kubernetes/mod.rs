@@ -76,6 +76,7 @@ impl Variant for Kubernetes {
             default: releases::DEFAULT,
             advice: releases::advice,
         });
+        profile.dns_domain_key = Some("kubeadm_cluster_config.networking.dnsDomain");
         profile.network_choice = Some(NetworkChoice {
             key: NETWORK,
             tunnelled: "vxlan",
