@@ -214,9 +214,9 @@ note_unit() { # UNIT: how it was before we touched it
   note unit "$1"
 }
 
-enable_unit() { # UNIT
+enable_unit() { # UNIT; it takes effect at the next boot, so systemd need not reload for it
   note_unit "$1"
-  systemctl -q is-enabled "$1" || { systemctl -q enable "$1"; changed "enabled $1"; }
+  systemctl -q is-enabled "$1" || { systemctl -q --no-reload enable "$1"; changed "enabled $1"; }
 }
 
 run_unit() { # UNIT VERB FILE...: keeps it running, and applies VERB when the files have changed
