@@ -142,6 +142,30 @@ fn what_ini_cannot_hold_goes_to_yaml_or_is_refused() {
         .prints("{{ 1 + 1 }} | 2 | http://me:{{x}}@proxy.example.com");
 }
 
+/// Ansible writes a step's script into the module's own source.
+#[test]
+fn a_step_gets_its_script_unchanged_and_a_check_runs_none() {
+    let library = concat!(env!("CARGO_MANIFEST_DIR"), "/playbooks/roles/kubernetes/library");
+    let text = "\"\"\" ' \\\" \\\\ \\n \\u00e9 é 日本 {{ 1 }} $HOME \t\\\n\"\"\"\"\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("script", format!("cat >copy <<'E'\n{text}E\nprintf '\\377'"));
+    sandbox.write(
+        "play.yml",
+        r#"- hosts: localhost
+  gather_facts: false
+  tasks: [bash_step: {script: "{{ lookup('file', 'script') }}"}]
+"#,
+    );
+    let play = |flags: &[&str]| {
+        let mut ansible = sandbox.program("ansible-playbook");
+        Outcome::of(ansible.env("ANSIBLE_LIBRARY", library).arg("play.yml").args(flags)).success();
+    };
+    play(&["--check"]);
+    assert!(!sandbox.path("copy").exists());
+    play(&[]);
+    assert_eq!(sandbox.read("copy"), text);
+}
+
 /// The tasks run without their role, so a harmless script stands in for the real one, as does
 /// `ssh`.
 #[test]

@@ -44,10 +44,14 @@ race() {
   for side in by_hand ours; do echo "  $side: $(median $side) s, with $(median $side.busy) s of CPU"; done
 }
 
-# fresh HOST...: blank hosts, and nothing remembered of the last ones.
-fresh() {
+no_hosts() {
   local host
   for host in "$LAB/run/$LAB_PREFIX"/hosts/*/; do [[ ! -d $host ]] || lab rm "$(basename "$host")"; done
+}
+
+# fresh HOST...: blank hosts, and nothing remembered of the last ones.
+fresh() {
+  no_hosts
   rm -rf "$WORK"/{.ooinstall,hosts}
   boot "$@"
 }
