@@ -6,19 +6,34 @@ BENCH=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 . "$BENCH/../scenarios/lib.sh"
 # shellcheck source=tests/lab/bench/by-hand.sh
 . "$BENCH/by-hand.sh"
-ROUNDS=${ROUNDS:-5}
+ROUNDS=${ROUNDS:-5} SAMPLES_A_SECOND=199
 
 # The seconds for which the machine's cores have worked, the lab's hosts included.
 busy_seconds() { awk -v hz="$(getconf CLK_TCK)" '$1 == "cpu" {printf "%.2f", ($2 + $3 + $4 + $7 + $8) / hz}' /proc/stat; }
 
-# clock NAME COMMAND...: adds its seconds to the series NAME, and the cores' to NAME.busy.
+# clock NAME COMMAND...: adds its seconds to the series NAME, and the cores' to NAME.busy. NAME.programs gets a line
+# for each time that a core was seen to run a program.
 clock() {
-  local busy started
+  local busy started sampler
   sync
+  coproc perf record -q -a -B --synth task -e cpu-clock -F $SAMPLES_A_SECOND -o "$WORK/samples" -- sh -c 'echo; read -r _'
+  sampler=$!
+  read -r _ <&"${COPROC[0]}"
   busy=$(busy_seconds) started=$EPOCHREALTIME
   "${@:2}" </dev/null >&2
   awk "BEGIN {print $EPOCHREALTIME - $started}" >>"$WORK/series.$1"
   awk "BEGIN {print $(busy_seconds) - $busy}" >>"$WORK/series.$1.busy"
+  echo >&"${COPROC[1]}"
+  wait $sampler
+  perf script -i "$WORK/samples" -F comm | awk '$1 != "swapper" {print $1}' >>"$WORK/series.$1.programs"
+}
+
+# The programs whose CPU seconds in a mean round differ most between the sides.
+programs() {
+  echo "  CPU seconds by program: by hand, ours"
+  awk -v each="$((SAMPLES_A_SECOND * ROUNDS))" 'NR == FNR {theirs[$1]++; all[$1]; next} {ours[$1]++; all[$1]}
+    END {for (name in all) print (ours[name] - theirs[name]) ^ 2, name, theirs[name] / each, ours[name] / each}' \
+    "$WORK"/series.{by_hand,ours}.programs | sort -gr | awk 'NR <= 14 {printf "  %18s %7.2f %7.2f\n", $2, $3, $4}'
 }
 
 # The median of the numbers on stdin, and their range.
@@ -42,6 +57,7 @@ race() {
   done
   printf '%s\n  ratio %s\n' "$1" "$(ratio ours by_hand)"
   for side in by_hand ours; do echo "  $side: $(median $side) s, with $(median $side.busy) s of CPU"; done
+  programs
 }
 
 no_hosts() {
