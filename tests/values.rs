@@ -142,28 +142,54 @@ fn what_ini_cannot_hold_goes_to_yaml_or_is_refused() {
         .prints("{{ 1 + 1 }} | 2 | http://me:{{x}}@proxy.example.com");
 }
 
+/// A folder whose playbooks can use `bash_step`, with none of the role's scripts.
+fn with_steps() -> Sandbox {
+    let role = concat!(env!("CARGO_MANIFEST_DIR"), "/playbooks/roles/kubernetes");
+    let sandbox = Sandbox::new();
+    for plugin in ["action_plugins/bash_step.py", "library/bash_step.py"] {
+        sandbox.write(plugin, std::fs::read(format!("{role}/{plugin}")).unwrap());
+    }
+    for library in ["lib.sh", "lib-packages.sh", "lib-resolver.sh", "lib-runtime.sh"] {
+        sandbox.write(&format!("files/{library}"), "");
+    }
+    sandbox
+}
+
 /// Ansible writes a step's script into the module's own source.
 #[test]
-fn a_step_gets_its_script_unchanged_and_a_check_runs_none() {
-    let library = concat!(env!("CARGO_MANIFEST_DIR"), "/playbooks/roles/kubernetes/library");
-    let text = "\"\"\" ' \\\" \\\\ \\n \\u00e9 é 日本 {{ 1 }} $HOME \t\\\n\"\"\"\"\n";
-    let sandbox = Sandbox::new();
-    sandbox.write("script", format!("cat >copy <<'E'\n{text}E\nprintf '\\377'"));
+fn a_step_gets_its_script_and_inputs_unchanged_and_a_check_runs_none() {
+    let text = "\"\"\" ' \\\" \\\\ \\n \\u00e9 é 日本 {{ 1 }} $HOME \t\\\n\"\"\"\"";
+    let sandbox = with_steps();
+    sandbox.write("text", text);
+    sandbox.write(
+        "files/copy.sh",
+        format!(
+            r#"cat >copy <<'E'
+{text}
+E
+printf '<%s>' "$USUAL" "$TEXT" "${{LIST[@]}}" "${{EMPTY[@]}}" "${{NOTHING?}}" "$FLAG" >inputs
+printf '\377'"#
+        ),
+    );
     sandbox.write(
         "play.yml",
         r#"- hosts: localhost
   gather_facts: false
-  tasks: [bash_step: {script: "{{ lookup('file', 'script') }}"}]
+  vars: {kube_step_inputs: {USUAL: "{{ inventory_hostname }}"}, text: "{{ lookup('file', 'text') }}"}
+  tasks:
+    - bash_step:
+        script: copy.sh
+        inputs: {TEXT: "{{ text }}", LIST: ["{{ text }}", 2, ""], EMPTY: [], NOTHING: null, FLAG: true}
 "#,
     );
     let play = |flags: &[&str]| {
-        let mut ansible = sandbox.program("ansible-playbook");
-        Outcome::of(ansible.env("ANSIBLE_LIBRARY", library).arg("play.yml").args(flags)).success();
+        Outcome::of(sandbox.program("ansible-playbook").arg("play.yml").args(flags)).success();
     };
     play(&["--check"]);
     assert!(!sandbox.path("copy").exists());
     play(&[]);
-    assert_eq!(sandbox.read("copy"), text);
+    assert_eq!(sandbox.read("copy"), format!("{text}\n"));
+    assert_eq!(sandbox.read("inputs"), format!("<localhost><{text}><{text}><2><><><True>"));
 }
 
 /// The tasks run without their role, so a harmless script stands in for the real one, as does
@@ -171,7 +197,11 @@ fn a_step_gets_its_script_unchanged_and_a_check_runs_none() {
 #[test]
 fn the_tasks_that_carry_credentials_hide_them_but_not_why_they_failed() {
     let project = env!("CARGO_MANIFEST_DIR");
-    let sandbox = Sandbox::new();
+    let sandbox = with_steps();
+    for file in ["runtime.sh", "proxy.sh", "containerd.service", "cluster.yml.j2", "proxy.env.j2"] {
+        let folder = if file.ends_with(".j2") { "templates" } else { "files" };
+        sandbox.write(&format!("{folder}/{file}"), r#"eval "$DOES""#);
+    }
     sandbox.write("ssh", "#!/bin/sh\nexit 255\n");
     std::fs::set_permissions(
         sandbox.path("ssh"),
@@ -185,7 +215,8 @@ fn the_tasks_that_carry_credentials_hide_them_but_not_why_they_failed() {
     ansible_connection: local
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
     kube_wants_proxy: true
-    kube_script: "{{ does }} # hunter22"
+    kube_runtime_inputs: {}
+    kube_step_inputs: {DOES: "{{ does }} # hunter22"}
   hosts:
     fine: {does: "echo 'changed: a file'; echo 'ooinstall notice: kept a copy'"}
     failing: {does: "echo 'the disk is full' >&2; exit 1"}
@@ -202,7 +233,6 @@ fn the_tasks_that_carry_credentials_hide_them_but_not_why_they_failed() {
         sandbox.write("events", "");
         let mut ansible = sandbox.program("ansible-playbook");
         ansible.env("ANSIBLE_CALLBACK_PLUGINS", format!("{project}/src/remote/ansible"));
-        ansible.env("ANSIBLE_LIBRARY", format!("{project}/playbooks/roles/kubernetes/library"));
         ansible.env("OOINSTALL_EVENTS", sandbox.path("events")).env("PYTHONDONTWRITEBYTECODE", "1");
         let run = Outcome::of(ansible.args(["-vvv", "-i", "hosts.yml", "play.yml"])).exits(2);
         assert!(

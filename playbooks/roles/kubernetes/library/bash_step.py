@@ -19,14 +19,15 @@ def text(output: bytes) -> str:
 def run(script: str) -> "dict[str, object]":
     """The task's result. The script's output comes here, so it outlives a connection that is cut."""
     ended = subprocess.run(  # noqa: UP022 (Python 3.6 has no capture_output)
-        ["bash", "-s"],
+        # Left to itself, bash reads a pipe a byte at a time.
+        ["bash", "-c", 'eval "$(cat)"'],
         input=script.encode(errors="surrogateescape") + b"\n",
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         check=False,
     )
     stdout = text(ended.stdout)
-    result = {"cmd": "bash -s", "rc": ended.returncode, "stdout": stdout, "stderr": text(ended.stderr)}
+    result = {"cmd": "bash", "rc": ended.returncode, "stdout": stdout, "stderr": text(ended.stderr)}
     if ended.returncode != 0:
         result.update(failed=True, msg=f"the step ended with status {ended.returncode}")
     return {"changed": "changed: " in stdout, **result}

@@ -1,7 +1,6 @@
 ---
 - name: Remove the add-on
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: addon-remove.sh
     libraries: [lib-addon.sh]
     inputs: "{{ kube_addon_inputs }}"

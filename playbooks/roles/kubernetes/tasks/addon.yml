@@ -1,10 +1,11 @@
 ---
 # Hidden, since values and manifests may hold secrets.
 - name: Apply the add-on, and wait for its pods
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: addon.sh
     libraries: [lib-addon.sh, lib-workloads.sh, lib-flannel.sh]
+    inputs: "{{ own_inputs | combine(kube_addon_inputs) }}"
+  vars:
     source: "{{ kube_addon_sources[kube_addon_name] }}"
     # Helm takes a password from its list of repositories, where no other user sees it.
     repository:
@@ -26,7 +27,6 @@
       REPOSITORY: "{{ repository.url }}"
       REPOSITORIES: "---\n{{ {'repositories': [repository]} | to_json }}"
       VALUES: "---\n{{ source.chart_values | to_json(vault_to_text=true) }}"
-    inputs: "{{ own_inputs | combine(kube_addon_inputs) }}"
   no_log: true
   ignore_errors: true
   ignore_unreachable: true

@@ -3,8 +3,7 @@
   ansible.builtin.import_tasks: proxy.yml
 
 - name: Configure HAProxy
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: balancer.sh
     libraries: [lib-haproxy.sh]
     inputs:

@@ -3,8 +3,7 @@
   ansible.builtin.import_tasks: proxy.yml
 
 - name: Download and verify the programs
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: download.sh
     inputs:
       RELEASE_URL: "{{ kube_release_url }}"

@@ -5,8 +5,7 @@
 
 # Meanwhile, the other hosts pull their images.
 - name: Create the cluster
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: "{{ 'init.sh' if inventory_hostname == kube_lead else 'images.sh' }}"
     inputs:
       KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'cluster.yml.j2') }}"

@@ -7,8 +7,7 @@
   run_once: true
 
 - name: Inspect the host
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: inspect.sh
   register: kube_found
 

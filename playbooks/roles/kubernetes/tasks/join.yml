@@ -6,8 +6,7 @@
   when: kube_joining | length > 0
   block:
     - name: Issue a join token
-      bash_step: {script: "{{ kube_script }}"}
-      vars:
+      bash_step:
         script: ticket.sh
         inputs:
           LEAD_IP: "{{ hostvars[kube_lead].kube_node_ip }}"
@@ -24,8 +23,7 @@
       when: kube_issued.rc | default(1) != 0
 
     - name: Hand over the token
-      bash_step: {script: "{{ kube_script }}"}
-      vars:
+      bash_step:
         script: ticket-write.sh
         inputs:
           JOIN_CONFIG: "{{ lookup('ansible.builtin.template', 'join.yml.j2') }}"
@@ -36,23 +34,20 @@
       changed_when: true
 
     - name: Join the cluster
-      bash_step: {script: "{{ kube_script }}"}
-      vars:
+      bash_step:
         script: join.sh
         inputs:
           SKIP_PHASES: "{{ kubeadm_join_config.skipPhases | default([]) }}"
       when: kube_found.stdout == 'new'
   always:
     - name: Revoke the join token
-      bash_step: {script: "{{ kube_script }}"}
-      vars:
+      bash_step:
         script: revoke.sh
       delegate_to: "{{ kube_lead }}"
       run_once: true
       changed_when: true
 
 - name: Register the node, if it was deleted
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: register.sh
   when: kube_found.stdout == 'member'

@@ -1,9 +1,9 @@
 ---
 - name: Install the kubelet
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: kubelet.sh
     libraries: [lib-kubelet.sh, lib-control-plane.sh]
-    inputs: "{{ kube_kubelet_inputs | combine(kube_master_inputs) }}"
-    kube_master_inputs:
+    inputs: "{{ own_inputs | combine(kube_kubelet_inputs) }}"
+  vars:
+    own_inputs:
       ETCD_DATA: "{{ kube_cluster.etcd.local.dataDir | default('/var/lib/etcd') }}"

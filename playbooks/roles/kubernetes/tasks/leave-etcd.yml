@@ -1,7 +1,6 @@
 ---
 - name: Remove the etcd member
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: leave-etcd.sh
     inputs:
       LEAVING_MEMBER: "{{ kube_leaving_member }}"

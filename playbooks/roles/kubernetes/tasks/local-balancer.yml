@@ -1,7 +1,6 @@
 ---
 - name: Configure this host's own HAProxy
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: local-balancer.sh
     libraries: [lib-haproxy.sh]
     inputs:

@@ -3,8 +3,7 @@
   ansible.builtin.import_tasks: recorded.yml
 
 - name: Add the new names to the API servers' certificates
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: names-certificate.sh
     libraries: [lib-certificate.sh]
     inputs:
@@ -13,8 +12,7 @@
   when: kube_is_master | bool
 
 - name: Record the names for hosts to come
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: names-cluster.sh
     libraries: [lib-configmap.sh]
     inputs:

@@ -1,7 +1,6 @@
 ---
 - name: Read the nodes' pod ranges
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: ranges.sh
     inputs:
       WANTED: "{{ ansible_play_batch | map('extract', hostvars, 'kube_node_name') | list }}"
@@ -11,8 +10,7 @@
   register: kube_ranges
 
 - name: Read the interface's MTU
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: mtu.sh
   when: kube_routes_pods | bool
   register: kube_link
@@ -24,8 +22,7 @@
   when: kube_routes_pods | bool
 
 - name: Set up the pods' routes
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: network.sh
     inputs:
       NODES: "{{ kube_ranges.stdout }}"
@@ -38,8 +35,7 @@
   when: kube_routes_pods | bool
 
 - name: Apply the network manifest
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: manifest.sh
     inputs:
       URL: "{{ kube_network_manifest if kube_network_manifest is url else '' }}"
@@ -49,8 +45,7 @@
   when: kube_network == 'manifest'
 
 - name: Prepare the nodes for a network add-on
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: flannel.sh
     libraries: [lib-flannel.sh]
   delegate_to: "{{ kube_lead }}"

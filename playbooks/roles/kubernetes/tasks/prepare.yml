@@ -1,7 +1,6 @@
 ---
 - name: Prepare packages, the kernel and swap
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: system.sh
     inputs:
       NETWORK: "{{ kube_network }}"
@@ -16,8 +15,7 @@
   ansible.builtin.import_tasks: stage.yml
 
 - name: Put the files in their places
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: files.sh
     libraries: [lib-files.sh]
     inputs: "{{ kube_files_inputs }}"

@@ -2,8 +2,7 @@
 # A proxy's URL may hold a password. So this task hides its script and, with it, its result; the next one says why
 # it failed.
 - name: Store the proxy settings
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: proxy.sh
     inputs:
       PROXY_ENV: "{{ lookup('ansible.builtin.template', 'proxy.env.j2') }}"

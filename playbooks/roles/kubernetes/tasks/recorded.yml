@@ -1,7 +1,6 @@
 ---
 - name: Read the cluster's settings
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: recorded.sh
   delegate_to: "{{ kube_lead }}"
   run_once: true

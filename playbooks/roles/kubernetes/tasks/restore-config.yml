@@ -1,7 +1,6 @@
 ---
 - name: Leave kubeadm's settings
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: restore-config.sh
     inputs:
       KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'cluster.yml.j2') }}"

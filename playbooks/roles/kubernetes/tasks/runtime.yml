@@ -2,14 +2,14 @@
 # A registry's credentials may come from a vault, where ooinstall cannot learn them to mask them. So this task
 # hides its script and, with it, its result; the next shows what the user needs of that.
 - name: Configure containerd
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: runtime.sh
     libraries: [lib-runtime.sh]
+    inputs: "{{ own_inputs | combine(kube_runtime_inputs) }}"
+  vars:
     own_inputs:
       KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'cluster.yml.j2') }}"
       CONTAINERD_UNIT: "{{ lookup('ansible.builtin.file', 'containerd.service') }}"
-    inputs: "{{ own_inputs | combine(kube_runtime_inputs) }}"
   no_log: true
   ignore_errors: true
   ignore_unreachable: true

@@ -3,8 +3,7 @@
   ansible.builtin.import_tasks: recorded.yml
 
 - name: Store the settings in the cluster
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: settings-shared.sh
     libraries: [lib-change.sh]
     inputs:
@@ -13,7 +12,6 @@
   when: inventory_hostname == kube_lead
 
 - name: Note that they are stored
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: settings-noted.sh
     libraries: [lib-change.sh]

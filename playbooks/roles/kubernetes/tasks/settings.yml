@@ -8,10 +8,11 @@
 
 # Hidden for the same reason as in runtime.yml.
 - name: Change the settings, and undo them if they do not work
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: settings.sh
     libraries: [lib-change.sh, lib-files.sh, lib-runtime.sh, lib-kubelet.sh, lib-certificate.sh, lib-control-plane.sh]
+    inputs: "{{ own_inputs | combine(kube_files_inputs, kube_runtime_inputs, kube_kubelet_inputs) }}"
+  vars:
     own_inputs:
       PARTS: "{{ kube_parts }}"
       FILE_READERS: "{{ kube_file_readers }}"
@@ -21,7 +22,6 @@
       NAMES: "{{ kube_running_names }}"
       DROPS_NAMES: "{{ kube_dropped_names | length > 0 }}"
       KEEPS_ETCD_TAG: "{{ kube_cluster.etcd.local.imageTag is not defined }}"
-    inputs: "{{ own_inputs | combine(kube_files_inputs, kube_runtime_inputs, kube_kubelet_inputs) }}"
   no_log: true
   ignore_errors: true
   ignore_unreachable: true

@@ -4,8 +4,7 @@
   ansible.builtin.import_tasks: runtime.yml
 
 - name: Upgrade with kubeadm
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: upgrade.sh
     inputs:
       KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'upgrade.yml.j2') }}"
@@ -14,7 +13,6 @@
   ansible.builtin.import_tasks: kubelet.yml
 
 - name: Wait for this host's API server
-  bash_step: {script: "{{ kube_script }}"}
-  vars:
+  bash_step:
     script: settle.sh
   when: kube_is_master | bool

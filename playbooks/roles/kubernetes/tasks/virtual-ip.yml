@@ -5,7 +5,6 @@
 
 - name: Configure keepalived
   vars:
-    script: virtual-ip.sh
     kube_keepalived_inputs:
       IS_WANTED: "{{ kube_has_virtual_ip | bool }}"
       KEEPALIVED_CONFIG: "{{ lookup('ansible.builtin.template', 'keepalived.conf.j2') if kube_has_virtual_ip | bool else '' }}"
@@ -13,12 +12,12 @@
   block:
     # A new master that heard nothing from the holder would take the address too.
     - name: Update keepalived where it runs
-      bash_step: {script: "{{ kube_script }}"}
-      vars:
+      bash_step:
+        script: virtual-ip.sh
         inputs: "{{ kube_keepalived_inputs | combine({'MAY_START': false}) }}"
 
     - name: Start keepalived on the other hosts
-      bash_step: {script: "{{ kube_script }}"}
-      vars:
+      bash_step:
+        script: virtual-ip.sh
         inputs: "{{ kube_keepalived_inputs | combine({'MAY_START': true}) }}"
       when: kube_has_virtual_ip | bool

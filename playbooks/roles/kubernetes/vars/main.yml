@@ -1,7 +1,15 @@
 ---
-# A step is one script from files/, named by the task's `script` and given its `inputs` as shell variables.
-# It travels on stdin, so a step costs one SSH round trip.
-kube_script: "{{ lookup('ansible.builtin.template', 'script.j2') }}"
+# The shell variables that every step has, beside its own `inputs`
+kube_step_inputs:
+  VERSION: v{{ kube_version }}
+  API_URL: https://{{ kube_endpoint }}
+  LEAD_API: https://{{ hostvars[kube_lead | default('')].kube_node_ip | default('') | with_port(kube_api_port) }}
+  LEAD_NAME: "{{ hostvars[kube_lead | default('')].kube_node_name | default('') }}"
+  OWN_API: https://{{ kube_node_ip | default('') | with_port(kube_api_port) }}
+  NODE_NAME: "{{ kube_node_name | default('') }}"
+  NODE_IP: "{{ kube_node_ip | default('') }}"
+  MASTER: "{{ 'true' if kube_is_master | bool else 'false' }}"
+  PROXY: "{{ 'true' if kube_wants_proxy | bool else 'false' }}"
 
 # Ansible would otherwise copy each script, with the user's settings, into the host's journal.
 ansible_no_target_syslog: true
@@ -11,7 +19,7 @@ kube_is_new_cluster: "{{ hostvars[kube_lead].kube_found.stdout | default('member
 kube_has_local_balancer: "{{ kube_local_balancers | default(false) | bool }}"
 kube_has_virtual_ip: "{{ kube_virtual_ip | default('', true) != '' }}"
 kube_endpoint_port: "{{ kube_local_balancer_port if kube_has_local_balancer | bool else kube_api_port }}"
-kube_endpoint: "{{ '[' ~ kube_api_host ~ ']' if ':' in kube_api_host else kube_api_host }}:{{ kube_endpoint_port }}"
+kube_endpoint: "{{ kube_api_host | with_port(kube_endpoint_port) }}"
 kube_wants_proxy: "{{ kube_http_proxy is defined or kube_https_proxy is defined }}"
 kube_swap_allowed: "{{ not kubelet_config.failSwapOn | default(true) }}"
 kube_routes_pods: "{{ kube_network in ['vxlan', 'bridge'] }}"
