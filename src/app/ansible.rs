@@ -11,17 +11,24 @@ use crate::remote::ansible::{Ansible, locate};
 use crate::report::{Finding, Secrets, Severity, Source};
 use crate::variants::{Toolchain, Variant, Workspace};
 
-/// What is wrong with the playbooks or the Ansible on this machine.
-pub(crate) fn control_findings(app: &App, project: &Project) -> Vec<Finding> {
-    let examine = || {
-        Ok(find_ansible(app, &toolchain(app, project.variant, &project.cluster, &project.file)?)?.1)
-    };
+/// Starts to find what is wrong with the playbooks or the Ansible on this machine, which is slow to
+/// start. The result waits for that.
+pub(crate) fn examine_control(
+    app: &App,
+    project: &Project,
+) -> impl FnOnce() -> Vec<Finding> + use<> {
+    let toolchain = toolchain(app, project.variant, &project.cluster, &project.file);
+    let named = app.options.ansible_playbook.clone();
+    let search = std::thread::spawn(move || Ok(find_ansible(named, &toolchain?)?.1));
     let as_finding = |error: anyhow::Error| {
         error
             .downcast()
             .unwrap_or_else(|error| Finding::error("playbooks-missing", format!("{error:#}")))
     };
-    examine().unwrap_or_else(|error| Some(as_finding(error))).into_iter().collect()
+    move || {
+        let found = search.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        Vec::from_iter(found.unwrap_or_else(|error| Some(as_finding(error))))
+    }
 }
 
 /// Finds the playbooks and a suitable Ansible, and offers to install one. A dry run needs neither
@@ -29,7 +36,7 @@ pub(crate) fn control_findings(app: &App, project: &Project) -> Vec<Finding> {
 pub(crate) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<Ansible> {
     let options = &app.options;
     let toolchain = toolchain(app, project.variant, &project.cluster, &project.file)?;
-    let (mut program, shortcoming) = find_ansible(app, &toolchain)?;
+    let (mut program, shortcoming) = find_ansible(options.ansible_playbook.clone(), &toolchain)?;
     match shortcoming {
         Some(finding) if is_dry_run || app.waives(finding.id) && !options.install_ansible => {
             app.ui.finding(Finding { severity: Severity::Warning, ..finding })
@@ -68,9 +75,10 @@ pub(crate) fn any_ansible(
     cluster: &Cluster,
     file: &ConfigFile,
 ) -> PathBuf {
-    let own =
-        toolchain(app, variant, cluster, file).and_then(|toolchain| find_ansible(app, &toolchain));
-    let fallback = || app.options.ansible_playbook.clone().unwrap_or(locate::PROGRAM.into());
+    let named = &app.options.ansible_playbook;
+    let own = toolchain(app, variant, cluster, file)
+        .and_then(|toolchain| find_ansible(named.clone(), &toolchain));
+    let fallback = || named.clone().unwrap_or(locate::PROGRAM.into());
     own.map_or_else(|_| fallback(), |(program, _)| program)
 }
 
@@ -99,9 +107,13 @@ fn toolchain(
     variant.toolchain(cluster, &Workspace { checkout: checkout.as_deref(), state: &state })
 }
 
-fn find_ansible(app: &App, toolchain: &Toolchain) -> Result<(PathBuf, Option<Finding>)> {
-    Ok(match &app.options.ansible_playbook {
-        Some(program) => (program.clone(), None),
+/// One that the user has `named` is taken as it is.
+fn find_ansible(
+    named: Option<PathBuf>,
+    toolchain: &Toolchain,
+) -> Result<(PathBuf, Option<Finding>)> {
+    Ok(match named {
+        Some(program) => (program, None),
         None => locate::find(toolchain, &data_folder()?),
     })
 }

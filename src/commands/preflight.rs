@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::app::ansible::{any_ansible, control_findings};
+use crate::app::ansible::{any_ansible, examine_control};
 use crate::app::{App, OutputFormat, Strictness, fail_on_errors};
 use crate::config::Host;
 use crate::observed::{Inspections, Live, Reach, Survey};
@@ -24,9 +24,10 @@ pub(super) struct Args {
 
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let project = app.load(Strictness::Strict)?;
-    let mut general = control_findings(app, &project);
+    let control_findings = examine_control(app, &project);
     let mut run = Run::new(app, project, Mode::LOOKING)?;
     run::survey(&mut run)?;
+    let mut general = control_findings();
     run.assume(&Settled::as_running(&run.cluster, &run.profile, &run.survey));
     match ReleaseSite::of(&run).settle() {
         Ok(settled) => run.assume(&settled),

@@ -200,8 +200,9 @@ impl Api<'_> {
         }
         // The client would leave its cache in root's home.
         let home = r#"HOME=$(mktemp -d) || exit; trap 'rm -rf "$HOME"' EXIT; export HOME NO_PROXY='*' no_proxy='*'"#;
+        // Go's usual eagerness to collect garbage takes a quarter of so short a run.
         format!(
-            "{home}\nclient={} address={}\n",
+            "{home} GOGC=400\nclient={} address={}\n",
             quote(&client),
             quote(&names::in_url(&self.address_of(host)))
         )

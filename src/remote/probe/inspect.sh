@@ -77,16 +77,20 @@ ask_containerd() {
   [ ! -e $config ] || [ -r $config ] || return 0
   answer=keys
   is_the_users $config || return 0
-  answer=$answer$({
-    containerd config default
-    printf '%s\n' 'disabled_plugins=[cri]' 'path=/var/lib/containerd/opt' 'config_path=/etc/containerd/certs.d' \
-      bin_dir=/usr/lib/cni bin_dir=/usr/libexec/cni/ conf_dir=/etc/cni/net.d runtime_type=io.containerd.runc.v2 @theirs
-    cat $config
-  } | tr -d " \t\r\"'" | awk -F= '
-    $0 == "@theirs" {is_theirs = 1}
-    {sub(/#.*/, "")}
+  # containerd is slow to start, and a package's own config needs no look at its defaults.
+  [ -z "$(unusual_keys </dev/null)" ] || answer=$answer$(containerd config default | unusual_keys)
+}
+
+unusual_keys() { # of $config; the defaults are on stdin
+  awk -F= '
+    BEGIN {
+      split("disabled_plugins=[cri] path=/var/lib/containerd/opt config_path=/etc/containerd/certs.d bin_dir=/usr/lib/cni " \
+        "bin_dir=/usr/libexec/cni/ conf_dir=/etc/cni/net.d runtime_type=io.containerd.runc.v2", known, " ")
+      for (at in known) usual[known[at]]
+    }
+    {gsub(/[ \t\r"\047]/, ""); sub(/#.*/, "")}
     !is_theirs {usual[$0]; next}
     NF < 2 || $0 in usual || $2 == "" || $2 == "[]" {next}
     {key = $1; sub(/.*\./, "", key)}
-    key !~ /^(version|SystemdCgroup|sandbox|sandbox_image)$/ && !seen[key]++ {printf " %s", key}')
+    key !~ /^(version|SystemdCgroup|sandbox|sandbox_image)$/ && !seen[key]++ {printf " %s", key}' - is_theirs=1 "$config"
 }

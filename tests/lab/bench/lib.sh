@@ -7,6 +7,7 @@ BENCH=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 # shellcheck source=tests/lab/bench/by-hand.sh
 . "$BENCH/by-hand.sh"
 ROUNDS=${ROUNDS:-5} SAMPLES_A_SECOND=199
+command -v perf >/dev/null || fail "the profiles need perf; on Debian: apt install linux-perf"
 
 # The seconds for which the machine's cores have worked, the lab's hosts included.
 busy_seconds() { awk -v hz="$(getconf CLK_TCK)" '$1 == "cpu" {printf "%.2f", ($2 + $3 + $4 + $7 + $8) / hz}' /proc/stat; }
