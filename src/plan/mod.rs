@@ -45,7 +45,7 @@ pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::{Guard, Seat};
 pub(crate) use renewal::renewal;
 pub(crate) use restore::{RestoreRequest, refuse_restore, restore};
-pub(crate) use roster::Roster;
+pub(crate) use roster::{Roster, node_name};
 pub(crate) use settings::{Edit, SettingChange, impossible_edits, stamps_as_configured};
 pub(crate) use step::{
     Action, AddonWork, Drain, Health, Playbooks, Reboot, RestorePhase, RestoreWork, SettingsWork,

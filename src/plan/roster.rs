@@ -31,6 +31,12 @@ pub(crate) struct Roster<'a> {
     pub unclaimed_members: Vec<&'a Member>,
 }
 
+/// The nodes and members that are no host's, matched to each other.
+pub(super) struct Unclaimed<'a> {
+    pub nodes: Vec<(&'a Node, Option<&'a Member>)>,
+    pub lone_members: Vec<&'a Member>,
+}
+
 impl<'a> Roster<'a> {
     pub fn new(
         cluster: &'a Cluster,
@@ -156,6 +162,18 @@ impl<'a> Roster<'a> {
         host.is_node() || host.is_master() || host.is_etcd_member(self.cluster.topology())
     }
 
+    pub(super) fn unclaimed(&self) -> Unclaimed<'a> {
+        let (mut nodes, mut members) = (Vec::new(), self.unclaimed_members.clone());
+        for node in self.unclaimed_nodes.iter().copied().filter(|node| node.is_readable()) {
+            let by_address = members.iter().position(|member| {
+                node.address.is_some() && member.address().parse().ok() == node.address
+            });
+            let by_name = members.iter().position(|member| member.name == node.name);
+            nodes.push((node, by_address.or(by_name).map(|place| members.remove(place))));
+        }
+        Unclaimed { nodes, lone_members: members }
+    }
+
     fn match_nodes(&self) -> Matching<'a, Node> {
         let mut matching =
             Matching::new(self.cluster, self.live.nodes.as_deref().unwrap_or_default());
@@ -256,6 +274,14 @@ impl<'a> Roster<'a> {
         matching.pair(&by_address, |host| Some(host.internal_name().to_owned()), address);
         matching
     }
+}
+
+/// Names a host's node without the API, which may be down: by its own word, or else by the record.
+pub(crate) fn node_name(host: &Host, survey: &Survey, record: &Record, family: &str) -> String {
+    let facts = usable_facts(survey, host.connect_to()).ok();
+    let own_word = facts.and_then(|facts| facts.installed(family)?.node.as_deref());
+    let recorded = record.identity(host).and_then(|known| known.node.as_deref());
+    own_word.or(recorded).unwrap_or(host.internal_name()).to_ascii_lowercase()
 }
 
 /// Nodes or members, as they are being given to hosts.

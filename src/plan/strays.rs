@@ -4,9 +4,10 @@
 use std::collections::HashSet;
 use std::net::IpAddr;
 
+use super::roster::Unclaimed;
 use super::{Roster, running};
 use crate::config::{Fact, Host, Role, names};
-use crate::observed::{Facts, Member, Node, Survey};
+use crate::observed::{Facts, Survey};
 
 impl Roster<'_> {
     /// Drops the answers of strays' addresses that have since gone to other machines, which must not
@@ -40,10 +41,10 @@ impl Roster<'_> {
     /// the record still knows of.
     pub fn strays(&self, also_half_removed: bool) -> Vec<Host> {
         let has_etcd_role = self.cluster.hosts().iter().any(|host| host.has(&Role::Etcd));
-        let mut members = self.unclaimed_members.clone();
+        let Unclaimed { nodes, lone_members } = self.unclaimed();
         let mut found = Vec::new();
-        for node in self.unclaimed_nodes.iter().filter(|node| node.is_readable()) {
-            let has_member = take_member_of(node, &mut members);
+        for (node, member) in nodes {
+            let has_member = member.is_some();
             let mut roles = Vec::new();
             if node.is_master() || has_member && !has_etcd_role {
                 roles.push(Role::Master);
@@ -54,7 +55,7 @@ impl Roster<'_> {
             roles.push(Role::Node);
             found.push((node.name.clone(), node.address, roles));
         }
-        for member in members {
+        for member in lone_members {
             let roles = match (has_etcd_role, self.cluster.rules().allows_separate_etcd) {
                 (true, true) => vec![Role::Etcd],
                 (true, false) => vec![Role::Master, Role::Etcd],
@@ -122,20 +123,6 @@ impl Roster<'_> {
         }
         left
     }
-}
-
-/// Takes the node's member out of `members`, and returns whether it had one.
-fn take_member_of(node: &Node, members: &mut Vec<&Member>) -> bool {
-    let by_address = members
-        .iter()
-        .position(|member| node.address.is_some() && member.address().parse().ok() == node.address);
-    let Some(place) =
-        by_address.or_else(|| members.iter().position(|member| member.name == node.name))
-    else {
-        return false;
-    };
-    members.remove(place);
-    true
 }
 
 fn reach_as_stray(host: &mut Host, address: Option<IpAddr>) {

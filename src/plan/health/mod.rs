@@ -157,7 +157,8 @@ pub(crate) fn judge(
     verdict
 }
 
-/// A master's first certificate to expire has `days` left.
+/// A master's first certificate to expire has `days` left. Only `status` asks, since no wait cures
+/// this and the changes that do must not be held up by it.
 pub(crate) fn judge_certificate(
     host: &str,
     days: i64,

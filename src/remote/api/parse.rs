@@ -61,6 +61,7 @@ pub(super) fn add_details(nodes: &mut [Node], listing: &str) {
         node.taints = serde_json::from_str(taints).unwrap_or_default();
         if !node.is_ready && !message.is_empty() {
             node.complaint = Some(excerpt(message, 300));
+            // Only the message names the runtime's condition; the reason is always KubeletNotReady.
             // The kubelet puts several complaints in brackets, and a silent node's status is
             // Unknown.
             node.lacks_only_network = *status == "False"

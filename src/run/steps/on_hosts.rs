@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use crate::config::{Host, names};
-use crate::observed::{address_of, usable_facts};
+use crate::observed::address_of;
+use crate::plan::node_name;
 use crate::remote::{Target, in_bash};
 use crate::report::{Finding, Source, merge_hosts};
 use crate::run::Run;
@@ -51,13 +52,8 @@ pub(in crate::run) fn scripter<'r>(
     }
 }
 
-/// Names a host's node without the API, which may be down: by its own word, or else by the record.
+/// [`node_name`], for use on other threads.
 pub(in crate::run) fn node_namer<'r>(run: &'r Run) -> impl Fn(&Host) -> String + Sync + 'r {
     let (survey, record, family) = (&run.survey, &run.memory.record, run.profile.family);
-    move |host| {
-        let facts = usable_facts(survey, host.connect_to()).ok();
-        let own_word = facts.and_then(|facts| facts.installed(family)?.node.as_deref());
-        let recorded = record.identity(host).and_then(|known| known.node.as_deref());
-        own_word.or(recorded).unwrap_or(host.internal_name()).to_ascii_lowercase()
-    }
+    move |host| node_name(host, survey, record, family)
 }
