@@ -17,12 +17,20 @@ runs_former_kubelet() {
   [[ $pid != 0 && ! /proc/$pid/exe -ef /usr/local/bin/kubelet ]]
 }
 
+# A kubelet of another release may take the static pods for new ones. Beside the old ones they would find their ports
+# taken, and once the old etcd is gone, the kubelet would wait half a minute for its API before it starts the new.
+stop_control_plane() {
+  local name
+  stop_api
+  for name in kube-controller-manager kube-scheduler etcd; do stop_containers $name || true; done
+}
+
 write_kubelet_unit
 # A member's settings change only where they can be rolled back.
 # One that was adopted had them only in the file that an upgrade replaces.
 if ! is_member || { noted taken over && [[ ! -f $KUBELET_OWN_SETTINGS ]]; }; then write_kubelet_settings; fi
 if is_member; then
-  if $MASTER && is_behind_balancer && runs_former_kubelet; then stop_api; fi
+  if $MASTER && is_behind_balancer && runs_former_kubelet; then stop_control_plane; fi
   run_unit kubelet.service restart "${KUBELET_FILES[@]}"
 else
   enable_unit kubelet.service
