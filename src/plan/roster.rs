@@ -33,7 +33,8 @@ pub(crate) struct Roster<'a> {
 
 /// The nodes and members that are no host's, matched to each other.
 pub(super) struct Unclaimed<'a> {
-    pub nodes: Vec<(&'a Node, Option<&'a Member>)>,
+    /// Each with whether it has a member.
+    pub nodes: Vec<(&'a Node, bool)>,
     pub lone_members: Vec<&'a Member>,
 }
 
@@ -168,8 +169,9 @@ impl<'a> Roster<'a> {
             let by_address = members.iter().position(|member| {
                 node.address.is_some() && member.address().parse().ok() == node.address
             });
-            let by_name = members.iter().position(|member| member.name == node.name);
-            nodes.push((node, by_address.or(by_name).map(|place| members.remove(place))));
+            let by_name = || members.iter().position(|member| member.name == node.name);
+            let member = by_address.or_else(by_name).map(|place| members.remove(place));
+            nodes.push((node, member.is_some()));
         }
         Unclaimed { nodes, lone_members: members }
     }

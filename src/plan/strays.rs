@@ -43,8 +43,7 @@ impl Roster<'_> {
         let has_etcd_role = self.cluster.hosts().iter().any(|host| host.has(&Role::Etcd));
         let Unclaimed { nodes, lone_members } = self.unclaimed();
         let mut found = Vec::new();
-        for (node, member) in nodes {
-            let has_member = member.is_some();
+        for (node, has_member) in nodes {
             let mut roles = Vec::new();
             if node.is_master() || has_member && !has_etcd_role {
                 roles.push(Role::Master);

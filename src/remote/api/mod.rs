@@ -199,10 +199,11 @@ impl Api<'_> {
             client = format!("{client} --server {} {any_address_flags}", self.own_server());
         }
         // The client would leave its cache in root's home.
-        let home = r#"HOME=$(mktemp -d) || exit; trap 'rm -rf "$HOME"' EXIT; export HOME NO_PROXY='*' no_proxy='*'"#;
+        let home = r#"HOME=$(mktemp -d) || exit; trap 'rm -rf "$HOME"' EXIT"#;
         // Go's usual eagerness to collect garbage takes a quarter of so short a run.
+        let exports = "export HOME NO_PROXY='*' no_proxy='*' GOGC=400";
         format!(
-            "{home} GOGC=400\nclient={} address={}\n",
+            "{home}; {exports}\nclient={} address={}\n",
             quote(&client),
             quote(&names::in_url(&self.address_of(host)))
         )

@@ -328,6 +328,29 @@ mod tests {
         assert_eq!(program("Segmentation fault"), None);
     }
 
+    #[test]
+    fn only_the_keys_that_a_user_set_for_containerd_are_unusual() {
+        let defaults = "root = '/var/lib/containerd'\n  max_concurrent_downloads = 3\n";
+        for (config, expected) in [
+            ("", ""),
+            ("disabled_plugins = [\"cri\"]\n#root = \"/srv\"\n", ""),
+            ("version = 2\n[plugins.cri.cni]\n  bin_dir = \"/usr/lib/cni\"\n", ""),
+            ("root = \"/var/lib/containerd\" # the default\r\nSystemdCgroup = true\r\n", ""),
+            ("root = \"/srv\"\nmax_concurrent_downloads = 3\n", " root"),
+            ("[a]\npassword = \"x\"\n[b]\nauth.password = \"y\"\n", " password"),
+        ] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, config).unwrap();
+            let script =
+                concat!(include_str!("inspect.sh"), "config=$1; echo \"$2\" | unusual_keys");
+            let mut shell = std::process::Command::new("sh");
+            let output = shell.args(["-c", script, "sh"]).arg(file.path()).arg(defaults).output();
+            let output = output.unwrap();
+            assert!(output.status.success(), "{output:?}");
+            assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{config}");
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(300))]
 
