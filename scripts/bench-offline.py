@@ -6,8 +6,10 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 RUNS = 3
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
 SIZES = (5_000, 50_000)
 COMMANDS = {
     "validate": ["validate"],
@@ -51,24 +53,32 @@ def best(config: Path, has_findings: bool, arguments: list[str]) -> list[tuple[f
     return [(min(run[0] for run in done), max(run[1] for run in done)) for done in runs.values()]
 
 
+def race_ansible(config: Path, inventory: Path) -> None:
+    """Writing and reading take turns, so that a slow moment of the machine falls on both."""
+    write_config(config, SIZES[0], False)
+    write = [os.environ["OOINSTALL"], "-c", str(config), "inventory"]
+    measure([*write, "-o", str(inventory)])
+    os.environ["LC_ALL"] = "C.UTF-8"
+    read = ["ansible-inventory", "-i", str(inventory), "--list"]
+    rounds = [(measure(write)[0], measure(read)[0]) for _ in range(ROUNDS)]
+    writes, reads = zip(*rounds, strict=True)
+    ratios = [theirs / ours for ours, theirs in rounds]
+    print(f"\nThe inventory of {SIZES[0]:,} hosts: written in {median(writes) * 1000:.0f} ms, ", end="")
+    print(f"read by Ansible in {median(reads):.2f} s")
+    print(f"  ratio {median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         config, inventory = Path(folder, "installer.cfg.yml"), Path(folder, "generated")
         print("| Command | 5,000 hosts | 50,000 hosts | Ratio |\n|---|---|---|---|")
-        results = {}
         for has_findings in (False, True):
             for name, arguments in COMMANDS.items():
                 label = name + (", a finding on every host" if has_findings else "")
-                small, large = results[label] = best(config, has_findings, arguments)
+                small, large = best(config, has_findings, arguments)
                 cells = (f"{seconds * 1000:,.0f} ms, {memory:.0f} MB" for seconds, memory in (small, large))
                 print(f"| {label} | {' | '.join(cells)} | {large[0] / small[0]:.1f} |", flush=True)
-
-        write_config(config, SIZES[0], False)
-        measure([os.environ["OOINSTALL"], "-c", str(config), "inventory", "-o", str(inventory)])
-        os.environ["LC_ALL"] = "C.UTF-8"
-        ansible = min(measure(["ansible-inventory", "-i", str(inventory), "--list"])[0] for _ in range(3))
-        print(f"\nansible-inventory --list reads 5,000 hosts in {ansible:.2f} s: ", end="")
-        print(f"{ansible / results['inventory'][0][0]:.0f} times what ooinstall takes to write them")
+        race_ansible(config, inventory)
 
 
 if __name__ == "__main__":

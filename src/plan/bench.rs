@@ -57,6 +57,9 @@ fn observed(hosts: usize) -> (Config, Survey, Live) {
         }
     }
     (config.variant, config.variant_version) = (Some("kubernetes".into()), Some("1.34.3".into()));
+    // On a built-in network the hosts' answers would themselves grow with the square of their
+    // number, as each lists a route to every other.
+    config.vars.set("kube_network", "none");
     (config, survey, Live { nodes: Ok(nodes), etcd: Ok(members), ..live })
 }
 
