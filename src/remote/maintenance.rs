@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::detached::STEP_LOCK;
 use super::probe::identifier;
 use super::{Privilege, Remote, Target, quote};
 use crate::report::excerpt;
@@ -11,8 +12,6 @@ pub(crate) const ASKS_FOR_REBOOT: &str = include_str!("reboot-needed.sh");
 pub(crate) const COMMAND_LOG: &str = "/var/log/ooinstall-run.log";
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
-/// The playbooks' scripts hold it too.
-const STEP_LOCK: &str = "/run/ooinstall-step.lock";
 const DEADLINE: Duration = Duration::from_secs(60);
 
 impl Remote<'_> {
@@ -57,13 +56,6 @@ impl Remote<'_> {
             _ => Ok(()),
         }
     }
-}
-
-/// A `sh` script that runs this `bash` one, with these variables.
-pub(crate) fn in_bash(variables: &[(&str, &str)], script: &str) -> String {
-    let assignments: String =
-        variables.iter().map(|(name, value)| format!("{name}={}\n", quote(value))).collect();
-    format!("printf %s {} | bash -s", quote(&format!("{{\n{assignments}{script}\n}} </dev/null\n")))
 }
 
 /// That of the control machine.

@@ -2,6 +2,7 @@
 
 pub(crate) mod ansible;
 mod api;
+mod detached;
 mod firewall;
 pub(crate) mod listing;
 mod lock;
@@ -26,8 +27,9 @@ use crate::ui::{Ui, interrupt};
 use crate::variants::Parcels;
 
 pub(crate) use api::{Api, StoredRecord, TestPods};
+pub(crate) use detached::in_bash;
 pub(crate) use lock::{ClusterLock, this_user};
-pub(crate) use maintenance::{ASKS_FOR_REBOOT, COMMAND_LOG, REBOOT, in_bash, own_boot};
+pub(crate) use maintenance::{ASKS_FOR_REBOOT, COMMAND_LOG, REBOOT, own_boot};
 pub(crate) use mark::Effect;
 pub(crate) use root::{Attempts, Passwords, Shell};
 pub(crate) use script::{Privilege, Reply, quote};

@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # On the lead: removes an add-on. Its note goes last, so that an interrupted removal can be run again.
-trap '' PIPE HUP
 read_note
 # Should it be put back into the config meanwhile, it is applied again.
 : >"$NOTE/digest"

@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # On the lead: applies a chart or a manifest, and waits for it. Its note has a digest only once that has worked.
-trap '' PIPE HUP
 read_note
 WAS_CUT_SHORT=false
 [[ ! -s $NOTE/since ]] || WAS_CUT_SHORT=true

@@ -47,8 +47,6 @@ stop_containers() { # NAME
 # Starting the kubelet undoes it. Left to itself, a kubelet may replace the API server within a second. A balancer would
 # miss that, and send requests to one that denies them all until it has read its roles.
 stop_api() {
-  # Nobody may be listening any more, and that must not stop it half way.
-  trap '' PIPE HUP
   hand_over_virtual_ip || true
   systemctl stop kubelet.service
   stop_containers kube-apiserver || true

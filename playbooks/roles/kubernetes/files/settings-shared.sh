@@ -8,7 +8,6 @@ list_images "$KUBEADM_CONFIG"
 WAS_CUT_SHORT=false
 [[ ! -d $CHANGING/shared-settings ]] || WAS_CUT_SHORT=true
 mkdir -p "$CHANGING/shared-settings"
-trap '' PIPE HUP
 
 system() { retry 60 kube -n kube-system "$@"; }
 image_of() { system get "$1" --ignore-not-found -o 'jsonpath={.spec.template.spec.containers[0].image}'; }

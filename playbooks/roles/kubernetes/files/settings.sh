@@ -159,8 +159,6 @@ UNDO=$CHANGING/settings
 [[ ! -d $UNDO ]] || WAS_CUT_SHORT=true
 mkdir -p "$UNDO"/{old,absent}
 sync -f "$UNDO"
-# Nobody may be listening any more, and that must not stop it half way.
-trap '' PIPE HUP
 trap 'set +e; roll_back; rm -rf "$TMP" "$STAGED"; exit 1' EXIT
 
 if concerns files; then ship_files; fi

@@ -6,28 +6,36 @@ second. Ansible writes the arguments into this file instead, in place of the mar
 """
 
 import json
+import os
 import subprocess
+import tempfile
+from typing import IO
 
 ARGUMENTS = json.loads(r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>""")
 
 
-def text(output: bytes) -> str:
+def text(output: "IO[bytes]") -> str:
     """What a script printed, without the last line's end."""
-    return output.decode(errors="replace").rstrip("\r\n")
+    output.seek(0)
+    return output.read().decode(errors="replace").rstrip("\r\n")
 
 
 def run(script: str) -> "dict[str, object]":
-    """The task's result. The script's output comes here, so it outlives a connection that is cut."""
-    ended = subprocess.run(  # noqa: UP022 (Python 3.6 has no capture_output)
-        # Left to itself, bash reads a pipe a byte at a time.
-        ["bash", "-c", 'eval "$(cat)"'],
-        input=script.encode(errors="surrogateescape") + b"\n",
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        check=False,
-    )
-    stdout = text(ended.stdout)
-    result = {"cmd": "bash", "rc": ended.returncode, "stdout": stdout, "stderr": text(ended.stderr)}
+    """The task's result. The script has its own session and prints to files, so it outlives a connection that is cut."""
+    # They have no names, and /run is in memory: the output may hold secrets.
+    folder = "/run" if os.access("/run", os.W_OK) else None
+    with tempfile.TemporaryFile(dir=folder) as output, tempfile.TemporaryFile(dir=folder) as errors:
+        ended = subprocess.run(
+            # Left to itself, bash reads a pipe a byte at a time.
+            ["bash", "-c", 'eval "$(cat)"'],
+            input=script.encode(errors="surrogateescape") + b"\n",
+            stdout=output,
+            stderr=errors,
+            start_new_session=True,
+            check=False,
+        )
+        stdout = text(output)
+        result = {"cmd": "bash", "rc": ended.returncode, "stdout": stdout, "stderr": text(errors)}
     if ended.returncode != 0:
         result.update(failed=True, msg=f"the step ended with status {ended.returncode}")
     return {"changed": "changed: " in stdout, **result}

@@ -17,7 +17,6 @@ cp "$manifest" "$TMP/old.yaml"
 sed "s|^\( *image: \).*|\1$image|" "$manifest" >"$TMP/new.yaml"
 # Edits by hand are kept, and stay known as such.
 if noted wrote "$(digest "$manifest") $manifest"; then note wrote "$(digest "$TMP/new.yaml") $manifest"; fi
-trap '' PIPE HUP
 restart_with "$TMP/new.yaml" && cmp -s "$TMP/new.yaml" "$manifest" && exit 0
 lines=$(last_lines_of_pod etcd || true)
 restart_with "$TMP/old.yaml" || die "etcd came up neither as $image nor again as it was. Its last lines:"$'\n'"$lines"

@@ -19,8 +19,6 @@ CONFIG
 files=("$PKI"/{apiserver{,-kubelet-client,-etcd-client},front-proxy-client,etcd/{server,peer,healthcheck-client}}.crt
   /etc/kubernetes/{admin,controller-manager,scheduler}.conf)
 sha256sum "${files[@]}" >"$TMP/before"
-# Nobody may be listening any more, and that must not stop it half way.
-trap '' PIPE HUP
 logged kubeadm certs renew all --config "$TMP/renewal.yml"
 sync -f /etc/kubernetes
 # kubeadm passes over some files with only a warning.

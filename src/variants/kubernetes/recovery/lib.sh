@@ -5,8 +5,6 @@ PKI=/etc/kubernetes/pki
 STATIC_PODS=(kube-apiserver kube-controller-manager kube-scheduler etcd)
 # While a restore is under way, their manifests wait here.
 STOPPED=$RESTORING/manifests
-# Nobody may be listening any more, and that must not stop a step half way.
-trap '' PIPE HUP
 
 find_manifest() { # NAME
   if [[ -f $(manifest_of "$1") ]]; then manifest_of "$1"; else echo "$STOPPED/$1.yaml"; fi
