@@ -5,7 +5,7 @@ rm -rf "$STAGE"
 mkdir -p "$DATA"
 # The snapshot, the database that is made of it, and etcd's logs.
 needed=$((2 * SIZE / 1048576 + 300))
-(($(df -Pm "$DATA" | awk 'NR == 2 {print $4}') >= needed)) || die "$DATA needs $needed MiB free, since the present data is kept"
+(($(df -Pk "$DATA" | awk 'NR == 2 {print $4}') >= needed * 1024)) || die "$DATA needs $needed MiB free, since the present data is kept"
 
 keys_in() { grep -oE "secret\"?: *[\"']?[A-Za-z0-9+/=]+" | grep -oE '[A-Za-z0-9+/=]+$' || true; }
 then=$(from_backup /etc/kubernetes/manifests/kube-apiserver.yaml | sed -n 's/^ *- --encryption-provider-config=//p')
