@@ -45,6 +45,14 @@ E
   echo "Registered the node $name"
 done
 
+# Newer patch releases of kubeadm give the API server's certificate its rights on kubelets by this binding alone.
+binding=kubeadm:apiserver-kubelet-client
+bind_kubelet_client() {
+  kube get clusterrolebinding $binding ||
+    kube create clusterrolebinding $binding --clusterrole system:kubelet-api-admin --user kube-apiserver-kubelet-client
+}
+retry 60 bind_kubelet_client >/dev/null
+
 # An upgrade or a move of the API since the backup stays in effect on the hosts.
 version=$(<"$STATE/applied/kubelet")
 API_URL=$(server_of "$ADMIN")
