@@ -54,6 +54,8 @@ pub struct Rules {
     pub(crate) service_cidr: Option<IpNet>,
     /// The settings of the pod network that `Operation::Route` applies, as a host reports them.
     pub(crate) network_tuning: Option<String>,
+    /// Set if `Operation::Route` closes pods to other machines: those that may still reach them.
+    pub(crate) pod_clients: Option<Vec<IpNet>>,
     /// Set if the playbooks can give each host a balancer of its own: its port on loopback.
     pub(crate) local_balancer_port: Option<u16>,
     /// The user's own address of the API, where no single variable holds it.
@@ -95,6 +97,7 @@ impl Rules {
             pod_cidr: None,
             service_cidr: None,
             network_tuning: None,
+            pod_clients: None,
             local_balancer_port: None,
             own_api_host: None,
             balancer_port: None,

@@ -130,6 +130,9 @@ pub(crate) struct Product {
     /// To compare with `Rules::network_tuning`.
     #[serde(skip)]
     pub network_tuning: Option<String>,
+    /// To compare with `Rules::pod_clients`. `None` while any machine can reach its pods.
+    #[serde(skip)]
+    pub pod_clients: Option<Vec<IpNet>>,
     /// The playbooks installed the container runtime, and so may replace it.
     #[serde(skip)]
     pub owns_runtime: bool,
@@ -312,6 +315,9 @@ impl Product {
             "etcd_version" => self.etcd_version = Version::parse(value),
             "network" => self.network = text,
             "network_tuning" => self.network_tuning = text,
+            "pod_clients" => {
+                self.pod_clients = Some(value.split('+').flat_map(str::parse).collect())
+            }
             "dns_domain" => self.dns_domain = text,
             "edited" => self.edited_files.extend(text),
             "version" => self.version = text,

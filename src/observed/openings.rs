@@ -79,7 +79,10 @@ pub(crate) fn peers<'a>(
             balancer = Some(address);
         }
     }
-    let peers = Peers::new(masters, nodes, balancer, cluster.pod_cidr());
+    let mut peers = Peers::new(masters, nodes, balancer, cluster.pod_cidr());
+    if cluster.rules().pod_clients.as_ref().is_some_and(|clients| !clients.is_empty()) {
+        peers = peers.with_pod_clients();
+    }
     match former_endpoint(cluster, survey) {
         Some(former) => peers.with_former_balancer(former),
         None => peers,

@@ -1,6 +1,6 @@
 //! Where a running cluster differs from its config.
 
-use super::{NodeSettings, Roster, addons, front, running, settings};
+use super::{NodeSettings, Roster, addons, front, routes, running, settings};
 use crate::config::Host;
 use crate::report::{Finding, Span, list};
 use crate::variants::{Access, Profile};
@@ -36,6 +36,7 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
         drift.push(finding.fix("add them to the config, or run `ooinstall apply --prune`"));
     }
     drift.extend(front::drift(roster));
+    drift.extend(routes::drift(roster));
     if let Some(version) = &roster.record.upgrading_to {
         let finding = Finding::warning(
             "unfinished-upgrade",

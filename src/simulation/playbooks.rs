@@ -209,7 +209,11 @@ impl Play<'_> {
                 self.world.clusters[cluster].nodes.iter().any(|node| node.name == install.node),
                 "{host} has no pod range"
             );
-            if machine.routes != self.world.wanted_routes(&machine) {
+            let clients = Some(self.variable(&host, "kube_pod_clients").unwrap_or_default());
+            if machine.routes != self.world.wanted_routes(&machine)
+                || machine.pod_clients != clients
+            {
+                self.world.machine_mut(&machine.name).pod_clients = clients;
                 self.world.route(&machine.name);
                 self.world.did(format!("route {}", machine.name));
             }
@@ -314,6 +318,7 @@ impl Play<'_> {
                 (wiped.install, wiped.has_traces, wiped.backends, wiped.routes) =
                     (None, false, Vec::new(), Vec::new());
                 (wiped.local_backends, wiped.virtual_ip) = (None, None);
+                wiped.pod_clients = None;
                 self.world.did(format!("clean {}", machine.name));
             }
         }
@@ -373,6 +378,12 @@ impl Play<'_> {
     }
 }
 
+/// A text, or a list of them joined by `+`.
+fn words_of(value: &serde_yaml::Value) -> Option<String> {
+    let Some(items) = value.as_sequence() else { return value.as_str().map(str::to_owned) };
+    Some(items.iter().map(serde_yaml::Value::as_str).collect::<Option<Vec<_>>>()?.join("+"))
+}
+
 impl Hosts {
     fn read(text: &str) -> Self {
         if text.contains("\n[masters]") { Self::read_ini(text) } else { Self::read_yaml(text) }
@@ -388,9 +399,7 @@ impl Hosts {
                 .collect::<Vec<_>>()
         };
         let plain = |map| {
-            entries(&map)
-                .into_iter()
-                .filter_map(|(key, value)| Some((key, value.as_str()?.to_owned())))
+            entries(&map).into_iter().filter_map(|(key, value)| Some((key, words_of(&value)?)))
         };
         let mut hosts =
             Self { shared: plain(root["cluster"]["vars"].clone()).collect(), ..Self::default() };

@@ -244,6 +244,7 @@ fn detect(world: &World, machine: &Machine) -> String {
         lines.extend(machine.etcd_version.iter().map(|tag| format!("etcd_version={tag}-0")));
         lines.push("dns_domain=cluster.local".into());
         lines.push("network=bridge\nnetwork_tuning=4789/".into());
+        lines.extend(machine.pod_clients.iter().map(|ranges| format!("pod_clients={ranges}")));
         if install.is_master {
             let port = if install.endpoint == LOOPBACK { 7443 } else { 6443 };
             lines.push(format!("endpoint=https://{}:{port}", install.endpoint));

@@ -33,6 +33,8 @@ pub struct Machine {
     pub virtual_ip: Option<(String, Vec<String>)>,
     /// The pod range and the address of each other node.
     pub routes: Vec<(String, String)>,
+    /// The ranges that may reach its pods, joined by `+`. `None` lets any machine.
+    pub pod_clients: Option<String>,
     pub mark: Option<String>,
     /// The lists of settings in `/etc/ooinstall`, by their file names.
     pub lists: BTreeMap<String, String>,
@@ -181,6 +183,7 @@ impl World {
         }
         for name in &nodes {
             self.route(name);
+            self.machine_mut(name).pod_clients = Some(String::new());
             self.machine_mut(name).local_backends = is_local.then(|| backends.clone());
         }
         for name in balancers {

@@ -41,6 +41,7 @@ pub(crate) struct Peers {
     /// The nodes, and then the balancers.
     everyone: Vec<IpAddr>,
     pods: Option<IpNet>,
+    has_pod_clients: bool,
     digest: u32,
 }
 
@@ -65,6 +66,8 @@ enum Opening {
     },
     /// To the host and through it.
     Pods(IpNet),
+    /// To this host's pods. The pod network's own rules say from where.
+    PodClients,
 }
 
 impl Peers {
@@ -83,7 +86,15 @@ impl Peers {
             masters: masters.into_iter().collect(),
             nodes: nodes.into_iter().collect(),
             pods,
+            has_pod_clients: false,
         }
+    }
+
+    /// Some machines outside the cluster may reach pods directly.
+    pub fn with_pod_clients(mut self) -> Self {
+        self.has_pod_clients = true;
+        self.digest ^= crc32fast::hash(b"pod clients");
+        self
     }
 
     /// With the balancer that the nodes go on using until the API has moved.
@@ -230,6 +241,7 @@ impl Firewall {
         }
         if needs.pod_traffic.is_some() {
             openings.extend(peers.pods.map(Opening::Pods));
+            openings.extend(peers.has_pod_clients.then_some(Opening::PodClients));
         }
         openings
     }
@@ -264,6 +276,7 @@ fn ufw(opening: &Opening) -> Vec<Rule> {
             rule("route ", format!("from {pods}")),
             rule("route ", format!("to {pods}")),
         ],
+        Opening::PodClients => Vec::new(),
     }
 }
 
@@ -292,6 +305,10 @@ fn firewalld(opening: &Opening) -> Vec<Rule> {
         }
         Opening::Everything { from } => vec![rule("trusted", format!("source={from}"))],
         Opening::Pods(pods) => vec![rule("trusted", format!("source={pods}"))],
+        // Trusting the clients would open the host itself to them.
+        Opening::PodClients => {
+            vec![rule("$zone", "interface=cni0".into()), rule("$zone", "forward".into())]
+        }
     }
 }
 
@@ -319,6 +336,7 @@ fn iptables(opening: &Opening) -> Vec<Rule> {
         Opening::Pods(pods) => [("INPUT", "-s"), ("FORWARD", "-s"), ("FORWARD", "-d")]
             .map(|(chain, end)| rule(Some(pods.addr()), chain, format!("{end} {pods}")))
             .into(),
+        Opening::PodClients => Vec::new(),
     }
 }
 

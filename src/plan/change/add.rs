@@ -67,11 +67,12 @@ impl<'a> Planner<'a> {
         let mut misrouted = self.course.nodes_inside();
         misrouted.retain(|host| !self.course.is_leaving(host) && self.has_stale_routes(host));
         for host in &misrouted {
-            self.course.note_change(
-                host,
-                ChangeKind::Changed,
-                "its pod network is brought up to date",
-            );
+            let detail = if roster.admits_other_clients(host) {
+                roster.describe_pod_clients()
+            } else {
+                "its pod network is brought up to date".to_owned()
+            };
+            self.course.note_change(host, ChangeKind::Changed, detail);
         }
         if !fresh.is_empty() || !misrouted.is_empty() {
             self.route()?;
@@ -162,6 +163,9 @@ impl<'a> Planner<'a> {
         };
         let tuning = &self.roster.cluster.rules().network_tuning;
         let is_mistuned = tuning.is_some() && product.network_tuning != *tuning;
-        !routes.missing.is_empty() || routes.has_stale || is_mistuned
+        !routes.missing.is_empty()
+            || routes.has_stale
+            || is_mistuned
+            || self.roster.admits_other_clients(host)
     }
 }

@@ -4,6 +4,7 @@ mod guards;
 mod identity;
 mod maintenance;
 mod names;
+mod pod_network;
 mod property;
 mod record;
 mod recovery;

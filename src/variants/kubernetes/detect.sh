@@ -10,6 +10,10 @@ echo traces=yes
 say_backends kubernetes-api
 if [ -f $state/network ]; then
   sed -n -e '/^network=/p' -e 's/^tuning=/network_tuning=/p' $state/network
+  # Only while the rules that keep all others out are in force.
+  if iptables -w -t mangle -C PREROUTING -j OOINSTALL || ip6tables -w -t mangle -C PREROUTING -j OOINSTALL; then
+    sed -n "s/'//g; s/^clients=/pod_clients=/p" $state/network
+  fi
 elif [ -f $state/routes ]; then
   echo network=bridge
 elif [ -f $state/applied/network ]; then

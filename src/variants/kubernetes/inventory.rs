@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::files::{self, Shipped};
 use super::variables::{self, CONTAINERD, KUBELET};
-use super::{addons, releases};
+use super::{addons, pod_clients, releases};
 use crate::config::{Cluster, Endpoint, Host, Role, Taint, Value, settings};
 use crate::inventory::Inventory;
 use crate::variants::MASTER_TAINT;
@@ -37,6 +37,10 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
     }
     for (name, value) in cluster.vars().iter().filter(|(name, _)| variables::is_map(name)) {
         inventory.set(name, without_blanks(value));
+    }
+    if cluster.vars().get(pod_clients::VARIABLE).is_some() {
+        let ranges = pod_clients::ranges(cluster.vars());
+        inventory.set(pod_clients::VARIABLE, Value::list(ranges.iter().map(ToString::to_string)));
     }
     let sources = addons::sources(cluster);
     if !sources.is_empty() {

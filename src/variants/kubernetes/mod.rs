@@ -19,6 +19,7 @@ mod files;
 mod import;
 mod inventory;
 mod maintenance;
+mod pod_clients;
 mod presets;
 mod recovery;
 mod releases;
@@ -122,6 +123,7 @@ impl Variant for Kubernetes {
         let mut rules = Rules::new(&releases::tested_patch(typed).unwrap_or(typed).to_string());
         rules.node_version = typed.to_string();
         rules.routes_pods = matches!(network(vars), "vxlan" | "bridge");
+        rules.pod_clients = Some(pod_clients::ranges(vars));
         let text = |name| vars.get(name).map_or(Some(default_of(name)), Value::as_str);
         rules.network_tuning =
             text(VXLAN_PORT).zip(text(MTU)).map(|(port, mtu)| format!("{port}/{mtu}"));

@@ -3,7 +3,8 @@
 use ipnet::IpNet;
 
 use super::{
-    LOCAL_BALANCER_PORT, NETWORK, addons, files, network, presets, releases, variables, virtual_ip,
+    LOCAL_BALANCER_PORT, NETWORK, addons, files, network, pod_clients, presets, releases,
+    variables, virtual_ip,
 };
 use crate::config::{Cluster, Level, Value, names, settings};
 use crate::report::{Finding, Span, list, suggest};
@@ -19,6 +20,7 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
     findings.extend(crate::variants::checkout::second_version(cluster, "kube_version"));
     findings.extend(local_balancer_port(cluster));
     findings.extend(virtual_ip::finding(cluster));
+    findings.extend(pod_clients::findings(cluster));
     findings.extend(variables::findings(cluster));
     findings.extend(files::findings(cluster));
     findings.extend(addons::findings(cluster));

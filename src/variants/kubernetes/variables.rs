@@ -51,7 +51,7 @@ static VARIABLES: Fields = &[
     (files::VARIABLE, &List(&files::SHAPE)),
     (addons::VARIABLE, &List(&addons::SHAPE)),
     // Each of these has a check of its own.
-    ("kube_network kube_network_manifest kube_virtual_ip", &Any),
+    ("kube_network kube_network_manifest kube_virtual_ip kube_pod_clients", &Any),
     (NODE_TAINTS, &Any),
 ];
 

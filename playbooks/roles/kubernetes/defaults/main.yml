@@ -13,6 +13,8 @@ kube_network: bridge
 kube_vxlan_port: 4789
 # The pods' MTU; by default the smallest of the nodes' interfaces, less the tunnel's headers
 kube_network_mtu: ""
+# The ranges outside the cluster that may reach pods directly
+kube_pod_clients: []
 # An absolute path on the control machine, or a URL
 kube_network_manifest: ""
 

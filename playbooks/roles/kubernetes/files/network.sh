@@ -1,19 +1,24 @@
 # shellcheck shell=bash
-# Our own pod networks: this node's CNI file, and a service that keeps its routes and masquerading in place.
+# Our own pod networks: this node's CNI file, and a service that keeps its routes and rules in place.
 range=$(name=$NODE_NAME awk '$1 == ENVIRON["name"] {print $2}' <<<"$NODES")
 headers=0
 if [[ $NETWORK == vxlan && $NODE_IP == *:* ]]; then headers=70; elif [[ $NETWORK == vxlan ]]; then headers=50; fi
 mtu=${MTU:-$((LINK_MTU - headers))}
 
-put "$STATE/network" "$(printf '%s=%q\n' format 1 network "$NETWORK" pods "${POD_CIDR%%,*}" range "$range" \
-  address "$NODE_IP" mtu "$mtu" port "$PORT" tuning "$PORT/$MTU")"
+# Outside a tunnel, a node may send from any address that its interface has.
+[[ $NETWORK == bridge ]] || ALIASES=()
+
+put "$STATE/network" "$(printf '%s=%q\n' format 2 network "$NETWORK" pods "${POD_CIDR%%,*}" range "$range" \
+  address "$NODE_IP" mtu "$mtu" port "$PORT" tuning "$PORT/$MTU" \
+  clients "$(IFS=+ && echo "${CLIENTS[*]}")" aliases "${ALIASES[*]}")"
 put "$STATE/routes" "$(name=$NODE_NAME awk '$1 != ENVIRON["name"] && NF > 2 {print $2, $3}' <<<"$NODES")"
 put "$STATE/pod-network" "$POD_NETWORK"
 unit=/etc/systemd/system/ooinstall-network.service
 put $unit "[Unit]
-Description=Routes and masquerading for Kubernetes pods
+Description=Routes and rules for Kubernetes pods
 Wants=network-online.target
 After=network-online.target
+Before=kubelet.service
 StartLimitIntervalSec=0
 
 [Service]

@@ -23,7 +23,7 @@ fi
 # Deletes our chains and the jumps to them, and leaves every other rule alone.
 for iptables in iptables ip6tables; do
   rules=$("$iptables-save" 2>/dev/null) || continue
-  awk -v ours='^(KUBE-|CNI-HOSTPORT-|CNI-DN-|OOINSTALL$)' '
+  awk -v ours='^(KUBE-|CNI-HOSTPORT-|CNI-DN-|OOINSTALL(-NODES|-TUNNEL)?$)' '
     /^\*/ {print; flush = drop = ""}
     /^:/ && substr($1, 2) ~ ours {flush = flush "-F " substr($1, 2) "\n"; drop = drop "-X " substr($1, 2) "\n"}
     /^-A/ && $2 !~ ours && $(NF - 1) ~ /^-[jg]$/ && $NF ~ ours {sub(/^-A/, "-D"); print}

@@ -9,15 +9,18 @@
   when: kube_routes_pods | bool
   register: kube_ranges
 
-- name: Read the interface's MTU
+- name: Read the interface's MTU and addresses
   bash_step:
-    script: mtu.sh
+    script: link.sh
   when: kube_routes_pods | bool
   register: kube_link
 
-- name: Find the smallest MTU
+- name: Find the smallest MTU, and the nodes' other addresses
   ansible.builtin.set_fact:
-    kube_link_mtu: "{{ ansible_play_batch | map('extract', hostvars, ['kube_link', 'stdout']) | map('int') | min }}"
+    kube_link_mtu: "{{ links | map('first') | map('int') | min }}"
+    kube_link_aliases: "{{ links | flatten | reject('match', '[0-9]+$') | list }}"
+  vars:
+    links: "{{ ansible_play_batch | map('extract', hostvars, ['kube_link', 'stdout']) | map('split') | list }}"
   run_once: true
   when: kube_routes_pods | bool
 
@@ -30,6 +33,8 @@
       PORT: "{{ kube_vxlan_port }}"
       MTU: "{{ kube_network_mtu }}"
       LINK_MTU: "{{ kube_link_mtu }}"
+      ALIASES: "{{ kube_link_aliases }}"
+      CLIENTS: "{{ kube_pod_clients }}"
       POD_CIDR: "{{ kube_pod_cidr }}"
       POD_NETWORK: "{{ lookup('ansible.builtin.file', 'pod-network') }}"
   when: kube_routes_pods | bool
