@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
-use super::AppliedAddon;
+use super::{AppliedAddon, Dns};
 use crate::config::Taint;
 
 pub(crate) type Answer<T> = Result<T, NoAnswer>;
@@ -68,6 +68,8 @@ pub(crate) struct Live {
     pub spent_budgets: Vec<Budget>,
     /// Read only for a plan, and for `status`.
     pub addons: Answer<Vec<AppliedAddon>>,
+    /// Read with the add-ons. `None` if the cluster has no CoreDNS that is ours to place.
+    pub dns: Answer<Option<Dns>>,
 }
 
 #[derive(Clone, Debug)]
@@ -121,6 +123,7 @@ impl Live {
             etcd_health: IndexMap::new(),
             spent_budgets: Vec::new(),
             addons: unasked(),
+            dns: unasked(),
         }
     }
 }

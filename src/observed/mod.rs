@@ -4,6 +4,7 @@
 mod addons;
 mod applied;
 mod backups;
+mod dns;
 mod facts;
 mod failure;
 mod front;
@@ -18,6 +19,7 @@ mod traffic;
 pub(crate) use addons::{ADDON_FORMAT, AppliedAddon};
 pub(crate) use applied::{Applied, SettingsScope};
 pub(crate) use backups::{KEPT_SNAPSHOTS, LastBackup, SNAPSHOT_FOLDER};
+pub(crate) use dns::{Dns, DnsPlacement};
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
 pub(crate) use front::{LocalBalancer, VirtualIp};

@@ -155,6 +155,10 @@ impl<'a> Course<'a> {
             .collect()
     }
 
+    pub fn has_step(&self, test: impl Fn(&Action) -> bool) -> bool {
+        self.steps.iter().any(|step| test(&step.action))
+    }
+
     pub fn will_leave(&mut self, host: &Host) {
         self.is_leaving[host.index] = true;
         self.view = None;

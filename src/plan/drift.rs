@@ -1,6 +1,6 @@
 //! Where a running cluster differs from its config.
 
-use super::{NodeSettings, Roster, addons, front, routes, running, settings};
+use super::{NodeSettings, Roster, addons, dns, front, routes, running, settings};
 use crate::config::Host;
 use crate::report::{Finding, Span, list};
 use crate::variants::{Access, Profile};
@@ -37,6 +37,7 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
     }
     drift.extend(front::drift(roster));
     drift.extend(routes::drift(roster));
+    drift.extend(dns::drift(roster, access));
     if let Some(version) = &roster.record.upgrading_to {
         let finding = Finding::warning(
             "unfinished-upgrade",

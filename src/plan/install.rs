@@ -110,6 +110,7 @@ pub(crate) fn install(
         course.configure(&course.nodes_inside());
     }
     course.install_addons()?;
+    course.spread_dns(true);
     Ok(course.finish())
 }
 

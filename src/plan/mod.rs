@@ -7,6 +7,7 @@ mod bench;
 mod change;
 mod course;
 mod diagnosis;
+mod dns;
 mod drift;
 mod front;
 pub(crate) mod guards;
@@ -38,6 +39,7 @@ pub(crate) use change::{
     Adding, Rebooting, Request, Upgrading, change, check_upgrade_path, examined,
 };
 pub(crate) use diagnosis::{causes, explained_by, ports_to_try};
+pub(crate) use dns::DnsChange;
 pub(crate) use drift::drift;
 pub(crate) use install::{InstallRequest, install, refuse_install, uninstall};
 pub(crate) use learn::{expect, learn, take_over};

@@ -48,6 +48,8 @@ pub(crate) enum Action {
     Restore(RestoreWork),
     Drain(Drain),
     Uncordon,
+    /// Keep DNS on several nodes.
+    SpreadDns,
     /// Run the variant's script, which keeps a member from coming back.
     Retire(&'static str),
     DeleteNode,

@@ -163,7 +163,7 @@ impl<'a> Remote<'a> {
     }
 
     /// Asks two things at once. By default, sshd allows a connection ten sessions.
-    fn both<A: Send, B>(
+    pub fn both<A: Send, B>(
         &self,
         first: impl FnOnce() -> A + Send,
         second: impl FnOnce() -> B,

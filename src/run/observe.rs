@@ -110,7 +110,9 @@ pub(crate) fn read_addons(run: &Run, live: &mut Live) -> Result<()> {
     if run.profile.addons.is_some() {
         let access = run.access()?;
         let api = run.api(&access, &run.cluster);
-        live.addons = api.lead(live).and_then(|lead| api.addons(lead));
+        let lead = api.lead(live);
+        (live.addons, live.dns) =
+            run.remote.both(|| api.addons(lead.clone()?), || api.dns(lead.clone()?));
     }
     Ok(())
 }

@@ -59,6 +59,9 @@ pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
         run.app.ui.say(&format!("  {line}"));
     }
     show(run, &proof.verdict);
+    if let Some(warning) = watch.dns_single_point(&reading) {
+        run.app.ui.finding(warning);
+    }
     say_who_was_down(run, plan);
     run.survey = watch.survey;
     Ok(Some(reading.live))

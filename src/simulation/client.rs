@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::dns;
 use super::world::{BootFault, KubeNode, MASTER_LABEL, Machine, World};
 use crate::config::Taint;
 use crate::variants::MASTER_TAINT;
@@ -58,6 +59,9 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
             cluster,
             &serde_json::from_str(&shlex::Shlex::new(rest).next().unwrap()).unwrap(),
         );
+    }
+    if let Some(text) = dns::answer(world, cluster, script) {
+        return Ok(text);
     }
     match read(world, cluster, script) {
         Some(text) => Ok(text),
@@ -139,8 +143,7 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
     } else if has("get daemonsets") {
         "{}".into()
     } else if has("get pods") && has("kube-dns") {
-        let ready = kube.nodes.iter().filter(|node| world.is_ready(cluster, node));
-        ready.take(if kube.lacks_dns { 0 } else { 1 }).map(pod).collect()
+        dns::servers(world, cluster).into_iter().map(pod).collect()
     } else if has("get pods") && has("ooinstall.io/test") {
         kube.nodes
             .iter()

@@ -5,6 +5,7 @@
 //! is done to them. This shows ooinstall's decisions; what kubeadm and etcd then do is for the lab.
 
 mod client;
+mod dns;
 mod maintenance;
 mod operator;
 mod playbooks;

@@ -188,12 +188,11 @@ impl Said {
         self
     }
 
-    /// Its effects, without the record and the marks, with commas.
+    /// Its effects, without the record, the marks and DNS, with commas.
     pub fn changes(&self) -> String {
-        let changes = self
-            .effects
-            .iter()
-            .filter(|effect| *effect != "record" && !effect.starts_with("mark "));
+        let changes = self.effects.iter().filter(|effect| {
+            !["record", "dns"].contains(&effect.as_str()) && !effect.starts_with("mark ")
+        });
         changes.map(String::as_str).collect::<Vec<_>>().join(", ")
     }
 

@@ -372,6 +372,10 @@ impl Play<'_> {
                 self.world.harms.push(format!("{} was upgraded with its pods on it", machine.name));
             }
             self.world.machine_mut(&machine.name).install.as_mut().unwrap().version = version;
+            if is_master {
+                // kubeadm replaces the Deployment.
+                self.world.clusters[cluster].dns.spread = None;
+            }
             self.world.did(format!("upgrade {}", machine.name));
         }
         Ok(())

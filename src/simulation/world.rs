@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::dns::CoreDns;
 use super::recovery::Recovery;
 use crate::config::Taint;
 
@@ -86,6 +87,7 @@ pub struct Kube {
     pub addons: indexmap::IndexMap<String, [String; 3]>,
     pub test_pod_nodes: Vec<String>,
     pub lacks_dns: bool,
+    pub dns: CoreDns,
     /// Numbers the members and the pod ranges.
     counter: u64,
 }
@@ -186,6 +188,9 @@ impl World {
             self.machine_mut(name).pod_clients = Some(String::new());
             self.machine_mut(name).local_backends = is_local.then(|| backends.clone());
         }
+        let avoids_master = masters.len() == 1 && nodes.len() > 2;
+        let spread = (nodes.len() - usize::from(avoids_master)).min(3);
+        self.clusters[cluster].dns.spread = (spread > 1).then_some(spread);
         for name in balancers {
             (self.machine_mut(name).backends, self.machine_mut(name).has_traces) =
                 (backends.clone(), true);

@@ -46,6 +46,8 @@ pub struct Access {
     pub(crate) has_leases: bool,
     /// The playbooks deploy DNS pods, so their absence is a fault.
     pub(crate) has_dns: bool,
+    /// Those are kubeadm's CoreDNS, which ooinstall keeps on several nodes.
+    pub(crate) places_dns: bool,
     /// The API's own Service answers for DNS too.
     pub(crate) has_dns_in_api: bool,
     /// One whose pods may run on every node.
@@ -106,6 +108,7 @@ impl Access {
             shows_workloads: true,
             has_leases: true,
             has_dns: false,
+            places_dns: false,
             has_dns_in_api: false,
             test_namespace: Some("kube-system"),
         }

@@ -48,6 +48,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let reading = look(&mut watch, patience)?;
     let mut causes =
         if reading.verdict.problems.is_empty() { Vec::new() } else { watch.causes(&reading)? };
+    let dns_single_point = watch.dns_single_point(&reading);
     let Reading { mut live, mut verdict, .. } = reading;
     // A host that is silent has been named for that.
     causes.retain(|cause| cause.hosts.iter().all(|host| usable_facts(&watch.survey, host).is_ok()));
@@ -57,6 +58,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     }
     about_record.extend(run.memory.absence());
     let mut drift = drift(&mut run, &mut live, &mut about_record)?;
+    drift.extend(dns_single_point);
 
     let (api, roster) = (run.api(&access, &cluster), run.roster(&cluster, &live));
     let rows = run.remote.in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| {

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 
 use super::course::Course;
 use super::rolling::Pace;
-use super::{Drain, Plan, Refusable, Roster, Waivers, drift, running};
+use super::{Action, Drain, Plan, Refusable, Roster, Waivers, drift, running};
 use crate::config::{Cluster, Host};
 use crate::variants::{Access, Variant};
 use choice::Choice;
@@ -145,6 +145,12 @@ pub(crate) fn change(
     if let Some(rebooting) = &request.rebooting {
         planner.reboot(rebooting)?;
     }
+    let changes_nodes = [&choice.joining, &choice.leaving, &choice.outdated];
+    let has_moved_pods = changes_nodes.iter().any(|hosts| !hosts.is_empty())
+        || planner.course.has_step(|action| {
+            matches!(action, Action::Drain(_) | Action::Uncordon | Action::Configure(_))
+        });
+    planner.course.spread_dns(has_moved_pods);
     planner.note_api_for_users(&choice);
 
     let mut course = planner.course;

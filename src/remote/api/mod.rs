@@ -4,6 +4,7 @@
 mod addons;
 mod budgets;
 mod change;
+mod dns;
 mod parse;
 mod record;
 mod services;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Work, configure, nodes, uncordon};
+use super::{Work, configure, dns, nodes, uncordon};
 use crate::config::Host;
 use crate::observed::{NoAnswer, Node};
 use crate::plan::{Drain, NodeSettings, Step};
@@ -41,6 +41,7 @@ impl Work for DrainNodes {
 
         let (access, lead) = (run.access()?, nodes::lead(step)?);
         for (host, node) in &nodes {
+            dns::relieve(run, step, &node.name)?;
             let progress = run.app.ui.progress(&format!("Draining {}", node.name), None);
             let drained = run.api(&access, &step.view.inside).drain(
                 lead,

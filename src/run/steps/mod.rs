@@ -7,6 +7,7 @@ mod certificates;
 mod command;
 mod configure;
 mod delete_node;
+mod dns;
 mod drain;
 mod etcd;
 mod firewall;
@@ -64,6 +65,7 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
         Action::Restore(work) => Box::new(restore::RestoreData(work)),
         Action::Drain(drain) => Box::new(drain::DrainNodes(*drain)),
         Action::Uncordon => Box::new(uncordon::Uncordon),
+        Action::SpreadDns => Box::new(dns::SpreadDns),
         Action::Retire(script) => Box::new(retire::Retire(script)),
         Action::DeleteNode => Box::new(delete_node::DeleteNode),
         Action::Configure(topology) => Box::new(configure::Configure(topology)),

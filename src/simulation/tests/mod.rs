@@ -1,4 +1,5 @@
 mod addons;
+mod dns;
 mod fronts;
 mod guards;
 mod identity;

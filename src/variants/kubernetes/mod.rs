@@ -222,6 +222,7 @@ impl Variant for Kubernetes {
         let dns = cluster.vars().get("kubeadm_cluster_config").and_then(|config| config.get("dns"));
         access.has_dns =
             !skips_dns && dns.and_then(|dns| dns.get("disabled")?.as_bool()) != Some(true);
+        access.places_dns = access.has_dns;
         Some(access)
     }
 
