@@ -53,6 +53,11 @@ pub(crate) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<
     app.ui.hide(secrets);
 
     let log = options.ansible_log_path.clone().or(project.file.path_option("ansible_log_path"));
+    if !is_dry_run {
+        project.file.make_state_dir()?;
+        // It is masked, but not of the secrets that only Ansible knows.
+        log.iter().try_for_each(|log| app.keep_from_git(log))?;
+    }
     Ok(Ansible {
         program,
         config: ansible_config(app, &project.file)?,

@@ -60,3 +60,13 @@ fn open_lock(folder: &Path) -> std::io::Result<File> {
     save::create_state_dir(folder)?;
     File::create(folder.join("lock"))
 }
+
+/// A program that is just being started shares the open file, and would keep the lock a little
+/// longer.
+impl Drop for App {
+    fn drop(&mut self) {
+        if let Some(lock) = self.config_lock.get() {
+            let _ = lock.unlock();
+        }
+    }
+}

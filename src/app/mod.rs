@@ -2,9 +2,12 @@
 
 pub(crate) mod ansible;
 mod config_lock;
+mod git;
+mod gitignore;
 mod options;
 mod passwords;
 mod project;
+mod vetting;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -21,6 +24,7 @@ use crate::variants::{Registry, Variant};
 pub(crate) use options::{Options, OutputFormat};
 use passwords::Remembered;
 pub(crate) use project::{PASSING_STATES, Project, Strictness, format_for, is_same_file};
+pub(crate) use vetting::ForeignConfig;
 
 /// Makes the transport that a command reaches hosts by.
 pub(crate) type Connector =
@@ -87,11 +91,14 @@ impl App {
         match file.save(wanted)? {
             Saved::Unchanged => {}
             Saved::Written => self.ui.say(&format!("Saved {}", file.path.display())),
-            Saved::Converted(backup) => self.ui.say(&format!(
-                "Saved {} in format v2; the old file is now {}",
-                file.path.display(),
-                backup.display()
-            )),
+            Saved::Converted(backup) => {
+                self.ui.say(&format!(
+                    "Saved {} in format v2; the old file is now {}",
+                    file.path.display(),
+                    backup.display()
+                ));
+                self.keep_from_git_if_secret(&backup)?;
+            }
         }
         Ok(())
     }

@@ -179,10 +179,9 @@ impl Project<'_> {
             .transpose()
             .with_context(|| format!("cannot read {}", path.display()))?;
         let present = String::from_utf8_lossy(present.as_deref().unwrap_or_default());
-        if present == text {
-            return Ok(());
-        }
-        if !present.is_empty() && !inventory::is_ours(&present, &self.config_name()) {
+        let is_the_users =
+            !present.is_empty() && !inventory::is_ours(&present, &self.config_name());
+        if is_the_users && present != text {
             let mut fix =
                 "move it away, or pass --overwrite-inventory to replace it and keep a backup"
                     .to_owned();
@@ -191,9 +190,23 @@ impl Project<'_> {
             }
             let what = format!("{} was edited, or not generated from this config", path.display());
             app.may_overwrite(&what, may_overwrite, &fix)?;
-            app.ui.say(&format!("The old inventory is now {}", save::back_up(path)?.display()));
+            app.ui.say(&format!("The old inventory is now {}", app.back_up(path)?.display()));
+        }
+        if self.has_secrets_in(text) {
+            app.keep_inventory_from_git(path, text)?;
+        }
+        if present == text {
+            return Ok(());
         }
         save::write_private(path, text.as_bytes())
+    }
+
+    /// Our own inventory has every variable, and a user's template perhaps only some.
+    pub fn has_secrets_in(&self, inventory: &str) -> bool {
+        let secrets = self.file.config.secrets();
+        secrets.has_any_in_clear()
+            && (inventory::is_ours(inventory, &self.config_name())
+                || secrets.mask(inventory) != inventory)
     }
 
     /// The config as an inventory's header names it. A copied config keeps its inventory's path,

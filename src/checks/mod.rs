@@ -43,7 +43,9 @@ const AREAS: [(&str, &[Check]); 10] = [
 ];
 
 /// These guard against harm, so `--skip-check all` does not cover them.
-const GUARDS: [&str; 10] = [
+const GUARDS: [&str; 12] = [
+    "untrusted-config",
+    "secret-in-git",
     "unproven-snapshot",
     "edited-manifest",
     "virtual-ip-in-use",
@@ -77,7 +79,7 @@ const CONTROL: [(&str, &str); 5] = [
 ];
 
 /// Made while a change is planned or run.
-const DURING_A_RUN: [(&str, &str); 9] = [
+const DURING_A_RUN: [(&str, &str); 11] = [
     ("outside-config", "the change harms no node or etcd member that the config lacks"),
     ("foreign-balancer", "the balancer serves no other cluster"),
     ("other-name", "the config's `name` is the cluster's"),
@@ -90,6 +92,8 @@ const DURING_A_RUN: [(&str, &str); 9] = [
         "a snapshot that is restored from a control-plane host is seen to be this cluster's",
     ),
     ("edited-manifest", "a cluster that is adopted has no flags that kubeadm's settings lack"),
+    ("untrusted-config", "a config out of a cluster or a backup does nothing on this machine"),
+    ("secret-in-git", "git can be made to ignore a file that gets keys or secrets"),
 ];
 
 struct Check {

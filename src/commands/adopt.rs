@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use crate::app::{App, OutputFormat, PASSING_STATES, Strictness};
+use crate::app::{App, ForeignConfig, OutputFormat, PASSING_STATES, Strictness};
 use crate::config::{ConfigFile, Vars, names, range, save, settings, typed};
 use crate::plan::{Adding, Request, Upgrading};
 use crate::report::{Finding, count};
@@ -42,9 +42,20 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     if !args.dry_run {
         app.ui.require_terminal_or_unattended()?;
     }
-    let (path, found) = (app.config_path()?, adoption::discover(app, &master, login)?);
+    let path = app.config_path()?;
+    let mut found = adoption::discover(app, &master, login)?;
     let hosts = show(app, &found, &path)?;
+    let foreign = ForeignConfig {
+        text: &found.text,
+        files: found.files_to_write(),
+        origin: "the cluster",
+        shown_by: "the same command with --dry-run".into(),
+        typed_host: Some(&master),
+    };
     if args.dry_run {
+        if let Some(finding) = app.local_effects(&foreign)? {
+            app.ui.finding(finding.fix("a real run asks before it allows any of this"));
+        }
         if args.format == OutputFormat::Json {
             app.ui.set_result(result(&found, &path, "dry-run"));
             return Ok(());
@@ -53,12 +64,14 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         app.ui.say("\nThis was a dry run; nothing was changed.");
         return Ok(());
     }
+    app.require_trust(&foreign)?;
     if !found.is_from_record
         && app.ui.is_interactive()
         && !app.ui.confirm(ERRAND.question, false)?
     {
         bail!(Finding::error("cancelled", "nothing was changed"));
     }
+    found.fetch_files(app)?;
     write(app, args, &found, &path)?;
 
     let mode = Mode { overwrites_inventory: args.force, ..Mode::default() };
@@ -133,11 +146,16 @@ fn write(app: &App, args: &Args, found: &Discovery, path: &Path) -> Result<()> {
     }
     for (place, bytes) in files {
         if place.exists() {
-            app.ui.say(&format!("The old file is now {}", save::back_up(&place)?.display()));
+            app.ui.say(&format!("The old file is now {}", app.back_up(&place)?.display()));
         }
-        save::write_private(&place, bytes)?;
+        if place == path {
+            save::write_private(&place, bytes)?;
+        } else {
+            app.write_unknown_file(&place, bytes)?;
+        }
         app.ui.say(&format!("Wrote {}", place.display()));
     }
+    app.warn_of_secrets_in_config(path, &found.text);
     Ok(())
 }
 
@@ -169,7 +187,7 @@ fn result(found: &Discovery, path: &Path, result: &str) -> serde_json::Value {
         "result": result,
         "config": path.to_string_lossy(),
         "source": if found.is_from_record { "record" } else { "hosts" },
-        "files": Vec::from_iter(found.files.iter().map(|(name, _)| name)),
+        "files": Vec::from_iter(found.files_to_write().into_iter().map(|(name, _)| name)),
         "left_alone": found.left_alone,
     })
 }

@@ -13,6 +13,9 @@ use crate::config::{Config, save};
 use crate::report::{Finding, Severity, Source};
 use crate::run::{Mode, Run, backup};
 
+/// The names that `path_for` makes, as git matches them.
+const USUAL_NAMES: &str = "*-????????T??????Z.tar";
+
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The file, or a folder for it; - is stdout [default: NAME-TIME.tar]
@@ -32,6 +35,11 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut warnings = std::mem::take(&mut gathered.warnings);
 
     let path = (!is_streamed).then(|| path_for(args.output.as_deref(), &origin));
+    match &path {
+        Some(path) if Some(path) == args.output.as_ref() => app.keep_from_git(path)?,
+        Some(path) => app.keep_all_from_git(path, Some(USUAL_NAMES))?,
+        None => app.keep_stdout_from_git()?,
+    }
     let progress = app.ui.progress(&format!("Fetching {}", HumanBytes(bytes)), None);
     match &path {
         Some(path) => save::stream_private(path, |file| gathered.write_to(file))?,

@@ -52,6 +52,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         app.ui.findings(&findings, &Source::default());
     }
     if let Some(path) = &args.output {
+        // Its logs are scrubbed only of what looks like a secret.
+        app.keep_from_git(path)?;
         bundle::write(&watch, &reading.live, &findings, format!("{report:#}\n"), path)?;
         app.ui.say(&format!(
             "Wrote the bundle to {}. It has the names of your hosts and pods.",

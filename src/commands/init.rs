@@ -185,13 +185,14 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         )?;
     }
     if is_replaced {
-        app.ui.say(&format!("The old config is now {}", save::back_up(&file.path)?.display()));
+        app.ui.say(&format!("The old config is now {}", app.back_up(&file.path)?.display()));
         save::rewrite(&file.path, wanted.to_yaml().as_bytes())?;
         app.ui.say(&format!("Saved {}", file.path.display()));
         file = app.open_config()?;
     } else {
         app.save_config(&mut file, &wanted)?;
     }
+    app.warn_of_secrets_in_config(&file.path, &file.source.text);
     prompts::forget_draft(&file);
     if !app.ui.is_unattended {
         project(app, file)?.generate_inventory(app, &[], args.force || args.overwrite_inventory)?;

@@ -40,7 +40,12 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     };
     match output {
         Some(path) => project.write_inventory(app, path, &text, args.force),
-        None => app.ui.out(&text),
+        None => {
+            if let Some(path) = app.ui.stdout_file().filter(|_| project.has_secrets_in(&text)) {
+                app.keep_inventory_from_git(&path, &text)?;
+            }
+            app.ui.out(&text)
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::change_args::{ChangeArgs, known_hosts};
-use crate::app::{App, Project, Strictness};
+use crate::app::{App, ForeignConfig, Project, Strictness};
 use crate::archive::Backup;
 use crate::config::{ConfigFile, Host, save};
 use crate::report::Finding;
@@ -91,20 +91,29 @@ fn project_for<'a>(
         return app.load_to_change(args.change.dry_run);
     }
     let config = backup.config.as_ref().context("the backup has no config; name one with -c")?;
+    // A file may be in UTF-16 too, and must be judged as it will be read.
+    let text = encoding_rs::UTF_8.decode(config).0;
+    app.require_trust(&ForeignConfig::in_backup(&args.file, &text, &backup.shipped))?;
     if args.change.dry_run {
         let stand_in = scratch.join(path.file_name().unwrap_or_default());
-        unpack(backup, config, &stand_in)?;
+        unpack(backup, config, &stand_in, save::write_private)?;
         app.ui.say(&format!("{} is missing; a real run writes it from the backup", path.display()));
         return app.project(ConfigFile::open(&stand_in)?, Strictness::Running);
     }
     app.ui.require_terminal_or_unattended()?;
     app.lock_config()?;
-    unpack(backup, config, &path)?;
+    unpack(backup, config, &path, |place, bytes| app.write_unknown_file(place, bytes))?;
     app.ui.say(&format!("Wrote {} from the backup", path.display()));
+    app.warn_of_secrets_in_config(&path, &text);
     app.load_to_change(false)
 }
 
-fn unpack(backup: &Backup, config: &[u8], path: &Path) -> Result<()> {
+fn unpack(
+    backup: &Backup,
+    config: &[u8],
+    path: &Path,
+    write: impl Fn(&Path, &[u8]) -> Result<()>,
+) -> Result<()> {
     let shipped: Vec<_> =
         backup.shipped.iter().map(|(name, bytes)| (path.with_file_name(name), bytes)).collect();
     let is_other = |(place, bytes): &&(PathBuf, &Vec<u8>)| {
@@ -118,8 +127,8 @@ fn unpack(backup: &Backup, config: &[u8], path: &Path) -> Result<()> {
                 .fix("name a config in an empty folder with -c")
         );
     }
-    for (place, bytes) in shipped {
-        save::write_private(&place, bytes)?;
+    for (place, bytes) in shipped.iter().filter(|(place, _)| !place.exists()) {
+        write(place, bytes)?;
     }
     // Last, since a second run takes the config for a sign that all is there.
     save::write_private(path, config)

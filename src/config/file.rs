@@ -174,6 +174,13 @@ impl ConfigFile {
     pub fn state_dir(&self) -> PathBuf {
         self.resolve(".ooinstall").join(self.path.file_name().unwrap_or_default())
     }
+
+    /// Call it before writing there: it also keeps the folder out of git.
+    pub fn make_state_dir(&self) -> Result<()> {
+        let folder = self.state_dir();
+        save::create_state_dir(&folder)
+            .with_context(|| format!("cannot write to {}", folder.display()))
+    }
 }
 
 fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {

@@ -63,7 +63,10 @@ fn write(
         let target = follow_links(path);
         let folder = folder_of(&target);
         create_private_dir(folder)?;
-        let mut temporary = tempfile::Builder::new().prefix(".ooinstall-").tempfile_in(folder)?;
+        // A run that is killed leaves this behind, with half a backup in it.
+        let hiding = tempfile::Builder::new().prefix(".ooinstall-").tempdir_in(folder)?;
+        hide_from_git(hiding.path())?;
+        let mut temporary = tempfile::NamedTempFile::new_in(&hiding)?;
         fill(temporary.as_file_mut())?;
         if let Some(existing) = existing {
             // Only root may give a file away, and only root needs to.
@@ -79,8 +82,8 @@ fn write(
     replace().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Copies the file to the first free `NAME.bak`, `NAME.bak.2`, ...
-pub(crate) fn back_up(path: &Path) -> Result<PathBuf> {
+/// The first free `NAME.bak`, `NAME.bak.2`, ...
+pub(crate) fn name_for_backup(path: &Path) -> Result<PathBuf> {
     let named = |number| {
         PathBuf::from(format!(
             "{}.bak{}",
@@ -88,10 +91,11 @@ pub(crate) fn back_up(path: &Path) -> Result<PathBuf> {
             if number == 1 { String::new() } else { format!(".{number}") }
         ))
     };
-    let backup = (1..u32::MAX)
-        .map(named)
-        .find(|backup| !backup.exists())
-        .context("no free name for a backup")?;
+    (1..u32::MAX).map(named).find(|backup| !backup.exists()).context("no free name for a backup")
+}
+
+pub(super) fn back_up(path: &Path) -> Result<PathBuf> {
+    let backup = name_for_backup(path)?;
     write_private(
         &backup,
         &fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
@@ -107,7 +111,18 @@ pub(crate) fn create_private_dir(path: &Path) -> std::io::Result<()> {
 pub(crate) fn create_state_dir(folder: &Path) -> std::io::Result<()> {
     create_private_dir(folder)?;
     // Configs are often kept in git, and logs and tokens must not follow them there.
-    fs::write(folder.with_file_name(".gitignore"), "*\n")
+    hide_from_git(folder_of(folder))
+}
+
+/// For a folder that is all ours.
+fn hide_from_git(folder: &Path) -> std::io::Result<()> {
+    let list = folder.join(".gitignore");
+    let present = fs::read_to_string(&list).unwrap_or_default();
+    if present.lines().any(|line| line == "*") {
+        return Ok(());
+    }
+    let line = if present.is_empty() || present.ends_with('\n') { "*\n" } else { "\n*\n" };
+    File::options().create(true).append(true).open(list)?.write_all(line.as_bytes())
 }
 
 /// Whether the path leads down from a folder, and so cannot leave it.
@@ -121,7 +136,7 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
 }
 
 /// The file behind a symlink, even if it does not exist yet.
-fn follow_links(path: &Path) -> PathBuf {
+pub(crate) fn follow_links(path: &Path) -> PathBuf {
     fs::canonicalize(path)
         .or_else(|_| fs::read_link(path).map(|target| folder_of(path).join(target)))
         .unwrap_or_else(|_| path.to_owned())

@@ -38,6 +38,7 @@ impl KeptAnswers {
             config: config.to_yaml(),
             entries: config.hosts.iter().map(|host| host.entry).collect(),
         };
+        file.make_state_dir()?;
         save::write_private(&path(file), &serde_json::to_vec_pretty(&draft)?)
     }
 

@@ -2,6 +2,7 @@
 
 mod render;
 mod scrub;
+mod secret_files;
 mod secret_names;
 mod secrets;
 mod source;
@@ -11,6 +12,7 @@ use std::fmt;
 use serde::Serialize;
 
 pub(crate) use render::{Screen, render, to_json};
+pub(crate) use secret_files::holds_secret;
 pub(crate) use secret_names::Secrecy;
 pub(crate) use secrets::Secrets;
 pub(crate) use source::Source;

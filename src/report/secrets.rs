@@ -34,11 +34,14 @@ pub(crate) struct Secrets {
     /// In lower case.
     host_names: HashSet<String>,
     finder: OnceLock<Option<AhoCorasick>>,
+    has_any_in_clear: bool,
 }
 
 impl Secrets {
     pub fn add(&mut self, secret: &str) {
         self.finder.take();
+        // Jinja only says where a secret is.
+        self.has_any_in_clear |= !secret.is_empty() && !secret.contains("{{");
         for line in secret.lines().map(str::trim) {
             // A server that refuses `Bearer abc` may repeat only the second word.
             let credentials =
@@ -52,6 +55,7 @@ impl Secrets {
 
     /// Adds the secrets inside a text: a URL's password, or `token: x` in an embedded file.
     pub fn add_within(&mut self, text: &str) {
+        self.has_any_in_clear |= text.contains("PRIVATE KEY-----");
         for line in text.lines() {
             if line.contains('@') {
                 for found in URL_PASSWORD.captures_iter(line) {
@@ -67,6 +71,11 @@ impl Secrets {
         }
     }
 
+    /// Also one that is too short to be masked.
+    pub fn has_any_in_clear(&self) -> bool {
+        self.has_any_in_clear
+    }
+
     /// Keeps a host's name readable, even if it holds a secret: a plan must say whom it removes.
     pub fn spare_host(&mut self, name: &str) {
         let name = name.trim_end_matches('.').to_ascii_lowercase();
@@ -79,6 +88,7 @@ impl Secrets {
 
     pub fn extend(&mut self, other: Self) {
         self.finder.take();
+        self.has_any_in_clear |= other.has_any_in_clear;
         self.known.extend(other.known);
         self.host_names.extend(other.host_names);
     }

@@ -70,6 +70,7 @@ fn read_from_masters(run: &Run, variable: &str, file: &str) -> Result<Option<Str
 fn for_a_new_cluster(run: &Run) -> Result<String> {
     let path = run.project.file.state_dir().join("token");
     if !path.exists() {
+        run.project.file.make_state_dir()?;
         save::write_private(&path, random_hex(32)?.as_bytes())?;
     }
     Ok(fs::read_to_string(&path)

@@ -39,10 +39,11 @@ pub(super) fn write_for(run: &Run, step: &Step, joining: &[&Host]) -> Result<Opt
         return Ok(None);
     }
     let file = Fleeting::at(path_for(run, step)?);
-    save::write_private(
-        file.path(),
-        run.project.render_inventory(&step.view.listed, joining, None)?.as_bytes(),
-    )?;
+    let text = run.project.render_inventory(&step.view.listed, joining, None)?;
+    if run.project.has_secrets_in(&text) {
+        run.app.keep_from_git(file.path())?;
+    }
+    save::write_private(file.path(), text.as_bytes())?;
     Ok(Some(file))
 }
 

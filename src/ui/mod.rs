@@ -32,12 +32,15 @@ pub(crate) struct Ui {
     result: Mutex<Option<JsonResult>>,
     suggested_options: String,
     stdout: Stream,
+    /// False where a test keeps the output.
+    has_real_stdout: bool,
     stderr: Stream,
 }
 
 impl Ui {
     pub fn new(is_unattended: bool, is_debugging: bool) -> Self {
-        Self::on(std::io::stdout(), std::io::stderr(), is_unattended, is_debugging)
+        let ui = Self::on(std::io::stdout(), std::io::stderr(), is_unattended, is_debugging);
+        Self { has_real_stdout: true, ..ui }
     }
 
     pub fn on(
@@ -56,6 +59,7 @@ impl Ui {
             result: Mutex::default(),
             suggested_options: String::new(),
             stdout,
+            has_real_stdout: false,
             stderr,
         }
     }
@@ -92,6 +96,12 @@ impl Ui {
     ) -> Result<()> {
         let mut stdout = self.stdout.lock().unwrap_or_else(PoisonError::into_inner);
         fill(&mut *stdout).and_then(|()| stdout.flush()).context("cannot write the output")
+    }
+
+    /// The file that the shell sends results to, where the system tells.
+    pub fn stdout_file(&self) -> Option<std::path::PathBuf> {
+        let path = std::fs::read_link("/proc/self/fd/1").ok()?;
+        (self.has_real_stdout && path.is_file()).then_some(path)
     }
 
     pub fn out_json(&self, value: &impl serde::Serialize) -> Result<()> {

@@ -58,6 +58,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     app.report(&compare_jinja(app, &draft, &generated)?, &source, &source.name)?;
 
     write(app, &path, &file.source.text, args.force)?;
+    app.warn_of_secrets_in_config(&path, &file.source.text);
     let (name, hosts) = (variant.profile().name, count(cluster.hosts().len(), "host"));
     app.ui.success(&format!(
         "Imported {hosts} of {name} {} into {}",
@@ -258,7 +259,7 @@ fn write(app: &App, path: &Path, text: &str, is_forced: bool) -> Result<()> {
                 is_forced,
                 "move it away, or pass --force to replace it and keep a backup",
             )?;
-            app.ui.say(&format!("The old config is now {}", save::back_up(path)?.display()));
+            app.ui.say(&format!("The old config is now {}", app.back_up(path)?.display()));
         }
         Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
             bail!("cannot read {}: {error}", path.display())

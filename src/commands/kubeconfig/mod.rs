@@ -83,7 +83,10 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let text = emit::document(&merged(Map::new(), &name, [&server, &user])?);
     match &args.output {
         Some(path) => write(app, path, &text, args.force),
-        None => app.ui.out(&text),
+        None => {
+            app.keep_stdout_from_git()?;
+            app.ui.out(&text)
+        }
     }
 }
 
@@ -174,8 +177,9 @@ fn write(app: &App, path: &Path, text: &str, is_forced: bool) -> Result<()> {
             is_forced,
             "move it away, or pass --force to replace it and keep a backup",
         )?;
-        save::back_up(path)?;
+        app.back_up(path)?;
     }
+    app.keep_from_git(path)?;
     save::write_private(path, text.as_bytes())?;
     app.ui.say(&format!("Wrote {}", path.display()));
     suggest_kubectl(app, Some(path), None);
@@ -198,9 +202,10 @@ fn merge_into(
 ) -> Result<()> {
     let wanted =
         names.iter().try_fold(present.clone(), |file, name| merged(file, name, entries))?;
+    app.keep_from_git(path)?;
     if wanted != *present {
         if !present.is_empty() {
-            app.ui.say(&format!("The old file is now {}", save::back_up(path)?.display()));
+            app.ui.say(&format!("The old file is now {}", app.back_up(path)?.display()));
         }
         save::write_private(path, emit::document(&wanted).as_bytes())?;
     }

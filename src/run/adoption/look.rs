@@ -26,9 +26,38 @@ pub(crate) struct Discovery {
     pub is_from_record: bool,
     /// The files that it names, by their paths from its folder.
     pub files: Vec<(String, Vec<u8>)>,
+    /// Those that only the hosts have. To fetch them is to connect as the config says.
+    unfetched: Vec<FileOnHost>,
     pub left_alone: Vec<String>,
     /// See `Description`.
     pub unread_runtimes: HashSet<String>,
+}
+
+struct FileOnHost {
+    /// Its path from the config's folder.
+    source: String,
+    destination: String,
+    host: Target,
+}
+
+impl Discovery {
+    /// Each file that would be written beside the config, with its contents if they are known.
+    pub fn files_to_write(&self) -> Vec<(&str, Option<&[u8]>)> {
+        let known = self.files.iter().map(|(name, bytes)| (name.as_str(), Some(&bytes[..])));
+        known.chain(self.unfetched.iter().map(|file| (file.source.as_str(), None))).collect()
+    }
+
+    /// Only for a config that the user trusts.
+    pub fn fetch_files(&mut self, app: &App) -> Result<()> {
+        let remote = app.remote()?;
+        for file in std::mem::take(&mut self.unfetched) {
+            // One that cannot be had is named when the config is read.
+            let script = format!("printf '%s\\n' {}", quote(&file.destination));
+            let fetched = remote.fetch_files(&file.host, &script).into_iter().flatten();
+            self.files.extend(fetched.map(|own| (file.source.clone(), own.contents)));
+        }
+        Ok(())
+    }
 }
 
 /// The way to the one host that is known.
@@ -114,12 +143,12 @@ impl Lookout<'_> {
         let record =
             record::decode(&stored.bytes).map_err(crate::run::memory::unreadable_secret)?;
         let Some(text) = record.config else { return Ok(None) };
-        let files = self.fetch_shipped(&text)?;
-        Ok(Some(Discovery { text, is_from_record: true, files, ..Discovery::default() }))
+        let unfetched = self.missing_files(&text)?;
+        Ok(Some(Discovery { text, is_from_record: true, unfetched, ..Discovery::default() }))
     }
 
-    /// The files that the config ships, from the hosts that have them.
-    fn fetch_shipped(&self, text: &str) -> Result<Vec<(String, Vec<u8>)>> {
+    /// The files that the config ships, and that its folder lacks.
+    fn missing_files(&self, text: &str) -> Result<Vec<FileOnHost>> {
         let file = ConfigFile::from_text(&self.app.config_path()?, text.to_owned());
         let resolved = self.app.examine(&file);
         let Some(adoption) = resolved.variant.and_then(|variant| variant.profile().adoption) else {
@@ -133,12 +162,11 @@ impl Lookout<'_> {
             {
                 continue;
             }
-            // One that cannot be had is named when the config is read.
-            let script = format!("printf '%s\\n' {}", quote(destination));
-            let fetched = self.remote.fetch_files(&Target::of(&resolved.cluster, host), &script);
-            files.extend(
-                fetched.into_iter().flatten().map(|file| (source.to_owned(), file.contents)),
-            );
+            files.push(FileOnHost {
+                source: source.to_owned(),
+                destination: destination.to_owned(),
+                host: Target::of(&resolved.cluster, host),
+            });
         }
         Ok(files)
     }
@@ -190,6 +218,7 @@ impl Lookout<'_> {
             ),
             is_from_record: false,
             files: found.files,
+            unfetched: Vec::new(),
             left_alone: found.left_alone,
             unread_runtimes: found.unread_runtimes,
         })

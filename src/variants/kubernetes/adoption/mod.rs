@@ -18,6 +18,15 @@ pub(super) const SUPPORT: Adoption = Adoption {
     hosts: nodes::hosts,
     describe,
     shipped,
+    local_paths: &[
+        &[files::VARIABLE, "*", "src"],
+        &["kube_addons", "*", "manifest"],
+        &["kube_network_manifest"],
+        &["containerd_registries", "*", "ca"],
+        // These are derived, but the playbooks would obey a config's own.
+        &["kube_node_files", "*", "src"],
+        &["kube_addon_sources", "*", "files"],
+    ],
     take_over: with_libraries!("take-over.sh"),
 };
 
