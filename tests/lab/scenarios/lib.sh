@@ -16,13 +16,13 @@ lab net
 
 ok() { echo "ok $* (at $SECONDS s)"; }
 
-# Prints the path of the last release's binary, which it builds once.
-last_release() {
-  local release=5c7fe67 folder
+# release COMMIT: prints the path of that release's binary, which it builds once.
+release() {
+  local release=$1 folder
   folder=$LAB/releases/$release
   if [[ ! -x $folder/target/debug/ooinstall ]]; then
     mkdir -p "$folder"
-    git -C "$LAB_SOURCE/../.." archive $release | tar -C "$folder" -x
+    git -C "$LAB_SOURCE/../.." archive "$release" | tar -C "$folder" -x
     (cd "$folder" && cargo build --quiet --locked)
   fi
   echo "$folder/target/debug/ooinstall"
@@ -126,6 +126,11 @@ cordoned() { k get nodes --field-selector spec.unschedulable=true -o name; }
 boot_ids() { # NAME...
   local host
   for host; do on "$host" cat /proc/sys/kernel/random/boot_id; done
+}
+
+# The nodes of the DNS pods that are ready.
+dns_nodes() {
+  k -n kube-system get pods -l k8s-app=kube-dns --no-headers -o wide | awk '$2 == "1/1" && $3 == "Running" {print $(NF - 2)}' | sort | xargs
 }
 
 members() { etcd member list | awk -F', ' '{print $3}' | sort | xargs; }
