@@ -1,6 +1,12 @@
 //! A backup: a tar archive whose manifest lists every other entry with its checksum.
 
+mod bolt;
+mod contents;
+#[cfg(test)]
+mod data_tests;
+mod encryption;
 mod fingerprint;
+mod master_files;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -9,6 +15,9 @@ mod write;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use contents::Contents;
+pub(crate) use encryption::NeededKeys;
+pub(crate) use master_files::MasterFiles;
 pub(crate) use read::{Backup, Database};
 pub(crate) use write::{Packer, private_header};
 

@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use super::fingerprint::{Fingerprint, Fingerprinter};
 use super::{
-    CONFIG, ETCD_SNAPSHOT, FORMAT, HOST_FOLDER, MANIFEST, MANIFEST_SUM, Manifest, Origin,
-    SHIPPED_FOLDER, SQLITE_DATABASE, sum_line,
+    CONFIG, Contents, ETCD_SNAPSHOT, FORMAT, HOST_FOLDER, MANIFEST, MANIFEST_SUM, Manifest, Origin,
+    RECORD, SHIPPED_FOLDER, SQLITE_DATABASE, sum_line,
 };
 use crate::config::names::Checked;
 use crate::config::save;
@@ -27,6 +27,8 @@ pub(crate) struct Backup {
     pub origin: Origin,
     /// A snapshot alone has none.
     pub config: Option<Vec<u8>>,
+    /// Still encoded.
+    pub record: Option<Vec<u8>>,
     /// By their paths from the config's folder.
     pub shipped: Vec<(String, Vec<u8>)>,
     pub host_files: Vec<HostFile>,
@@ -79,6 +81,7 @@ impl Backup {
         let mut backup = Self {
             origin: manifest.origin,
             config: None,
+            record: None,
             shipped: Vec::new(),
             host_files: Vec::new(),
             snapshot: None,
@@ -95,6 +98,7 @@ impl Backup {
             }
             match path.split_once('/') {
                 _ if path == CONFIG => backup.config = Some(contents),
+                _ if path == RECORD => backup.record = Some(contents),
                 _ if path == ETCD_SNAPSHOT => {
                     let file = file.try_clone().map_err(unreadable)?;
                     backup.snapshot = Some(Database { file, start, fingerprint });
@@ -122,6 +126,18 @@ impl Database {
         io::copy(&mut reader, &mut file)?;
         file.flush()?;
         Ok(Self { file, start: 0, fingerprint: reader.finish() })
+    }
+
+    /// `None` if it is not laid out as etcd's is known to be.
+    pub fn contents(&self) -> Option<Contents> {
+        Contents::read(&|offset, length| {
+            if offset.checked_add(length as u64)? > self.fingerprint.length {
+                return None;
+            }
+            let mut bytes = vec![0; length];
+            self.file.read_exact_at(&mut bytes, self.start + offset).ok()?;
+            Some(bytes)
+        })
     }
 
     /// Several may read at once.

@@ -58,6 +58,11 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         done: "Restored",
     };
     let conclusion = run::carry_out(&mut run, &plan, &errand);
+    if conclusion.is_err()
+        && let Some(way_back) = restore::way_back(&run)
+    {
+        app.ui.finding(way_back);
+    }
     let is_news = backup::last(&run).is_none_or(|last| last.taken_at < origin.taken_at);
     if matches!(conclusion, Ok(Conclusion::Done { .. })) && is_a_file && is_news {
         backup::announce(&run, &origin);

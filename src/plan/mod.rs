@@ -46,7 +46,10 @@ pub(crate) use learn::{expect, learn, take_over};
 pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::{Guard, Seat};
 pub(crate) use renewal::renewal;
-pub(crate) use restore::{RestoreRequest, refuse_restore, restore};
+pub(crate) use restore::{
+    RestoreRequest, is_upgrade_left, refuse_restore, restore, restored_version, survey_of_backup,
+    take_applied_variables,
+};
 pub(crate) use roster::{Roster, node_name};
 pub(crate) use settings::{Edit, SettingChange, impossible_edits, stamps_as_configured};
 pub(crate) use step::{

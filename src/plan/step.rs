@@ -3,15 +3,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use indexmap::IndexMap;
 use ipnet::IpNet;
 
 use super::{AddonStanding, Guard};
-use crate::archive::Backup;
+use crate::archive::{Backup, NeededKeys};
 use crate::config::{Cluster, Host, Topology, Version};
 use crate::observed::{Applied, Openings, SettingsScope};
 use crate::record::{RebootRound, Record};
 use crate::variants::{
-    AddonJob, AddonSupport, Maintenance, Operation, Playbook, Restoration, SettingsPhase,
+    AddonJob, AddonSupport, HostFile, Maintenance, Operation, Playbook, Restoration, SettingsPhase,
 };
 
 #[derive(Debug)]
@@ -98,7 +99,11 @@ pub(crate) struct RestoreWork {
 #[derive(Debug)]
 pub(crate) enum RestorePhase {
     Prepare(Playbook, Vec<Stamp>),
-    Rebuild,
+    Rebuild {
+        /// Each host's, by `connect_to`.
+        files: IndexMap<String, Vec<HostFile>>,
+        needed_keys: Rc<NeededKeys>,
+    },
     Stage,
     Stop,
     Swap,

@@ -6,24 +6,30 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::{Run, unless_refused};
+use super::{Run, keys, unless_refused};
 use crate::archive::{self, Origin, Packer};
 use crate::config::{Host, save};
 use crate::observed::{LastBackup, Live};
-use crate::plan::{guards, running};
+use crate::plan::{self, guards, running};
 use crate::record;
 use crate::remote::ansible::VARIABLE_FOLDERS;
 use crate::remote::{Incoming, Target, this_user};
-use crate::report::{Finding, list};
+use crate::report::{Finding, excerpt, list};
 use crate::ui::interrupt;
-use crate::variants::{BackupSupport, HostFile};
+use crate::variants::{Access, BackupSupport, HostFile};
+
+/// How often a backup starts over because the keys or settings changed under it.
+const ATTEMPTS: usize = 3;
+
+/// With its path in the archive.
+type Data = (&'static str, Incoming);
 
 /// A backup whose data has begun to arrive.
 pub(crate) struct Gathered {
     pub origin: Origin,
     /// Each with its path in the archive, and its mode.
     files: Vec<(String, u32, Vec<u8>)>,
-    data: Option<(&'static str, Incoming)>,
+    data: Option<Data>,
     pub warnings: Vec<Finding>,
 }
 
@@ -54,18 +60,17 @@ pub(crate) fn gather(run: &mut Run) -> Result<Gathered> {
     unless_refused(guards::refuse_mistaken_identities(&run.roster(&run.cluster, &live)))?;
     let (master, source) = choose_hosts(run, &live)?;
     let mut files = own_files(run, support, &mut warnings)?;
-    let mut host_files = fetch_files(run, support, master)?;
-    if source.index != master.index {
-        let mut more = fetch_files(run, support, source)?;
-        more.retain(|file| host_files.iter().all(|known| known.path != file.path));
-        host_files.extend(more);
+    warnings.extend(edits_not_in_effect(run, &access));
+    let origin = origin(run, source);
+    let (host_files, data) = fetch_matching(run, support, master, source)?;
+    match data {
+        Some((archive::ETCD_SNAPSHOT, _)) => warnings.extend(possibly_behind(run, &live, source)),
+        Some(_) => {}
+        None => warnings.push(no_snapshot()),
     }
     for HostFile { path, mode, contents } in host_files {
         files.push((format!("{}{path}", archive::HOST_FOLDER), mode, contents));
     }
-
-    let origin = origin(run, source);
-    let data = fetch_data(run, support, &live, source, &mut warnings)?;
     Ok(Gathered { origin, files, data, warnings })
 }
 
@@ -133,11 +138,60 @@ pub(super) fn origin(run: &Run, source: &Host) -> Origin {
     }
 }
 
-pub(super) fn fetch_files(run: &Run, support: BackupSupport, host: &Host) -> Result<Vec<HostFile>> {
-    let files = run.remote.fetch_files(&Target::of(&run.cluster, host), support.files);
-    interrupt::check()?;
-    let failure = |why| Finding::error("backup", format!("cannot read the keys: {why}"));
-    Ok(files.map_err(|why| failure(why).on(host.connect_to()))?)
+/// The data, and the keys that go with it. No lock keeps an `apply` from changing those meanwhile.
+fn fetch_matching(
+    run: &Run,
+    support: BackupSupport,
+    master: &Host,
+    source: &Host,
+) -> Result<(Vec<HostFile>, Option<Data>)> {
+    let mut before = fetch_files(run, master, source)?;
+    for _ in 0..ATTEMPTS {
+        run.refuse_unless_waived(keys::missing_key_path(&before).map(|path| {
+            let message = format!(
+                "the API server encrypts with {}, which is not there, so no Secret could be restored",
+                excerpt(&path, 200)
+            );
+            Finding::error("missing-key", message).on(master.connect_to()).fix(
+                "put the file back. If you keep a copy elsewhere, `--skip-check missing-key` takes the backup without it",
+            )
+        }))?;
+        let data = fetch_data(run, support, source)?;
+        let after = fetch_files(run, master, source)?;
+        if after == before {
+            return Ok((after, data));
+        }
+        before = after;
+    }
+    let message = "the keys or settings kept changing while the snapshot was taken";
+    bail!(
+        Finding::error("backup", message)
+            .on(master.connect_to())
+            .fix("take the backup again once that change has ended")
+    )
+}
+
+/// The master's, and those that only the source of the data has.
+fn fetch_files(run: &Run, master: &Host, source: &Host) -> Result<Vec<HostFile>> {
+    let hosts = if source.index == master.index { &[master][..] } else { &[master, source] };
+    let mut files: Vec<HostFile> = Vec::new();
+    for file in keys::files_of(run, hosts)?.into_values().flatten() {
+        if files.iter().all(|known| known.path != file.path) {
+            files.push(file);
+        }
+    }
+    Ok(files)
+}
+
+/// The backup has the config as it is, and a restore leaves its edits out.
+fn edits_not_in_effect(run: &Run, access: &Access) -> Option<Finding> {
+    let unasked = Live::unasked();
+    let drift = plan::drift(&run.roster(&run.cluster, &unasked), &run.profile, access);
+    let is_edit = |finding: &Finding| ["pending-settings", "cannot-change"].contains(&finding.id);
+    let message =
+        "the config has settings that may not be in effect; a restore brings back those that are";
+    let finding = Finding::warning("pending-settings", message).fix("see `ooinstall status`");
+    drift.iter().any(is_edit).then_some(finding)
 }
 
 /// The master whose keys are taken, and the host whose data is: a healthy member if there is one.
@@ -168,29 +222,14 @@ fn choose_hosts<'r>(run: &'r Run, live: &Live) -> Result<(&'r Host, &'r Host)> {
     }
 }
 
-fn fetch_data(
-    run: &Run,
-    support: BackupSupport,
-    live: &Live,
-    source: &Host,
-    warnings: &mut Vec<Finding>,
-) -> Result<Option<(&'static str, Incoming)>> {
+fn fetch_data(run: &Run, support: BackupSupport, source: &Host) -> Result<Option<Data>> {
     let (access, topology) = (run.access()?, run.cluster.topology());
     let (path, save) = match (&access.etcd, support.embedded_store) {
         (Some(etcd), _) if source.is_etcd_member(topology) => {
-            warnings.extend(possibly_behind(run, live, source));
             (archive::ETCD_SNAPSHOT, etcd.snapshot.as_str())
         }
         (_, Some(save)) if source.has_embedded_store(topology) => (archive::SQLITE_DATABASE, save),
-        _ => {
-            let message =
-                "the cluster keeps its data outside, so this backup has only its keys and settings";
-            warnings.push(
-                Finding::warning("no-snapshot", message)
-                    .fix("back up that datastore with its own tools"),
-            );
-            return Ok(None);
-        }
+        _ => return Ok(None),
     };
     let _progress =
         run.app.ui.progress(&format!("Taking a snapshot on {}", source.connect_to()), None);
@@ -201,6 +240,12 @@ fn fetch_data(
         finding.on(source.connect_to()).fix("see `ooinstall diagnose`")
     };
     Ok(Some((path, incoming.map_err(failure)?)))
+}
+
+fn no_snapshot() -> Finding {
+    let message =
+        "the cluster keeps its data outside, so this backup has only its keys and settings";
+    Finding::warning("no-snapshot", message).fix("back up that datastore with its own tools")
 }
 
 fn possibly_behind(run: &Run, live: &Live, source: &Host) -> Option<Finding> {

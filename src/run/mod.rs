@@ -12,6 +12,7 @@ pub(crate) mod diagnosis;
 mod execute;
 mod facts;
 mod inventory;
+mod keys;
 mod marks;
 mod memory;
 mod observe;
@@ -63,6 +64,8 @@ pub(crate) struct Run<'a> {
     pub cluster: Cluster,
     pub survey: Survey,
     pub memory: Memory,
+    /// Once a restore has replaced the data: the snapshot that undoes it, as `HOST:PATH`.
+    pub former_data: Option<String>,
     /// Only once a playbook is to run.
     ansible: Option<Ansible>,
     // Declared before `remote`, so that it is released while the connections still stand.
@@ -98,6 +101,7 @@ impl<'a> Run<'a> {
             survey: Survey::new(),
             memory: Memory::empty(project.file.state_dir()),
             project,
+            former_data: None,
             ansible: None,
             lock: ClusterLock::new()?,
             remote: app.remote()?,

@@ -9,11 +9,12 @@ use super::memory::SecretState;
 use super::planning::{examine_newcomers, hosts_answering, pin_release, refuse_impossible_edits};
 use super::preflight::Occasion;
 use super::releases::Settled;
-use super::{Run, backup, facts, observe, unless_refused};
-use crate::archive::{Backup, Database, Origin};
-use crate::config::{Host, Version, save};
-use crate::observed::Live;
-use crate::plan::{self, Plan, RestoreRequest, guards};
+use super::{Run, backup, facts, keys, observe, unless_refused};
+use crate::archive::{Backup, Database, MasterFiles, NeededKeys, Origin};
+use crate::config::{Cluster, ConfigFile, Host, save};
+use crate::observed::{Live, Survey};
+use crate::plan::{self, Plan, RestoreRequest, Roster, guards, running};
+use crate::record::{self, Record};
 use crate::remote::{Target, in_bash, quote};
 use crate::report::{Finding, count, list};
 use crate::ui::{self, interrupt};
@@ -34,52 +35,143 @@ pub(crate) fn plan(
 ) -> Result<(Plan, Origin)> {
     let scripts = scripts(run)?;
     let live = observe_ruins(run, &Vec::from_iter(dead.iter().cloned()))?;
-    let backup = Rc::new(match source {
+    let mut backup = match source {
         RestoreSource::File(backup) => *backup,
         RestoreSource::OnMaster(master, path) => fetch_snapshot(run, scripts, &master, &path)?,
-    });
+    };
+    let contents = backup.snapshot.as_ref().and_then(Database::contents);
+    let stored_version = contents.as_ref().and_then(|contents| contents.version);
+    backup.origin.version = backup.origin.version.or(stored_version.map(|own| own.to_string()));
     let origin = backup.origin.clone();
-    // With every host blank, only the backup knows the patch release.
-    let taken = origin.version.as_deref().and_then(Version::parse);
-    if let Some(wanted) = run.cluster.config().variant_version.as_deref().and_then(Version::parse)
-        && wanted.patch.is_none()
-    {
-        run.settle(&Settled {
-            version: taken.filter(|taken| wanted.covers(*taken)),
-            network: None,
-        })?;
-    }
+    // One that cannot be read is replaced.
+    let record = backup.record.as_deref().and_then(|bytes| record::decode(bytes).ok());
+    let record = record.unwrap_or_default();
+    let backed_up_config = cluster_of(run, &record);
+    let backed_up = plan::survey_of_backup(
+        &run.cluster,
+        &run.profile,
+        &backup,
+        &record,
+        backed_up_config.as_ref(),
+    );
+    // With every host blank, only the backup knows the patch release and the network.
+    run.settle(&Settled::as_running(&run.cluster, &run.profile, &backed_up))?;
 
     let (app, variant) = (run.app, run.project.variant);
+    let roster = run.roster(&run.cluster, &live);
+    let masters = run.cluster.masters().filter(|master| !dead.contains(master.connect_to()));
+    let (installed, others): (Vec<&Host>, Vec<&Host>) =
+        masters.partition(|master| roster.is_installed(master));
+    let begun: Vec<&Host> = others.into_iter().filter(|master| roster.is_ours(master)).collect();
+    let is_first_attempt = begun.is_empty();
     let request = RestoreRequest {
         served_nodes: served_nodes(run, &live, scripts)?,
         is_config_unchanged: backup.config.as_deref()
             == Some(run.project.file.source.text.as_bytes()),
-        backup,
+        wanted: run.profile.settings.map(|support| (support.wanted)(&run.cluster)),
+        needed_keys: Rc::new(NeededKeys::of(contents.as_ref(), MasterFiles(&backup.host_files))),
+        present_files: keys::files_of(run, &installed)?,
+        has_failed_before: !hosts_answering(run, begun, scripts.has_failed, true)?.is_empty(),
+        backup: Rc::new(backup),
         scripts,
         dead,
         waives: &|id| app.waives(id),
     };
     // The planner asks again; asked now, a refusal comes before the wait for preflight.
-    let roster = run.roster(&run.cluster, &live);
     unless_refused(plan::refuse_restore(&roster, variant, &request))?;
     if request.backup.snapshot.is_none() {
         bail!(Finding::error("no-backup", "this backup has no snapshot of etcd"));
     }
+    refuse_impossible_edits(run, &live, &HashSet::new())?;
+    if installed.is_empty() {
+        refuse_edits_since(run, &backed_up)?;
+    }
+    keys::require(run, &request.needed_keys, &request.present_files)?;
+
     let newcomers = request.newcomers(&roster).into_iter().map(|host| host.connect_to().to_owned());
     let newcomers: Vec<String> = newcomers.collect();
     if !newcomers.is_empty() {
-        refuse_impossible_edits(run, &live, &HashSet::new())?;
-        run.ready_ansible()?;
-        pin_release(run)?;
-        examine_newcomers(run, &newcomers, &[], Occasion::Join)?;
+        ready_newcomers(run, &live, &request, &newcomers)?;
     }
-    let mut plan =
-        unless_refused(plan::restore(&run.roster(&run.cluster, &live), variant, &request))?;
+    let applied = if request.present_files.is_empty() {
+        backed_up_config
+    } else {
+        cluster_of(run, &run.memory.record).or(backed_up_config)
+    };
+    let cluster = match applied {
+        Some(applied) if !newcomers.is_empty() && !request.has_failed_before => {
+            as_applied(run, &applied, scripts, is_first_attempt)
+        }
+        _ => run.cluster.clone(),
+    };
+    let mut plan = unless_refused(plan::restore(&run.roster(&cluster, &live), variant, &request))?;
     plan.notes.insert(0, losses(run, &live, &origin)?);
+    if origin.version.is_none() {
+        let message = "the snapshot does not show which release it is of";
+        let fix = "go on only if that is the control plane's release, or the one before";
+        plan.notes.push(Finding::warning("other-version", message).fix(fix));
+    }
     // The record is about to be replaced, and a cluster in trouble must not be waited for.
     run.memory.secret = SecretState::Waived;
     Ok((plan, origin))
+}
+
+/// What to add to the error of a restore that has already replaced the data.
+pub(crate) fn way_back(run: &Run) -> Option<Finding> {
+    let snapshot = run.former_data.as_ref()?;
+    let finding = Finding::note("former-data", "the data from before this restore is kept");
+    Some(finding.fix(format!("to go back to it, run `ooinstall restore {snapshot}`")))
+}
+
+/// The config that was last applied, as far as the record knows. Nothing is reached by it.
+fn cluster_of(run: &Run, record: &Record) -> Option<Cluster> {
+    let file = ConfigFile::from_text(&run.project.file.path, record.config.clone()?);
+    run.app.ui.hide(file.config.secrets());
+    file.is_whole.then(|| run.app.examine(&file).cluster)
+}
+
+/// The run's cluster, without the edits that new hosts would otherwise be the first to get.
+fn as_applied(
+    run: &Run,
+    applied: &Cluster,
+    scripts: Restoration,
+    is_first_attempt: bool,
+) -> Cluster {
+    let mut names = scripts.node_variables.to_vec();
+    if is_first_attempt {
+        names.extend(scripts.image_variables);
+    }
+    run.app.amended(&run.cluster, |config| plan::take_applied_variables(config, applied, &names))
+}
+
+/// What cannot change is refused also where only the backup's master could have told.
+fn refuse_edits_since(run: &Run, backed_up: &Survey) -> Result<()> {
+    let mut findings = running::other_networks(&run.cluster, &run.profile, backed_up);
+    if findings.is_empty() {
+        let (unasked, record) = (Live::unasked(), Record::default());
+        let roster = Roster::new(&run.cluster, backed_up, &unasked, &record, run.profile.family);
+        findings = plan::impossible_edits(&roster, &run.profile, |_| false);
+    }
+    let source = &run.project.file.source;
+    run.app.report(&findings, source, &source.name)
+}
+
+/// Settles their release, and has preflight pass them.
+fn ready_newcomers(
+    run: &mut Run,
+    live: &Live,
+    request: &RestoreRequest,
+    newcomers: &[String],
+) -> Result<()> {
+    run.ready_ansible()?;
+    pin_release(run)?;
+    // As in an upgrade, the config keeps its version until every node has the new one.
+    let version = plan::restored_version(&run.roster(&run.cluster, live), request);
+    run.assume(&Settled { version, network: None });
+    if plan::is_upgrade_left(&run.roster(&run.cluster, live), request) {
+        run.memory.record.upgrading_to = Some(run.cluster.version().to_owned());
+    }
+    examine_newcomers(run, newcomers, &[], Occasion::Join).map(drop)
 }
 
 pub(crate) fn scripts(run: &Run) -> Result<Restoration> {
@@ -118,7 +210,8 @@ fn served_nodes(run: &Run, live: &Live, scripts: Restoration) -> Result<HashSet<
     hosts_answering(run, nodes.collect(), scripts.sees_api, true)
 }
 
-/// With that master's present keys, which makes it a whole backup.
+/// With that master's present keys, which makes it a whole backup. Only its data can say which
+/// release it is of, and which encryption keys it needs.
 fn fetch_snapshot(run: &Run, scripts: Restoration, master: &str, path: &str) -> Result<Backup> {
     let unasked = Live::unasked();
     let roster = run.roster(&run.cluster, &unasked);
@@ -170,8 +263,9 @@ fn fetch_snapshot(run: &Run, scripts: Restoration, master: &str, path: &str) -> 
     Ok(Backup {
         origin: Origin { taken_at, version: None, etcd_version: None, ..backup::origin(run, host) },
         config: None,
+        record: None,
         shipped: Vec::new(),
-        host_files: backup::fetch_files(run, backup::support(run)?, host)?,
+        host_files: keys::files_of(run, &[host])?.into_values().flatten().collect(),
         snapshot: Some(snapshot),
     })
 }

@@ -15,11 +15,23 @@ pub struct Recovery {
     pub is_stopped: bool,
     /// What it is once it has been rebuilt and started.
     pub to_be: Option<Install>,
+    /// Its API server has the flag for `KEY_FILE`.
+    pub encrypts: bool,
+    pub key_file: Option<String>,
+    /// Each time that its files have been read, it gets the last of these.
+    pub coming_key_files: Vec<String>,
+    /// The manifests that a rebuild takes over do not work on it; the config's do.
+    pub rejects_copied_manifests: bool,
+    has_copied_manifests: bool,
+    has_failed: bool,
     /// A snapshot's checksum, and the members that it was unpacked for.
     staged: Option<(String, String)>,
     /// Likewise, once that is its data.
     data: Option<(String, String)>,
 }
+
+const KEY_FILE: &str = "/srv/keys/enc.yml";
+const API_MANIFEST: &str = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 
 struct Finished(Cursor<Vec<u8>>);
 
@@ -50,7 +62,14 @@ pub fn answer(
     Some(Ok(if has("# Looks for the causes") {
         machine.symptoms.iter().map(|(name, text)| parcel(name, text)).collect()
     } else if has("| give_files") {
-        parcel("file 600 /etc/kubernetes/pki/ca.key", &machine.cluster()?.to_string())
+        let own = &mut world.machine_mut(name).recovery;
+        own.key_file = own.coming_key_files.pop().or(own.key_file.take());
+        files(machine)
+            .iter()
+            .map(|(path, text)| parcel(&format!("file 600 {path}"), text))
+            .collect()
+    } else if has("# Whether this machine was rebuilt") {
+        yes_if(machine.recovery.has_failed)
     } else if let Some(rest) = script.strip_prefix("backup=") {
         world.machine_mut(name).recovery.last_backup = shlex::Shlex::new(rest).next();
         String::new()
@@ -65,6 +84,43 @@ pub fn answer(
     }))
 }
 
+/// A master's keys and settings.
+fn files(machine: &Machine) -> Vec<(String, String)> {
+    let own = &machine.recovery;
+    let install = machine.install.as_ref().or(own.to_be.as_ref()).unwrap();
+    let mut flags = format!(
+        "--advertise-address={}, --cluster-cidr=10.244.0.0/16, --service-cluster-ip-range=10.96.0.0/12",
+        machine.address
+    );
+    if own.encrypts {
+        flags += &format!(", --encryption-provider-config={KEY_FILE}");
+    }
+    let manifest = format!(
+        "spec: {{containers: [{{image: 'pod:v{}', command: [{flags}]}}]}}",
+        install.version
+    );
+    let mut files = vec![("/etc/kubernetes/pki/ca.key".to_owned(), install.cluster.to_string())];
+    for pod in ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"] {
+        files.push((format!("/etc/kubernetes/manifests/{pod}.yaml"), manifest.clone()));
+    }
+    files.extend(own.key_file.clone().map(|text| (KEY_FILE.to_owned(), text)));
+    let lists = machine.lists.iter();
+    files.extend(lists.map(|(name, list)| (format!("/etc/ooinstall/{name}"), list.clone())));
+    files
+}
+
+/// `lines` are as in `$FILES`.
+fn rebuild(own: &mut Recovery, lines: &str) {
+    let file = |path: &str| {
+        let line = lines.lines().find(|line| line.ends_with(path))?;
+        String::from_utf8(BASE64_STANDARD.decode(line.split([':', ' ']).nth(2)?).ok()?).ok()
+    };
+    own.to_be.as_mut().unwrap().cluster = file("/ca.key").unwrap().parse().unwrap();
+    own.has_copied_manifests = file(API_MANIFEST).is_some();
+    own.encrypts = file(API_MANIFEST).is_some_and(|manifest| manifest.contains(KEY_FILE));
+    own.key_file = file(KEY_FILE).or(own.key_file.take());
+}
+
 fn restore(world: &mut World, machine: &Machine, script: &str) -> Result<String, String> {
     let (name, has) = (machine.name.as_str(), |words: &str| script.contains(words));
     let variable = |name: &str| {
@@ -73,9 +129,7 @@ fn restore(world: &mut World, machine: &Machine, script: &str) -> Result<String,
     };
     let own = &mut world.machine_mut(name).recovery;
     let verb = if has("# Gives a prepared machine") {
-        let key =
-            BASE64_STANDARD.decode(variable("FILES").split([':', ' ']).nth(2).unwrap()).unwrap();
-        own.to_be.as_mut().unwrap().cluster = String::from_utf8(key).unwrap().parse().unwrap();
+        rebuild(own, &variable("FILES"));
         "rebuild"
     } else if has("# Makes room for the snapshot") {
         return Ok(format!("/stage\n{}={}\n", variable("NODE_NAME"), machine.address));
@@ -87,11 +141,19 @@ fn restore(world: &mut World, machine: &Machine, script: &str) -> Result<String,
         "stop"
     } else if has("# Puts the present data aside") {
         swap(world, machine);
-        "swap"
+        world.did(format!("swap {name}"));
+        let has_former_data = machine.install.is_some();
+        return Ok(if has_former_data { "/before-restore-1/member/snap/db\n" } else { "\n" }.into());
     } else if has("# Gives the kubelet its manifests") {
         start(world, machine);
         "start"
     } else if has("# Waits until this master serves") {
+        if own.has_copied_manifests && own.rejects_copied_manifests {
+            let machine = world.machine_mut(name);
+            machine.recovery.has_failed = true;
+            machine.recovery.to_be = machine.install.take();
+            return Err("kube-apiserver did not come up".into());
+        }
         return world
             .served_by(machine)
             .map(|_| String::new())
@@ -101,6 +163,7 @@ fn restore(world: &mut World, machine: &Machine, script: &str) -> Result<String,
         "reconcile"
     } else {
         own.is_restoring = false;
+        own.has_failed = false;
         return Ok(String::new());
     };
     world.did(format!("{verb} {name}"));

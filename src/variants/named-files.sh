@@ -25,6 +25,7 @@ named_files() { # [FOLDER-OF-MANIFESTS]
           print path
         }
       }' "$manifest"
-  done | grep -vxE '/etc/kubernetes/(controller-manager|scheduler)\.conf' |
-    while IFS= read -r path; do find -L "$path" -maxdepth 0 -type f -size -2048k 2>/dev/null || :; done
+  done | grep -vxE '/etc/kubernetes/(controller-manager|scheduler)\.conf' | small_files
 }
+
+small_files() { while IFS= read -r path; do find -L "$path" -maxdepth 0 -type f -size -2048k 2>/dev/null || :; done; }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 pub(crate) struct Parcels(IndexMap<String, Vec<u8>>);
 
 /// A file on a host, as `give_files` sends it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct HostFile {
     pub path: String,
     pub mode: u32,

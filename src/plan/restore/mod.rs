@@ -1,24 +1,31 @@
 //! Putting a cluster back to a backup. It never goes on from an earlier attempt: every master gets
 //! the data afresh, and none starts before all have it.
 
+mod in_effect;
 mod refusals;
+mod version;
 
 use std::collections::HashSet;
 use std::rc::Rc;
+
+use indexmap::IndexMap;
 
 use super::course::{Course, no_master};
 use super::{
     Action, ChangeKind, Plan, Refusable, RestorePhase, RestoreWork, Roster, Stamp, Waivers,
 };
-use crate::archive::Backup;
+use crate::archive::{Backup, NeededKeys};
 use crate::config::Host;
 use crate::observed::{Applied, Presence, SettingsScope, address_of};
 use crate::report::{Finding, list};
-use crate::variants::{Operation, Restoration, Variant};
+use crate::variants::{HostFile, Operation, Restoration, Settings, Variant, WantedSettings};
+pub(crate) use in_effect::{survey_of_backup, take_applied_variables};
 pub(crate) use refusals::refuse_restore;
+pub(crate) use version::{is_upgrade_left, restored_version};
 
 /// The id of the notes that say what is left to do.
 pub(super) const AFTER_RESTORE: &str = "after-restore";
+const REBUILT_FROM: &str = "rebuilt-from";
 
 /// Hosts are named by `connect_to`.
 pub(crate) struct RestoreRequest<'a> {
@@ -30,6 +37,13 @@ pub(crate) struct RestoreRequest<'a> {
     pub served_nodes: HashSet<String>,
     /// The backup was taken with the config as it is now.
     pub is_config_unchanged: bool,
+    /// What the config asks for, edits included.
+    pub wanted: Option<WantedSettings>,
+    pub needed_keys: Rc<NeededKeys>,
+    /// Those of each installed master, as they are now.
+    pub present_files: IndexMap<String, Vec<HostFile>>,
+    /// A master that an earlier attempt made did not come up, so the config is tried instead.
+    pub has_failed_before: bool,
     pub waives: Waivers<'a>,
 }
 
@@ -90,9 +104,21 @@ pub(crate) fn restore(
     }
     let names = new_masters.iter().map(|master| roster.cluster.name_of(master));
     let playbook = (request.scripts.prepare)(roster.cluster.name_of(course.lead)).limit(names);
-    let stamps = course.stamps_of_newcomers(&new_masters)?;
+    let mut stamps = course.stamps_of_newcomers(&new_masters)?;
+    let mut files = IndexMap::new();
+    for stamp in stamps.iter_mut().filter(|stamp| stamp.scope == SettingsScope::Host) {
+        let Some(host) = new_masters.iter().find(|host| host.connect_to() == stamp.host) else {
+            continue;
+        };
+        let template = request.template(roster, host, &stamp.applied);
+        stamp.applied = template.applied;
+        files.insert(stamp.host.clone(), template.files);
+    }
+    note_source(&mut course, request, &new_masters);
+    note_edits(&mut course, request, &stamps);
     push(&mut course, RestorePhase::Prepare(playbook, stamps), &new_masters);
-    push(&mut course, RestorePhase::Rebuild, &new_masters);
+    let needed_keys = Rc::clone(&request.needed_keys);
+    push(&mut course, RestorePhase::Rebuild { files, needed_keys }, &new_masters);
     for phase in [RestorePhase::Stage, RestorePhase::Stop, RestorePhase::Swap, RestorePhase::Start]
     {
         push(&mut course, phase, &masters);
@@ -172,23 +198,13 @@ fn reconciliation(
     let mut present = course.nodes_inside();
     present.retain(|host| roster.presence(host) != Presence::Unknown);
     let dead = request.dead.iter().cloned();
-    // What the cluster itself keeps of the settings goes back with its data.
-    let doubt = |master: &&Host| Stamp {
-        host: master.connect_to().to_owned(),
-        scope: SettingsScope::Shared,
-        applied: Applied::new(Default::default(), true),
-    };
     RestorePhase::Reconcile {
         pod_ranges: present
             .iter()
             .map(|host| (host.connect_to().to_owned(), pod_range(host)))
             .collect(),
         lost: dead.chain(new_nodes.iter().map(|host| host.connect_to().to_owned())).collect(),
-        stamps: if request.is_config_unchanged {
-            Vec::new()
-        } else {
-            masters.iter().map(doubt).collect()
-        },
+        stamps: masters.iter().map(|master| request.shared_stamp(master)).collect(),
     }
 }
 
@@ -243,9 +259,47 @@ fn note_what_is_left(course: &mut Course, request: &RestoreRequest, new_nodes: &
             Finding::warning(AFTER_RESTORE, format!("not in the cluster: {}", list(&blank)));
         course.notes.push(finding.fix("`ooinstall apply` says how to add them"));
     }
-    if !request.is_config_unchanged {
-        let message =
-            "the add-ons, and the settings that the cluster itself keeps, may go back too";
+    if is_upgrade_left(roster, request) {
+        let message = format!("the upgrade to {} is not finished", roster.cluster.version());
+        course.notes.push(Finding::warning(AFTER_RESTORE, message).fix("run `ooinstall upgrade`"));
+    }
+}
+
+fn note_source(course: &mut Course, request: &RestoreRequest, new_masters: &[&Host]) {
+    if new_masters.is_empty() {
+        return;
+    }
+    let finding = if request.has_failed_before {
+        let message = "the last attempt's control plane did not come up, so this one is built from the config as it is now";
+        Finding::warning(REBUILT_FROM, message)
+    } else {
+        let source = match request.surviving_model() {
+            Some((master, _)) => format!("are in effect on {master}"),
+            None => "were in effect at the backup".to_owned(),
+        };
+        Finding::note(
+            REBUILT_FROM,
+            format!("the control plane is rebuilt with the settings that {source}"),
+        )
+    };
+    course.notes.push(finding);
+}
+
+/// `stamps` are those of the new masters.
+fn note_edits(course: &mut Course, request: &RestoreRequest, stamps: &[Stamp]) {
+    let Some(wanted) = &request.wanted else { return };
+    let differs =
+        |applied: &Applied, wanted: &Settings| applied.is_in_doubt || applied.settings != *wanted;
+    let is_behind = |stamp: &Stamp| {
+        let mut masters = course.roster.cluster.masters();
+        let host = masters.find(|master| master.connect_to() == stamp.host);
+        stamp.scope == SettingsScope::Host
+            && host.is_some_and(|host| differs(&stamp.applied, &wanted.of_hosts[host.index]))
+    };
+    if differs(&request.shared_stamp(course.lead).applied, &wanted.shared)
+        || stamps.iter().any(is_behind)
+    {
+        let message = "the restored settings and add-ons may not be the config's";
         course.notes.push(
             Finding::note(AFTER_RESTORE, message)
                 .fix("`ooinstall apply` brings them up to the config"),

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use super::RestoreRequest;
-use crate::config::{Host, Version};
+use super::version::refuse_other_version;
+use crate::archive::MasterFiles;
+use crate::config::Host;
 use crate::observed::Presence;
 use crate::plan::guards::OUTSIDE_CONFIG;
 use crate::plan::{Refusable, Roster, refuse, running};
@@ -20,7 +22,8 @@ pub(crate) fn refuse_restore(
         roster.cluster.hosts().iter().filter(|host| !request.dead.contains(host.connect_to()));
     running::refuse_foreign(living, roster.survey, roster.family)?;
     refuse_other_cluster(roster, variant, request)?;
-    refuse_other_version(roster, variant, request)?;
+    refuse_other_version(roster, request)?;
+    refuse_other_ranges(request)?;
     refuse_doubtful_masters(roster, request)?;
     refuse_other_endpoint(roster, request)?;
     if (request.waives)(OUTSIDE_CONFIG) {
@@ -60,40 +63,26 @@ fn refuse_other_cluster(
     )
 }
 
-/// An API server reads the data of its own release and of the one before.
-fn refuse_other_version(
-    roster: &Roster,
-    variant: &dyn Variant,
-    request: &RestoreRequest,
-) -> Refusable<()> {
-    let wanted = Version::parse(roster.cluster.version());
-    let running = running::version(roster.survey, &variant.profile());
-    let has_new_master = request.masters(roster).iter().any(|master| !roster.is_installed(master));
-    if let Some((wanted, running)) = wanted.zip(running)
-        && has_new_master
-        && !wanted.covers(running)
-    {
-        let message = format!(
-            "the hosts run {running}, and a new control-plane host would get the config's {wanted}"
-        );
-        let finding = Finding::error("other-version", message);
-        return refuse(finding.fix(format!("set `variant_version` to {running}")));
+/// An earlier release built masters with the config's ranges, whatever the backup's were.
+fn refuse_other_ranges(request: &RestoreRequest) -> Refusable<()> {
+    let backed_up = MasterFiles(&request.backup.host_files);
+    for (master, own) in &request.present_files {
+        for range_of in [MasterFiles::pod_cidr, MasterFiles::service_cidr] {
+            if let Some((own, backed_up)) = range_of(MasterFiles(own)).zip(range_of(backed_up))
+                && own != backed_up
+            {
+                let message = format!(
+                    "this host was built with the range {}, and the backup's data has {}",
+                    excerpt(&own, 100),
+                    excerpt(&backed_up, 100)
+                );
+                return refuse(Finding::error("cannot-change", message).on(master).fix(
+                    "put a blank machine in its place, give the config the backup's range, and run the same command again",
+                ));
+            }
+        }
     }
-    let on_masters = roster
-        .cluster
-        .masters()
-        .filter_map(|master| Version::parse(roster.product(master)?.version.as_deref()?));
-    let taken = request.backup.origin.version.as_deref().and_then(Version::parse);
-    let Some((taken, present)) = taken.zip(on_masters.min().or(wanted)) else { return Ok(()) };
-    if taken.major == present.major
-        && (taken.minor..=taken.minor.saturating_add(1)).contains(&present.minor)
-    {
-        return Ok(());
-    }
-    let message = format!("this backup is of {taken}, whose data {present} may misread");
-    refuse(Finding::error("other-version", message).fix(format!(
-        "use another backup; or uninstall, and restore with `variant_version: {taken}`"
-    )))
+    Ok(())
 }
 
 /// A master that is left with the old data may form a second cluster with another such.
@@ -165,7 +154,10 @@ fn refuse_second_control_plane(roster: &Roster, request: &RestoreRequest) -> Ref
              and that would keep the present data: {}",
             list(unlisted)
         )
-    } else if !is_any_master_installed && !request.served_nodes.is_empty() {
+    } else if !is_any_master_installed
+        && !request.served_nodes.is_empty()
+        && !request.has_failed_before
+    {
         "the config's control-plane hosts are blank, but its nodes still reach an API server"
             .to_owned()
     } else {

@@ -2,15 +2,16 @@
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use indexmap::IndexMap;
 use ipnet::IpNet;
 
 use super::{Work, nodes, on_hosts, playbooks};
-use crate::archive::Backup;
 use crate::config::{Host, names};
 use crate::plan::{RestorePhase, RestoreWork, Step};
 use crate::remote::{Effect, Target, probe};
 use crate::report::Finding;
-use crate::run::{Run, marks, remember};
+use crate::run::{Run, keys, marks, remember};
+use crate::variants::HostFile;
 
 /// More than any etcd writes in a second.
 const REVISIONS_A_SECOND: i64 = 20_000;
@@ -21,7 +22,7 @@ impl Work for RestoreData<'_> {
     fn title(&self, _step: &Step, hosts: &str) -> String {
         match self.0.phase {
             RestorePhase::Prepare(..) => format!("Install the programs on {hosts}"),
-            RestorePhase::Rebuild => {
+            RestorePhase::Rebuild { .. } => {
                 format!("Give {hosts} the cluster's keys and new certificates")
             }
             RestorePhase::Stage => format!("Send the data to {hosts}, and unpack it there"),
@@ -46,16 +47,20 @@ impl Work for RestoreData<'_> {
                 marks::stamp(run, stamps, Effect::AtOnce)?;
                 playbooks::play(run, step, std::slice::from_ref(playbook))?;
             }
-            RestorePhase::Rebuild => {
-                let files = file_lines(&self.0.backup);
-                on_each(run, "Rebuilding", &masters, scripts.rebuild, &[("FILES", &files)])?;
+            RestorePhase::Rebuild { files, needed_keys } => {
+                rebuild(run, &masters, scripts.rebuild, files)?;
+                keys::require(run, needed_keys, &keys::files_of(run, &masters)?)?;
             }
             RestorePhase::Stage => self.stage(run, &masters)?,
             RestorePhase::Stop => drop(on_each(run, "Stopping", &masters, scripts.stop, &[])?),
             RestorePhase::Swap => {
                 let kept = on_each(run, "Swapping", &masters, scripts.swap, &[])?;
                 for (master, folders) in step.hosts.iter().zip(kept) {
-                    for folder in folders.lines() {
+                    let mut lines = folders.lines();
+                    if let Some(snapshot) = lines.next().filter(|path| !path.is_empty()) {
+                        run.former_data.get_or_insert(format!("{master}:{snapshot}"));
+                    }
+                    for folder in lines {
                         run.app.ui.say(&format!("  Former data is kept in {master}:{folder}"));
                     }
                 }
@@ -63,7 +68,7 @@ impl Work for RestoreData<'_> {
             RestorePhase::Start => {
                 // None answers until most have started.
                 on_each(run, "Starting", &masters, scripts.start, &[])?;
-                on_each(run, "Waiting for the API", &masters, scripts.await_api, &[])?;
+                await_api(run, &masters, scripts.await_api)?;
             }
             RestorePhase::Reconcile { pod_ranges, lost, stamps } => {
                 self.reconcile(run, step, pod_ranges, lost)?;
@@ -82,10 +87,10 @@ impl RestoreData<'_> {
     fn stage(&self, run: &Run, masters: &[&Host]) -> Result<()> {
         let (scripts, backup) = (self.0.scripts, &*self.0.backup);
         let snapshot = backup.snapshot.as_ref().context("the backup has no snapshot")?;
-        let (files, size) = (file_lines(backup), snapshot.fingerprint.length.to_string());
+        let size = snapshot.fingerprint.length.to_string();
         let (remote, patience, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
         let send = |master: &Host, target: &Target| {
-            let script = scripter(master, scripts.receive, &[("FILES", &files), ("SIZE", &size)]);
+            let script = scripter(master, scripts.receive, &[("SIZE", &size)]);
             let answer = remote.output_of(target, &script, patience)?;
             let (path, member) = answer.trim().split_once('\n').ok_or("it named no etcd member")?;
             remote.upload(target, &mut snapshot.reader(), path, patience)?;
@@ -136,6 +141,35 @@ impl RestoreData<'_> {
     }
 }
 
+fn rebuild(
+    run: &Run,
+    masters: &[&Host],
+    script: &str,
+    files: &IndexMap<String, Vec<HostFile>>,
+) -> Result<()> {
+    let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
+    let work = |master: &Host, target: &Target| {
+        let files = files.get(master.connect_to()).ok_or("the plan has no files for it")?;
+        let script = scripter(master, script, &[("FILES", &file_lines(files))]);
+        remote.output_of(target, &script, deadline)
+    };
+    on_hosts::each(run, "Rebuilding", masters, work, not_restored).map(drop)
+}
+
+fn await_api(run: &Run, masters: &[&Host], script: &str) -> Result<()> {
+    let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
+    let work = |master: &Host, target: &Target| {
+        remote.output_of(target, &scripter(master, script, &[]), deadline)
+    };
+    let explain = |why| {
+        not_restored(why).fix(
+            "mend that, and run the same command again. A host that this restore has built is then built again \
+             from the config, so correct its settings there",
+        )
+    };
+    on_hosts::each(run, "Waiting for the API", masters, work, explain).map(drop)
+}
+
 fn on_each(
     run: &Run,
     doing: &str,
@@ -151,8 +185,8 @@ fn on_each(
 }
 
 /// The colon keeps an empty file's place in its line.
-fn file_lines(backup: &Backup) -> String {
-    let lines = backup.host_files.iter().map(|file| {
+fn file_lines(files: &[HostFile]) -> String {
+    let lines = files.iter().map(|file| {
         format!("{:o} :{} {}", file.mode, BASE64_STANDARD.encode(&file.contents), file.path)
     });
     lines.collect::<Vec<_>>().join("\n")

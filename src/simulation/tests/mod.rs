@@ -7,6 +7,7 @@ mod maintenance;
 mod names;
 mod pod_network;
 mod property;
+mod rebuilding;
 mod record;
 mod recovery;
 mod runs;

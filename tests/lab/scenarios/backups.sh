@@ -2,6 +2,26 @@
 # What the scenarios of `restore` share.
 BACKUP=$(mktemp -d -p "$WORK")/backup.tar
 
+# The API server knows its keys by another path than the host does.
+ENCRYPTION=/srv/keys/encryption.yml
+encrypt_secrets() {
+  cat >"$WORK/encryption.yml" <<E
+apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources:
+  - resources: [secrets]
+    providers:
+      - secretbox: {keys: [{name: first, secret: $(head -c 32 /dev/urandom | base64)}]}
+E
+  setting "kube_files: [{src: encryption.yml, dest: $ENCRYPTION, roles: [master]}]"
+  sed -i 's|^    apiServer:|&\n      extraVolumes: [{name: keys, hostPath: /srv/keys, mountPath: /etc/keys, readOnly: true}]|' "$CONFIG"
+  api_flag encryption-provider-config /etc/keys/encryption.yml
+}
+
+OTHER_KEY="s/secret: [^}]*/secret: $(head -c 32 /dev/zero | base64)/"
+
+secret_is_readable() { equal "an encrypted Secret" swordfish "$(k get secret password -o 'jsonpath={.data.word}' | base64 -d)"; }
+
 has_configmap() { [[ -n $(retry 60 k get configmap "$1" --ignore-not-found -o name) ]]; }
 
 # What users hold before the worst day, and need after it.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::variables::{CONTAINERD, KUBE_PROXY, KUBEADM, KUBELET};
 use super::{addons, files};
 use crate::config::{Cluster, Host};
 use crate::variants::{Anatomy, BackupSupport, Playbook, Restoration};
@@ -25,6 +26,9 @@ pub(super) const BACKUP: BackupSupport = BackupSupport {
 pub(super) const RESTORATION: Restoration = Restoration {
     sees_api: include_str!("sees-api.sh"),
     recognises: include_str!("recognises.sh"),
+    has_failed: include_str!("has-failed.sh"),
+    node_variables: &[KUBELET, KUBE_PROXY],
+    image_variables: &[KUBEADM, CONTAINERD],
     prepare: |lead| Playbook::new("restore-prepare.yml").var("kube_lead", lead),
     rebuild: restore_script!("rebuild.sh"),
     receive: restore_script!("receive.sh"),

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Gives a prepared machine the cluster's authorities, and certificates and manifests of its own. Nothing starts yet:
+# Gives a prepared machine the cluster's authorities and settings, and certificates of its own. Nothing starts yet:
 # an API server with these keys and no data would have the nodes stop every pod.
 is_member && exit 0
 if [[ -f $UNFINISHED ]]; then
@@ -18,8 +18,9 @@ while read -r mode contents path; do
       replace "$TMP/file" "$path" "$mode"
       ;;
     apiserver.* | apiserver-*-client.* | front-proxy-client.* | etcd/server.* | etcd/peer.* | etcd/healthcheck-client.*) ;;
-    /etc/kubernetes/manifests/*) ;;
-    *) [[ -e $path ]] || put_file "$path" "$TMP/file" "$mode" ;;
+    /etc/kubernetes/manifests/*) ! noted shipped "$path" || put_file "$path" "$TMP/file" "$mode" ;;
+    # The config's version of a file may never have been in effect. Only one that the user put here stays.
+    *) if [[ ! -e $path ]] || noted shipped "$path" || is_claimed "$path"; then put_file "$path" "$TMP/file" "$mode"; fi ;;
   esac
 done <<<"$FILES"
 for authority in ca front-proxy-ca etcd/ca; do
@@ -49,5 +50,14 @@ render control-plane all
 cp "$RENDERED"/kube-*.yaml "$STOPPED"
 render etcd local
 cp "$RENDERED/etcd.yaml" "$STOPPED"
+# A manifest among the files replaces the config's. Its image still comes from today's registry, in the hosts' release.
+for name in "${STATIC_PODS[@]}"; do
+  from_backup "$(manifest_of "$name")" >"$TMP/manifest"
+  [[ -s $TMP/manifest ]] || continue
+  image=$(image_in "$STOPPED/$name.yaml")
+  # Only an upgrade changes etcd's version.
+  [[ $name != etcd ]] || image=${image%/*}/$(basename "$(image_in "$TMP/manifest")")
+  sed "s|^\( *image: \).*|\1$image|" "$TMP/manifest" >"$STOPPED/$name.yaml"
+done
 logged kubeadm init phase kubelet-start --config "$TMP/running.yml"
 systemctl stop kubelet.service

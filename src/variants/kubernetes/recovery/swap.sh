@@ -6,8 +6,11 @@ find_data
 # On the data's own disk, which takes no time and no room.
 kept=/var/backups/ooinstall
 [[ $(stat -c %d $kept) == "$(stat -c %d "$DATA")" ]] || kept=$DATA
-if [[ -d $DATA/member ]]; then
-  aside=$kept/before-restore-$(date -u +%Y%m%dT%H%M%SZ)
+aside=
+[[ ! -d $DATA/member ]] || aside=$kept/before-restore-$(date -u +%Y%m%dT%H%M%SZ)
+# What a later attempt puts aside is only this one's data.
+[[ -f $RESTORING/former-data ]] || echo "${aside:+$aside/member/snap/db}" >"$RESTORING/former-data"
+if [[ -n $aside ]]; then
   mkdir -m 700 "$aside"
   mv "$DATA/member" "$aside/"
 fi
@@ -15,4 +18,5 @@ mv "$STAGE/data/member" "$DATA/"
 chmod 700 "$DATA"
 rm -rf "$STAGE"
 sync -f "$DATA"
+cat "$RESTORING/former-data"
 find "$kept" -maxdepth 1 -name 'before-restore-*' | sort
