@@ -162,6 +162,9 @@ pub(crate) struct Product {
     /// The DNS domain that its kubelet gives pods.
     #[serde(skip)]
     pub dns_domain: Option<String>,
+    /// The first name server that its kubelet gives pods.
+    #[serde(skip)]
+    pub name_server: Option<IpAddr>,
     /// Files that the playbooks wrote, and that have since been changed.
     #[serde(skip)]
     pub edited_files: BTreeSet<String>,
@@ -319,6 +322,7 @@ impl Product {
                 self.pod_clients = Some(value.split('+').flat_map(str::parse).collect())
             }
             "dns_domain" => self.dns_domain = text,
+            "name_server" => self.name_server = value.parse().ok().or(self.name_server),
             "edited" => self.edited_files.extend(text),
             "version" => self.version = text,
             "cluster" => self.cluster = text,

@@ -218,6 +218,7 @@ impl Test<'_> {
             roster: &self.roster,
             needs: variant.requirements(cluster, self.lead),
             mtu_key,
+            dns_service: self.services.dns,
         };
         self.until_good("Sending test traffic", || {
             Ok(network.judge(senders, &probe::send(remote, cluster, senders)?))

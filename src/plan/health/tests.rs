@@ -5,7 +5,7 @@ use std::path::Path;
 
 use proptest::prelude::*;
 
-use super::traffic::{Network, between_pods};
+use super::traffic::{Network, between_hosts, between_pods};
 use super::*;
 use crate::config::{Cluster, ConfigFile};
 use crate::observed::{
@@ -157,11 +157,32 @@ impl World {
                 roster.cluster.hosts()[1..].iter().map(|host| (host, pod.clone())).collect();
             let needs = variant.requirements(roster.cluster, pods[0].0);
             let passages = [[vec![Passage::Passed; hop], vec![passage]].concat()];
-            let verdict = Network { roster, needs, mtu_key: Some("mtu") }
-                .judge(&between_pods(&pods, &addresses()), &passages);
+            let verdict =
+                Network { roster, needs, mtu_key: Some("mtu"), dns_service: addresses().dns }
+                    .judge(&between_pods(&pods, &addresses()), &passages);
             verdict.problems[0].fix.clone().unwrap()
         })
     }
+}
+
+#[test]
+fn dns_is_asked_where_the_kubelet_sends_its_pods() {
+    let world = World::new("vxlan").with(|world| {
+        let facts = world.facts("w1");
+        facts.routes.push(Route::default());
+        facts.products.get_mut("kubernetes").unwrap().set("name_server", "10.100.0.10");
+        world.dns().pods[0].address = "10.244.1.5".parse().ok();
+    });
+    let senders = world.look(|roster, _| {
+        between_hosts(roster, &[&roster.cluster.hosts()[1]], &world.services, &addresses())
+    });
+    let asked = senders[0].hops.iter().find_map(|hop| match hop {
+        Hop::Reverse { server, .. } => Some(server.to_string()),
+        _ => None,
+    });
+    assert_eq!(asked.unwrap(), "10.100.0.10");
+    assert!(world.cure("10.244.1.2", 3, Passage::Rejected).contains("`clusterDNS: [10.96.0.10]`"));
+    assert!(!world.cure("10.244.1.2", 2, Passage::Rejected).contains("clusterDNS"));
 }
 
 #[test]

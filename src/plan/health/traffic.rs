@@ -24,6 +24,7 @@ pub(crate) struct Network<'a> {
     pub needs: Requirements,
     /// The setting for the pods' MTU, if ooinstall makes the network.
     pub mtu_key: Option<&'static str>,
+    pub dns_service: Option<IpAddr>,
 }
 
 /// From each test pod to the next, to a Service, and to DNS.
@@ -83,12 +84,19 @@ pub(crate) fn between_hosts(
             if let Some(server) = services.dns
                 && !dns_pods.is_empty()
             {
+                // It may be a cache on the node, so only asking shows whether another one works.
+                let server = name_server(roster, host).unwrap_or(server);
                 hops.push(Hop::Reverse { server, of: services.api.ip() });
             }
         }
         Sender { host: host.connect_to().to_owned(), pod: None, hops }
     };
     hosts.iter().enumerate().map(sender).collect()
+}
+
+/// The one that the host's pods ask.
+fn name_server(roster: &Roster, host: &Host) -> Option<IpAddr> {
+    roster.product(host)?.name_server
 }
 
 /// What [`between_hosts`] had to leave out.
@@ -193,6 +201,9 @@ impl Network<'_> {
                 }
             };
         }
+        if let Some(cure) = self.other_name_server(sender, hop) {
+            return cure;
+        }
         if *passage == Passage::WrongAnswer {
             return "see the DNS pods' logs, and the kubelet's `clusterDNS` and `clusterDomain`"
                 .into();
@@ -247,6 +258,19 @@ impl Network<'_> {
                     .into()
             }
         }
+    }
+
+    fn other_name_server(&self, sender: &Sender, hop: &Hop) -> Option<String> {
+        let mut hosts = self.roster.cluster.hosts().iter();
+        let host = hosts.find(|host| host.connect_to() == sender.host)?;
+        let (own, service) = name_server(self.roster, host).zip(self.dns_service)?;
+        (matches!(hop, Hop::Resolve { .. } | Hop::Reverse { .. }) && own != service).then(|| {
+            format!(
+                "its kubelet gives pods the name server {own}, and the DNS Service is at {service}. Unless a cache \
+                 of yours belongs there, set `clusterDNS: [{service}]` in `kubelet_config`, run `ooinstall apply`, \
+                 and make the node's pods again"
+            )
+        })
     }
 
     fn wrong_range(&self, sender: &Sender, hop: &Hop) -> Option<String> {
