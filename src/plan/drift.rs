@@ -43,7 +43,8 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
             "unfinished-upgrade",
             format!("the upgrade to {version} is not finished"),
         );
-        drift.push(finding.fix("run `ooinstall upgrade`"));
+        let back = roster.record.first_snapshot().map(|first| format!("; {}", first.way_back()));
+        drift.push(finding.fix(format!("run `ooinstall upgrade`{}", back.unwrap_or_default())));
     }
     for host in cluster.hosts().iter().filter(|host| !host.is_stray && roster.is_joining_kind(host))
     {

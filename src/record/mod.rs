@@ -6,6 +6,7 @@
 mod encoding;
 mod reboots;
 mod released;
+mod snapshots;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +20,7 @@ use crate::observed::Product;
 pub(crate) use encoding::{Unreadable, decode, encode};
 pub(crate) use reboots::RebootRound;
 pub(crate) use released::ReleasedState;
+use snapshots::FirstSnapshot;
 pub(crate) use variables::VariableDigests;
 
 pub(crate) const NAMESPACE: &str = "kube-system";
@@ -47,6 +49,8 @@ pub(crate) struct Record {
     pub reboots: Option<RebootRound>,
     /// As `HOST:PATH`.
     pub last_snapshot: Option<String>,
+    /// No host deletes these until the cluster has been verified.
+    pub first_snapshots: Vec<FirstSnapshot>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,16 +109,6 @@ impl Record {
 
     pub fn cordon_of(&self, node: &str) -> Option<Cordon> {
         self.owned.get(node)?.cordon
-    }
-
-    /// What to do if etcd's quorum cannot be brought back.
-    pub fn way_back(&self) -> String {
-        match &self.last_snapshot {
-            Some(place) => {
-                format!("{WAY_BACK}; `ooinstall restore {place}` goes back to the last snapshot")
-            }
-            None => WAY_BACK.to_owned(),
-        }
     }
 
     pub fn owned_mut(&mut self, node: &str) -> &mut Owned {

@@ -105,6 +105,9 @@ pub(crate) fn finish(
     if is_version_verified {
         record.upgrading_to = None;
     }
+    if reading.is_some() {
+        record.release_snapshots();
+    }
     if plan.hosts(ChangeKind::Rebooted).next().is_some() {
         record.reboots = None;
     }
@@ -151,6 +154,7 @@ pub(super) fn restored(run: &mut Run, cluster: &Cluster, lost: &[String]) -> Res
     record.hosts.extend(present.hosts);
     record.config = present.config.or(record.config.take());
     (record.last_change, record.last_snapshot) = (present.last_change, present.last_snapshot);
+    record.first_snapshots = present.first_snapshots;
     (record.upgrading_to, record.reboots) = (present.upgrading_to, None);
     for master in
         run.cluster.masters().filter(|master| lost.iter().any(|lost| lost == master.connect_to()))

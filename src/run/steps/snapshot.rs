@@ -15,10 +15,11 @@ impl Work for TakeSnapshot {
     }
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
-        let (access, member) =
-            (run.access()?, *step.targets().first().context("the snapshot has no host")?);
+        let access = run.access()?;
+        let member = *step.targets().first().context("the snapshot has no host")?;
+        let kept = run.memory.record.kept_snapshots();
         let api = run.api(&access, &step.view.inside);
-        let path = match run.patiently(|| api.snapshot(member, run.timeout()))? {
+        let path = match run.patiently(|| api.snapshot(member, &kept, run.timeout()))? {
             Ok(path) => path,
             Err(why) => {
                 let finding = Finding::error("snapshot", format!("etcd's snapshot failed: {why}"))
@@ -30,7 +31,10 @@ impl Work for TakeSnapshot {
         };
         let place = format!("{}:{path}", member.connect_to());
         run.app.ui.say(&format!("  The snapshot is {place}"));
-        run.memory.record.last_snapshot = Some(place);
+        if let Some(first) = run.memory.record.first_snapshot() {
+            run.app.ui.say(&format!("  The first is kept: {}", first.way_back()));
+        }
+        run.memory.record.note_snapshot(place);
         remember::save(run, &step.view.inside)
     }
 }

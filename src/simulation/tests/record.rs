@@ -182,3 +182,28 @@ fn a_partial_config_does_not_become_the_one_last_applied() {
     let record = stored(&operator);
     assert_eq!((record.config, record.hosts.len()), (Some(operator.config()), 3));
 }
+
+#[test]
+fn the_snapshot_from_before_an_upgrade_is_kept_and_named_until_that_is_verified() {
+    let operator = Operator::with_cluster("m1 w1");
+    let first_snapshots = || {
+        let (_, data) = operator.world().clusters[0].secret.clone().unwrap();
+        record::decode(&BASE64_STANDARD.decode(data).unwrap()).unwrap().first_snapshots
+    };
+    operator.world().clusters[0].budgets.push(("db".into(), "w1".into()));
+    operator.run(&format!("upgrade --to {NEW}")).fails().never_says("The first is kept");
+    let first = first_snapshots();
+    let way_back =
+        format!("restore {}` goes back to the data from before the upgrade", first[0].place);
+
+    // A snapshot is named by its second.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    operator.colleague(&operator.config()).run("upgrade").fails().says(&way_back);
+    operator.run("reboot m1.sim.test").succeeds();
+    operator.run("status").says(&way_back);
+    assert_eq!(first_snapshots(), first);
+
+    operator.world().clusters[0].budgets.clear();
+    operator.run("upgrade").succeeds();
+    assert_eq!(first_snapshots(), []);
+}
