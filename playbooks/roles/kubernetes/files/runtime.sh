@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Configures containerd, after installing it from its archives if those were fetched.
 # Restarting it leaves containers running.
+raise_inotify_limit
+
 # On a host that was adopted, only a change of its settings replaces the config that it came with.
 if noted taken over && is_member && ! is_claimed /etc/containerd/config.toml; then exit 0; fi
 if [[ -f $ARCHIVES/containerd.tgz ]]; then
