@@ -15,6 +15,8 @@ if [[ -f $UNFINISHED ]]; then
   fi
 fi
 
+mapfile -t -O ${#flags[@]} flags < <(waiver_for_new_disk "$TMP/kubeadm.yml")
+
 touch "$UNFINISHED"
 note ran kubeadm
 sync "$STATE"

@@ -18,6 +18,8 @@ if [[ -f $UNFINISHED && -f /etc/kubernetes/pki/ca.crt ]]; then
   flags=(--skip-phases "$(IFS=,; echo "${skip[*]}")")
 fi
 
+! $MASTER || mapfile -t -O ${#flags[@]} flags < <(waiver_for_new_disk $secrets/join.yml)
+
 touch "$UNFINISHED"
 note ran kubeadm
 sync "$STATE"

@@ -7,6 +7,7 @@
 - name: Create the cluster
   bash_step:
     script: "{{ 'init.sh' if inventory_hostname == kube_lead else 'images.sh' }}"
+    libraries: [lib-etcd-disk.sh]
     inputs:
       KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'cluster.yml.j2') }}"
       ETCD_DATA: "{{ kube_cluster.etcd.local.dataDir | default('/var/lib/etcd') }}"

@@ -36,7 +36,9 @@
     - name: Join the cluster
       bash_step:
         script: join.sh
+        libraries: [lib-etcd-disk.sh]
         inputs:
+          ETCD_DATA: "{{ kube_cluster.etcd.local.dataDir | default('/var/lib/etcd') }}"
           SKIP_PHASES: "{{ kubeadm_join_config.skipPhases | default([]) }}"
       when: kube_found.stdout == 'new'
   always:
