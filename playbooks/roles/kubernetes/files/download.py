@@ -8,6 +8,7 @@ import hashlib
 import http.client
 import io
 import os
+import ssl
 import sys
 import time
 import urllib.error
@@ -18,11 +19,15 @@ from typing import BinaryIO
 PAUSES = (0, 1, 3, 8)
 TOO_MANY_REQUESTS = 429
 
+# From Python 3.13 on, the default refuses authorities that curl and apt accept, such as one without `keyUsage`.
+TLS = ssl.create_default_context()
+TLS.verify_flags &= ~ssl.VERIFY_X509_STRICT
+
 
 def receive(url: str, out: BinaryIO) -> str:
     """Copy what is at the URL, and return its SHA-256."""
     digest, size = hashlib.sha256(), 0
-    with urllib.request.urlopen(url, timeout=30) as reply:
+    with urllib.request.urlopen(url, timeout=30, context=TLS) as reply:
         for chunk in iter(lambda: reply.read(1 << 20), b""):
             digest.update(chunk)
             size += out.write(chunk)
