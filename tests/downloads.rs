@@ -44,6 +44,7 @@ fn site(files: &'static [(&str, &str)]) -> String {
 fn sandbox(version: &str, site: &str) -> Sandbox {
     Sandbox::with_config(&format!(
         "version: v2\nvariant: kubernetes\n{version}\ndeployment:\n  kube_release_url: {site}\n  containerd_source: package\n  \
+         kube_image_repository: localhost/k8s\n  \
          hosts: [{{connect_to: localhost, hostname: localhost, roles: [master, node]}}]\n"
     ))
 }

@@ -31,7 +31,8 @@ fn server(status: &'static str) -> (u16, Receiver<String>) {
 /// The only host is this machine, and `settings` must keep its mirror on loopback.
 fn sandbox(settings: &str) -> Sandbox {
     Sandbox::with_config(&format!(
-        "version: v2\nvariant: kubernetes\nvariant_version: 1.34.3\ndeployment:\n{settings}\n  hosts:\n    \
+        "version: v2\nvariant: kubernetes\nvariant_version: 1.34.3\ndeployment:\n{settings}\n  \
+         kube_image_repository: localhost/k8s\n  hosts:\n    \
          - {{connect_to: localhost, hostname: localhost, roles: [master, node]}}\n"
     ))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, absolute};
+use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
@@ -64,7 +64,7 @@ impl App {
         })
     }
 
-    fn hidden(&self, password: String) -> String {
+    pub fn hidden(&self, password: String) -> String {
         let mut secrets = Secrets::default();
         secrets.add(&password);
         self.ui.hide(secrets);
@@ -72,26 +72,31 @@ impl App {
     }
 
     /// By `connect_to`.
-    fn ask_ansible(
+    /// The first of these variables that each host has, as Ansible works it out, by the host's name
+    /// in the inventory.
+    pub fn evaluate(
         &self,
         cluster: &Cluster,
-        hosts: &[&Host],
-        file: &ConfigFile,
-        folder: &Path,
+        variables: &[&str],
     ) -> Result<HashMap<String, String>> {
+        let file = self.open_config_or_empty()?;
         let variant = self
             .variants
             .find(cluster.config().variant.as_deref().unwrap_or_default())
             .map_err(|why| *why)?;
         let evaluator = Evaluator {
-            program: ansible::any_ansible(self, variant, cluster, file),
-            config: ansible::ansible_config(self, file)?,
+            program: ansible::any_ansible(self, variant, cluster, &file),
+            config: ansible::ansible_config(self, &file)?,
             inventory: variant.inventory(cluster, &[]).render(Format::Yaml, "")?,
-            folder,
+            folder: &inventory_folder(&file)?,
             args: ansible::vault_args(self),
             vault_password: self.vault_password()?,
         };
-        let values = evaluator.first_of(&VARIABLES).map_err(|why| {
+        evaluator.first_of(variables)
+    }
+
+    fn ask_ansible(&self, cluster: &Cluster, hosts: &[&Host]) -> Result<HashMap<String, String>> {
+        let values = self.evaluate(cluster, &VARIABLES).map_err(|why| {
             Finding::error(
                 "sudo-password",
                 format!("Ansible cannot work out `ansible_become_password`: {why:#}"),
@@ -108,8 +113,7 @@ impl App {
 impl Passwords for App {
     /// As in Ansible, a host's variable wins over the command line.
     fn find(&self, cluster: &Cluster, hosts: &[&Host]) -> Result<HashMap<String, String>> {
-        let file = self.open_config_or_empty()?;
-        let folder = absolute(save::folder_of(&file.inventory_path()))?;
+        let folder = inventory_folder(&self.open_config_or_empty()?)?;
         let has_more_variables = VARIABLE_FOLDERS.iter().any(|name| folder.join(name).is_dir());
         let (mut found, mut for_ansible) = (HashMap::new(), Vec::new());
         for host in hosts {
@@ -122,7 +126,7 @@ impl Passwords for App {
             }
         }
         if !for_ansible.is_empty() {
-            found.extend(self.ask_ansible(cluster, &for_ansible, &file, &folder)?);
+            found.extend(self.ask_ansible(cluster, &for_ansible)?);
         }
         if let Some(given) = self.sudo_password()? {
             for host in hosts {
@@ -140,6 +144,10 @@ impl Passwords for App {
     fn attempts(&self) -> &Attempts {
         &self.passwords.attempts
     }
+}
+
+fn inventory_folder(file: &ConfigFile) -> Result<PathBuf> {
+    Ok(absolute(save::folder_of(&file.inventory_path()))?)
 }
 
 fn once(

@@ -86,6 +86,9 @@ fn fsync(site: &Site, subject: &Subject) -> Judgement {
             "writes take more than {} ms to reach the disk, which is slow for etcd",
             FSYNC_MICROS / 1000
         );
-        warning(message, "put /var/lib/etcd on an SSD that nothing else keeps busy")
+        warning(
+            message,
+            format!("put {} on an SSD that nothing else keeps busy", subject.store_folder()),
+        )
     })
 }

@@ -1,11 +1,13 @@
 //! What the checks need to know beyond the survey, and who calls whom.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 
 use super::{Site, Subject, virtual_ip};
 use crate::config::{Cluster, Host, settings};
-use crate::observed::{Call, Download, Facts, Questions, Socket};
-use crate::variants::{Callers, Port};
+use crate::observed::{Call, Download, Facts, PullQuestion, Questions, Socket};
+use crate::variants::{Callers, Port, Pull};
 
 /// With no more servers or callers than this, every pair is tested. It is also how many hosts fetch
 /// from the mirror; the rest only connect to it.
@@ -18,12 +20,18 @@ impl<'a> Site<'a> {
     pub fn questions(&self) -> Vec<(&'a Host, &'a Facts, Questions)> {
         let proxy = proxy_of(self.cluster);
         let mut downloads = 0;
+        let mut trials = HashMap::new();
         let mut asked = Vec::new();
         for (subject, calls) in self.subjects.iter().zip(self.calls()) {
             let mut questions =
                 if subject.is_joining { self.about(subject) } else { Questions::default() };
             questions.calls = calls;
             questions.virtual_ip = virtual_ip::questions(self, subject);
+            for pull in self.pulls(subject) {
+                let earlier = trials.entry(&pull.registry).or_insert(0);
+                questions.pulls.push(pull_question(pull, *earlier, proxy.as_deref()));
+                *earlier += 1;
+            }
             if let Some(environment) = &proxy {
                 let download = |url| Download {
                     url,
@@ -53,10 +61,12 @@ impl<'a> Site<'a> {
             folders: needs.disk.iter().map(|need| need.value.0).collect(),
             modules: needs.kernel_modules.to_vec(),
             programs: needs.programs(),
-            leftovers: needs.leftovers.iter().map(|need| need.value).collect(),
+            leftovers: needs.all_leftovers().iter().map(|need| need.value.to_owned()).collect(),
+            mounts: needs.program_folders.iter().chain(&needs.layers_folder).cloned().collect(),
+            resolv_conf: needs.resolv_conf.clone().filter(|_| !self.is_upgrade),
             runtime: needs.runtime.map(|need| need.value.0),
             names: subject.name.iter().chain(api_name).cloned().collect(),
-            times_fsync: self.has_store(subject),
+            fsync_folder: self.has_store(subject).then(|| subject.store_folder().to_owned()),
             about_selinux: needs.refuses_selinux,
             about_resolver: needs.needs_resolver,
             about_haproxy: needs.takes_over_haproxy,
@@ -80,10 +90,19 @@ impl<'a> Site<'a> {
         self.url_for(subject, subject.needs.runtime_download.as_ref()?)
     }
 
+    /// The registries that the host has yet to pull from.
+    pub(super) fn pulls<'s>(&self, subject: &'s Subject) -> &'s [Pull] {
+        if self.will_download(subject) { &subject.needs.pulls } else { &[] }
+    }
+
+    fn will_download(&self, subject: &Subject) -> bool {
+        subject.is_joining && (self.is_upgrade || !subject.is_installed)
+    }
+
     fn url_for(&self, subject: &Subject, pattern: &str) -> Option<String> {
         let is_arm = subject.facts.architecture.as_deref() == Some("aarch64");
-        let will_download = subject.is_joining && (self.is_upgrade || !subject.is_installed);
-        will_download.then(|| pattern.replace("{arch}", if is_arm { "arm64" } else { "amd64" }))
+        self.will_download(subject)
+            .then(|| pattern.replace("{arch}", if is_arm { "arm64" } else { "amd64" }))
     }
 
     /// The calls that each subject makes.
@@ -163,6 +182,20 @@ pub(crate) fn proxy_of(cluster: &Cluster) -> Option<Vec<(&'static str, String)>>
     Some(variables)
 }
 
+/// `earlier` hosts have been asked about this registry. `proxy` is as [`proxy_of`] gives it.
+fn pull_question(
+    pull: &Pull,
+    earlier: usize,
+    proxy: Option<&[(&'static str, String)]>,
+) -> PullQuestion {
+    let trusts_own_file = pull.authorities.iter().any(|authority| authority.source.is_none());
+    PullQuestion {
+        pull: Pull { handshake: proxy.and(pull.handshake.clone()), ..pull.clone() },
+        is_thorough: earlier < FEW || trusts_own_file,
+        environment: proxy.unwrap_or_default().to_vec(),
+    }
+}
+
 /// Every pair if one side is few, and otherwise a ring: either way, linear in the hosts.
 fn pairs(callers: &[usize], servers: &[usize]) -> Vec<(usize, usize)> {
     let mut pairs: Vec<_> = if callers.len().min(servers.len()) <= FEW {
@@ -176,6 +209,10 @@ fn pairs(callers: &[usize], servers: &[usize]) -> Vec<(usize, usize)> {
 }
 
 impl Subject<'_> {
+    pub(super) fn store_folder(&self) -> &str {
+        self.needs.store_folder.as_ref().map_or("/var/lib/etcd", |need| &need.value)
+    }
+
     /// The playbooks have it call its access address too, which a NAT may not turn back.
     fn calls_to_itself(&self) -> impl Iterator<Item = Call> {
         self.needs.ports.iter().filter_map(|port| {

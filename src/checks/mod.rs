@@ -10,8 +10,10 @@ mod clock;
 mod firewall;
 mod identity;
 mod inquiry;
+mod mounts;
 mod network;
 mod occupants;
+mod registry;
 mod site;
 mod system;
 #[cfg(test)]
@@ -29,7 +31,7 @@ pub(crate) use network::tunnel_obstacle;
 pub(crate) use site::Site;
 use site::Subject;
 
-const AREAS: [(&str, &[Check]); 10] = [
+const AREAS: [(&str, &[Check]); 12] = [
     ("Access", access::CHECKS),
     ("Identity", identity::CHECKS),
     ("Addresses", addresses::CHECKS),
@@ -39,6 +41,8 @@ const AREAS: [(&str, &[Check]); 10] = [
     ("Clock", clock::CHECKS),
     ("Capacity", capacity::CHECKS),
     ("System", system::CHECKS),
+    ("System", mounts::CHECKS),
+    ("Images", registry::CHECKS),
     ("Already there", occupants::CHECKS),
 ];
 
@@ -59,7 +63,7 @@ const GUARDS: [&str; 12] = [
 ];
 
 /// What a new release may ask of a host that already runs an older one.
-const BEFORE_AN_UPGRADE: [&str; 7] = [
+const BEFORE_AN_UPGRADE: [&str; 10] = [
     "python",
     "selinux",
     "cgroup-version",
@@ -67,6 +71,9 @@ const BEFORE_AN_UPGRADE: [&str; 7] = [
     "runtime",
     "mirror",
     "runtime-mirror",
+    "mount-options",
+    "registry-ca",
+    "registry",
 ];
 
 /// Made on the control machine and handed to [`run`]: each id, and what it checks.

@@ -1,9 +1,8 @@
 //! Does each host's system suit the release, and is it free of other clusters?
 
-use super::{Check, FINE, Judgement, Site, Subject, error, problem, when};
+use super::{Check, FINE, Judgement, Site, Subject, error, problem, warning, when};
 use crate::observed::{Program, System};
 use crate::report::list;
-use crate::variants::Need;
 
 pub(super) const CHECKS: &[Check] = &[
     Check::host("distribution", "the playbooks support the distribution", distribution),
@@ -15,6 +14,7 @@ pub(super) const CHECKS: &[Check] = &[
         selinux,
     ),
     Check::host("resolver-loop", "pods can use the host's name servers", resolver),
+    Check::host("wildcard-search", "no search domain of pods answers for every name", wildcards),
     Check::host("cgroup-version", "the version of cgroups suits the release", cgroup_version),
     Check::host(
         "cgroup-controllers",
@@ -110,6 +110,25 @@ fn resolver(_: &Site, subject: &Subject) -> Judgement {
     })
 }
 
+fn wildcards(_: &Site, subject: &Subject) -> Judgement {
+    if subject.needs.resolv_conf.is_none() || subject.inspection.has_pod_resolver == Some(false) {
+        return FINE;
+    }
+    let finding = |domain| {
+        warning(
+            format!(
+                "any name under the search domain {domain} resolves, so pods would take example.org for \
+                 example.org.{domain}"
+            ),
+            format!(
+                "write a resolv.conf without {domain}, ship it with `kube_files`, and name it as \
+                 `kubelet_config: {{resolvConf: FILE}}`"
+            ),
+        )
+    };
+    Some(subject.inspection.wildcard_domains.as_ref()?.iter().map(finding).collect())
+}
+
 fn cgroup_version(site: &Site, subject: &Subject) -> Judgement {
     let Some(need) = subject.needs.cgroup_version else { return FINE };
     let own = subject.inspection.cgroup_version?;
@@ -202,8 +221,8 @@ fn leftovers(site: &Site, subject: &Subject) -> Judgement {
             format!("the host belongs to a {family} cluster, and this is {}", site.profile.name);
         return Some(vec![error(message, "uninstall that first, or use another host")]);
     }
-    let mut found = Vec::<&Need<_>>::new();
-    for need in &subject.needs.leftovers {
+    let mut found = Vec::new();
+    for need in subject.needs.all_leftovers() {
         found.extend(subject.inspection.leftovers.get(need.value)?.then_some(need));
     }
     when(!found.is_empty(), || {

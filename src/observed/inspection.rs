@@ -6,7 +6,8 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::Reach;
+use super::{PullOutcome, PullQuestion, Reach};
+use crate::variants::ResolvConf;
 
 /// By `connect_to`.
 pub(crate) type Inspections = indexmap::IndexMap<String, Reach<Inspection>>;
@@ -17,10 +18,16 @@ pub(crate) struct Questions {
     pub folders: Vec<&'static str>,
     pub modules: Vec<&'static str>,
     pub programs: Vec<&'static str>,
-    pub leftovers: Vec<&'static str>,
+    pub leftovers: Vec<String>,
+    /// Folders whose file systems are to be described.
+    pub mounts: Vec<String>,
+    pub pulls: Vec<PullQuestion>,
+    /// The file whose search domains are to be tried.
+    pub resolv_conf: Option<ResolvConf>,
     pub runtime: Option<&'static str>,
     pub names: Vec<String>,
-    pub times_fsync: bool,
+    /// Where to time writes.
+    pub fsync_folder: Option<String>,
     pub download: Option<Download>,
     pub runtime_download: Option<Download>,
     pub about_selinux: bool,
@@ -106,6 +113,14 @@ pub(crate) struct Inspection {
     pub modules: BTreeMap<String, bool>,
     pub programs: BTreeMap<String, bool>,
     pub leftovers: BTreeMap<String, bool>,
+    /// By a folder that is on it, or will be.
+    #[serde(default)]
+    pub mounts: BTreeMap<String, Mount>,
+    /// By registry.
+    #[serde(default)]
+    pub pulls: BTreeMap<String, PullOutcome>,
+    /// The search domains of pods under which any name resolves.
+    pub wildcard_domains: Option<Vec<String>>,
     pub runtime: Option<Program>,
     pub python: Option<Program>,
     pub clock: Option<Clock>,
@@ -133,6 +148,14 @@ pub(crate) struct Inspection {
 pub(crate) enum Program {
     Absent,
     Version(u32, u32),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Mount {
+    pub point: String,
+    /// Such as `ext4`.
+    pub kind: String,
+    pub options: Vec<String>,
 }
 
 /// An HAProxy config that is not ours.

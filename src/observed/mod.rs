@@ -12,6 +12,7 @@ mod inspection;
 mod live;
 mod mark;
 mod openings;
+mod pull;
 mod services;
 mod symptoms;
 mod traffic;
@@ -24,12 +25,13 @@ pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
 pub(crate) use front::{LocalBalancer, VirtualIp};
 pub(crate) use inspection::{
-    Call, Clock, Download, Haproxy, Inspection, Inspections, Outcome, Program, Questions, Socket,
-    VirtualIpQuestions, VirtualIpTrial, VrrpCall,
+    Call, Clock, Download, Haproxy, Inspection, Inspections, Mount, Outcome, Program, Questions,
+    Socket, VirtualIpQuestions, VirtualIpTrial, VrrpCall,
 };
 pub(crate) use live::{Answer, Budget, Live, Member, NoAnswer, Node, verdict};
 pub(crate) use mark::{Mark, Stage};
 pub(crate) use openings::{Openings, managed_firewall, peers};
+pub(crate) use pull::{PullOutcome, PullQuestion};
 pub(crate) use services::{Pod, Purpose, Services, Workload};
 pub(crate) use symptoms::*;
 pub(crate) use traffic::{Hop, Passage, Sender, ServiceAddresses, TestPod};

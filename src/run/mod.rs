@@ -13,6 +13,7 @@ mod execute;
 mod facts;
 mod inventory;
 mod keys;
+mod logins;
 mod marks;
 mod memory;
 mod observe;

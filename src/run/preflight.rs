@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::logins;
 use super::releases::Settled;
 use crate::app::App;
 use crate::checks::{self, Site};
@@ -118,7 +119,9 @@ impl Examiner<'_> {
     ) -> Result<(Report, Option<String>)> {
         let mut site = Site::new(self.variant, cluster, self.survey, hosts);
         site.is_upgrade = occasion == Occasion::Upgrade;
-        let inspections = probe::inspect(self.remote, cluster, &site.questions())?;
+        let mut questions = site.questions();
+        logins::read(self.app, cluster, &mut questions);
+        let inspections = probe::inspect(self.remote, cluster, &questions)?;
         site.learn(&inspections);
         if site.has_old_python() {
             site.ansible = locate::version(&(self.ansible)());

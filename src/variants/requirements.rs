@@ -1,8 +1,9 @@
 //! What a variant demands of a host, as data for preflight.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 
-use super::PodTraffic;
+use super::{PodTraffic, Pull};
 use crate::config::{Host, Role, Topology};
 
 /// What preflight demands of one host. Start from the default, which asks only for Python.
@@ -91,6 +92,24 @@ pub struct Requirements {
     pub(crate) further_programs: Vec<&'static str>,
     /// The host must hear the other masters' VRRP.
     pub(crate) shares_virtual_ip: bool,
+    /// Where etcd will keep its data. Like `leftovers`, it must have nothing in it.
+    pub(crate) store_folder: Option<Need<String>>,
+    /// The playbooks put programs into these, and run them there.
+    pub(crate) program_folders: Vec<String>,
+    /// Where the runtime will keep the upper layers of overlays.
+    pub(crate) layers_folder: Option<String>,
+    pub(crate) pulls: Vec<Pull>,
+    /// The file that pods get their search domains from.
+    pub(crate) resolv_conf: Option<ResolvConf>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ResolvConf {
+    /// The first of the host's own that pods can use.
+    Usual,
+    OnHost(String),
+    /// This file of the control machine's will be put there.
+    Shipped(PathBuf),
 }
 
 /// The advice for a network that cannot have a virtual address.
@@ -102,6 +121,13 @@ impl Requirements {
     /// Those that a distribution must already have, if the playbooks cannot install them there.
     pub(crate) fn programs(&self) -> Vec<&'static str> {
         [self.programs_elsewhere, &self.further_programs].concat()
+    }
+
+    /// `leftovers`, with etcd's folder.
+    pub(crate) fn all_leftovers(&self) -> Vec<Need<&str>> {
+        let store = self.store_folder.as_ref();
+        let store = store.map(|need| Need::enforced_if(need.is_enforced, need.value.as_str()));
+        self.leftovers.iter().copied().chain(store).collect()
     }
 
     /// Where the others call this port, unless that is the host's own address.
@@ -154,6 +180,11 @@ impl Default for Requirements {
             pod_traffic: None,
             further_programs: Vec::new(),
             shares_virtual_ip: false,
+            store_folder: None,
+            program_folders: Vec::new(),
+            layers_folder: None,
+            pulls: Vec::new(),
+            resolv_conf: None,
         }
     }
 }

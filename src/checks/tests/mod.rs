@@ -1,6 +1,7 @@
 //! Faults planted in facts that were recorded on a healthy lab.
 
 mod families;
+mod pulls_and_disks;
 mod virtual_ip;
 
 use std::collections::BTreeMap;
@@ -281,9 +282,9 @@ fn a_host_that_tells_nothing_passes_no_check() {
     let for_other_configs =
         ["hostname-short", "hostname-unresolved", "api-address", "runtime-mirror"];
     let wait_for_the_subnet = ["virtual-ip-in-use", "vrrp-blocked", "virtual-ip-filtered"];
+    let concern_others = ["registry-ca", "haproxy-in-use"];
     let expected =
-        [&need_only_the_config[..], &for_other_configs, &wait_for_the_subnet, &["haproxy-in-use"]];
-    // The last does not concern this host.
+        [&need_only_the_config[..], &for_other_configs, &wait_for_the_subnet, &concern_others];
     assert_eq!(passed, expected.concat());
 }
 

@@ -20,9 +20,14 @@ if sys.version_info[0] >= 3:
 else:
     from thread import start_new_thread
 
+MYPY = False
+if MYPY:
+    from typing import Any  # noqa: F401
+
 IDLE_SECONDS = 900  # in case the connection dies unnoticed
 CALL_SECONDS = 4
 FETCH_SECONDS = 10
+LOOKUP_SECONDS = 2
 O_TMPFILE = 0o20000000 | os.O_DIRECTORY
 PING = b"ooinstall preflight"
 VRRP = 112
@@ -208,10 +213,50 @@ def resolve(name):
     return " ".join(addresses_of(name)) or "nothing"
 
 
-def fsync():
-    # type: () -> str
+def wildcards(kind, source):
+    # type: (str, str) -> str
+    """The search domains of a resolv.conf, given by its path or its text in hex, under which any name resolves."""
+    import binascii
+
+    text = binascii.unhexlify(source)
+    if kind == "path":
+        with open(text, "rb") as file:
+            text = file.read()
+    lines = [line.split() for line in text.decode("ascii", "ignore").splitlines() if line.split()]
+    servers = [line[1] for line in lines if line[0] == "nameserver" and line[1:]]
+    searches = [line[1:] for line in lines if line[0] in ("search", "domain")]
+    domains = [domain.strip(".") for domain in (searches or [[]])[-1] if domain.strip(".")]
+    label = "ooinstall-" + binascii.hexlify(os.urandom(6)).decode()
+    return " ".join(["domains"] + [domain for domain in domains if is_known(label + "." + domain, servers[:3])])
+
+
+def is_known(name, servers):
+    # type: (str, list[str]) -> bool
+    """Asks the servers as CoreDNS would, not the host's own resolver. It fails if none answers."""
+    labels = b"".join(bytes(bytearray([len(label)])) + label.encode() for label in name.split("."))
+    query = os.urandom(2) + b"\1\0\0\1\0\0\0\0\0\0" + labels + b"\0\0\1\0\1"
+    for server in servers:
+        caller = _socket.socket(_socket.AF_INET6 if ":" in server else _socket.AF_INET, _socket.SOCK_DGRAM)
+        caller.settimeout(LOOKUP_SECONDS)
+        try:
+            caller.connect((server, 53))
+            caller.send(query)
+            reply = bytearray(caller.recv(4096))
+        except _socket.error:
+            continue
+        finally:
+            caller.close()
+        # No error, and at least one record.
+        return reply[3] & 15 == 0 and any(reply[6:8])
+    raise LookupError(name)
+
+
+def fsync(data):
+    # type: (str) -> str
     """Writes as etcd's log does, to a file that never has a name."""
-    folder = "/var/lib/etcd" if os.path.isdir("/var/lib/etcd") else "/var/lib"
+    folder = data
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder) or "/"
     log = os.open(folder, O_TMPFILE | os.O_WRONLY, 0o600)
     times = []  # type: list[float]
     while len(times) < 30 and sum(times) < 1:
@@ -249,12 +294,19 @@ def download(url, effort, *settings):
 def fetch(url):
     # type: (str) -> str
     """The word ok and the file's first word, or what went wrong."""
+    options = {}  # type: dict[str, Any]
+    if sys.version_info >= (3, 13):
+        import ssl
+
+        # Its default refuses authorities that curl and apt accept.
+        options["context"] = ssl.create_default_context()
+        options["context"].verify_flags &= ~ssl.VERIFY_X509_STRICT
     if sys.version_info[0] >= 3:
         from urllib.request import urlopen
     else:
         from urllib2 import urlopen
     try:
-        words = urlopen(url, timeout=FETCH_SECONDS).read(64).decode("ascii", "ignore").split()
+        words = urlopen(url, timeout=FETCH_SECONDS, **options).read(64).decode("ascii", "ignore").split()
     except Exception as error:
         # An error's own text may quote the proxy's URL, password and all.
         if hasattr(error, "code"):

@@ -8,21 +8,22 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 
 use super::agent::{Agent, DEADLINE, Started, allow_many_sessions};
-use super::{plain, word};
+use super::{plain, pull, word};
 use crate::config::{Cluster, Host};
 use crate::observed::{
-    Call, Clock, Download, Facts, Haproxy, Inspection, Inspections, Outcome, Program, Questions,
-    Reach, Socket, VirtualIpQuestions, VirtualIpTrial, VrrpCall,
+    Call, Clock, Download, Facts, Haproxy, Inspection, Inspections, Mount, Outcome, Program,
+    PullQuestion, Questions, Reach, Socket, VirtualIpQuestions, VirtualIpTrial, VrrpCall,
 };
 use crate::remote::{Answers, Dialogue, Privilege, Remote, quote};
 use crate::ui::interrupt;
+use crate::variants::ResolvConf;
 
 const AGENT: Agent = Agent {
     functions: concat!(
         include_str!("inspect.sh"),
         include_str!("../../../playbooks/roles/kubernetes/files/lib-resolver.sh")
     ),
-    program: include_str!("agent.py"),
+    program: concat!(include_str!("pull.py"), include_str!("agent.py")),
 };
 /// The agent starts a thread for each question.
 const AT_ONCE: usize = 200;
@@ -113,7 +114,7 @@ impl Visit {
     fn finish(&mut self, questions: &Questions) {
         let Some(agent) = &mut self.agent else { return };
         self.clock = (0..3).map_while(|_| read_clock(agent)).min_by_key(|clock| clock.doubt_millis);
-        for some in for_agent(questions).chunks(AT_ONCE) {
+        for some in for_agent(questions, &self.answers).chunks(AT_ONCE) {
             self.answers.extend(agent.ask(some, &<[String]>::concat, DEADLINE));
         }
     }
@@ -194,12 +195,39 @@ fn download(download: &Download) -> Option<String> {
         .then(|| words.join(" "))
 }
 
+fn fsync(folder: &String) -> String {
+    // A question's words hold no spaces.
+    let is_word = folder.bytes().all(|byte| byte.is_ascii_graphic());
+    format!("fsync {}", if is_word { folder } else { "/var/lib" })
+}
+
+/// The file that pods get, which the shell has found by now if it is the host's own.
+fn wildcards(file: &ResolvConf, answers: &Answers) -> Option<String> {
+    let (kind, bytes) = match file {
+        ResolvConf::Usual => ("path", answers.get("resolver")?.clone().into_bytes()),
+        ResolvConf::OnHost(path) => ("path", path.clone().into_bytes()),
+        ResolvConf::Shipped(source) => ("text", std::fs::read(source).ok()?),
+    };
+    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    Some(format!("wildcards {kind} {hex}"))
+}
+
+fn mount(answer: &str) -> Option<Mount> {
+    let mut words = answer.splitn(3, ' ');
+    let kind = word(words.next()?)?;
+    let options = words.next()?.split(',').filter_map(word).collect();
+    Some(Mount { kind, options, point: plain(words.next()?) })
+}
+
 fn for_shell(questions: &Questions) -> Vec<String> {
+    let mounts: Vec<&str> = questions.mounts.iter().map(String::as_str).collect();
+    let leftovers: Vec<&str> = questions.leftovers.iter().map(String::as_str).collect();
     let lists = [
         ("free", &questions.folders[..]),
+        ("mount", &mounts),
         ("module", &questions.modules),
         ("program", &questions.programs),
-        ("leftover", &questions.leftovers),
+        ("leftover", &leftovers),
         ("runtime", questions.runtime.as_slice()),
     ];
     let listed = lists
@@ -223,10 +251,12 @@ fn for_shell(questions: &Questions) -> Vec<String> {
         .collect()
 }
 
-fn for_agent(questions: &Questions) -> Vec<String> {
+fn for_agent(questions: &Questions, answers: &Answers) -> Vec<String> {
     let single = questions.download.iter().chain(&questions.runtime_download).filter_map(download);
-    let single = single.chain(questions.times_fsync.then(|| "fsync".into()));
     single
+        .chain(questions.fsync_folder.iter().map(fsync))
+        .chain(questions.resolv_conf.iter().filter_map(|file| wildcards(file, answers)))
+        .chain(questions.pulls.iter().filter_map(pull::question))
         .chain(questions.names.iter().map(resolve))
         .chain(questions.calls.iter().map(call))
         .chain(questions.virtual_ip.iter().flat_map(about_virtual_ip))
@@ -261,10 +291,18 @@ fn read(questions: &Questions, answers: &Answers, clock: Option<Clock>) -> Inspe
     let downloaded =
         |wanted: &Option<Download>| Some(fetched(answer(&download(wanted.as_ref()?)?)?).map(drop));
     // A word that says what kind of answer it is, and then names.
-    let names = |question| {
+    let names = |question: &str| {
         let mut words = answer(question)?.split(' ');
         Some((words.next()?, words.map(plain).collect::<Vec<_>>()))
     };
+    let leftover = |path: &String| Some((path.clone(), flag(&about("leftover", path))?));
+    let mounted =
+        |folder: &String| Some((folder.clone(), mount(answer(&about("mount", folder))?)?));
+    let pulled = |asked: &PullQuestion| {
+        Some((asked.pull.registry.clone(), pull::outcome(answer(&pull::question(asked)?)?)?))
+    };
+    let about_wildcards = questions.resolv_conf.as_ref().and_then(|file| wildcards(file, answers));
+    let about_fsync = questions.fsync_folder.as_ref().map(fsync);
     let cgroups = answer("cgroups").and_then(|text| text.split_once(' '));
     Inspection {
         has_systemd: flag("systemd"),
@@ -273,16 +311,19 @@ fn read(questions: &Questions, answers: &Answers, clock: Option<Clock>) -> Inspe
         free_bytes: questions.folders.iter().filter_map(free).collect(),
         modules: flags("module", &questions.modules),
         programs: flags("program", &questions.programs),
-        leftovers: flags("leftover", &questions.leftovers),
+        leftovers: questions.leftovers.iter().filter_map(leftover).collect(),
+        mounts: questions.mounts.iter().filter_map(mounted).collect(),
+        pulls: questions.pulls.iter().filter_map(pulled).collect(),
+        wildcard_domains: about_wildcards.as_deref().and_then(names).map(|(_, domains)| domains),
         runtime: questions.runtime.and_then(|name| program(answer(&about("runtime", name))?)),
         python: answer("version").and_then(program),
         clock,
-        fsync_micros: answer("fsync").and_then(|micros| micros.parse().ok()),
+        fsync_micros: about_fsync.and_then(|question| answer(&question)?.parse().ok()),
         resolved: questions.names.iter().filter_map(addresses).collect(),
         download: downloaded(&questions.download),
         runtime_download: downloaded(&questions.runtime_download),
         enforces_selinux: flag("selinux"),
-        has_pod_resolver: flag("resolver"),
+        has_pod_resolver: answer("resolver").map(|path| path != "none"),
         haproxy: names("haproxy")
             .map(|(state, frontends)| Haproxy { is_in_use: state == "used", frontends }),
         containerd_settings: names("containerd").map(|(_, keys)| keys),
@@ -356,7 +397,7 @@ mod tests {
 
         #[test]
         fn no_answers_give_an_unclean_inspection(
-            texts in prop::collection::vec("(.|[\\x00-\\x1f ]|[0-9]{1,19} |yes|ok){0,5}", 12),
+            texts in prop::collection::vec("(.|[\\x00-\\x1f ]|[0-9]{1,19} |yes|ok){0,5}", 14),
         ) {
             let socket = Socket { port: 6443, is_udp: false };
             let questions = Questions {
@@ -364,13 +405,15 @@ mod tests {
                 modules: vec!["overlay"],
                 runtime: Some("containerd"),
                 names: vec!["api".into()],
-                times_fsync: true,
+                fsync_folder: Some("/var/lib/etcd".into()),
+                mounts: vec!["/var".into()],
+                resolv_conf: Some(ResolvConf::OnHost("/etc/pods.conf".into())),
                 download: Some(Download { url: "http://mirror".into(), is_thorough: true, environment: Vec::new() }),
                 listen: vec![socket],
                 calls: vec![Call { to: "m1".into(), address: [192, 0, 2, 1].into(), socket }],
                 ..Questions::default()
             };
-            let asked = [for_shell(&questions), for_agent(&questions), vec![listen(&socket), "version".into()]];
+            let asked = [for_shell(&questions), for_agent(&questions, &Answers::new()), vec![listen(&socket), "version".into()]];
             let answers = asked.concat().into_iter().zip(texts).collect();
             let json = serde_json::to_string(&read(&questions, &answers, None)).unwrap();
             prop_assert!(json.is_ascii() && !json.replace("\\\\", "").replace("\\\"", "").contains(['\\', '\x7f']));

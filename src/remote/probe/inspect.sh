@@ -17,11 +17,24 @@ ask_cgroups() {
   fi
 }
 
-# Free blocks and their size, where the folder is or will be made.
-ask_free() {
-  folder=$1
+# Sets `folder` to this one, or to the one in which it will be made.
+nearest_folder() {
+  folder=/${1#/}
   while [ ! -d "$folder/" ]; do folder=${folder%/*}; done
+}
+
+# Free blocks and their size.
+ask_free() {
+  nearest_folder "$1"
   answer=$(stat -f -c '%a %S' "$folder/")
+}
+
+# Its kind, its options and its mount point. Of several on one point, the last is on top.
+ask_mount() {
+  nearest_folder "$1"
+  answer=$(findmnt -nr -o FSTYPE,VFS-OPTIONS,TARGET -T "$folder/")
+  answer=${answer##*"
+"}
 }
 
 ask_module() { whether has_module "$1"; }
@@ -37,8 +50,10 @@ has_module() {
   grep -q "/$(echo "$1" | tr _ .)\.ko" "$modules/modules.dep" "$modules/modules.builtin"
 }
 
+# A new disk comes with an empty `lost+found`.
 ask_leftover() {
   if [ -d "$1" ]; then set -- "$1"/*; fi
+  if [ $# = 1 ] && [ "${1##*/}" = lost+found ] && [ -d "$1" ]; then set -- "$1"/*; fi
   whether test -e "$1"
 }
 
@@ -56,7 +71,7 @@ ask_runtime() {
 
 ask_selinux() { whether grep -qx 1 /sys/fs/selinux/enforce; }
 
-ask_resolver() { whether pod_resolv_conf; }
+ask_resolver() { answer=$(pod_resolv_conf) || answer=none; }
 
 is_the_users() { [ -e "$1" ] && ! grep -q '^# Written by ooinstall' "$1"; } # FILE
 

@@ -4,6 +4,7 @@
 mod agent;
 mod facts;
 mod inspect;
+mod pull;
 mod symptoms;
 mod traffic;
 

@@ -13,6 +13,14 @@ pub(super) fn of(cluster: &Cluster, host: &Host) -> Requirements {
     needs.cpus = Some(Need::advised(cpus));
     needs.memory = Some(Need::advised(megabytes << 20));
     needs.architectures = Some(Need::advised(&["x86_64", "aarch64", "armv7l"]));
+    let own = options::of(cluster, host);
+    if !own.has("data-dir") && cluster.var(host, "k3s_server_location").is_none() {
+        needs.program_folders.push("/var/lib/rancher/k3s".into());
+        let has_other_storage = ["snapshotter", "docker", "container-runtime-endpoint"];
+        if !has_other_storage.iter().any(|option| own.has(option)) {
+            needs.layers_folder = Some("/var/lib/rancher/k3s/agent/containerd".into());
+        }
+    }
     needs.opens_firewall =
         cluster.var(host, "manage_firewall").and_then(Value::as_bool) != Some(false);
     needs.ports.push(Port::tcp(10250, "the kubelet", Callers::Nodes));

@@ -10,7 +10,7 @@ use crate::variants::MISSING_FILE;
 pub(super) const VARIABLE: &str = "kube_files";
 
 /// They may well hold keys.
-const DEFAULT_MODE: &str = "0600";
+pub(super) const DEFAULT_MODE: &str = "0600";
 
 /// What ooinstall and kubeadm write themselves, and whatever is below it.
 const RESERVED: [&str; 10] = [
@@ -65,6 +65,12 @@ impl Shipped<'_> {
 pub(super) fn shipped(cluster: &Cluster) -> Vec<Shipped<'_>> {
     let Some(Value::List(entries)) = cluster.vars().get(VARIABLE) else { return Vec::new() };
     entries.iter().enumerate().filter_map(|(position, entry)| read(position, entry)).collect()
+}
+
+/// The file that is shipped to this path on this host, if any.
+pub(super) fn source_for(cluster: &Cluster, host: &Host, dest: &str) -> Option<PathBuf> {
+    let is_it = |file: &Shipped| Path::new(file.dest) == Path::new(dest) && file.is_for(host);
+    Some(shipped(cluster).into_iter().find(is_it)?.source(cluster))
 }
 
 fn read(position: usize, entry: &Value) -> Option<Shipped<'_>> {

@@ -1,8 +1,11 @@
 //! The config in the built-in playbooks' groups and variables.
 
+use std::path::Path;
+
 use indexmap::IndexSet;
 
 use super::files::{self, Shipped};
+use super::registries::{self, Origin};
 use super::variables::{self, CONTAINERD, KUBELET};
 use super::{addons, pod_clients, releases};
 use crate::config::{Cluster, Endpoint, Host, Role, Taint, Value, settings};
@@ -98,11 +101,22 @@ fn describe_taints(inventory: &mut Inventory, cluster: &Cluster, host: &Host) {
 }
 
 fn describe_files(inventory: &mut Inventory, cluster: &Cluster, host: &Host, files: &[Shipped]) {
-    let as_map = |file: &Shipped| {
-        let source = file.source(cluster).display().to_string();
-        Value::map([("src", source.as_str()), ("dest", file.dest), ("mode", file.mode)])
+    let as_map = |source: &Path, dest: &str, mode: &str| {
+        Value::map([("src", &*source.to_string_lossy()), ("dest", dest), ("mode", mode)])
     };
-    let own: Vec<Value> = files.iter().filter(|file| file.is_for(host)).map(as_map).collect();
+    let mut own = Vec::new();
+    for file in files.iter().filter(|file| file.is_for(host)) {
+        own.push(as_map(&file.source(cluster), file.dest, file.mode));
+    }
+    let authorities = registries::authorities(cluster, host);
+    for ca in &authorities {
+        if let Origin::ControlMachine { source, dest } = &ca.origin {
+            own.push(as_map(source, dest, files::DEFAULT_MODE));
+        }
+    }
+    if !authorities.is_empty() {
+        inventory.set_for(host, "kube_registry_cas", registries::describe(&authorities));
+    }
     if !own.is_empty() {
         inventory.set_for(host, "kube_node_files", Value::List(own));
     }

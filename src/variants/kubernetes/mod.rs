@@ -22,6 +22,7 @@ mod maintenance;
 mod pod_clients;
 mod presets;
 mod recovery;
+mod registries;
 mod releases;
 mod requirements;
 mod shape;

@@ -26,6 +26,16 @@ pub(super) fn containerd_for(cluster: &Cluster) -> Containerd {
     Containerd { wanted: from((1, 36)), least: from((1, 38)) }
 }
 
+/// The tag of the pause image that this release's kubeadm asks for, if it is known.
+pub(super) fn pause_tag(cluster: &Cluster) -> Option<&'static str> {
+    match release(cluster) {
+        (1, 33) => Some("3.10"),
+        (1, 34 | 35) => Some("3.10.1"),
+        (1, 36 | 37) => Some("3.10.2"),
+        _ => None,
+    }
+}
+
 pub(super) fn release(cluster: &Cluster) -> (u32, u32) {
     Version::parse(cluster.version()).map_or(OLDEST, Version::release)
 }

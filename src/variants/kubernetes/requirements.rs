@@ -1,9 +1,9 @@
 //! What the built-in playbooks, and kubeadm's own checks, demand of a host.
 
 use super::releases::{containerd_for, release};
-use super::{VXLAN_PORT, default_of, network, presets};
+use super::{VXLAN_PORT, default_of, files, network, presets, registries};
 use crate::config::{Cluster, Host, Value, Version};
-use crate::variants::{Callers, MANAGE_FIREWALL, Need, PodTraffic, Port, Requirements};
+use crate::variants::{Callers, MANAGE_FIREWALL, Need, PodTraffic, Port, Requirements, ResolvConf};
 
 /// From this release on, the kubelet refuses cgroup v1 unless it is told not to.
 const NEEDS_CGROUP_V2: (u32, u32) = (1, 35);
@@ -53,6 +53,9 @@ fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
         (release(cluster) == (1, 33) && is_strict(cluster, host)).then_some((4, 19));
     needs.kernel_modules = &["overlay", "br_netfilter"];
     needs.needs_resolver = kubelet.get("resolvConf").is_none();
+    needs.resolv_conf = resolv_conf(cluster, host, kubelet.get("resolvConf"));
+    needs.program_folders =
+        ["/usr/local/bin", "/opt/cni/bin", "/var/lib/ooinstall"].map(String::from).into();
     needs.cgroup_controllers = &["cpu", "cpuset", "memory", "pids"];
     if release(cluster) >= NEEDS_CGROUP_V2 {
         needs.cgroup_version = Some(Need::enforced_if(!is_allowed("failCgroupV1"), 2));
@@ -83,14 +86,22 @@ fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     }
 }
 
+fn resolv_conf(cluster: &Cluster, host: &Host, named: Option<&Value>) -> Option<ResolvConf> {
+    let Some(named) = named else { return Some(ResolvConf::Usual) };
+    let path = named.as_str().filter(|path| !path.is_empty())?;
+    let source = files::source_for(cluster, host, path);
+    Some(source.map_or_else(|| ResolvConf::OnHost(path.to_owned()), ResolvConf::Shipped))
+}
+
 fn runtime(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     let versions = containerd_for(cluster);
     needs.runtime = Some(Need::enforced(("containerd", versions.least)));
     let mut keys = Vec::new();
-    if let Some(settings) = cluster.merged_var(host, "containerd_config") {
-        collect_keys(&settings, &mut keys);
-    }
+    let settings = cluster.merged_var(host, "containerd_config").unwrap_or(Value::Null);
+    collect_keys(&settings, &mut keys);
     needs.takes_over_containerd = Some(keys);
+    needs.layers_folder = layers_folder(&settings).map(str::to_owned);
+    needs.pulls = registries::pulls(cluster, host);
 
     let source = text(cluster, host, "containerd_source");
     if source == Some("package") {
@@ -112,6 +123,18 @@ fn runtime(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
         needs.runtime_download =
             Some(format!("{site}/v{version}/containerd-{version}-linux-{{arch}}.tar.gz.sha256sum"));
     }
+}
+
+/// `None` if containerd is to use no overlays, or only Ansible can tell.
+fn layers_folder(settings: &Value) -> Option<&str> {
+    let path = ["plugins", "io.containerd.grpc.v1.cri", "containerd", "snapshotter"];
+    let snapshotter = path.iter().try_fold(settings, |map, key| map.get(key));
+    if settings.is_left_to_ansible()
+        || snapshotter.is_some_and(|own| own.as_str() != Some("overlayfs"))
+    {
+        return None;
+    }
+    settings.get("root").map_or(Some("/var/lib/containerd"), Value::as_str)
 }
 
 fn pod_network(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
@@ -154,9 +177,9 @@ fn master(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     needs
         .leftovers
         .push(Need::enforced_if(is_strict, "/etc/kubernetes/manifests/kube-apiserver.yaml"));
-    if at(cluster, host, "kubeadm_cluster_config", &["etcd", "local", "dataDir"]).is_none() {
-        needs.leftovers.push(Need::enforced_if(is_strict, "/var/lib/etcd"));
-    }
+    let data = at(cluster, host, "kubeadm_cluster_config", &["etcd", "local", "dataDir"]);
+    let data = data.map_or(Some("/var/lib/etcd"), Value::as_str);
+    needs.store_folder = data.map(|folder| Need::enforced_if(is_strict, folder.to_owned()));
     if cluster.virtual_ip().is_some() {
         needs.shares_virtual_ip = true;
         needs.further_programs.push("keepalived");

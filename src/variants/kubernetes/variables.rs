@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::shape::Shape::{self, Any, Either, List, Map, OneOf, Tested, Text};
+use super::shape::Shape::{self, Any, List, Map, OneOf, Tested};
 use super::shape::{Fields, is_between, named, properties, shape_of};
-use super::{LOCAL_BALANCER_PORT, PLAYBOOKS, VIRTUAL_IP, addons, fields, files, files_in};
+use super::{
+    LOCAL_BALANCER_PORT, PLAYBOOKS, VIRTUAL_IP, addons, fields, files, files_in, registries,
+};
 use crate::config::{
     Cluster, HOST_KEYS, Level, NODE_TAINTS, Role, Value, Version, Written, settings,
 };
@@ -47,7 +49,7 @@ static VARIABLES: Fields = &[
     (KUBELET, &fields::KUBELET),
     (KUBE_PROXY, &fields::PROXY),
     (CONTAINERD, &Map(&Any)),
-    (REGISTRIES, &Map(&Either(&Text, &Map(&Any)))),
+    (REGISTRIES, &registries::SHAPE),
     (files::VARIABLE, &List(&files::SHAPE)),
     (addons::VARIABLE, &List(&addons::SHAPE)),
     // Each of these has a check of its own.
@@ -101,7 +103,7 @@ pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
         if let Some(shape) = shape_of(VARIABLES, written.name) {
             findings.extend(shape.check(written));
             findings.extend(misplaced(written));
-            findings.extend(registries_without_url(written));
+            findings.extend(registries::findings(cluster, written));
         } else if !in_jinja.contains(written.name) && judged.insert(written.name) {
             findings.extend(unread(cluster, written));
         }
@@ -171,21 +173,6 @@ fn misplaced(written: &Written) -> Option<Finding> {
     };
     let finding = Finding::warning("misplaced-key", format!("`{}` {message}", written.name));
     Some(finding.at(written.span(&[])).fix("move it directly under `deployment`"))
-}
-
-fn registries_without_url(written: &Written) -> Vec<Finding> {
-    let (REGISTRIES, Value::Map(registries)) = (written.name, written.value) else {
-        return Vec::new();
-    };
-    let lacks_url = |value: &Value| matches!(value, Value::Map(_)) && value.get("url").is_none();
-    let names = registries.iter().filter(|(_, value)| lacks_url(value));
-    let finding = |name: &str| {
-        Finding::error("bad-value", format!("the registry `{name}` has no `url`"))
-            .about(name)
-            .at(written.span(&[name.to_owned()]))
-            .fix(format!("add `url: https://{name}`"))
-    };
-    names.filter_map(|(name, _)| name.as_str()).map(finding).collect()
 }
 
 fn has_scheme(value: &Value) -> Option<bool> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::files::{self, Shipped};
+use super::registries::{self, Origin};
 use super::variables::{CONTAINERD, KUBE_PROXY, KUBEADM, KUBELET, REGISTRIES, mentioned};
 use crate::config::{Cluster, Host, Value, emit, settings};
 use crate::report::{Finding, Secrecy, Secrets, excerpt};
@@ -130,7 +131,26 @@ impl Reader<'_> {
             };
             settings.insert(format!("{} {}", files::VARIABLE, file.dest), setting);
         }
+        self.describe_registries(host, &mut settings);
         settings
+    }
+
+    /// A login is in containerd's own config, and a `ca` may be a file that is shipped.
+    fn describe_registries(&self, host: &Host, settings: &mut Settings) {
+        for path in registries::login_settings(self.cluster, host) {
+            if let Some(setting) = settings.get_mut(&*self.secrets.mask(&path)) {
+                setting.parts.insert(Containerd);
+            }
+        }
+        for ca in registries::authorities(self.cluster, host) {
+            let Origin::ControlMachine { source, dest } = &ca.origin else { continue };
+            // Validation has refused one that cannot be read.
+            let checksum = crc32fast::hash(&std::fs::read(source).unwrap_or_default());
+            let digest = format!("{checksum:08x}");
+            let shown = format!("{} ({digest})", ca.written);
+            let setting = Setting { shown, digest, parts: [Files, Registries].into() };
+            settings.insert(format!("{REGISTRIES} {dest}"), setting);
+        }
     }
 
     fn leaves(&self, host: &Host, variables: &[&str]) -> Vec<Leaf> {

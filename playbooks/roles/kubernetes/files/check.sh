@@ -1,7 +1,11 @@
 # shellcheck shell=bash
 # Has kubeadm judge its config: the one that this host is about to get, or else the one that it has.
 kubeadm=$STATE/downloads/$VERSION/kubeadm
-if [[ ! -x $kubeadm ]]; then
+if [[ -f $kubeadm && ! -x $kubeadm ]]; then
+  mount=$(stat -c %m "$kubeadm")
+  [[ -f $JOURNAL ]] || rm -rf "$STATE"
+  die "$mount is mounted \`noexec\`, and programs must be run from $STATE; no host was changed"
+elif [[ ! -f $kubeadm ]]; then
   kubeadm=/usr/local/bin/kubeadm
   KUBEADM_CONFIG=${KUBEADM_CONFIG//"\"$VERSION\""/"\"$(<"$STATE/applied/kubeadm")\""}
 fi

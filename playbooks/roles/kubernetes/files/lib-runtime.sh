@@ -18,12 +18,24 @@ EnvironmentFile=-$STATE/proxy.env"
 
 # containerd reads these at each pull.
 write_registries() {
-  local name path hosts=()
+  local name path text list='"ca" = [' hosts=()
   while read -r name; do
     hosts+=("/etc/containerd/certs.d/$name/hosts.toml")
-    put "${hosts[-1]}" "$(name=$name awk '/^# registry / {on = $3 == ENVIRON["name"]} on' <<<"$REGISTRIES")" 600
+    text=$(name=$name awk '/^# registry / {on = $3 == ENVIRON["name"]} on' <<<"$REGISTRIES")
+    # A `ca` that is shipped may name a file of this host's own as well. containerd fails on one that is missing.
+    while IFS= read -r path; do
+      [[ ! -f $path ]] || text=${text//"$list"/"$list\"$path\", "}
+    done < <(sed -n 's/^# trusted if it is there: //p' <<<"$text")
+    put "${hosts[-1]}" "$text" 600
   done < <(sed -n 's/^# registry //p' <<<"$REGISTRIES")
   while read -r path; do
     if [[ -f $path && " ${hosts[*]} " != *" $path "* ]] && ! noted shipped "$path"; then discard "$path"; fi
   done < <(entries created | grep '^/etc/containerd/certs.d/')
+}
+
+require_authorities() {
+  local path
+  for path in "${AUTHORITIES[@]}"; do
+    [[ -f $path ]] || die "a registry's \`ca\` is not on the control machine, and this host has no $path"
+  done
 }

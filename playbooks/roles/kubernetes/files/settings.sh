@@ -162,7 +162,10 @@ sync -f "$UNDO"
 trap 'set +e; roll_back; rm -rf "$TMP" "$STAGED"; exit 1' EXIT
 
 if concerns files; then ship_files; fi
-if concerns registries; then write_registries; fi
+if concerns registries; then
+  require_authorities
+  write_registries
+fi
 if concerns containerd; then change_containerd; fi
 if concerns kubelet; then change_kubelet; fi
 if $MASTER && concerns certificate; then

@@ -73,6 +73,7 @@ kube_files_inputs:
 kube_runtime_inputs:
   CONTAINERD_CONFIG: "{{ lookup('ansible.builtin.template', 'containerd.toml.j2') }}"
   REGISTRIES: "{{ lookup('ansible.builtin.template', 'registries.j2') }}"
+  AUTHORITIES: "{{ kube_registry_cas | default([]) | map(attribute='path') | list }}"
 kube_kubelet_inputs:
   KUBELET_UNIT: "{{ lookup('ansible.builtin.template', 'kubelet.service.j2') }}"
   KUBELET_SETTINGS: "---\n{{ kube_kubelet_base | combine(kubelet_config) | to_json(sort_keys=true) }}"

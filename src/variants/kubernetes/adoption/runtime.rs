@@ -4,6 +4,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::Answered;
 use super::tree::{below, beyond, take, to_value};
+use crate::variants::kubernetes::registries;
 use crate::variants::kubernetes::variables::{CONTAINERD, REGISTRIES};
 use crate::variants::{Description, Parcels};
 
@@ -102,6 +103,8 @@ fn read_registry(text: &str) -> Option<Json> {
         return None;
     }
     let mut settings = settings.as_object()?.clone();
+    // containerd ignores any other, and the config refuses it.
+    settings.retain(|key, _| registries::is_read_by_containerd(key));
     if settings.is_empty() {
         return Some(json!(url));
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::variables::{CONTAINERD, KUBE_PROXY, KUBEADM, KUBELET};
-use super::{addons, files};
+use super::{addons, files, registries};
 use crate::config::{Cluster, Host};
 use crate::variants::{Anatomy, BackupSupport, Playbook, Restoration};
 
@@ -52,7 +52,7 @@ pub(super) const ANATOMY: Anatomy = Anatomy {
 
 fn local_files(cluster: &Cluster) -> Vec<PathBuf> {
     let shipped = files::shipped(cluster).into_iter().map(|file| file.source(cluster));
-    shipped.chain(addons::local_files(cluster)).collect()
+    shipped.chain(registries::local_files(cluster)).chain(addons::local_files(cluster)).collect()
 }
 
 fn units(cluster: &Cluster, host: &Host) -> Vec<&'static str> {
