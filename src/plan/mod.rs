@@ -47,8 +47,8 @@ pub(crate) use node_settings::NodeSettings;
 pub(crate) use quorum::{Guard, Seat};
 pub(crate) use renewal::renewal;
 pub(crate) use restore::{
-    RestoreRequest, is_upgrade_left, refuse_restore, restore, restored_version, survey_of_backup,
-    take_applied_variables,
+    RestoreRequest, has_pending_settings, is_upgrade_left, refuse_restore, restore,
+    restored_version, survey_of_backup, take_applied_variables,
 };
 pub(crate) use roster::{Roster, node_name};
 pub(crate) use settings::{Edit, SettingChange, impossible_edits, stamps_as_configured};

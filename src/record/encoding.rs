@@ -48,7 +48,7 @@ pub(crate) enum Unreadable {
 pub(crate) fn encode(record: &Record) -> Result<Vec<u8>> {
     let mut bytes = pack(record)?;
     if bytes.len() > MAX_BYTES {
-        bytes = pack(&Record { config: None, ..record.clone() })?;
+        bytes = pack(&Record { config: None, config_in_effect: None, ..record.clone() })?;
     }
     ensure!(
         bytes.len() <= MAX_BYTES,

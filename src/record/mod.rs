@@ -39,6 +39,8 @@ pub(crate) struct Record {
     pub last_change: Option<LastChange>,
     /// The text of the config that was last applied in full.
     pub config: Option<String>,
+    /// An earlier one, if `config` came with a command that left its settings pending.
+    pub config_in_effect: Option<String>,
     /// By `connect_to`.
     pub hosts: BTreeMap<String, Identity>,
     /// By node name.
@@ -105,6 +107,11 @@ pub(crate) enum Cordon {
 impl Record {
     pub fn identity(&self, host: &Host) -> Option<&Identity> {
         self.hosts.get(host.connect_to())
+    }
+
+    /// The text of the last config whose settings were all passed on.
+    pub fn applied_settings(&self) -> Option<&String> {
+        self.config_in_effect.as_ref().or(self.config.as_ref())
     }
 
     pub fn cordon_of(&self, node: &str) -> Option<Cordon> {

@@ -16,7 +16,7 @@ use crate::remote::ansible::VARIABLE_FOLDERS;
 use crate::remote::{Incoming, Target, this_user};
 use crate::report::{Finding, excerpt, list};
 use crate::ui::interrupt;
-use crate::variants::{Access, BackupSupport, HostFile};
+use crate::variants::{BackupSupport, HostFile};
 
 /// How often a backup starts over because the keys or settings changed under it.
 const ATTEMPTS: usize = 3;
@@ -60,7 +60,7 @@ pub(crate) fn gather(run: &mut Run) -> Result<Gathered> {
     unless_refused(guards::refuse_mistaken_identities(&run.roster(&run.cluster, &live)))?;
     let (master, source) = choose_hosts(run, &live)?;
     let mut files = own_files(run, support, &mut warnings)?;
-    warnings.extend(edits_not_in_effect(run, &access));
+    warnings.extend(edits_not_in_effect(run));
     let origin = origin(run, source);
     let (host_files, data) = fetch_matching(run, support, master, source)?;
     match data {
@@ -184,14 +184,14 @@ fn fetch_files(run: &Run, master: &Host, source: &Host) -> Result<Vec<HostFile>>
 }
 
 /// The backup has the config as it is, and a restore leaves its edits out.
-fn edits_not_in_effect(run: &Run, access: &Access) -> Option<Finding> {
+fn edits_not_in_effect(run: &Run) -> Option<Finding> {
     let unasked = Live::unasked();
-    let drift = plan::drift(&run.roster(&run.cluster, &unasked), &run.profile, access);
-    let is_edit = |finding: &Finding| ["pending-settings", "cannot-change"].contains(&finding.id);
+    let has_edits = plan::has_pending_settings(&run.roster(&run.cluster, &unasked), &run.profile)
+        || !running::other_networks(&run.cluster, &run.profile, &run.survey).is_empty();
     let message =
         "the config has settings that may not be in effect; a restore brings back those that are";
     let finding = Finding::warning("pending-settings", message).fix("see `ooinstall status`");
-    drift.iter().any(is_edit).then_some(finding)
+    has_edits.then_some(finding)
 }
 
 /// The master whose keys are taken, and the host whose data is: a healthy member if there is one.

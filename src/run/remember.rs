@@ -152,7 +152,10 @@ pub(super) fn restored(run: &mut Run, cluster: &Cluster, lost: &[String]) -> Res
     })?;
     let record = &mut run.memory.record;
     record.hosts.extend(present.hosts);
-    record.config = present.config.or(record.config.take());
+    if present.config.is_some() {
+        record.config = present.config;
+        record.config_in_effect = present.config_in_effect;
+    }
     (record.last_change, record.last_snapshot) = (present.last_change, present.last_snapshot);
     record.first_snapshots = present.first_snapshots;
     (record.upgrading_to, record.reboots) = (present.upgrading_to, None);
@@ -225,9 +228,13 @@ pub(super) fn save(run: &mut Run, cluster: &Cluster) -> Result<()> {
 /// Saves the config as the one last applied, and marks each host that is ours as a member.
 fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> Result<()> {
     let cluster = &plan.end.inside;
+    // Without verification, the survey is still that from before a change of settings.
+    let leaves_settings = plan.settings.is_empty()
+        && plan::has_pending_settings(&run.roster(&run.cluster, &Live::unasked()), &run.profile);
     let record = &mut run.memory.record;
     let is_whole = plan.holds.is_empty() && cluster.hosts().iter().all(|host| !host.is_stray);
     if is_whole && !plan.is_upkeep {
+        record.config_in_effect = record.applied_settings().filter(|_| leaves_settings).cloned();
         record.config = Some(run.project.file.source.text.clone());
     }
     note_cluster(run);

@@ -125,7 +125,7 @@ pub(crate) fn way_back(run: &Run) -> Option<Finding> {
 
 /// The config that was last applied, as far as the record knows. Nothing is reached by it.
 fn cluster_of(run: &Run, record: &Record) -> Option<Cluster> {
-    let file = ConfigFile::from_text(&run.project.file.path, record.config.clone()?);
+    let file = ConfigFile::from_text(&run.project.file.path, record.applied_settings()?.clone());
     run.app.ui.hide(file.config.secrets());
     file.is_whole.then(|| run.app.examine(&file).cluster)
 }

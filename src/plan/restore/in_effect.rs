@@ -5,7 +5,7 @@ use super::RestoreRequest;
 use crate::archive::{Backup, MasterFiles};
 use crate::config::{Cluster, Config, Host, Value, Vars, Version};
 use crate::observed::{Applied, Facts, Product, SettingsScope, Survey, address_of};
-use crate::plan::{Roster, Stamp};
+use crate::plan::{Roster, Stamp, settings};
 use crate::record::Record;
 use crate::variants::{HostFile, Part, Profile, Setting, Settings, WantedSettings};
 
@@ -69,6 +69,11 @@ impl RestoreRequest<'_> {
         };
         Stamp { host: master.connect_to().to_owned(), scope: SettingsScope::Shared, applied }
     }
+}
+
+/// Whether the config has settings that are not known to be in effect.
+pub(crate) fn has_pending_settings(roster: &Roster, profile: &Profile) -> bool {
+    settings::drift(roster, profile).iter().any(|finding| finding.id == settings::PENDING)
 }
 
 /// The model's settings for what is taken from it, and the installed ones for the rest.

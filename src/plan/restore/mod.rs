@@ -19,7 +19,7 @@ use crate::config::Host;
 use crate::observed::{Applied, Presence, SettingsScope, address_of};
 use crate::report::{Finding, list};
 use crate::variants::{HostFile, Operation, Restoration, Settings, Variant, WantedSettings};
-pub(crate) use in_effect::{survey_of_backup, take_applied_variables};
+pub(crate) use in_effect::{has_pending_settings, survey_of_backup, take_applied_variables};
 pub(crate) use refusals::refuse_restore;
 pub(crate) use version::{is_upgrade_left, restored_version};
 

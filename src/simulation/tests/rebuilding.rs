@@ -45,6 +45,7 @@ fn encrypting(hosts: &str) -> Operator {
 #[test]
 fn with_no_edit_nothing_is_pending_afterwards() {
     let operator = installed("m1 w1");
+    operator.run(&backup_command(&operator)).succeeds().never_says("warning[");
     let restore = back_up(&operator);
     for is_lost in [false, true] {
         if is_lost {
@@ -82,6 +83,23 @@ fn a_blank_master_gets_no_edit_until_apply() {
     let changes = operator.run("apply").succeeds().changes();
     assert!(changes.starts_with("settings m1 kubelet+kube-apiserver"), "{changes}");
     operator.run("apply --check").succeeds();
+}
+
+#[test]
+fn an_edit_that_only_came_along_with_another_command_is_not_taken_for_applied() {
+    let operator = installed("m1 w1 w2");
+    add(&operator, "kubelet_config: {maxPods: 7}");
+    operator.run("remove w2.sim.test").succeeds();
+    let is_rebuilt_with_it = || {
+        let restore = back_up(&operator);
+        operator.world().reimage("m1");
+        operator.run(&restore).succeeds();
+        operator.world().machine("m1").lists["settings"].contains("maxPods")
+    };
+    assert!(!is_rebuilt_with_it());
+    assert!(!is_rebuilt_with_it(), "the first restore has taken it for applied");
+    operator.run("apply").succeeds();
+    assert!(is_rebuilt_with_it());
 }
 
 #[test]
