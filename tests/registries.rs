@@ -17,6 +17,9 @@ const LOGIN: &str = "username: me, password: sesame";
 struct Site {
     sandbox: Sandbox,
     url: String,
+    proxy_port: String,
+    /// More lines under `deployment`.
+    variables: String,
     server: Child,
     overheard: Lines<BufReader<ChildStdout>>,
 }
@@ -34,29 +37,30 @@ impl Site {
         issue("-subj /CN=other -keyout other.key -out other.pem -addext basicConstraints=CA:TRUE");
         issue(
             "-subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
-             -addext subjectAltName=IP:127.0.0.1",
+             -addext subjectAltName=IP:127.0.0.1,DNS:images.invalid",
         );
         let mut command = sandbox.program("python3");
         command.args([SERVER, kind]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = command.stderr(Stdio::null()).spawn().unwrap();
         let mut overheard = BufReader::new(server.stdout.take().unwrap()).lines();
         let url = format!("https://127.0.0.1:{}", overheard.next().unwrap().unwrap());
-        Self { sandbox, url, server, overheard }
+        let proxy_port = overheard.next().unwrap().unwrap();
+        Self { sandbox, url, proxy_port, variables: String::new(), server, overheard }
     }
 
     /// What preflight says of the registry, each as `SEVERITY ID: MESSAGE`.
-    fn preflight(&self, path: &str, settings: &str, arguments: &[&str]) -> Vec<String> {
-        let url = &self.url;
+    fn preflight(&self, path: &str, settings: &str) -> Vec<String> {
+        let (url, variables) = (&self.url, &self.variables);
         self.sandbox.write(
             CONFIG,
             format!(
-                "version: v2\nvariant: kubernetes\nvariant_version: 1.34.3\ndeployment:\n  \
+                "version: v2\nvariant: kubernetes\nvariant_version: 1.34.3\ndeployment:\n{variables}  \
                  kube_release_url: {url}\n  kube_network: none\n  kube_image_repository: images.test/{path}\n  \
                  containerd_registries: {{images.test: {{url: '{url}', {settings}}}}}\n  \
                  hosts: [{{connect_to: localhost, hostname: localhost, roles: [master, node]}}]\n"
             ),
         );
-        let arguments = [&["preflight", "-d", "--format", "json"], arguments].concat();
+        let arguments = ["preflight", "-d", "--format", "json"];
         let report = self.sandbox.run(&arguments).never_says("sesame").json();
         let all = report["findings"].as_array().unwrap().iter();
         all.filter(|found| found["id"].as_str().unwrap().starts_with("registry"))
@@ -67,7 +71,7 @@ impl Site {
 
     #[track_caller]
     fn refuses(&self, path: &str, settings: &str, id: &str, why: &str) {
-        let found = self.preflight(path, settings, &[]);
+        let found = self.preflight(path, settings);
         let is_it =
             |line: &String| line.starts_with(&format!("error {id}: ")) && line.contains(why);
         assert!(found.len() == 1 && is_it(&found[0]), "{settings}: {found:?}");
@@ -75,7 +79,7 @@ impl Site {
 
     #[track_caller]
     fn passes(&self, settings: &str) {
-        assert_eq!(self.preflight("k8s", settings, &[]), [""; 0], "{settings}");
+        assert_eq!(self.preflight("k8s", settings), [""; 0], "{settings}");
     }
 }
 
@@ -118,11 +122,27 @@ fn a_login_does_not_follow_a_redirect_to_another_server() {
 }
 
 #[test]
+fn the_registry_is_reached_through_the_configs_proxy() {
+    let mut site = Site::new("bearer");
+    let settings = format!("ca: ca.pem, {LOGIN}");
+    let proxy =
+        |password| format!("  proxy_https: http://me:{password}@127.0.0.1:{}\n", site.proxy_port);
+    let (right, wrong) = (proxy("sesame"), proxy("sesame2"));
+    // As for containerd, loopback takes no proxy.
+    site.variables = wrong;
+    site.passes(&settings);
+    site.url = "https://images.invalid".into();
+    site.refuses("k8s", &settings, "registry", "the proxy answered 407");
+    site.variables = right;
+    site.passes(&settings);
+}
+
+#[test]
 fn a_password_that_only_ansible_can_read_is_tried_too() {
     let site = Site::new("bearer");
     let settings = "ca: ca.pem, username: me, password: '{{ kept }}'";
     let unknown = ["unknown registry: could not try a pull from images.test"];
-    assert_eq!(site.preflight("k8s", settings, &[]), unknown);
+    assert_eq!(site.preflight("k8s", settings), unknown);
     site.sandbox.write("group_vars/all.yml", "kept: sesame");
     site.passes(settings);
     site.sandbox.write("group_vars/all.yml", "kept: sesame2");

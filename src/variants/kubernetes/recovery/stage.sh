@@ -4,8 +4,25 @@ find_data
 [[ $(sha256sum <"$STAGE/snapshot.db") == "$SHA256 "* ]] || die "the snapshot was changed on its way here"
 systemctl start containerd.service
 image=$(image_in "$(find_manifest etcd)")
+
+# ctr lacks the logins in containerd's config. kubeadm has them, and pulls the whole control plane.
+pull_by_kubeadm() {
+  local api_server
+  api_server=$(image_in "$(find_manifest kube-apiserver)")
+  cat >"$TMP/kubeadm.yml" <<END
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+kubernetesVersion: ${api_server##*:}
+imageRepository: ${api_server%/*}
+dns: {disabled: true}
+etcd: {local: {imageRepository: "${image%/*}", imageTag: "${image##*:}"}}
+END
+  logged kubeadm config images pull --config "$TMP/kubeadm.yml"
+}
+
 [[ -n $(ctr -n k8s.io images ls -q "name==$image") ]] ||
-  logged proxied timeout 600 ctr -n k8s.io images pull --hosts-dir /etc/containerd/certs.d "$image"
+  proxied timeout 600 ctr -n k8s.io images pull --hosts-dir /etc/containerd/certs.d "$image" >/dev/null 2>&1 ||
+  pull_by_kubeadm
 
 in_image() { ctr -n k8s.io run --rm --mount "type=bind,src=$STAGE,dst=/stage,options=rbind:rw" "$image" "ooinstall-$$-$RANDOM" "$@"; }
 # Kubernetes' images of etcd 3.5 lack etcdutl, and the etcdctl of 3.6 can no longer restore.
