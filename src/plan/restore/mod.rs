@@ -115,6 +115,7 @@ pub(crate) fn restore(
         files.insert(stamp.host.clone(), template.files);
     }
     note_source(&mut course, request, &new_masters);
+    note_upgrade(&mut course, request);
     note_edits(&mut course, request, &stamps);
     push(&mut course, RestorePhase::Prepare(playbook, stamps), &new_masters);
     let needed_keys = Rc::clone(&request.needed_keys);
@@ -259,10 +260,6 @@ fn note_what_is_left(course: &mut Course, request: &RestoreRequest, new_nodes: &
             Finding::warning(AFTER_RESTORE, format!("not in the cluster: {}", list(&blank)));
         course.notes.push(finding.fix("`ooinstall apply` says how to add them"));
     }
-    if is_upgrade_left(roster, request) {
-        let message = format!("the upgrade to {} is not finished", roster.cluster.version());
-        course.notes.push(Finding::warning(AFTER_RESTORE, message).fix("run `ooinstall upgrade`"));
-    }
 }
 
 fn note_source(course: &mut Course, request: &RestoreRequest, new_masters: &[&Host]) {
@@ -283,6 +280,14 @@ fn note_source(course: &mut Course, request: &RestoreRequest, new_masters: &[&Ho
         )
     };
     course.notes.push(finding);
+}
+
+fn note_upgrade(course: &mut Course, request: &RestoreRequest) {
+    if is_upgrade_left(course.roster, request) {
+        let message = format!("the upgrade to {} is not finished", course.roster.cluster.version());
+        let finding = Finding::warning(AFTER_RESTORE, message);
+        course.notes.push(finding.fix("run `ooinstall upgrade` before any other change"));
+    }
 }
 
 /// `stamps` are those of the new masters.
