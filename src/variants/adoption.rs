@@ -15,10 +15,12 @@ pub(crate) struct Adoption {
     pub hosts: fn(&Parcels) -> Result<Vec<Host>, Box<Finding>>,
     pub describe: fn(&Parcels, Vec<(Host, Parcels)>) -> Description,
     /// For a config from a record: each file that it ships, where that lands, and a host that has it.
-    pub shipped: fn(&Cluster) -> Vec<(&str, &str, &Host)>,
+    pub shipped: fn(&Cluster) -> Vec<(&str, String, &Host)>,
     /// Each place in a config that names a file on the control machine: a variable, and the keys
     /// inside it, where `*` is every item.
     pub local_paths: &'static [&'static [&'static str]],
+    /// Likewise, but the path is the host's own unless the control machine has such a file.
+    pub local_or_host_paths: &'static [&'static [&'static str]],
     /// A `bash` script that makes a host ours, and restarts nothing. `$RUNTIME_IS_READ` says whether
     /// the config has all of its container runtime's settings.
     pub take_over: &'static str,

@@ -237,17 +237,19 @@ impl Surroundings<'_> {
         is_own && self.typed_host != Some(host)
     }
 
-    /// The parts of a variable that the variant takes for paths on this machine.
+    /// The parts of a variable that the variant would read as paths on this machine.
     fn paths_in<'v>(&self, name: &str, value: &'v Value) -> Vec<&'v Value> {
-        let adoption = self.profile.as_ref().and_then(|profile| profile.adoption);
-        let mut paths = Vec::new();
-        for place in adoption.map_or(&[][..], |adoption| adoption.local_paths) {
-            if let [variable, keys @ ..] = *place
-                && *variable == name
-            {
-                paths.extend(parts_at(value, keys));
-            }
-        }
+        let Some(adoption) = self.profile.as_ref().and_then(|profile| profile.adoption) else {
+            return Vec::new();
+        };
+        let at = |places: &[&[&str]]| -> Vec<&'v Value> {
+            let own = places.iter().filter(|place| place[0] == name);
+            own.flat_map(|place| parts_at(value, &place[1..])).collect()
+        };
+        let is_only_on_host = |path: &str| path.starts_with('/') && !Path::new(path).exists();
+        let mut paths = at(adoption.local_or_host_paths);
+        paths.retain(|path| path.as_str().is_some_and(|path| !is_only_on_host(path)));
+        paths.extend(at(adoption.local_paths));
         paths.retain(|path| **path != Value::Null && path.as_str() != Some(""));
         paths
     }

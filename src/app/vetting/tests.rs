@@ -38,6 +38,7 @@ fn an_ordinary_config_lists_nothing() {
         "hosts: [{connect_to: 'm1:2222', ansible_host: 192.0.2.1, roles: master}]",
         "hosts: [{connect_to: 127.0.0.9, roles: master}]",
         "kube_addons: [{name: a, manifest: 'https://example.com/a.yml'}, {name: b, manifest: ./b}]",
+        "containerd_registries: {r: {url: 'https://r', ca: [/only/on/hosts.pem, ca.pem]}}",
         "kubelet_config: {resolvConf: /etc/resolv.conf}",
     ] {
         assert_eq!(listed("", line, &[]), "", "{line}");
@@ -79,7 +80,7 @@ fn each_way_to_act_on_this_machine_is_listed() {
         ("kube_addons: [{name: a, manifest: /srv/a}]", "/srv/a"),
         ("kube_network_manifest: '{{ a }}'", "kube_network_manifest"),
         ("kube_node_files: [{src: /x}]", "kube_node_files"),
-        ("containerd_registries: {r: {url: 'https://r', ca: /x}}", "/x"),
+        ("containerd_registries: {r: {url: 'https://r', ca: /etc/hosts}}", "/etc/hosts"),
     ] {
         assert!(listed("", line).contains(named), "{line}: {}", listed("", line));
     }

@@ -164,7 +164,7 @@ impl Lookout<'_> {
             }
             files.push(FileOnHost {
                 source: source.to_owned(),
-                destination: destination.to_owned(),
+                destination,
                 host: Target::of(&resolved.cluster, host),
             });
         }

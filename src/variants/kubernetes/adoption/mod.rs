@@ -7,7 +7,7 @@ mod settings;
 mod tests;
 mod tree;
 
-use super::{NETWORK, VIRTUAL_IP, files, releases};
+use super::{NETWORK, VIRTUAL_IP, files, registries, releases};
 use crate::config::{Cluster, Host, Role, Value, Version, save};
 use crate::report::{Finding, list};
 use crate::variants::{Adoption, Description, HostFile, Parcels};
@@ -22,11 +22,11 @@ pub(super) const SUPPORT: Adoption = Adoption {
         &[files::VARIABLE, "*", "src"],
         &["kube_addons", "*", "manifest"],
         &["kube_network_manifest"],
-        &["containerd_registries", "*", "ca"],
         // These are derived, but the playbooks would obey a config's own.
         &["kube_node_files", "*", "src"],
         &["kube_addon_sources", "*", "files"],
     ],
+    local_or_host_paths: &[&["containerd_registries", "*", "ca"]],
     take_over: with_libraries!("take-over.sh"),
 };
 
@@ -50,12 +50,21 @@ fn describe(cluster: &Parcels, mut hosts: Vec<Answered>) -> Description {
     found
 }
 
-fn shipped(cluster: &Cluster) -> Vec<(&str, &str, &Host)> {
+fn shipped(cluster: &Cluster) -> Vec<(&str, String, &Host)> {
     let nodes = || cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology()));
-    let files = files::shipped(cluster).into_iter();
-    files
-        .filter_map(|file| Some((file.src, file.dest, nodes().find(|host| file.is_for(host))?)))
-        .collect()
+    let mut shipped = Vec::new();
+    for file in files::shipped(cluster) {
+        let host = nodes().find(|host| file.is_for(host));
+        shipped.extend(host.map(|host| (file.src, file.dest.to_owned(), host)));
+    }
+    for host in nodes() {
+        for ca in registries::authorities(cluster, host) {
+            if shipped.iter().all(|(source, ..)| *source != ca.written) {
+                shipped.push((ca.written, ca.shipped_to, host));
+            }
+        }
+    }
+    shipped
 }
 
 fn cannot_adopt(message: impl Into<String>, fix: impl Into<String>) -> Finding {

@@ -34,6 +34,8 @@ pub(super) struct Ca<'a> {
     pub written: &'a str,
     /// Where containerd would look for it as it is written.
     pub on_host: String,
+    /// Where it lands if it comes from the control machine.
+    pub shipped_to: String,
     pub origin: Origin,
 }
 
@@ -142,15 +144,15 @@ impl<'a> Entry<'a> {
         let folder = format!("{FOLDER}/{}", self.name);
         let locate = |(at, written): (usize, &'a str)| {
             let on_host = PathBuf::from(&folder).join(written).display().to_string();
+            let shipped_to = format!("{folder}/ooinstall-ca-{}.pem", at + 1);
             let origin = if let Some(source) = files::source_for(cluster, host, &on_host) {
                 Origin::KubeFiles(source)
             } else if let Some(source) = source_of(cluster, written) {
-                let dest = format!("{folder}/ooinstall-ca-{}.pem", at + 1);
-                Origin::ControlMachine { source, dest }
+                Origin::ControlMachine { source, dest: shipped_to.clone() }
             } else {
                 Origin::Host
             };
-            Ca { registry: self.name, written, on_host, origin }
+            Ca { registry: self.name, written, on_host, shipped_to, origin }
         };
         self.written_authorities().unwrap_or_default().into_iter().enumerate().map(locate).collect()
     }
