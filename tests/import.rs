@@ -259,7 +259,7 @@ fn what_cannot_be_imported_is_refused_with_its_cause() {
     refused("all:\n  hosts:\n\ta:\n", &[]).says("old/inventory:3");
     refused("[web]\nw1\n", &[]).says("does not look like a cluster's inventory");
     refused(KUBESPRAY, &["--variant", "k3s"]).says("looks for it in server");
-    refused(KUBESPRAY, &["--variant", "kubernetes"]).says("looks for it in masters");
+    refused("[web]\nw1\n", &["--variant", "kubernetes"]).says("looks for it in masters");
     refused(KUBESPRAY, &["--variant-version", "latest"]).says("bad-version");
     refused(&format!("{KUBESPRAY}[kube_node]\nn4 two words\n"), &[])
         .says("bad-inventory")

@@ -104,6 +104,11 @@ impl Draft {
                 }
             }
         }
+        for (group, target) in &layout.joining {
+            let hosts = reading.written.members(group).into_iter().map(str::to_owned);
+            groups.entry((*target).to_owned()).or_default().members.extend(hosts);
+        }
+        let joined_by_parent = join_rest_of_parent(&mut groups, &layout);
         let inside = layout.roles.iter().map(|(group, _)| group).chain(layout.other_members);
         let inside = inside
             .filter_map(|group| groups.get(*group))
@@ -132,6 +137,7 @@ impl Draft {
             text: text.to_owned(),
         };
         draft.assign_roles();
+        draft.findings.extend(joined_by_parent);
         if !keeps_etcd_order {
             let message = format!(
                 "etcd was listed as {}, and now follows the control plane's order",
@@ -188,6 +194,10 @@ impl Draft {
     /// Whether the inventory declares a group by this very name, and not by an old one.
     pub(crate) fn spells_group(&self, name: &str) -> bool {
         self.written_groups.contains(name)
+    }
+
+    pub(crate) fn group_names(&self) -> impl Iterator<Item = &str> {
+        self.written_groups.iter().map(String::as_str)
     }
 
     /// Leaves it to the config's rules who has a role that the inventory gives nobody.
@@ -310,6 +320,30 @@ impl DraftHost {
         self.take_as(variable, Value::map(self.entry.labels()));
         Some(())
     }
+}
+
+/// Makes a node of each host that the playbooks would join only for being in the parent group.
+fn join_rest_of_parent(
+    groups: &mut IndexMap<String, DraftGroup>,
+    layout: &Layout,
+) -> Option<Finding> {
+    let parent = layout.parent.filter(|_| layout.joins_all_of_parent)?;
+    let (nodes, _) = layout.roles.iter().find(|(_, role)| *role == Role::Node)?;
+    let with_kubelet = layout.roles.iter().filter(|(_, role)| *role != Role::Etcd);
+    let settled = with_kubelet.map(|(group, _)| *group).chain(layout.other_members.iter().copied());
+    let settled: Vec<&DraftGroup> = settled
+        .chain(layout.outside.iter().map(String::as_str))
+        .filter_map(|group| groups.get(group))
+        .collect();
+    let is_open = |host: &&String| !settled.iter().any(|group| group.members.contains(*host));
+    let rest: Vec<String> = groups.get(parent)?.members.iter().filter(is_open).cloned().collect();
+    if rest.is_empty() {
+        return None;
+    }
+    let message =
+        format!("the playbooks join all of `{parent}`, so these are nodes too: {}", list(&rest));
+    groups.entry((*nodes).to_owned()).or_default().members.extend(rest);
+    Some(Finding::note("also-nodes", message))
 }
 
 /// One order that keeps the masters', and etcd's too if the two agree.

@@ -130,6 +130,10 @@ impl Listing {
         self.groups.keys().map(String::as_str).find(|group| plain(group) == plain(name))
     }
 
+    pub fn group_names(&self) -> Vec<&str> {
+        self.groups.keys().map(String::as_str).collect()
+    }
+
     pub fn hosts(&self) -> IndexSet<&str> {
         self.groups.values().flat_map(|group| &group.hosts).map(String::as_str).collect()
     }

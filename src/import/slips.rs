@@ -4,6 +4,7 @@ use std::net::Ipv4Addr;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::group_names::hints_at_cluster;
 use super::{Draft, Listing};
 use crate::config::{Role, Value, names, suspicious_value};
 use crate::report::{Finding, Secrets, Span, excerpt, list};
@@ -43,22 +44,25 @@ impl Draft {
     }
 
     fn note_old_names(&mut self, written: &Listing) {
-        for (old, new) in
-            self.layout.old_names.iter().filter(|(old, _)| !written.members(old).is_empty())
-        {
-            self.report(Finding::note(
+        let renamed = self.layout.renames().filter(|(old, _)| !written.members(old).is_empty());
+        let renamed = renamed.map(|(old, new)| {
+            Finding::note(
                 "renamed-group",
                 format!("the hosts and variables of `{old}` move to `{new}`"),
-            ));
-        }
+            )
+        });
+        let joining = self.layout.joining.iter().map(|(group, target)| {
+            Finding::note("joined-group", format!("the hosts of `{group}` also join `{target}`"))
+        });
+        self.findings.extend(renamed.chain(joining));
     }
 
     /// Such a variable would keep its text, and evaluate to something else.
     fn find_renamed_groups_in_jinja(&mut self, written: &Listing) {
-        let old_names = self.layout.old_names.iter().filter(|(old, _)| written.has_group(old));
+        let old_names = self.layout.renames().filter(|(old, _)| written.has_group(old));
         let custom = self.roles.iter().filter(|(role, _)| matches!(role, Role::Custom(_)));
         let renamed: Vec<(&str, &str)> = old_names
-            .copied()
+            .map(|(old, new)| (old, new as &str))
             .chain(custom.map(|(role, group)| (group.as_str(), role.name())))
             .filter(|(old, new)| old != new)
             .collect();
@@ -140,17 +144,16 @@ impl Draft {
             .into_iter()
             .filter(|host| !inside.contains(host) && !mistaken.contains(host))
             .collect();
-        let mut findings = Vec::new();
+        let (doubtful, hosts): (Vec<&str>, Vec<&str>) =
+            hosts.into_iter().partition(|host| self.may_belong(host));
+        let mut findings = self.refuse_to_guess(written, &doubtful);
         if !hosts.is_empty() {
             let message = format!(
-                "these hosts are in none of the cluster's groups, and are left out: {}",
+                "these hosts have no role in the cluster, and are left out: {}",
                 hosts.join(", ")
             );
-            let groups = list(self.layout.roles.iter().map(|(group, _)| group));
-            findings.push(
-                Finding::warning("left-out", message)
-                    .fix(format!("if one belongs to it, list it in one of {groups}")),
-            );
+            let fix = "if those of a group are nodes, import again with --group GROUP=node";
+            findings.push(Finding::warning("left-out", message).fix(fix));
         }
         for (name, group) in &self.groups {
             let is_used = self.roles.values().any(|own| own == name)
@@ -166,6 +169,45 @@ impl Draft {
             }
         }
         self.findings.extend(findings);
+    }
+
+    /// Whether a host without a role is likely to be a node all the same.
+    fn may_belong(&self, host: &str) -> bool {
+        let groups = self.groups.iter().filter(|(_, group)| group.members.contains(host));
+        let groups: Vec<&String> = groups.map(|(name, _)| name).collect();
+        let outside = &self.layout.outside;
+        let is_declared_outside = groups.iter().any(|group| outside.contains(group))
+            || groups == ["all"] && outside.iter().any(|group| group == "ungrouped");
+        if !self.layout.is_guessed()
+            || is_declared_outside
+            || ["localhost", "127.0.0.1"].contains(&host)
+        {
+            return false;
+        }
+        !self.hosts.iter().any(|own| own.entry.is_node())
+            || groups.iter().any(|group| hints_at_cluster(group, self.layout.products))
+    }
+
+    /// One refusal for each group that lists such hosts.
+    fn refuse_to_guess(&self, written: &Listing, hosts: &[&str]) -> Vec<Finding> {
+        let mut left: IndexSet<&str> = hosts.iter().copied().collect();
+        let mut findings = Vec::new();
+        for (name, group) in &written.groups {
+            let own: Vec<_> =
+                group.hosts.iter().filter(|host| left.swap_remove(host.as_str())).collect();
+            if own.is_empty() {
+                continue;
+            }
+            let message = format!(
+                "nothing tells whether the hosts of `{name}` are in the cluster: {}",
+                list(own)
+            );
+            let fix = format!(
+                "pass `--group {name}=node` if they are workers, `--group {name}=master` if they are the control plane, or `--group {name}=none`"
+            );
+            findings.push(Finding::error("unclear-group", message).at(self.span(name)).fix(fix));
+        }
+        findings
     }
 
     fn find_odd_values(&mut self) {

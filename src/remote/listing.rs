@@ -18,6 +18,7 @@ use crate::report::{Finding, excerpt};
 use crate::ui::Ui;
 
 const DEADLINE: Duration = Duration::from_secs(600);
+const PLAYBOOK_FOLDER: &str = "playbook";
 /// Warnings about what import handles itself.
 const HANDLED: [&str; 3] =
     ["Invalid characters were found", "Found both group and host", "Could not match supplied"];
@@ -42,6 +43,7 @@ impl<'a> Staged<'a> {
         fs::write(&file, text)?;
         // The user's own could name plugins, or a script that gives the vault's password.
         fs::write(folder.path().join("ansible.cfg"), "")?;
+        fs::create_dir(folder.path().join(PLAYBOOK_FOLDER))?;
         Ok(Self {
             ui,
             programs: programs.map(std::path::absolute).transpose()?,
@@ -51,13 +53,14 @@ impl<'a> Staged<'a> {
         })
     }
 
-    /// Lets Ansible see the `group_vars` and `host_vars` in this folder.
-    pub fn link_variables(&self, beside: &Path) -> Result<()> {
-        for name in VARIABLE_FOLDERS.into_iter().filter(|name| beside.join(name).is_dir()) {
-            std::os::unix::fs::symlink(
-                fs::canonicalize(beside.join(name))?,
-                self.folder.path().join(name),
-            )?;
+    /// Lets Ansible see the `group_vars` and `host_vars` of the inventory's folder, and then of the
+    /// playbook's. It sees no more of them, since it would load their plugins.
+    pub fn link_variables(&self, folders: &[PathBuf]) -> Result<()> {
+        for (folder, copy) in folders.iter().zip(["", PLAYBOOK_FOLDER]) {
+            for name in VARIABLE_FOLDERS.into_iter().filter(|name| folder.join(name).is_dir()) {
+                let link = self.folder.path().join(copy).join(name);
+                std::os::unix::fs::symlink(fs::canonicalize(folder.join(name))?, link)?;
+            }
         }
         Ok(())
     }
@@ -70,6 +73,7 @@ impl<'a> Staged<'a> {
         more: &[(&str, Vec<String>)],
     ) -> Result<(Listing, Vec<Finding>)> {
         let mut command = self.command("ansible-inventory");
+        command.arg("--playbook-dir").arg(self.folder.path().join(PLAYBOOK_FOLDER));
         command.arg("--list").args(is_export.then_some("--export"));
         for (number, (group, hosts)) in more.iter().enumerate() {
             let hosts = Value::map([(

@@ -1,4 +1,4 @@
-//! The user's inventory, and the files of variables beside it.
+//! The user's inventory, and its files of variables.
 
 use std::fs::{self, File};
 use std::io::Read;

@@ -1,6 +1,8 @@
 //! `ooinstall import`
 
 mod files;
+mod groups;
+mod project;
 mod variant;
 
 use std::fs;
@@ -10,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::app::{App, fail_on_errors, is_same_file};
 use crate::config::{Cluster, Config, ConfigFile, Role, save, yaml};
-use crate::import::{Draft, Importer, Listing, TwoListings};
+use crate::import::{Draft, GroupChoice, Importer, Listing, TwoListings};
 use crate::inventory;
 use crate::remote::ansible::VARIABLE_FOLDERS;
 use crate::remote::listing::{Staged, is_yaml};
@@ -30,6 +32,12 @@ pub(super) struct Args {
     /// The version that the cluster runs [default: detected]
     #[arg(long, value_name = "VERSION")]
     variant_version: Option<String>,
+    /// The role of a group's hosts: master, node, etcd, master_lb or none; repeatable
+    #[arg(long, value_name = "GROUP=ROLE", value_parser = groups::choice)]
+    group: Vec<GroupChoice>,
+    /// The playbook's folder, whose group_vars and host_vars count too [default: detected]
+    #[arg(long, value_name = "DIR")]
+    playbook_dir: Option<PathBuf>,
     /// Replace an existing config, keeping a backup
     #[arg(short, long)]
     force: bool,
@@ -85,12 +93,14 @@ fn read_draft<'a>(
     let name = source.name.clone();
     let stage = || Staged::new(&app.ui, ansible_folder(app), &name, &text);
     let staged = stage()?;
-    let beside = save::folder_of(&args.file);
-    let mut variable_files = Vec::new();
-    if saved.is_none() {
-        staged.link_variables(beside)?;
-        variable_files = files::variable_files(beside);
-    }
+    // A saved listing has its variables already.
+    let folders = match saved {
+        Some(_) => Vec::new(),
+        None => project::variable_folders(app, &args.file, args.playbook_dir.as_deref())?,
+    };
+    staged.link_variables(&folders)?;
+    let variable_files: Vec<_> =
+        folders.iter().flat_map(|own| files::variable_files(own)).collect();
     let (written, warnings) = match staged.list(true, &[]) {
         Ok(listed) => listed,
         Err(error) if !variable_files.is_empty() && stage()?.list(true, &[]).is_ok() => {
@@ -112,9 +122,11 @@ fn read_draft<'a>(
         Finding::error("no-hosts", format!("{} lists no hosts", source.name))
     );
     let mut reading = TwoListings { effective: staged.list(false, &[])?.0, written };
+    groups::require_known(&args.group, &reading.written)?;
     let (variant, importer) =
-        variant::choose(app, args.variant.as_deref(), &reading, &source.name)?;
-    let layout = importer.layout();
+        variant::choose(app, args.variant.as_deref(), &reading, &args.group, &source.name)?;
+    groups::require_possible(&args.group, variant, &importer.layout())?;
+    let layout = importer.layout().fitted(&reading.written, &args.group);
 
     let in_order = |role| {
         let groups = layout.groups_of(&role);
@@ -145,10 +157,8 @@ fn read_draft<'a>(
             finding.fix("in the config, put first the control-plane host that founded the cluster"),
         );
     }
-    if saved.is_none() {
-        for finding in files::unread_variables(beside, &reading.written) {
-            draft.report(finding);
-        }
+    for finding in folders.iter().flat_map(|own| files::unread_variables(own, &reading.written)) {
+        draft.report(finding);
     }
     draft.original = reading.effective;
     Ok((variant, importer, draft))

@@ -14,12 +14,14 @@ impl Importer for K3s {
         let mut layout = Layout::new([(SERVERS, Role::Master), (AGENTS, Role::Node)]);
         layout.parent = Some(PARENT);
         layout.old_names = &[("master", SERVERS), ("node", AGENTS)];
+        layout.products = &["k3s", "cluster"];
         layout.cluster_variables = &[VERSION, "api_endpoint", "api_port", "token"];
         layout
     }
 
     fn recognizes(&self, draft: &Draft) -> bool {
-        draft.has_group(PARENT) || draft.var(VERSION).is_some()
+        let names_k3s = |group: &str| group.to_ascii_lowercase().contains("k3s");
+        draft.group_names().any(names_k3s) || draft.var(VERSION).is_some()
     }
 
     /// Inventory names stay in `connect_to`: a `hostname` would rename the node.

@@ -2,24 +2,28 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
+
 use super::{Kubernetes, VIRTUAL_IP};
-use crate::config::{Fact, Role, Value};
+use crate::config::{Fact, Role, Value, settings};
 use crate::import::{Draft, Importer, Layout};
 use crate::report::Finding;
 
 const MASTERS: &str = "masters";
 const NODES: &str = "nodes";
+pub(super) const VERSION_KEY: &str = "variant_version";
 const API_HOST: &str = "kube_api_host";
 /// Only our own inventories have it.
 const SIGNATURE: &str = "kube_oldest_containerd";
 /// These follow from other variables, and come back by themselves.
-const DERIVED: [&str; 7] = [
+const DERIVED: [&str; 8] = [
     SIGNATURE,
     "kube_local_balancers",
     "kube_no_proxy",
     "kube_addon_sources",
     "kube_node_files",
     "kube_node_taints",
+    "kube_registry_cas",
     "kube_shared_kubelet_config",
 ];
 
@@ -34,31 +38,13 @@ impl Importer for Kubernetes {
         layout.parent = Some("cluster");
         layout.is_last_resort = true;
         layout.is_certain = is_ours;
-        layout.old_names = &[
-            ("master", MASTERS),
-            ("control_plane", MASTERS),
-            ("control-plane", MASTERS),
-            ("controlplane", MASTERS),
-            ("k8s_master", MASTERS),
-            ("k8s_masters", MASTERS),
-            ("k8s-master", MASTERS),
-            ("kube_master", MASTERS),
-            ("kube-master", MASTERS),
-            ("node", NODES),
-            ("worker", NODES),
-            ("workers", NODES),
-            ("k8s_nodes", NODES),
-            ("k8s_workers", NODES),
-            ("k8s-node", NODES),
-            ("k8s-worker", NODES),
-            ("kube_node", NODES),
-            ("kube-node", NODES),
-        ];
+        layout.products = &["k8s", "kubernetes", "kubeadm", "kube", "cluster"];
         layout
     }
 
     fn adopt(&self, draft: &mut Draft) {
         draft.take_version("kube_version");
+        take_usual_settings(draft);
         draft.leave_implied(&Role::Etcd);
         if is_ours(draft) {
             take_derived(draft);
@@ -72,6 +58,48 @@ impl Importer for Kubernetes {
 
 fn is_ours(draft: &Draft) -> bool {
     draft.var(SIGNATURE).is_some()
+}
+
+/// Every set of playbooks has its own names for these.
+fn take_usual_settings(draft: &mut Draft) {
+    let names: IndexSet<String> =
+        draft.hosts.iter().flat_map(|host| host.vars.iter()).map(|(name, _)| name.into()).collect();
+    for name in &names {
+        match key_meant_by(name) {
+            Some(VERSION_KEY) if name != "kube_version" => draft.take_other_version(name),
+            Some(key @ (settings::POD_CIDR | settings::SERVICE_CIDR))
+                if !names.contains(&format!("kube_{key}")) =>
+            {
+                draft.take_setting(name, key)
+            }
+            _ => {}
+        }
+    }
+    for key in [settings::PROXY_HTTP, settings::PROXY_HTTPS] {
+        draft.take_setting(key, key);
+    }
+}
+
+/// The config's key for what a variable of other playbooks holds, by the words of its name.
+pub(super) fn key_meant_by(name: &str) -> Option<&'static str> {
+    const PRODUCTS: [&str; 5] = ["k8s", "kube", "kubernetes", "kubeadm", "cluster"];
+    const RANGE: [&str; 8] =
+        ["cidr", "subnet", "network", "net", "range", "ip", "addresses", "block"];
+    let name = name.to_ascii_lowercase();
+    let words: Vec<&str> = name.split('_').skip_while(|word| PRODUCTS.contains(word)).collect();
+    let is_range = |rest: &[&str]| {
+        rest.iter().all(|word| RANGE.contains(word) || *word == "cluster")
+            && rest.iter().any(|word| !["ip", "cluster"].contains(word))
+    };
+    match words.as_slice() {
+        ["version" | "release"] if name.starts_with('k') => Some(VERSION_KEY),
+        ["cidr"] if name.ends_with("cluster_cidr") => Some(settings::POD_CIDR),
+        ["pod" | "pods", rest @ ..] if is_range(rest) => Some(settings::POD_CIDR),
+        ["service" | "services" | "svc", rest @ ..] if is_range(rest) => {
+            Some(settings::SERVICE_CIDR)
+        }
+        _ => None,
+    }
 }
 
 fn take_derived(draft: &mut Draft) {

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use super::import::{VERSION_KEY, key_meant_by};
 use super::shape::Shape::{self, Any, List, Map, OneOf, Tested};
 use super::shape::{Fields, is_between, named, properties, shape_of};
 use super::{
     LOCAL_BALANCER_PORT, PLAYBOOKS, VIRTUAL_IP, addons, fields, files, files_in, registries,
 };
 use crate::config::{
-    Cluster, HOST_KEYS, Level, NODE_TAINTS, Role, Value, Version, Written, settings,
+    Cluster, Config, HOST_KEYS, Level, NODE_TAINTS, Role, Value, Version, Written, settings,
 };
 use crate::report::{Finding, closest};
 
@@ -58,11 +59,9 @@ static VARIABLES: Fields = &[
 ];
 
 /// What people bring from Kubespray and others, and where it goes here.
-const HABITS: [(&str, &str); 20] = [
+const HABITS: [(&str, &str); 18] = [
     ("taints", NODE_TAINTS),
     ("kube_network_plugin", "kube_network"),
-    ("kube_pods_subnet", settings::POD_CIDR),
-    ("kube_service_addresses", settings::SERVICE_CIDR),
     ("kube_apiserver_port", "kube_api_port"),
     ("kube_vip_address", VIRTUAL_IP),
     ("loadbalancer_apiserver_port", LOCAL_BALANCER_PORT),
@@ -144,6 +143,11 @@ fn unread(cluster: &Cluster, written: &Written) -> Option<Finding> {
         return None;
     }
     let habit = HABITS.iter().find(|(names, _)| names.split(' ').any(|habit| habit == name));
+    let mut habit = habit.map(|(_, ours)| *ours);
+    // Only in Kubespray is it the DNS domain, `cluster.local` by default.
+    if name == "cluster_name" && !written.value.as_str().is_some_and(|own| own.contains('.')) {
+        habit = Some(Config::NAME);
+    }
     let is_ours = name.starts_with("kube") && WORDS_OF_PLAYBOOKS.contains(name);
     if habit.is_none() && is_ours {
         return None;
@@ -151,7 +155,9 @@ fn unread(cluster: &Cluster, written: &Written) -> Option<Finding> {
     let known = named(VARIABLES).map(|(name, _)| name);
     let known = known.chain(cluster.rules().variables.iter().map(|(_, variable)| *variable));
     let message = format!("the playbooks do not read `{name}`");
-    let finding = match habit.map(|(_, ours)| *ours).or(closest(name, known)) {
+    let finding = match habit.or(key_meant_by(name)).or(closest(name, known)) {
+        Some(meant @ (Config::NAME | VERSION_KEY)) => Finding::warning("mistyped-key", message)
+            .fix(format!("did you mean `{meant}`? It goes at the top of the config")),
         Some(meant) => {
             Finding::warning("mistyped-key", message).fix(format!("did you mean `{meant}`?"))
         }

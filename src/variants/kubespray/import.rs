@@ -16,6 +16,7 @@ impl Importer for Kubespray {
             Layout::new([(MASTERS, Role::Master), (NODES, Role::Node), (ETCD, Role::Etcd)]);
         layout.parent = Some(KUBELETS);
         layout.implied_children = &[MASTERS, NODES, REFLECTORS];
+        layout.joins_all_of_parent = true;
         layout.other_members = &[REFLECTORS, BASTION];
         layout.old_names = &[
             ("kube-master", MASTERS),
@@ -42,7 +43,11 @@ impl Importer for Kubespray {
 
     fn recognizes(&self, draft: &Draft) -> bool {
         let mut variables = draft.hosts.iter().flat_map(|host| host.vars.iter());
-        is_certain(draft) || variables.any(|(name, _)| !name.starts_with("ansible_"))
+        // A group that only `--group` makes the masters' says nothing for Kubespray.
+        let has_its_group =
+            [MASTERS, "kube-master", "kube_master"].iter().any(|name| draft.spells_group(name));
+        has_its_group
+            && (is_certain(draft) || variables.any(|(name, _)| !name.starts_with("ansible_")))
     }
 
     fn adopt(&self, draft: &mut Draft) {
