@@ -22,7 +22,7 @@ const FOLDER: &str = "/etc/containerd/certs.d";
 const FALLBACK: &str = "_default";
 
 #[derive(Clone, Copy)]
-struct Entry<'a> {
+struct RegistryEntry<'a> {
     name: &'a str,
     /// A URL, or a map of `url` and more.
     value: &'a Value,
@@ -94,10 +94,10 @@ pub(super) fn local_files(cluster: &Cluster) -> Vec<PathBuf> {
     Vec::from_iter(sources.collect::<indexmap::IndexSet<_>>())
 }
 
-fn entries(registries: Option<&Value>) -> Vec<Entry<'_>> {
+fn entries(registries: Option<&Value>) -> Vec<RegistryEntry<'_>> {
     let Some(Value::Map(pairs)) = registries else { return Vec::new() };
     let filled = pairs.iter().filter(|(_, value)| *value != Value::Null);
-    filled.filter_map(|(name, value)| Some(Entry { name: name.as_str()?, value })).collect()
+    filled.filter_map(|(name, value)| Some(RegistryEntry { name: name.as_str()?, value })).collect()
 }
 
 /// The host and port of a URL, which is what containerd keeps a login by.
@@ -126,7 +126,7 @@ fn items(value: &Value) -> &[Value] {
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> RegistryEntry<'a> {
     fn get(self, key: &str) -> Option<&'a Value> {
         self.value.get(key).filter(|value| **value != Value::Null)
     }

@@ -1,6 +1,6 @@
 //! What containerd will do when it pulls, for preflight to try first.
 
-use super::{Entry, FALLBACK, FOLDER, Origin, entries, items, usual_url};
+use super::{FALLBACK, FOLDER, Origin, RegistryEntry, entries, items, usual_url};
 use crate::config::{Cluster, Host, Value, Version};
 use crate::variants::kubernetes::variables::{CONTAINERD, KUBEADM, REGISTRIES};
 use crate::variants::kubernetes::{default_of, files, releases};
@@ -51,7 +51,7 @@ fn images(cluster: &Cluster, path: &str) -> Vec<String> {
     pause.into_iter().chain(proxy).map(in_path).collect()
 }
 
-fn pull(cluster: &Cluster, host: &Host, registry: &str, entry: Option<Entry>) -> Pull {
+fn pull(cluster: &Cluster, host: &Host, registry: &str, entry: Option<RegistryEntry>) -> Pull {
     let shipped: Vec<_> =
         files::shipped(cluster).into_iter().filter(|file| file.is_for(host)).collect();
     let mut authorities = Vec::new();
@@ -100,7 +100,7 @@ fn usual_handshake(registry: &str) -> Option<Handshake> {
     })
 }
 
-fn configured_handshake(entry: Entry) -> Option<Handshake> {
+fn configured_handshake(entry: RegistryEntry) -> Option<Handshake> {
     // A client's key may not be on the host yet, and preflight puts nothing there.
     if entry.get("client").is_some() || entry.written_authorities().is_none() {
         return None;
@@ -122,7 +122,7 @@ fn api_of(url: &str, is_whole: bool) -> String {
     format!("{scheme}{url}{version}")
 }
 
-fn login_of(entry: Entry) -> Login {
+fn login_of(entry: RegistryEntry) -> Login {
     let Some((username, password)) = entry.get("username").zip(entry.get("password")) else {
         return Login::Anonymous;
     };

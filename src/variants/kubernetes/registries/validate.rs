@@ -1,6 +1,6 @@
 //! What containerd would ignore in a registry's settings, or fail on at the first pull.
 
-use super::{Entry, FALLBACK, entries, items, server_of, source_of, usual_url};
+use super::{FALLBACK, RegistryEntry, entries, items, server_of, source_of, usual_url};
 use crate::config::{Cluster, Value, Written};
 use crate::report::Finding;
 use crate::variants::kubernetes::shape::Shape::{
@@ -48,12 +48,12 @@ pub(in crate::variants::kubernetes) fn findings(
     findings
 }
 
-fn refusal(entry: Entry, why: &str, fix: impl Into<String>) -> Option<Finding> {
+fn refusal(entry: RegistryEntry, why: &str, fix: impl Into<String>) -> Option<Finding> {
     Some(Finding::error("bad-value", format!("the registry `{}` {why}", entry.name)).fix(fix))
 }
 
 /// It becomes a folder, which containerd looks for by the first part of an image's name.
-fn bad_name(entry: Entry) -> Option<Finding> {
+fn bad_name(entry: RegistryEntry) -> Option<Finding> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".-_:[]".contains(c);
     let is_name = entry.name.contains(|c: char| c.is_ascii_alphanumeric());
     if is_name && entry.name.chars().all(is_allowed) {
@@ -65,7 +65,7 @@ fn bad_name(entry: Entry) -> Option<Finding> {
     refusal(entry, "matches no image", fix)
 }
 
-fn bad_url(entry: Entry) -> Option<Finding> {
+fn bad_url(entry: RegistryEntry) -> Option<Finding> {
     if matches!(entry.value, Value::Map(_)) && entry.get("url").is_none() {
         return refusal(entry, "has no `url`", format!("add `url: {}`", usual_url(entry.name)));
     }
@@ -85,7 +85,7 @@ fn bad_url(entry: Entry) -> Option<Finding> {
     None
 }
 
-fn bad_login(entry: Entry) -> Option<Finding> {
+fn bad_login(entry: RegistryEntry) -> Option<Finding> {
     let filled = |key| entry.get(key).filter(|value| value.as_str() != Some(""));
     let is_begun = entry.get("username").or(entry.get("password")).is_some();
     if is_begun && filled("username").zip(filled("password")).is_none() {
@@ -94,7 +94,7 @@ fn bad_login(entry: Entry) -> Option<Finding> {
     None
 }
 
-fn second_login(entry: Entry, earlier: &[Entry]) -> Option<Finding> {
+fn second_login(entry: RegistryEntry, earlier: &[RegistryEntry]) -> Option<Finding> {
     let server = server_of(entry.url()?);
     let own = entry.get("username").zip(entry.get("password"))?;
     let other = earlier.iter().find(|other| {
@@ -105,7 +105,7 @@ fn second_login(entry: Entry, earlier: &[Entry]) -> Option<Finding> {
     refusal(entry, &why, "containerd keeps one login for each server: give both the same")
 }
 
-fn unencrypted_login(entry: Entry) -> Option<Finding> {
+fn unencrypted_login(entry: RegistryEntry) -> Option<Finding> {
     (entry.get("password").is_some() && entry.url()?.starts_with("http://")).then(|| {
         let message = format!("the password of `{}` crosses the network unencrypted", entry.name);
         Finding::warning("plain-password", message).fix("serve the registry by https://")
@@ -113,7 +113,7 @@ fn unencrypted_login(entry: Entry) -> Option<Finding> {
 }
 
 /// One that is not on the control machine may be on the hosts, where preflight looks.
-fn bad_authority(cluster: &Cluster, entry: Entry) -> Option<Finding> {
+fn bad_authority(cluster: &Cluster, entry: RegistryEntry) -> Option<Finding> {
     let written = entry.written_authorities()?;
     for source in written.iter().filter_map(|written| source_of(cluster, written)) {
         let why = match std::fs::read(&source) {
