@@ -142,3 +142,25 @@ fn a_write_that_is_killed_leaves_nothing_to_commit() {
     assert_eq!(left.filter(|own| own.file_name().to_string_lossy().starts_with(".oo")).count(), 1);
     assert_eq!(committed(&sandbox, "repo"), ".gitignore");
 }
+
+#[test]
+fn the_keys_that_outside_playbooks_write_beside_the_inventory_are_ignored_first() {
+    for (variant, landmark, keys) in [
+        ("k3s", "playbooks/site.yml", &["k3s.kubeconfig"][..]),
+        ("kubespray", "cluster.yml", &["credentials/a.creds", "artifacts/admin.conf"]),
+    ] {
+        let sandbox = Sandbox::new();
+        // No host is reached, so the run ends before its first playbook.
+        let unreachable = "deployment:\n  ansible_ssh_common_args: -o ProxyCommand=false";
+        let config = PLAIN.replace("kubernetes", variant).replace("deployment:", unreachable);
+        sandbox.write(CONFIG, format!("ansible_inventory_path: repo/hosts\n{config}"));
+        sandbox.write(&format!("checkout/{landmark}"), "");
+        let install = ["-u", "-a", "checkout", "--ansible-playbook", "false", "install"];
+        sandbox.run(&install).exits(1).says("Told git to ignore");
+        for name in keys.iter().chain(&["artifacts/own"]) {
+            sandbox.write(&format!("repo/{name}"), "");
+        }
+        shell(&sandbox, "git init -q repo");
+        assert_eq!(committed(&sandbox, "repo"), ".gitignore artifacts/own");
+    }
+}

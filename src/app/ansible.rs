@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf, absolute};
 use anyhow::{Context, Result};
 
 use super::{App, Project, base_folder};
-use crate::config::{Cluster, ConfigFile, Vars};
+use crate::config::{Cluster, ConfigFile, Vars, save};
 use crate::remote::ansible::{Ansible, locate};
 use crate::report::{Finding, Secrets, Severity, Source};
 use crate::variants::{Toolchain, Variant, Workspace};
@@ -57,6 +57,10 @@ pub(crate) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<
         project.file.make_state_dir()?;
         // It is masked, but not of the secrets that only Ansible knows.
         log.iter().try_for_each(|log| app.keep_from_git(log))?;
+        let inventory = project.file.inventory_path();
+        for name in toolchain.writes_keys_to {
+            app.have_git_ignore(save::folder_of(&inventory), name.as_ref(), None)?;
+        }
     }
     Ok(Ansible {
         program,

@@ -1,5 +1,6 @@
 //! Keeps the keys and secrets that ooinstall writes out of the user's next commit.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -31,7 +32,12 @@ impl App {
             );
             return self.refuse_unless_waived(Finding::error(IN_GIT, message).fix(fix));
         }
-        self.have_git_ignore(path, pattern)
+        if path.metadata().is_ok_and(|present| !present.is_file()) {
+            return Ok(());
+        }
+        let target = save::follow_links(path);
+        let name = target.file_name().unwrap_or_default();
+        self.have_git_ignore(save::folder_of(&target), name, pattern)
     }
 
     /// For a result with secrets, which the shell may be sending to a file.
@@ -86,12 +92,14 @@ impl App {
         self.ui.finding(Finding::warning("secret-in-config", message).fix(fix));
     }
 
-    fn have_git_ignore(&self, path: &Path, pattern: Option<&str>) -> Result<()> {
-        if path.metadata().is_ok_and(|present| !present.is_file()) {
-            return Ok(());
-        }
-        let target = save::follow_links(path);
-        let (folder, name) = (save::folder_of(&target), target.file_name().unwrap_or_default());
+    /// `name` leads down from the folder, to a file or a folder that need not exist yet.
+    pub(super) fn have_git_ignore(
+        &self,
+        folder: &Path,
+        name: &OsStr,
+        pattern: Option<&str>,
+    ) -> Result<()> {
+        let path = shortened(&folder.join(name));
         save::create_private_dir(folder)
             .with_context(|| format!("cannot write {}", path.display()))?;
         let folder = GitFolder::at(folder);
@@ -100,7 +108,7 @@ impl App {
             Ok(Some(list)) => self.ui.say(&format!(
                 "Told git to ignore {}, which may hold secrets; see {}",
                 path.display(),
-                list.strip_prefix(".").unwrap_or(&list).display()
+                shortened(&list).display()
             )),
             Err(why) => {
                 let message = format!(
@@ -124,6 +132,20 @@ impl App {
         }
         self.ui.finding(Finding { fix: None, ..finding });
         Ok(())
+    }
+}
+
+/// From the working folder, if it is inside that.
+pub(crate) fn shortened(path: &Path) -> PathBuf {
+    let (whole, here) = (std::path::absolute(path), std::env::current_dir());
+    let inside = whole
+        .ok()
+        .zip(here.ok())
+        .and_then(|(whole, here)| whole.strip_prefix(here).ok().map(Path::to_owned));
+    match inside {
+        Some(rest) if rest.as_os_str().is_empty() => ".".into(),
+        Some(rest) => rest,
+        None => path.to_owned(),
     }
 }
 

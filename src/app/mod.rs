@@ -21,6 +21,7 @@ use crate::remote::{self, Remote, Transport};
 use crate::report::{Finding, Severity, Source, count};
 use crate::ui::Ui;
 use crate::variants::{Registry, Variant};
+pub(crate) use git::shortened;
 pub(crate) use options::{Options, OutputFormat};
 use passwords::Remembered;
 pub(crate) use project::{PASSING_STATES, Project, Strictness, format_for, is_same_file};

@@ -37,6 +37,8 @@ pub struct Toolchain {
     /// A variable that holds the cluster's secret, and the file in which a master keeps it. Unless
     /// the user sets it, ooinstall passes that file's contents, or on a new cluster a random value.
     pub cluster_secret: Option<(&'static str, &'static str)>,
+    /// The files and folders with keys that the playbooks write, from the inventory's folder.
+    pub(crate) writes_keys_to: &'static [&'static str],
     /// The first Python on which the playbooks' own plugins fail.
     pub(crate) python_below: Option<(u32, u32)>,
 }
@@ -62,6 +64,7 @@ impl Toolchain {
             ],
             env: Vec::new(),
             cluster_secret: None,
+            writes_keys_to: &[],
             python_below: None,
         }
     }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 
 use super::files::read_source;
-use crate::app::App;
+use crate::app::{App, shortened};
 use crate::config::save;
 use crate::remote::ansible::VARIABLE_FOLDERS;
 use crate::remote::quote;
@@ -130,14 +130,4 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 fn named(folder: &Path) -> String {
     let present = VARIABLE_FOLDERS.iter().map(|name| folder.join(name)).filter(|own| own.is_dir());
     present.map(|own| shortened(&own).display().to_string()).collect::<Vec<_>>().join(" and ")
-}
-
-/// From the working folder, if it is inside that.
-fn shortened(path: &Path) -> PathBuf {
-    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
-    match inside {
-        Some(rest) if rest.as_os_str().is_empty() => ".".into(),
-        Some(rest) => rest.to_owned(),
-        None => path.to_owned(),
-    }
 }

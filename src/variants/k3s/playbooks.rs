@@ -29,6 +29,7 @@ pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Tool
     if options::own_token(cluster).is_none() {
         toolchain.cluster_secret = Some(("token", "/var/lib/rancher/k3s/server/token"));
     }
+    toolchain.writes_keys_to = &["k3s.kubeconfig"];
     toolchain.env = vec![roles_of(folder)];
     Ok(toolchain)
 }

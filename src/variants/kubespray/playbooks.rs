@@ -52,6 +52,7 @@ pub(super) fn toolchain(cluster: &Cluster, workspace: &Workspace) -> Result<Tool
         "community.general",
         "kubernetes.core",
     ];
+    toolchain.writes_keys_to = &["credentials", "artifacts/admin.conf"];
     toolchain.python_modules = &["jmespath", "netaddr"];
     // The pins themselves, so that another release gets another environment.
     let pins = fs::read_to_string(folder.join("requirements.txt")).unwrap_or_default();
