@@ -3,6 +3,8 @@
 set -euo pipefail
 umask 022
 export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+# With a registry's login in its config, containerd 2 would have each `ctr` put a warning among a step's errors.
+export CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=1
 STATE=/var/lib/ooinstall
 # "KIND VALUE" lines, each written before the change that it describes; uninstall undoes them.
 JOURNAL=$STATE/journal
@@ -306,7 +308,9 @@ empty() {
   for dir; do
     if [[ ! -d $dir ]] || ! noted adopted "$dir"; then continue; fi
     while IFS= read -r path; do
-      umount "$path" 2>/dev/null || umount -l "$path" || die "cannot unmount $path"
+      # Below a folder that is bound onto itself, each mount is listed twice, and both go at once.
+      umount "$path" 2>/dev/null || umount -l "$path" 2>"$TMP/errors" || ! findmnt -M "$path" >/dev/null ||
+        die "cannot unmount $path: $(<"$TMP/errors")"
     done < <(findmnt -ln -o TARGET | below=$(realpath "$dir")/ awk 'index($0, ENVIRON["below"]) == 1' | sort -r)
     while IFS= read -r path; do
       noted foreign "$path" || noted adopted "$path" || holds_shipped "$path" || rm -rf --one-file-system "$path"
