@@ -43,7 +43,9 @@ fn layers(_: &Site, subject: &Subject) -> Judgement {
     };
     Some(vec![problem(
         is_unfit,
-        format!("{folder} is on {point}, and {kind} {verdict} be an overlay's upper layer"),
+        format!(
+            "{point} is mounted as {kind}, which {verdict} hold the overlays' upper layers in {folder}"
+        ),
         format!(
             "mount a local ext4 or XFS disk at {folder}, or give the runtime another `snapshotter`"
         ),
