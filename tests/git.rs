@@ -4,6 +4,7 @@ mod common;
 
 use std::fs;
 
+use common::terminal::{CTRL_C, Terminal};
 use common::{CONFIG, Outcome, Sandbox};
 
 const PLAIN: &str = "version: v2\nvariant: kubernetes\ndeployment:\n  \
@@ -163,4 +164,16 @@ fn the_keys_that_outside_playbooks_write_beside_the_inventory_are_ignored_first(
         shell(&sandbox, "git init -q repo");
         assert_eq!(committed(&sandbox, "repo"), ".gitignore artifacts/own");
     }
+}
+
+#[test]
+fn the_draft_of_an_unfinished_wizard_is_ignored() {
+    let sandbox = Sandbox::new();
+    Terminal::start(&sandbox.command(&["init"]))
+        .defaults_until("Which hosts make up the cluster?")
+        .send(CTRL_C)
+        .exits(130);
+    assert!(sandbox.path(".ooinstall/installer.cfg.yml/draft.json").exists());
+    shell(&sandbox, "git init -q");
+    assert_eq!(committed(&sandbox, "."), ".gitconfig");
 }

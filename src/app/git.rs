@@ -87,8 +87,8 @@ impl App {
             return;
         }
         let message = format!("{} holds a secret in the clear", path.display());
-        let fix = "ooinstall never has git ignore a config. Before you commit it, replace each \
-                   secret with the output of `ansible-vault encrypt_string`";
+        let fix = "git does not ignore the config. Before you commit it, replace each secret \
+                   with the output of `ansible-vault encrypt_string`";
         self.ui.finding(Finding::warning("secret-in-config", message).fix(fix));
     }
 

@@ -91,8 +91,11 @@ impl App {
             return Ok(None);
         }
         let lines: Vec<String> = found.iter().map(LocalEffect::to_string).collect();
-        let message =
-            format!("the config in {} acts on this machine\n{}", foreign.origin, lines.join("\n"));
+        let message = format!(
+            "the config in {} would act on your own machine too\n{}",
+            foreign.origin,
+            lines.join("\n")
+        );
         Ok(Some(Finding::warning(UNTRUSTED, message)))
     }
 }
