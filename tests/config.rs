@@ -454,6 +454,9 @@ kubernetes 1.34.3
 The control plane survives the loss of 2 hosts.
 ";
     assert_eq!(config("kubernetes 1.34.3", "", hosts).run(&["summary"]).success().stdout, expected);
+    config("kubernetes 1.34.3", "", &hosts.replace("w[001:494]", "w1"))
+        .run(&["summary"])
+        .prints("Your pods do not: they have only one host to run on.");
     config("origin 3.6", "", PAIR)
         .run(&["summary"])
         .prints("m  master, node (unscheduled), etcd (embedded)")

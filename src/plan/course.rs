@@ -38,6 +38,8 @@ pub(super) struct Course<'a> {
     pub is_virtual_ip_to_come: bool,
     /// etcd after the steps so far.
     pub seats: Vec<Seat>,
+    /// The newest release of etcd that the members can take, once the plan has asked.
+    pub etcd_limit: Option<(u32, u32)>,
     steps: Vec<Step>,
     /// By `Host::index`.
     standings: Vec<Standing>,
@@ -91,6 +93,7 @@ impl<'a> Course<'a> {
             is_balancer_to_come: false,
             is_virtual_ip_to_come: roster.needs_other_virtual_ip(),
             seats: roster.seats(),
+            etcd_limit: None,
             steps: Vec::new(),
             standings: hosts
                 .iter()
@@ -238,7 +241,13 @@ impl<'a> Course<'a> {
         let as_finding = |error: anyhow::Error| {
             error.downcast().unwrap_or_else(|error| Finding::error("", format!("{error:#}")))
         };
-        let playbooks = self.variant.playbooks(&job).map_err(as_finding)?;
+        let mut playbooks = self.variant.playbooks(&job).map_err(as_finding)?;
+        if matches!(
+            operation,
+            Operation::Install | Operation::AddMaster | Operation::PrepareUpgrade
+        ) {
+            playbooks = playbooks.into_iter().map(|one| self.with_etcd_limit(one)).collect();
+        }
         if playbooks.is_empty() {
             return Ok(false);
         }

@@ -91,6 +91,12 @@ pub(crate) fn install(
         // they can. A cluster that is not healthy may need the playbook before it can take them.
         let applies_settings = request.is_forced && course.can_restart_masters().is_ok();
         let starts_with_them = applies_settings && is_healthy(roster, variant);
+        let adds_master = cluster.masters().any(|master| !roster.is_installed(master));
+        let operations = adds_master.then_some(Operation::AddMaster);
+        let newcomers = || hosts.iter().filter(|host| !roster.is_installed(host));
+        newcomers().for_each(|host| course.excuse(host));
+        course.prepare_etcd(operations.as_slice(), applies_settings)?;
+        newcomers().for_each(|host| course.expect_health(host));
         if starts_with_them {
             course.apply_settings(1)?;
         }

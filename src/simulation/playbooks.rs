@@ -338,7 +338,11 @@ impl Play<'_> {
                 machine.breaks_on.is_none_or(|word| !next.contains(word)),
                 "{host} was rolled back"
             );
+            let is_mended = machine.outgrows.is_none_or(|word| !next.contains(word));
             lists.insert(list.to_owned(), next);
+            if list == "settings" && is_mended {
+                self.world.machine_mut(&machine.name).has_crashing_kubelet = false;
+            }
             self.world.did(format!("{list} {} {parts}", machine.name));
         }
         Ok(())
@@ -361,6 +365,14 @@ impl Play<'_> {
             if is_master {
                 self.stop_member(cluster, &machine.name);
             }
+            // kubeadm reads the stored settings, and the kubelet the host's own.
+            let is_rejected = |word| machine.lists.values().any(|list| list.contains(word));
+            let is_rejected = machine.outgrows.is_some_and(is_rejected);
+            self.world.machine_mut(&machine.name).is_upgrading = is_rejected;
+            ensure!(
+                !is_rejected,
+                "{host} was put back; correct the config, and run `ooinstall upgrade`"
+            );
             let works = self.world.works(&machine);
             let node = self.world.clusters[cluster]
                 .nodes

@@ -153,6 +153,11 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
     if script.starts_with("printf %s 'exit 0'") {
         return Ok(String::new());
     }
+    if script.starts_with("exposed=") {
+        let verb = if script.contains("chmod go-rwx") { "make private" } else { "hide" };
+        world.visits.push(format!("{verb} {} after {}", machine.name, world.effects.len()));
+        return Ok(String::new());
+    }
     if script.starts_with("mark=") || script.starts_with("rm -f /etc/ooinstall/cluster") {
         let mark = script.strip_prefix("mark=").map(|rest| shlex::Shlex::new(rest).next().unwrap());
         if mark.is_none() {
@@ -241,7 +246,9 @@ fn detect(world: &World, machine: &Machine) -> String {
             install.version
         ));
         lines.extend(machine.edited_file.map(|path| format!("edited={path}")));
-        lines.extend(machine.etcd_version.iter().map(|tag| format!("etcd_version={tag}-0")));
+        let etcd = machine.etcd_version.as_deref().unwrap_or("3.6.11");
+        lines.extend(install.is_master.then(|| format!("etcd_version={etcd}-0")));
+        lines.extend(machine.is_upgrading.then(|| "upgrading=yes".into()));
         lines.push("dns_domain=cluster.local".into());
         lines.push("network=bridge\nnetwork_tuning=4789/".into());
         lines.extend(machine.pod_clients.iter().map(|ranges| format!("pod_clients={ranges}")));

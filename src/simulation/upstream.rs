@@ -24,6 +24,7 @@ impl Variant for Upstream {
             needs_every_host: true,
             is_remembered: |_, _| true,
             retire: Some("retire"),
+            exposed_file: Some("/etc/upstream/server/config"),
             settings: None,
             addons: None,
             maintenance: None,

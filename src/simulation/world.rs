@@ -41,6 +41,12 @@ pub struct Machine {
     pub lists: BTreeMap<String, String>,
     /// A setting that it rolls back, by a word in its name.
     pub breaks_on: Option<&'static str>,
+    /// One that its next release rejects, likewise.
+    pub outgrows: Option<&'static str>,
+    /// It has the new kubeadm, and the old kubelet.
+    pub is_upgrading: bool,
+    /// A new kubelet keeps crashing on such a setting, with the control plane stopped.
+    pub has_crashing_kubelet: bool,
     pub edited_file: Option<&'static str>,
     pub lock: Option<String>,
     pub etcd_version: Option<String>,
@@ -315,6 +321,7 @@ impl World {
             .install
             .as_ref()
             .filter(|install| install.is_master && machine.is_on && !machine.recovery.is_stopped)
+            .filter(|_| !machine.has_crashing_kubelet)
         else {
             return false;
         };
@@ -391,6 +398,7 @@ impl World {
             };
             machine.is_on
                 && !machine.has_expired_kubelet
+                && !machine.has_crashing_kubelet
                 && self.reached_from(machine, &install.endpoint) == Some(cluster)
         };
         node.lingers || self.machines.iter().any(reports)

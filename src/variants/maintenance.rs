@@ -26,6 +26,9 @@ pub(crate) struct Maintenance {
     pub fetch_etcd: &'static str,
     /// Restarts a master's etcd as `$ETCD_VERSION`, or leaves it as it was.
     pub replace_etcd: &'static str,
-    /// Whether the config's settings, with these operations, take any etcd member to 3.6 or later.
-    pub reaches_etcd_3_6: fn(&Cluster, &[Operation]) -> bool,
+    pub etcd_release: EtcdRelease,
 }
+
+/// The release that the config's settings, with these operations, give an etcd member. `None` if
+/// they leave each as it is.
+type EtcdRelease = fn(&Cluster, &[Operation]) -> Option<(u32, u32)>;

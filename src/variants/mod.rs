@@ -130,6 +130,8 @@ pub struct Profile {
     pub(crate) is_remembered: fn(&Cluster, &Host) -> bool,
     /// A `sh` script that keeps an etcd member from joining again when its node is deleted.
     pub(crate) retire: Option<&'static str>,
+    /// A file with a secret, two folders below `/etc`, that the playbooks write on masters for all to read.
+    pub(crate) exposed_file: Option<&'static str>,
     /// The pod network takes the default route's interface unless it is told another.
     pub(crate) names_interface: bool,
     /// Where releases are published, if patch releases can be looked up there.
@@ -210,6 +212,7 @@ impl Profile {
             needs_every_host: false,
             is_remembered: |_, _| false,
             retire: None,
+            exposed_file: None,
             names_interface: false,
             releases: None,
             network_choice: None,

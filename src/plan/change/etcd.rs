@@ -1,57 +1,126 @@
-//! etcd's own rule for going from 3.5 to 3.6.
+//! etcd's own rules for going from one release to the next. They hold for every plan.
 
-use super::Planner;
-use super::choice::Choice;
 use crate::config::{Host, Version};
+use crate::plan::course::Course;
 use crate::plan::rolling::Pace;
-use crate::plan::{Action, ChangeKind, Refusable};
-use crate::variants::Operation;
+use crate::plan::{Action, ChangeKind, Refusable, refuse};
+use crate::report::Finding;
+use crate::variants::{Operation, Playbook};
 
-/// From this version on, a member repairs the list of members that 3.6 will go by. Without that,
-/// long removed ones can come back and break the quorum:
-/// <https://etcd.io/blog/2025/zombie_members_upgrade/>.
-const LAST_STOP_BEFORE_3_6: Version = Version { major: 3, minor: 5, patch: Some(26) };
+const ID: &str = "etcd-version";
 
-impl Planner<'_> {
-    /// Before a setting, an upgrade or a new master brings 3.6, every member runs a late 3.5.
-    pub(super) fn prepare_etcd(
+/// What every member must run before any goes on to the next release.
+const STOPS: [Version; 2] = [
+    // It repairs the list of members that 3.6 will go by. Without that, long removed ones can come
+    // back and break the quorum: <https://etcd.io/blog/2025/zombie_members_upgrade/>.
+    Version { major: 3, minor: 5, patch: Some(26) },
+    // As etcd's guide to 3.7 demands.
+    Version { major: 3, minor: 6, patch: Some(11) },
+];
+
+impl<'a> Course<'a> {
+    /// Call before the steps of these operations, and of the pending settings if those are applied.
+    pub(in crate::plan) fn prepare_etcd(
         &mut self,
-        choice: &Choice,
+        operations: &[Operation],
         applies_settings: bool,
     ) -> Refusable<()> {
-        let (roster, Some(scripts)) = (self.roster, self.course.profile.maintenance) else {
-            return Ok(());
-        };
-        let mut operations = Vec::new();
-        if !choice.outdated.is_empty() {
-            operations.push(Operation::Upgrade);
-        }
-        if choice.joining.iter().any(|host| host.is_master()) {
-            operations.push(Operation::AddMaster);
-        }
-        let may_change_etcd = applies_settings || !operations.is_empty();
-        if !may_change_etcd || !(scripts.reaches_etcd_3_6)(roster.cluster, &operations) {
-            return Ok(());
-        }
-        let mut behind: Vec<&Host> = Vec::new();
-        for master in self.course.nodes_inside() {
-            let version = roster.product(master).and_then(|product| product.etcd_version);
-            if let Some(version) = version
-                && version < LAST_STOP_BEFORE_3_6
-                && roster.member(master).is_some()
-            {
-                let detail =
-                    format!("etcd {version} to {LAST_STOP_BEFORE_3_6}, which 3.6 requires first");
-                self.course.note_change(master, ChangeKind::Changed, detail);
-                behind.push(master);
+        let Some(scripts) = self.profile.maintenance else { return Ok(()) };
+        let members = self.etcd_versions();
+        self.etcd_limit = members.iter().filter_map(|(_, version)| version.map(limit_of)).min();
+        let may_change_etcd = !operations.is_empty() || applies_settings && self.has_etcd_setting();
+        let wanted = (scripts.etcd_release)(self.roster.cluster, operations);
+        let Some(wanted) = wanted.filter(|_| may_change_etcd) else { return Ok(()) };
+
+        let known = || members.iter().filter_map(|(_, version)| *version);
+        let has_arrived = known().min().is_some_and(|oldest| oldest.release() >= wanted);
+        let mut behind = Vec::new();
+        for (host, version) in members.iter().copied() {
+            let Some(version) = version else {
+                // One that is down beside members that have arrived is not about to change.
+                if has_arrived && self.roster.facts(host).is_none() {
+                    continue;
+                }
+                return refuse(unknown_version(host, wanted));
+            };
+            if version.release() >= wanted {
+                continue;
+            }
+            if (version.major, version.minor + 1) != wanted {
+                return refuse(skipped_release(host, version, wanted));
+            }
+            if let Some(stop) = stop_after(version) {
+                behind.push((host, version, stop));
             }
         }
-        if !behind.is_empty() {
-            self.course.push(Action::FetchEtcd(scripts, LAST_STOP_BEFORE_3_6), &behind);
-            self.course.snapshot();
+
+        let Some(&(_, _, stop)) = behind.first() else { return Ok(()) };
+        for (host, version, _) in &behind {
+            let detail =
+                format!("etcd {version} to {stop}, which {} requires first", named(wanted));
+            self.note_change(host, ChangeKind::Changed, detail);
         }
-        self.course.roll(&behind, Pace { batch: 1, drain: None }, &|course, hosts, guard| {
-            course.push_guarded(Action::ReplaceEtcd(scripts, LAST_STOP_BEFORE_3_6), hosts, guard)
+        let hosts: Vec<&Host> = behind.iter().map(|(host, ..)| *host).collect();
+        self.push(Action::FetchEtcd(scripts, stop), &hosts);
+        self.snapshot();
+        self.etcd_limit = Some(wanted);
+        self.roll(&hosts, Pace { batch: 1, drain: None }, &|course, hosts, guard| {
+            course.push_guarded(Action::ReplaceEtcd(scripts, stop), hosts, guard)
         })
     }
+
+    /// An image that only Ansible can name, from Jinja or `group_vars`, is held against this limit.
+    pub(in crate::plan) fn with_etcd_limit(&self, playbook: Playbook) -> Playbook {
+        match self.etcd_limit {
+            Some(limit) => playbook.var("kube_etcd_limit", named(limit)),
+            None => playbook,
+        }
+    }
+
+    /// Of each member that is in the cluster at this point.
+    fn etcd_versions(&self) -> Vec<(&'a Host, Option<Version>)> {
+        let roster = self.roster;
+        let mut hosts = self.nodes_inside();
+        // One whose join was cut short gets its version from the join.
+        hosts.retain(|host| roster.member(host).is_some());
+        hosts.retain(|host| roster.is_installed(host) || roster.facts(host).is_none());
+        let version = |host| roster.product(host).and_then(|product| product.etcd_version);
+        hosts.into_iter().map(|host| (host, version(host))).collect()
+    }
+}
+
+/// The stop that this version has yet to make.
+fn stop_after(version: Version) -> Option<Version> {
+    STOPS.into_iter().find(|stop| stop.release() == version.release() && version < *stop)
+}
+
+/// The newest release that a member of this version may meet.
+fn limit_of(version: Version) -> (u32, u32) {
+    match stop_after(version) {
+        Some(_) => version.release(),
+        None => (version.major, version.minor + 1),
+    }
+}
+
+fn named((major, minor): (u32, u32)) -> String {
+    format!("{major}.{minor}")
+}
+
+fn unknown_version(host: &Host, wanted: (u32, u32)) -> Finding {
+    let message = format!(
+        "this host does not tell which etcd it runs, so it is not known whether etcd {} is safe",
+        named(wanted)
+    );
+    let fix = "bring the host and its etcd back, or take it out with `ooinstall remove --dead`";
+    Finding::error(ID, message).on(host.connect_to()).fix(fix)
+}
+
+fn skipped_release(host: &Host, version: Version, wanted: (u32, u32)) -> Finding {
+    let message =
+        format!("etcd {version} cannot go to {}, which would skip a release", named(wanted));
+    let next = named((version.major, version.minor + 1));
+    let fix = format!(
+        "first set `kubeadm_cluster_config.etcd.local.imageTag` to an image of {next}, and run `ooinstall apply`"
+    );
+    Finding::error(ID, message).on(host.connect_to()).fix(fix)
 }

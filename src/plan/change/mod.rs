@@ -13,9 +13,9 @@ use std::collections::HashSet;
 
 use super::course::Course;
 use super::rolling::Pace;
-use super::{Action, Drain, Plan, Refusable, Roster, Waivers, drift, running};
+use super::{Action, Drain, Plan, Refusable, Roster, Waivers, drift};
 use crate::config::{Cluster, Host};
-use crate::variants::{Access, Variant};
+use crate::variants::{Access, Operation, Variant};
 use choice::Choice;
 pub(super) use front::API_MOVES;
 pub(crate) use reboot::Rebooting;
@@ -122,9 +122,15 @@ pub(crate) fn change(
     // Upgrades and joins take their settings from the cluster, so those go first where they can.
     let batch = planner.pace().batch;
     let applies_settings = request.configures || !choice.outdated.is_empty();
-    let can_start_with_them = !running::is_mid_upgrade(roster.survey, roster.family)
-        && planner.course.can_restart_masters().is_ok();
-    planner.prepare_etcd(&choice, applies_settings)?;
+    let can_start_with_them = planner.course.can_restart_masters().is_ok();
+    let mut operations = Vec::new();
+    if !choice.outdated.is_empty() {
+        operations.push(Operation::Upgrade);
+    }
+    if choice.joining.iter().any(|host| host.is_master()) {
+        operations.push(Operation::AddMaster);
+    }
+    planner.course.prepare_etcd(&operations, applies_settings)?;
     if applies_settings && can_start_with_them {
         planner.course.apply_settings(batch)?;
     }

@@ -8,7 +8,9 @@ use crate::config::Host;
 use crate::observed::{Applied, Presence, SettingsScope};
 use crate::plan::course::Course;
 use crate::plan::rolling::Pace;
-use crate::plan::{Action, ChangeKind, Guard, Refusable, SettingsWork, Stamp, refuse};
+use crate::plan::{
+    Action, ChangeKind, Guard, Refusable, Seat, SettingsWork, Stamp, refuse, running,
+};
 use crate::report::{Finding, list};
 use crate::variants::{Part, SettingsPhase};
 
@@ -19,10 +21,30 @@ impl<'a> Course<'a> {
     /// Whether each master could be restarted in its turn, as etcd stands at this point.
     pub fn can_restart_masters(&self) -> Refusable<()> {
         self.has_etcd()?;
+        let mut seats = self.seats.clone();
+        // A setting that the new release rejects may have left one down. That one goes first.
+        if running::is_mid_upgrade(self.roster.survey, self.roster.family) {
+            let visited = self.hosts_with_new(|_| true);
+            let is_visited = |seat: &Seat| visited.iter().any(|host| seat.is_on(host.connect_to()));
+            if let Some(seat) = seats.iter_mut().find(|seat| !seat.is_healthy && is_visited(seat)) {
+                seat.is_healthy = true;
+            }
+        }
         let masters = self.nodes_inside().into_iter().filter(|host| host.is_master());
         masters
             .map(|master| Guard::Stop(master.connect_to().to_owned()))
-            .try_for_each(|guard| guard.check(&self.seats))
+            .try_for_each(|guard| guard.check(&seats))
+    }
+
+    /// Whether a pending setting concerns a running etcd.
+    pub fn has_etcd_setting(&self) -> bool {
+        !self.hosts_with_new(|part| *part == Part::Etcd).is_empty()
+    }
+
+    /// Those with a pending setting for one of these parts.
+    fn hosts_with_new(&self, is_meant: fn(&Part) -> bool) -> Vec<&'a Host> {
+        let hosts = self.pending.iter().flat_map(|pending| &pending.hosts);
+        hosts.filter(|(_, own)| own.job.parts.iter().any(is_meant)).map(|(host, _)| *host).collect()
     }
 
     /// Passes on all that is pending, or holds it.
@@ -212,7 +234,10 @@ impl<'a> Course<'a> {
             Some(Stamp { host: host.connect_to().to_owned(), scope, applied })
         };
         let cluster = self.roster.cluster;
-        let playbook = (support.playbook)(phase, &difference.job, cluster.name_of(self.lead));
+        let mut playbook = (support.playbook)(phase, &difference.job, cluster.name_of(self.lead));
+        if phase == SettingsPhase::Check {
+            playbook = self.with_etcd_limit(playbook);
+        }
         let work = SettingsWork {
             phase,
             playbook: playbook.limit(hosts.iter().map(|host| cluster.name_of(host))),

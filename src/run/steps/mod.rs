@@ -10,6 +10,7 @@ mod delete_node;
 mod dns;
 mod drain;
 mod etcd;
+mod exposed_file;
 mod firewall;
 mod forget;
 mod nodes;

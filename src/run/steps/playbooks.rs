@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::Work;
+use super::{Work, exposed_file};
 use crate::config::{Cluster, Host};
 use crate::plan::{Playbooks, Step};
 use crate::remote::ansible::Invocation;
@@ -64,7 +64,11 @@ impl Work for RunPlaybooks<'_> {
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
         marks::stamp(run, &self.0.stamps, Effect::AtOnce)?;
-        play(run, step, &self.0.playbooks)?;
+        let play_all = || play(run, step, &self.0.playbooks);
+        match self.0.operation {
+            Operation::Clean | Operation::Uninstall => play_all()?,
+            _ => exposed_file::guard(run, step, play_all)?,
+        }
         match self.0.operation {
             Operation::Install
             | Operation::AddMaster

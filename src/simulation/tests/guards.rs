@@ -199,3 +199,27 @@ fn a_master_is_retired_before_its_node_goes_and_forgotten_by_the_others_after() 
     let without_w1 = operator.run("remove --dry-run --dead m3.sim.test");
     without_w1.says("stale-members").never_says("regroup.yml").never_says("from restarting");
 }
+
+#[test]
+fn a_secret_that_the_playbooks_expose_is_hidden_while_they_run_and_private_however_they_end() {
+    for fails in [false, true] {
+        let operator = Operator::new(World::new(), "m1 w1");
+        operator.edit("variant: kubernetes", "variant: upstream");
+        operator.world().after("join m1", move |world| world.machine_mut("w1").is_on = !fails);
+        let said = operator.run("install");
+        assert_eq!(said.is_success, !fails, "{}", said.all);
+
+        let when = |start: &str| -> usize {
+            let world = operator.world();
+            world
+                .visits
+                .iter()
+                .find_map(|visit| visit.strip_prefix(start))
+                .unwrap()
+                .parse()
+                .unwrap()
+        };
+        let joined = said.effects.iter().position(|effect| effect == "join m1").unwrap();
+        assert!(when("hide m1 after ") <= joined && joined < when("make private m1 after "));
+    }
+}

@@ -223,3 +223,55 @@ fn a_new_master_brings_3_6_only_to_members_that_run_a_late_3_5() {
     let grown = operator.run("scaleup --master m[2:3].sim.test --lb lb.sim.test").succeeds();
     assert!(grown.changes().starts_with("snapshot m1, etcd m1, "), "{grown:?}");
 }
+
+#[test]
+fn the_stop_is_made_wherever_the_tag_is_written_and_whichever_command_brings_it() {
+    let tag = "kubeadm_cluster_config: {etcd: {local: {imageTag: 3.6.5-0}}}";
+    for (setting, command) in [
+        (tag.to_owned(), "install --force"),
+        (format!("roles: {{master: {{{tag}}}, node: {{}}, master_lb: {{}}}}"), "apply"),
+    ] {
+        let said = with_etcd(["3.5.21"; 3], &setting).run(command).succeeds();
+        assert!(said.changes().starts_with("snapshot m1, etcd m1, etcd m2, etcd m3, "), "{said:?}");
+    }
+}
+
+#[test]
+fn a_forced_install_makes_the_stop_before_it_joins_a_master() {
+    let operator = Operator::with_cluster("lb m1 w1");
+    operator.run(&format!("upgrade --to {NEW}")).succeeds();
+    operator.world().machine_mut("m1").etcd_version = Some("3.5.21".into());
+    operator.write(operator.file, &config("lb m1 w1 m2 m3").replace(OLD, NEW));
+    let said = operator.run("install --force --skip-check all").succeeds();
+    assert!(said.changes().starts_with("snapshot m1, etcd m1, "), "{said:?}");
+}
+
+#[test]
+fn every_member_runs_a_late_3_6_before_any_goes_to_3_7() {
+    let operator = with_etcd(["3.6.8", "3.6.11", "3.6.5"], "");
+    for release in ["1.34.3", "1.35.1", "1.36.5"] {
+        assert_eq!(only(&operator.run(&format!("upgrade --to {release}")).succeeds(), "etcd"), "");
+    }
+    let said = operator.run("upgrade --to 1.37.4").succeeds();
+    let said = said.says("etcd 3.6.8 to 3.6.11, which 3.7 requires first");
+    assert!(said.changes().starts_with("snapshot m1, etcd m1, etcd m3, "), "{said:?}");
+}
+
+#[test]
+fn an_etcd_of_an_unknown_version_or_two_releases_behind_goes_nowhere() {
+    let unknown = with_etcd(["3.5.26", "sha256", "3.5.26"], "");
+    unknown.run(&format!("upgrade --to {NEW}")).refuses("etcd-version").says("on: m2.sim.test");
+    unknown.run("apply").succeeds();
+
+    let tag = "kubeadm_cluster_config: {etcd: {local: {imageTag: 3.7.0-0}}}";
+    with_etcd(["3.5.26"; 3], tag).run("apply").refuses("etcd-version").says("an image of 3.6");
+}
+
+#[test]
+fn the_playbooks_are_told_how_far_a_tag_that_only_they_can_read_may_go() {
+    let tag = "kubeadm_cluster_config: {etcd: {local: {imageTag: '{{ tag }}'}}}";
+    for (versions, limit) in [(["3.5.26", "3.5.21", "3.5.26"], "3.5"), (["3.5.26"; 3], "3.6")] {
+        let said = with_etcd(versions, tag).run("apply --dry-run").succeeds();
+        said.says(&format!(r#"kube_etcd_limit: "{limit}""#));
+    }
+}

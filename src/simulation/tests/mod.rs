@@ -1,4 +1,5 @@
 mod addons;
+mod advice;
 mod dns;
 mod fronts;
 mod guards;

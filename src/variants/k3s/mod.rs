@@ -47,6 +47,7 @@ impl Variant for K3s {
         profile.playbooks_label = false;
         profile.names_interface = true;
         profile.is_remembered = may_be_endpoint;
+        profile.exposed_file = Some("/etc/rancher/k3s/config.yaml");
         profile.retire = Some(include_str!("retire.sh"));
         profile.backup = Some(super::BackupSupport {
             files: include_str!("backup-files.sh"),

@@ -44,7 +44,17 @@ fi
 
 say_node /var/lib/kubelet/pki/kubelet-client-current.pem
 say_member_of_pod /etc/kubernetes/manifests/etcd.yaml
-sed -n 's/^ *image: .*:/etcd_version=/p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null
+image=$(sed -n 's|^ *image: .*/||p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null)
+case $image in
+  '') ;;
+  *@*)
+    # A digest names no version, and overrules any tag beside it.
+    pki=/etc/kubernetes/pki/etcd
+    curl -fs -m 2 --noproxy '*' --cacert $pki/ca.crt --cert $pki/peer.crt --key $pki/peer.key https://127.0.0.1:2379/version |
+      grep -o '"etcdserver":"[^"]*' | sed 's/.*"/etcd_version=/'
+    ;;
+  *) echo "etcd_version=${image##*:}" ;;
+esac
 echo "cluster=$(cksum </etc/kubernetes/pki/ca.crt)"
 sed -n -e 's/.*--cluster-cidr=/pod_cidr=/p' -e 's/.*--service-cluster-ip-range=/service_cidr=/p' \
   /etc/kubernetes/manifests/kube-controller-manager.yaml 2>/dev/null

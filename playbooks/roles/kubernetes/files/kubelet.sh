@@ -2,6 +2,13 @@
 # Installs the programs and the kubelet's unit. kubeadm starts it.
 adopt /etc/kubernetes /etc/kubernetes/{pki,manifests} /var/lib/{kubelet,cni} /var/log/{pods,containers} /usr/libexec/kubernetes
 ! $MASTER || adopt "$ETCD_DATA"
+# Until the new one has been seen to start.
+FORMER=$STATE/former-kubelet
+if is_member && ! has_program kubelet && [[ -f $STATE/applied/kubelet ]]; then
+  mkdir -p "$FORMER"
+  cp -alf /usr/local/bin/kubelet "$FORMER/program" 2>/dev/null || cp -af /usr/local/bin/kubelet "$FORMER/program"
+  cp "$STATE/applied/kubelet" "$FORMER/version"
+fi
 for program in kubeadm kubectl kubelet; do install_program $program; done
 
 # kubeadm writes over these.
@@ -25,13 +32,39 @@ stop_control_plane() {
   for name in kube-controller-manager kube-scheduler etcd; do stop_containers $name || true; done
 }
 
+# One that rejects a setting ends at once. The user may have turned its health port off.
+kubelet_stays_up() {
+  local pid deadline=$((SECONDS + 20))
+  pid=$(systemctl show -p MainPID --value kubelet.service)
+  while [[ -d /proc/$pid ]]; do
+    if ((SECONDS >= deadline)) || direct curl -fs -m 2 -o /dev/null http://127.0.0.1:10248/healthz; then return 0; fi
+    sleep 0.3
+  done
+  return 1
+}
+
+# Without a kubelet, a control plane that was stopped would stay so, and nothing could pass on a correction.
+put_former_kubelet_back() {
+  local lines
+  lines=$(journalctl -u kubelet --since "@$STARTED" -o cat --no-pager | grep -vE '^(Start|Stop)(ed|ing) |\.service: |^Flag --' |
+    tail -n 3 | cut -c-400 | sed 's/^/  /') || true
+  mv -f "$FORMER/program" /usr/local/bin/kubelet
+  mark kubelet "$(<"$FORMER/version")"
+  rm -r "$FORMER"
+  run_unit kubelet.service restart "${KUBELET_FILES[@]}"
+  die "The kubelet did not start as $VERSION, so the former one is back. Its last lines:"$'\n'"$lines"$'\n'"$CORRECT_AND_UPGRADE"
+}
+
 write_kubelet_unit
 # A member's settings change only where they can be rolled back.
 # One that was adopted had them only in the file that an upgrade replaces.
 if ! is_member || { noted taken over && [[ ! -f $KUBELET_OWN_SETTINGS ]]; }; then write_kubelet_settings; fi
 if is_member; then
   if $MASTER && is_behind_balancer && runs_former_kubelet; then stop_control_plane; fi
+  STARTED=$EPOCHSECONDS
   run_unit kubelet.service restart "${KUBELET_FILES[@]}"
+  [[ ! -f $FORMER/version ]] || kubelet_stays_up || put_former_kubelet_back
+  rm -rf "$FORMER"
 else
   enable_unit kubelet.service
   systemctl daemon-reload

@@ -2,6 +2,8 @@
 # Changing the settings of something that runs. PARTS are those to compare.
 # While a change is under way, it has a folder here, and ooinstall takes nothing for known.
 CHANGING=$STATE/undo
+# shellcheck disable=SC2016,SC2034 # the quotes are for the user
+CORRECT_AND_UPGRADE='If a setting is the cause, correct the config. Then run `ooinstall upgrade`, which applies it first.'
 
 is_among() { [[ " ${*:2} " == *" $1 "* ]]; } # WORD WORD...
 concerns() { is_among "$1" "${PARTS[@]}"; }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # On the lead: changes kube-proxy and CoreDNS, and stores the settings where joins and upgrades read them.
 # shellcheck disable=SC2034,SC2153 # both are lib.sh's
-VERSION=$(<"$STATE/applied/kubelet")
+VERSION=$(<"$STATE/applied/kubeadm")
 echo "$KUBEADM_CONFIG" >"$TMP/running.yml"
 sed "s|server: .*|server: $API|" "$ADMIN" >"$TMP/admin.conf"
 list_images "$KUBEADM_CONFIG"

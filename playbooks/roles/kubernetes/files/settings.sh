@@ -2,11 +2,12 @@
 # Brings a running host's settings in line, restarting only what differs. If anything does not come up,
 # every file is put back and whatever was restarted is restarted again. None of that needs the API or Ansible.
 is_member || die "this host is not a member of the cluster"
-VERSION=$(<"$STATE/applied/kubelet")
+# In an unfinished upgrade, each host stays at the version that it has reached. Its kubeadm may be ahead of its API server.
+VERSION=$(<"$STATE/applied/kubeadm")
+reached=$VERSION
+if $MASTER && ! applied kubelet "$VERSION"; then reached=$(image_in "$(manifest_of kube-apiserver)" | sed 's/.*://'); fi
+KUBEADM_CONFIG=$(sed -E "s/(\"kubernetesVersion\": \")[^\"]*/\1$reached/" <<<"$KUBEADM_CONFIG")
 echo "$KUBEADM_CONFIG" >"$TMP/running.yml"
-if ! applied kubeadm "$VERSION" || { $MASTER && ! grep -qF "\"kubernetesVersion\": \"$VERSION\"" "$TMP/running.yml"; }; then
-  die "this host is in the middle of an upgrade: finish that first, with \`ooinstall upgrade\`"
-fi
 
 # ooinstall refuses these itself, but only for a host that has a list of its settings.
 for key in cgroupDriver clusterDomain staticPodPath; do

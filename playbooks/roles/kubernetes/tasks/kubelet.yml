@@ -2,7 +2,7 @@
 - name: Install the kubelet
   bash_step:
     script: kubelet.sh
-    libraries: [lib-kubelet.sh, lib-control-plane.sh]
+    libraries: [lib-change.sh, lib-kubelet.sh, lib-control-plane.sh]
     inputs: "{{ own_inputs | combine(kube_kubelet_inputs) }}"
   vars:
     own_inputs:

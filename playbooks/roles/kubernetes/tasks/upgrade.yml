@@ -6,6 +6,7 @@
 - name: Upgrade with kubeadm
   bash_step:
     script: upgrade.sh
+    libraries: [lib-change.sh, lib-control-plane.sh]
     inputs:
       KUBEADM_CONFIG: "{{ lookup('ansible.builtin.template', 'upgrade.yml.j2') }}"
 

@@ -9,9 +9,10 @@ require_authority() { # PATH, without .crt
 }
 
 etcd_image() { # VERSION; from where the present one came
-  local present
+  local present name
   present=$(image_in "$(manifest_of etcd)")
-  echo "${present%:*}:$1-0"
+  name=${present##*/}
+  echo "${present%/*}/${name%%[:@]*}:$1-0"
 }
 
 # The API server goes first, so that no request under way loses its etcd. Starting the kubelet undoes it.

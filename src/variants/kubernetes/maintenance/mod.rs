@@ -22,7 +22,7 @@ pub(super) const SCRIPTS: Maintenance = Maintenance {
     reboot_master: script!("reboot.sh"),
     fetch_etcd: script!("etcd-fetch.sh"),
     replace_etcd: script!("etcd.sh"),
-    reaches_etcd_3_6,
+    etcd_release,
 };
 
 /// What kubeadm would read from the cluster, which may be down.
@@ -34,10 +34,10 @@ fn renewal_settings(cluster: &Cluster) -> String {
     ["certificateValidityPeriod", "encryptionAlgorithm"].into_iter().filter_map(line).collect()
 }
 
-fn reaches_etcd_3_6(cluster: &Cluster, operations: &[Operation]) -> bool {
+fn etcd_release(cluster: &Cluster, operations: &[Operation]) -> Option<(u32, u32)> {
     let tag = variable(cluster, "kubeadm_cluster_config", &["etcd", "local", "imageTag"]);
     if let Some(named) = tag.and_then(|tag| Version::parse(tag.as_str()?)) {
-        return named.release() >= (3, 6);
+        return Some(named.release());
     }
     let keeps_etcd = ["apply", "node"].into_iter().all(|phase| {
         let setting = variable(cluster, "kubeadm_upgrade_config", &[phase, "etcdUpgrade"]);
@@ -45,9 +45,15 @@ fn reaches_etcd_3_6(cluster: &Cluster, operations: &[Operation]) -> bool {
     });
     let kubeadm_chooses = operations.contains(&Operation::AddMaster)
         || operations.contains(&Operation::Upgrade) && !keeps_etcd;
-    kubeadm_chooses && releases::release(cluster) >= (1, 34)
+    kubeadm_chooses.then_some(match releases::release(cluster) {
+        (1, ..34) => (3, 5),
+        (1, 34..37) => (3, 6),
+        _ => (3, 7),
+    })
 }
 
+/// As the masters have it, whose role may set it.
 fn variable<'a>(cluster: &'a Cluster, name: &str, path: &[&str]) -> Option<&'a Value> {
-    path.iter().try_fold(cluster.vars().get(name)?, |value, key| value.get(key))
+    let master = cluster.masters().next()?;
+    path.iter().try_fold(cluster.var(master, name)?, |value, key| value.get(key))
 }
