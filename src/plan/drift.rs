@@ -35,6 +35,8 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
         );
         drift.push(finding.fix("add them to the config, or run `ooinstall apply --prune`"));
     }
+    let restore = running::refuse_unfinished_restore(roster.survey, roster.family);
+    drift.extend(restore.err().map(|finding| *finding));
     drift.extend(front::drift(roster));
     drift.extend(routes::drift(roster));
     drift.extend(dns::drift(roster, access));

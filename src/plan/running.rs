@@ -101,9 +101,13 @@ pub(crate) fn require_installed(cluster: &Cluster, survey: &Survey, family: &str
     };
     if cluster.masters().all(has_none) {
         refuse_unfinished_restore(survey, family)?;
-        return refuse(Finding::error("not-installed", "no control-plane host has a cluster on it").fix(
-            "run `ooinstall install` first; if the control plane was lost, `ooinstall restore FILE` rebuilds it",
-        ));
+        let fix = if products(survey, family).next().is_some() {
+            "other hosts are still in one; `ooinstall restore FILE` rebuilds its control plane from a backup"
+        } else {
+            "run `ooinstall install` first; if the control plane was lost, `ooinstall restore FILE` rebuilds it"
+        };
+        let finding = Finding::error("not-installed", "no control-plane host has a cluster on it");
+        return refuse(finding.fix(fix));
     }
     Ok(())
 }

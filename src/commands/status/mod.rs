@@ -59,6 +59,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     about_record.extend(run.memory.absence());
     let mut drift = drift(&mut run, &mut live, &mut about_record)?;
     drift.extend(dns_single_point);
+    drift.retain(|finding| causes.iter().all(|cause| cause.id != finding.id));
 
     let (api, roster) = (run.api(&access, &cluster), run.roster(&cluster, &live));
     let rows = run.remote.in_parallel(&cluster.hosts().iter().collect::<Vec<_>>(), |host| {

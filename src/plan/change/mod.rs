@@ -13,7 +13,7 @@ use std::collections::HashSet;
 
 use super::course::Course;
 use super::rolling::Pace;
-use super::{Action, Drain, Plan, Refusable, Roster, Waivers, drift};
+use super::{Action, Drain, Plan, Refusable, Roster, Waivers, drift, running};
 use crate::config::{Cluster, Host};
 use crate::variants::{Access, Operation, Variant};
 use choice::Choice;
@@ -195,8 +195,11 @@ impl<'a> Planner<'a> {
     ) -> Refusable<Self> {
         let is_inside = |host: &Host| roster.is_inside(host) || !roster.is_joining_kind(host);
         let mut course = Course::new(roster, variant, choice.lead, is_inside);
-        course.demands_version =
-            request.upgrading != Upgrading::Nothing || !choice.joining.is_empty();
+        // Nodes that still have the config's version do not end an upgrade that has begun.
+        let leaves_upgrade_open =
+            choice.outdated.is_empty() && running::is_mid_upgrade(roster.survey, roster.family);
+        course.demands_version = !leaves_upgrade_open
+            && (request.upgrading != Upgrading::Nothing || !choice.joining.is_empty());
         course.is_balancer_to_come = choice.moves_endpoint;
         course.holds.clone_from(&choice.holds);
         course.notes.clone_from(&choice.notes);

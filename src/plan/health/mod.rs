@@ -275,7 +275,10 @@ fn node_problem(
 ) -> Option<Problem> {
     let problem = |message: String| Some(Problem::unhealthy(Some(host.connect_to()), message));
     let Some(node) = roster.node(host) else {
-        return problem("it has not joined the cluster".into());
+        let problem = problem("it has not joined the cluster".into())?;
+        // One whose removal has begun has advice of its own.
+        let is_to_join = !roster.is_half_removed(host);
+        return Some(if is_to_join { problem.fix("`ooinstall apply` joins it") } else { problem });
     };
     if roster.presence(host) == Presence::Blank {
         return problem("the cluster has a node for it, but the machine is blank".into());

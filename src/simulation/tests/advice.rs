@@ -93,18 +93,40 @@ fn a_killed_install_is_finished() {
 }
 
 #[test]
-fn a_killed_change_is_finished() {
-    for (hosts, command) in [
-        ("m1 w1", "scaleup w2.sim.test".to_owned()),
-        ("m1 w1", "scaleup --control-plane m[2:3].sim.test".to_owned()),
-        ("m1 w1 w2", "remove w1.sim.test".to_owned()),
-        ("lb m1 m2 m3 m4", "remove m4.sim.test".to_owned()),
-        ("m1 m2 m3 w1", format!("upgrade --to {NEW}")),
-        ("m1 w1", "reboot".to_owned()),
-        ("m1 m2 m3", "renew-certs".to_owned()),
-    ] {
-        from_every_point(&|| (Operator::with_cluster(hosts), command.clone()));
-    }
+fn a_killed_scaleup_is_finished() {
+    from_every_point(&|| (Operator::with_cluster("m1 w1"), "scaleup w2.sim.test".into()));
+}
+
+#[test]
+fn a_killed_growth_of_the_control_plane_is_finished() {
+    from_every_point(&|| {
+        (Operator::with_cluster("m1 w1"), "scaleup --control-plane m[2:3].sim.test".into())
+    });
+}
+
+#[test]
+fn a_killed_removal_of_a_worker_is_finished() {
+    from_every_point(&|| (Operator::with_cluster("m1 w1 w2"), "remove w1.sim.test".into()));
+}
+
+#[test]
+fn a_killed_removal_of_a_master_is_finished() {
+    from_every_point(&|| (Operator::with_cluster("lb m1 m2 m3 m4"), "remove m4.sim.test".into()));
+}
+
+#[test]
+fn a_killed_upgrade_is_finished() {
+    from_every_point(&|| (Operator::with_cluster("m1 m2 m3 w1"), format!("upgrade --to {NEW}")));
+}
+
+#[test]
+fn a_killed_reboot_is_finished() {
+    from_every_point(&|| (Operator::with_cluster("m1 w1"), "reboot".into()));
+}
+
+#[test]
+fn a_killed_renewal_is_finished() {
+    from_every_point(&|| (Operator::with_cluster("m1 m2 m3"), "renew-certs".into()));
 }
 
 #[test]
