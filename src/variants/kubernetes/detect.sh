@@ -60,6 +60,9 @@ sed -n -e 's/.*--cluster-cidr=/pod_cidr=/p' -e 's/.*--service-cluster-ip-range=/
   /etc/kubernetes/manifests/kube-controller-manager.yaml 2>/dev/null
 sed -n 's/^ *server: */endpoint=/p' /etc/kubernetes/admin.conf 2>/dev/null
 sed -n 's/^clusterDomain: */dns_domain=/p' /var/lib/kubelet/config.yaml 2>/dev/null
+# The host's own settings come last, and count.
+sed -n '/^clusterDNS:/{n;s/^ *- */name_server=/p;}' /var/lib/kubelet/config.yaml 2>/dev/null
+sed -n 's/.*"clusterDNS": \["\([^"]*\)".*/name_server=\1/p' /etc/ooinstall/kubelet.conf.d/20-settings.conf 2>/dev/null
 # The journal has the digest of each version of a file that we wrote.
 sed -n 's|^wrote [^/]*||p' $state/journal | sort -u | xargs -r -d '\n' sha256sum 2>/dev/null |
   awk 'NR == FNR {wrote[$0]; next} !(("wrote " $1 "  - " substr($0, 67)) in wrote) {print "edited=" substr($0, 67)}' $state/journal -
