@@ -85,6 +85,11 @@ ready() { retry 180 k wait --for=condition=Ready node --all --timeout=10s; }
 # running NAME: the kubelet's, containerd's and containers' pids, to show that nothing restarted.
 running() { on "$1" 'systemctl show -p MainPID kubelet containerd; ctr -n k8s.io tasks ls | grep RUNNING | sort'; }
 
+# running_but_dns NAME: likewise, without DNS's own containers, which follow the nodes.
+running_but_dns() {
+  running "$1" | grep -vFf <(on "$1" 'ctr -n k8s.io containers ls -q "labels.\"io.kubernetes.pod.name\"~=^coredns-"; echo no-such-container')
+}
+
 web_pod() { # NODE
   k apply -f - >/dev/null <<E
 apiVersion: v1
