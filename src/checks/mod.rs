@@ -47,7 +47,7 @@ const AREAS: [(&str, &[Check]); 12] = [
 ];
 
 /// These guard against harm, so `--skip-check all` does not cover them.
-const GUARDS: [&str; 12] = [
+const GUARDS: [&str; 14] = [
     "untrusted-config",
     "secret-in-git",
     "unproven-snapshot",
@@ -58,6 +58,8 @@ const GUARDS: [&str; 12] = [
     "outside-config",
     "foreign-balancer",
     "other-name",
+    "old-config",
+    "local-data",
     "damaged-record",
     "no-record",
 ];
@@ -86,10 +88,12 @@ const CONTROL: [(&str, &str); 5] = [
 ];
 
 /// Made while a change is planned or run.
-const DURING_A_RUN: [(&str, &str); 11] = [
+const DURING_A_RUN: [(&str, &str); 13] = [
     ("outside-config", "the change harms no node or etcd member that the config lacks"),
     ("foreign-balancer", "the balancer serves no other cluster"),
     ("other-name", "the config's `name` is the cluster's"),
+    ("old-config", "the config undoes no change that its folder has never seen"),
+    ("local-data", "no host that is removed has a bound local volume"),
     ("damaged-record", "the cluster's record is whole"),
     ("no-record", "the cluster's record can be read and written"),
     ("no-lock", "the control-plane hosts can be locked against a second run"),

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 
 use super::change_args::{ChangeArgs, SafetyArgs};
 use crate::app::App;
+use crate::plan::health::COULD_NOT_ASK;
 use crate::plan::{Adding, Request, Upgrading};
 use crate::report::Finding;
 use crate::run::{self, Errand, Mode, Run};
@@ -20,7 +21,7 @@ pub(super) struct Args {
     /// Also remove the nodes and add-ons that the config does not have
     #[arg(long)]
     prune: bool,
-    /// Like --dry-run, but exit with 1 if anything is pending
+    /// Like --dry-run, but exit with 1 if anything is pending, or a host cannot be asked
     #[arg(long)]
     check: bool,
     #[command(flatten)]
@@ -49,6 +50,13 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut run = Run::new(app, project, mode)?;
     let (plan, live) = run::plan_change(&mut run, request)?;
     run::see_through(&mut run, &plan, &live, &ERRAND)?;
+    let unasked = plan.notes.iter().filter(|note| note.id == COULD_NOT_ASK);
+    let hosts: Vec<String> = unasked.flat_map(|note| note.hosts.clone()).collect();
+    if args.check && !hosts.is_empty() {
+        let message = "it is not known whether the cluster matches its config";
+        let finding = Finding { hosts, ..Finding::error(COULD_NOT_ASK, message) };
+        bail!(finding.fix("see `ooinstall status`"));
+    }
     if args.check && (!plan.steps.is_empty() || plan.leaves_work()) {
         let finding = Finding::error("pending", "the cluster differs from its config");
         bail!(finding.fix("run `ooinstall apply`"));

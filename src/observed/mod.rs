@@ -16,6 +16,7 @@ mod pull;
 mod services;
 mod symptoms;
 mod traffic;
+mod workloads;
 
 pub(crate) use addons::{ADDON_FORMAT, AppliedAddon};
 pub(crate) use applied::{Applied, SettingsScope};
@@ -35,3 +36,4 @@ pub(crate) use pull::{PullOutcome, PullQuestion};
 pub(crate) use services::{Pod, Purpose, Services, Workload};
 pub(crate) use symptoms::*;
 pub(crate) use traffic::{Hop, Passage, Sender, ServiceAddresses, TestPod};
+pub(crate) use workloads::{LocalVolume, NodeRequirement, PlacedPod};

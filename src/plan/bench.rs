@@ -83,7 +83,7 @@ fn planning_at_scale() {
         let time = |_| {
             let started = Instant::now();
             let roster = Roster::new(&cluster, &survey, &live, &empty, "kubernetes");
-            let record = learn(&roster, &variant.profile(), &access);
+            let record = learn(&roster, &access);
             let cluster = cluster.with_hosts(|hosts| hosts.extend(roster.strays(true)));
             let roster = Roster::new(&cluster, &survey, &live, &record, "kubernetes");
             assert!(

@@ -123,6 +123,8 @@ impl<'a> Course<'a> {
             ..
         } = self;
         Plan {
+            refusals: Vec::new(),
+            workloads: Vec::new(),
             changes,
             settings,
             steps,

@@ -71,6 +71,8 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
     drift.extend(
         settings::drift(roster, profile).into_iter().map(|finding| finding.at(Span::NOWHERE)),
     );
+    let edited = super::edited_facts(roster, profile, |_| false);
+    drift.extend(edited.into_iter().map(|finding| finding.at(Span::NOWHERE)));
     drift.extend(addons::drift(roster, profile));
     drift
 }
@@ -83,12 +85,12 @@ pub(super) fn unapplied_edits(
     is_set_up_again: impl Fn(&Host) -> bool,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if profile.settings.is_some() {
-        return findings;
-    }
     for (variable, mut hosts) in roster.record.variables.edits(roster.cluster) {
         hosts.retain(|host| !is_set_up_again(host));
-        if hosts.is_empty() {
+        let is_passed_on = profile
+            .settings
+            .is_some_and(|support| !support.left_to_playbooks.contains(&variable.as_str()));
+        if hosts.is_empty() || is_passed_on {
             continue;
         }
         let message = format!("`{variable}` was edited, and `apply` does not pass it on");

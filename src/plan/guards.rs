@@ -25,14 +25,10 @@ pub(super) fn outside_config(what: &str, outsiders: &[String]) -> Finding {
 }
 
 /// The refusal to join a blank machine over the node or member of the one that it replaces.
-pub(super) fn replaced_machine(host: &Host) -> Finding {
+pub(super) fn replaced_machine(roster: &Roster, host: &Host) -> Finding {
     let message =
         "the cluster already has a node or etcd member for this host, but the machine is blank";
-    let fix = format!(
-        "if the machine was replaced, run `ooinstall remove --dead {}` and add it again",
-        host.connect_to()
-    );
-    Finding::error("cannot-change", message).on(host.connect_to()).fix(fix)
+    Finding::error("cannot-change", message).on(host.connect_to()).fix(roster.advice_on_blank(host))
 }
 
 /// Refuses a host that answers as another node than the config or the record has for it, as when an

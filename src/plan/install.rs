@@ -264,7 +264,7 @@ fn refuse_unknown(roster: &Roster, hosts: &[&Host]) -> Refusable<()> {
 /// Installing over a cluster takes none of the care that these changes need.
 fn refuse_change(roster: &Roster, host: &Host) -> Refusable<()> {
     if roster.presence(host) == Presence::Blank && roster.is_inside(host) {
-        return refuse(replaced_machine(host));
+        return refuse(replaced_machine(roster, host));
     }
     let Some(product) = roster.product(host) else { return Ok(()) };
     let refusal = |message: String, command: &str| {

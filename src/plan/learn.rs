@@ -7,11 +7,11 @@ use super::{ChangeKind, Plan, Roster};
 use crate::config::{Host, Taint};
 use crate::observed::{Node, address_of};
 use crate::record::{Cordon, Identity, Owned, Record, ReleasedState};
-use crate::variants::{Access, Profile};
+use crate::variants::Access;
 
 /// The roster's record, with what its hosts and nodes have shown. What could not be asked stays as
 /// it was.
-pub(crate) fn learn(roster: &Roster, profile: &Profile, access: &Access) -> Record {
+pub(crate) fn learn(roster: &Roster, access: &Access) -> Record {
     let mut record = roster.record.clone();
     // Only a host's own answer is written down. A guess about a silent one is made afresh each
     // time.
@@ -28,7 +28,7 @@ pub(crate) fn learn(roster: &Roster, profile: &Profile, access: &Access) -> Reco
         .iter()
         .filter(|host| roster.is_installed(host) && !noted.contains_key(host.connect_to()));
     let unnoted: Vec<&Host> = unnoted.copied().collect();
-    if profile.settings.is_none() && !unnoted.is_empty() {
+    if !unnoted.is_empty() {
         record.variables.note(roster.cluster, unnoted);
     }
     record.variables.keep_only(|host| record.hosts.contains_key(host));

@@ -9,6 +9,7 @@ mod course;
 mod diagnosis;
 mod dns;
 mod drift;
+mod fixed_facts;
 mod front;
 pub(crate) mod guards;
 pub(crate) mod health;
@@ -25,6 +26,8 @@ pub(crate) mod running;
 mod settings;
 mod step;
 mod strays;
+mod undoing;
+mod workloads;
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -41,6 +44,7 @@ pub(crate) use change::{
 pub(crate) use diagnosis::{causes, explained_by, ports_to_try};
 pub(crate) use dns::DnsChange;
 pub(crate) use drift::drift;
+pub(crate) use fixed_facts::edited_facts;
 pub(crate) use install::{InstallRequest, install, refuse_install, uninstall};
 pub(crate) use learn::{expect, learn, take_over};
 pub(crate) use node_settings::NodeSettings;
@@ -56,6 +60,8 @@ pub(crate) use step::{
     Action, AddonWork, Drain, Health, Playbooks, Reboot, RestorePhase, RestoreWork, SettingsWork,
     Stamp, Step, View,
 };
+pub(crate) use undoing::{Reach, describe_undone};
+pub(crate) use workloads::{Disturbed, Workload};
 
 pub(crate) type Refusable<T> = Result<T, Box<Finding>>;
 
@@ -73,6 +79,10 @@ pub(crate) struct Plan {
     /// What was asked for and is left undone, each with its cause.
     pub holds: Vec<Finding>,
     pub notes: Vec<Finding>,
+    /// What stops it unless that is waived. They need the plan to be understood, so it is shown first.
+    pub refusals: Vec<Finding>,
+    /// The pods and volumes that its drains and removals concern.
+    pub workloads: Vec<Workload>,
     /// Hosts that were down before the plan, or are strays, and that verification therefore
     /// excuses.
     pub excused: Rc<HashSet<String>>,
@@ -150,6 +160,7 @@ impl Plan {
             || self.notes.iter().any(|note| {
                 [
                     drift::NOT_APPLIED,
+                    health::COULD_NOT_ASK,
                     front::VIRTUAL_IP_PENDING,
                     settings::PENDING,
                     addons::PENDING,
@@ -161,7 +172,12 @@ impl Plan {
 
     /// The notes that ask something of the user once the run is over.
     pub fn reminders(&self) -> Vec<Finding> {
-        let ids = [change::API_MOVES, restore::AFTER_RESTORE, install::SNAPSHOTS_REMAIN];
+        let ids = [
+            change::API_MOVES,
+            restore::AFTER_RESTORE,
+            install::SNAPSHOTS_REMAIN,
+            workloads::LOCAL_DATA,
+        ];
         self.notes.iter().filter(|note| ids.contains(&note.id)).cloned().collect()
     }
 

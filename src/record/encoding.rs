@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Record;
 
 /// Raise it for any change that an older ooinstall would lose or misread when it saves the record
-/// again.
+/// again. The history is no such thing: it starts afresh from the config that such a release saves.
 const FORMAT: u64 = 1;
 /// The API takes a Secret of 1 MiB.
 const MAX_BYTES: usize = 1_000_000;
@@ -44,11 +44,17 @@ pub(crate) enum Unreadable {
     Newer(String),
 }
 
-/// A config that would not fit is left out, since the rest is what keeps the cluster safe.
+/// What would not fit is left out: the config, and then the history of its hosts. The rest is what
+/// keeps the cluster safe.
 pub(crate) fn encode(record: &Record) -> Result<Vec<u8>> {
     let mut bytes = pack(record)?;
     if bytes.len() > MAX_BYTES {
         bytes = pack(&Record { config: None, config_in_effect: None, ..record.clone() })?;
+    }
+    if bytes.len() > MAX_BYTES {
+        let mut smaller = Record { config: None, ..record.clone() };
+        smaller.history.forget_hosts();
+        bytes = pack(&smaller)?;
     }
     ensure!(
         bytes.len() <= MAX_BYTES,
@@ -87,7 +93,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::record::Identity;
+    use crate::config::ConfigFile;
+    use crate::record::{Author, Identity, outline};
 
     fn random_hex(bytes: usize) -> Result<String> {
         let mut random = vec![0; bytes];
@@ -129,7 +136,11 @@ mod tests {
 
     #[test]
     fn five_thousand_hosts_fit_with_their_config() {
-        let record = record_of(5_000);
+        let mut record = record_of(5_000);
+        let text = format!("deployment:\n  hosts:\n{}", record.config.as_ref().unwrap());
+        let outline = outline(&ConfigFile::from_text("".as_ref(), text).config, &[]);
+        record.history.note(record.history.differences(&outline), Author::default(), 1 << 40);
+        assert_eq!(record.history.entries.len(), 10_000);
         assert!(decode(&encode(&record).unwrap()) == Ok(record));
     }
 

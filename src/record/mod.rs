@@ -4,6 +4,8 @@
 //! It is kept in the cluster as a Secret, with a copy in the state folder for when the API is down.
 
 mod encoding;
+mod history;
+mod outline;
 mod reboots;
 mod released;
 mod snapshots;
@@ -18,6 +20,8 @@ use crate::config::Host;
 use crate::observed::Product;
 
 pub(crate) use encoding::{Unreadable, decode, encode};
+pub(crate) use history::{Author, ChangeId, Entry, History};
+pub(crate) use outline::{Outline, Place, Subject, outline};
 pub(crate) use reboots::RebootRound;
 pub(crate) use released::ReleasedState;
 use snapshots::FirstSnapshot;
@@ -41,6 +45,7 @@ pub(crate) struct Record {
     pub config: Option<String>,
     /// An earlier one, if `config` came with a command that left its settings pending.
     pub config_in_effect: Option<String>,
+    pub history: History,
     /// By `connect_to`.
     pub hosts: BTreeMap<String, Identity>,
     /// By node name.

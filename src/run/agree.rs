@@ -67,12 +67,15 @@ fn leave_unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> 
 }
 
 /// Shows the plan, and asks if it has steps. Returns false for a dry run, and fails if the user
-/// says no.
+/// says no or the plan has a refusal.
 pub(crate) fn agree(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<bool> {
     if plan.has_playbooks() {
         run.ready_ansible()?;
     }
     show::plan(run, plan)?;
+    let refusals: Vec<Finding> =
+        plan.refusals.iter().map(|refusal| run.app.waived(refusal.clone())).collect();
+    run.app.report(&refusals, &Source::default(), "the plan; no host was changed")?;
     if run.mode.is_dry_run {
         return Ok(false);
     }

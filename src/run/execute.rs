@@ -25,7 +25,7 @@ pub(crate) fn execute(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()>
         interrupt::check()?;
     }
     run.lock.keep_only(|master| plan.end.host(master).is_some());
-    remember::steps_done(run, plan)
+    remember::steps_done(run, plan, errand)
 }
 
 /// The plan's own check is by now out of date.

@@ -85,6 +85,11 @@ impl Memory {
         matches!(self.secret, SecretState::Present(_)) && self.saved.is_some()
     }
 
+    /// As this folder's last change left it.
+    pub(super) fn copy(&self) -> Option<Record> {
+        record::decode(&fs::read(self.copy_of(self.record.cluster_id.as_ref()?)).ok()?).ok()
+    }
+
     pub fn was_asked(&self) -> bool {
         !matches!(self.secret, SecretState::OutOfReach(_))
     }

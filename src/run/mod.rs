@@ -11,6 +11,7 @@ mod connect;
 pub(crate) mod diagnosis;
 mod execute;
 mod facts;
+mod history;
 mod inventory;
 mod keys;
 mod logins;
@@ -27,6 +28,7 @@ mod steps;
 mod traffic;
 mod verify;
 pub(crate) mod watch;
+mod workloads;
 
 use std::time::{Duration, Instant};
 
@@ -65,6 +67,7 @@ pub(crate) struct Run<'a> {
     pub cluster: Cluster,
     pub survey: Survey,
     pub memory: Memory,
+    review: history::Review,
     /// Once a restore has replaced the data: the snapshot that undoes it, as `HOST:PATH`.
     pub former_data: Option<String>,
     /// Only once a playbook is to run.
@@ -101,6 +104,7 @@ impl<'a> Run<'a> {
             cluster: project.cluster.clone(),
             survey: Survey::new(),
             memory: Memory::empty(project.file.state_dir()),
+            review: history::Review::default(),
             project,
             former_data: None,
             ansible: None,

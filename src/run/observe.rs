@@ -56,6 +56,8 @@ pub(crate) fn take_in(run: &mut Run, live: &Live) -> Option<Finding> {
     let roster = run.roster(&run.cluster, live);
     let known = |host: &Host, fact| match (fact, roster.node(host)) {
         (Fact::Hostname, Some(node)) => Some(node.name.clone()),
+        // A blank machine joins with the address that it has now.
+        (Fact::Ip, _) if roster.presence(host) == Presence::Blank && !host.is_master() => None,
         (Fact::Ip, Some(node)) => Some(node.address?.to_string()),
         (Fact::Ip, None) if roster.facts(host).is_none() => {
             Some(roster.record.identity(host)?.address?.to_string())
@@ -70,7 +72,7 @@ pub(crate) fn take_in(run: &mut Run, live: &Live) -> Option<Finding> {
     let settled = run.cluster.hosts().iter().filter(is_settled);
     let settled: Vec<String> = settled.map(|host| host.connect_to().to_owned()).collect();
     if let Some(access) = run.project.variant.access(&run.cluster) {
-        run.memory.record = plan::learn(&roster, &run.profile, &access);
+        run.memory.record = plan::learn(&roster, &access);
     }
     run.cluster = named;
     facts::fill(run, &settled);

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
+use super::history::{self, Intent};
 use super::preflight::{Examiner, Occasion};
 use super::releases::{ReleaseSite, Settled};
-use super::{Run, facts, observe, unless_refused};
+use super::{Run, facts, observe, unless_refused, workloads};
 use crate::app::ansible::any_ansible;
 use crate::config::Host;
 use crate::observed::{Live, usable_facts};
-use crate::plan::{self, InstallRequest, Plan, Request, running};
+use crate::plan::{self, Adding, InstallRequest, Plan, Request, running};
 use crate::remote::{ASKS_FOR_REBOOT, Target};
 use crate::report::Finding;
 use crate::ui::interrupt;
@@ -64,7 +65,11 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
         &request,
         &waives,
     );
-    Ok((unless_refused(plan)?, live))
+    let mut plan = unless_refused(plan)?;
+    workloads::examine(run, &access, &live, &request, &mut plan);
+    let named = if let Adding::Only(named) = &request.adding { Some(named) } else { None };
+    history::review(run, &live, &mut plan, &Intent { takes_all: request.configures, named });
+    Ok((plan, live))
 }
 
 pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
@@ -90,6 +95,7 @@ pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
     let mut plan =
         unless_refused(plan::install(&run.roster(&run.cluster, &live), variant, &request))?;
     plan.notes.extend(chosen_network);
+    history::review(run, &live, &mut plan, &Intent { takes_all: true, named: None });
     run.save_config()?;
     Ok(plan)
 }
@@ -170,8 +176,9 @@ pub(super) fn refuse_impossible_edits(
     // Those come first, since they say better why.
     if findings.is_empty() {
         let is_leaving = |host: &Host| leaving.contains(host.connect_to());
-        findings =
-            plan::impossible_edits(&run.roster(&run.cluster, live), &run.profile, is_leaving);
+        let roster = run.roster(&run.cluster, live);
+        findings = plan::impossible_edits(&roster, &run.profile, is_leaving);
+        findings.extend(plan::edited_facts(&roster, &run.profile, is_leaving));
     }
     let source = &run.project.file.source;
     run.app.report(&findings, source, &source.name)

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::memory::{NotSaved, SecretState};
 use super::observe::{installed_masters, recall};
-use super::{Errand, Run, marks};
+use super::{Errand, Run, history, marks};
 use crate::config::{Cluster, Host};
 use crate::observed::{Live, Stage, usable_facts};
 use crate::plan::{self, ChangeKind, Plan, Step, running};
@@ -26,6 +26,7 @@ pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
             Some(Stage::Uninstalling),
         );
     }
+    history::begin(run, errand)?;
     let added: HashSet<&str> = plan.hosts(ChangeKind::Added).collect();
     run.memory.record = plan::expect(&run.roster(&cluster, &Live::unasked()), plan);
     let record = &mut run.memory.record;
@@ -48,9 +49,7 @@ pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
 /// After a step's playbooks have installed, joined or upgraded its hosts.
 pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
     let (cluster, hosts) = (&step.view.inside, step.targets());
-    if run.profile.settings.is_none() {
-        run.memory.record.variables.note(cluster, hosts.iter().copied());
-    }
+    run.memory.record.variables.note(cluster, hosts.iter().copied());
     if step.operation() == Some(Operation::Upgrade) {
         return Ok(());
     }
@@ -73,11 +72,12 @@ pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
 }
 
 /// After the last step. The strays are now gone for good.
-pub(super) fn steps_done(run: &mut Run, plan: &Plan) -> Result<()> {
+pub(super) fn steps_done(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
     let removed: Vec<String> = plan.hosts(ChangeKind::Removed).map(str::to_owned).collect();
     if plan.is_uninstall() || removed.is_empty() {
         return Ok(());
     }
+    history::removed(run, plan, errand)?;
     forget(run, &plan.end.inside, &removed)
 }
 
@@ -131,6 +131,7 @@ pub(crate) fn finish(
 pub(crate) fn unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> Result<()> {
     let is_first = !run.memory.is_from_the_cluster();
     learn(run, &plan.end.inside, live);
+    history::begin(run, errand)?;
     if run.memory.record.last_change.is_none() {
         note_end(run, errand);
     }
@@ -157,6 +158,10 @@ pub(super) fn restored(run: &mut Run, cluster: &Cluster, lost: &[String]) -> Res
         record.config_in_effect = present.config_in_effect;
     }
     (record.last_change, record.last_snapshot) = (present.last_change, present.last_snapshot);
+    // Folders have seen the newer history, whichever data the cluster goes back to.
+    if present.history.changes.keys().last() >= record.history.changes.keys().last() {
+        record.history = present.history;
+    }
     record.first_snapshots = present.first_snapshots;
     (record.upgrading_to, record.reboots) = (present.upgrading_to, None);
     for master in
@@ -177,6 +182,7 @@ pub(super) fn adopted(run: &mut Run, errand: &Errand, is_new: bool) -> Result<()
         save(run, &cluster)?;
         marks::set(run, &cluster.managed_hosts().collect::<Vec<_>>(), Some(Stage::Member))?;
     }
+    history::adopted(run)?;
     let bytes = record::encode(&run.memory.record)?;
     run.memory.write_copy(&bytes)
 }
@@ -233,7 +239,7 @@ fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> R
         && plan::has_pending_settings(&run.roster(&run.cluster, &Live::unasked()), &run.profile);
     let record = &mut run.memory.record;
     let is_whole = plan.holds.is_empty() && cluster.hosts().iter().all(|host| !host.is_stray);
-    if is_whole && !plan.is_upkeep {
+    if is_whole && !plan.is_upkeep && !run.review.is_old {
         record.config_in_effect = record.applied_settings().filter(|_| leaves_settings).cloned();
         record.config = Some(run.project.file.source.text.clone());
     }
@@ -259,7 +265,7 @@ fn open_record(run: &mut Run) -> Result<()> {
 
 fn learn(run: &mut Run, cluster: &Cluster, live: &Live) {
     if let Some(access) = run.project.variant.access(cluster) {
-        run.memory.record = plan::learn(&run.roster(cluster, live), &run.profile, &access);
+        run.memory.record = plan::learn(&run.roster(cluster, live), &access);
     }
 }
 

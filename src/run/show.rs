@@ -45,6 +45,7 @@ pub(super) fn json(run: &Run, plan: &Plan, conclusion: Option<&Conclusion>) -> V
         "changes": plan.changes,
         "settings": plan.settings,
         "addons": plan.addons(),
+        "workloads": plan.workloads,
         "untouched": untouched(run, plan),
         "steps": plan.steps.iter().map(step).collect::<Vec<_>>(),
         "environment": environment(run),

@@ -63,6 +63,9 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
     if let Some(text) = dns::answer(world, cluster, script) {
         return Ok(text);
     }
+    if let Some(output) = world.clusters[cluster].workloads.answer(script) {
+        return output;
+    }
     match read(world, cluster, script) {
         Some(text) => Ok(text),
         None => change_node(world, cluster, script),

@@ -13,4 +13,5 @@ mod recovery;
 mod tests;
 mod transport;
 mod upstream;
+mod workloads;
 mod world;

@@ -91,6 +91,7 @@ pub struct Kube {
     pub budgets: Vec<(String, String)>,
     /// By name: where each is from, its digest, and its release's namespace.
     pub addons: indexmap::IndexMap<String, [String; 3]>,
+    pub workloads: super::workloads::Workloads,
     pub test_pod_nodes: Vec<String>,
     pub lacks_dns: bool,
     pub dns: CoreDns,

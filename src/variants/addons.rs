@@ -37,6 +37,8 @@ pub(crate) enum AddonJob {
 /// How a variant's add-ons reach its cluster.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AddonSupport {
+    /// The one that lists them.
+    pub variable: &'static str,
     /// In the order in which they are applied.
     pub wanted: fn(&Cluster) -> Vec<Addon>,
     /// Also takes the lead's name, and how long to wait for the add-on's pods.

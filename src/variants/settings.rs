@@ -60,6 +60,12 @@ pub(crate) struct SettingsSupport {
     pub wanted: fn(&Cluster) -> WantedSettings,
     /// The last argument is the lead's name.
     pub playbook: fn(SettingsPhase, &SettingsJob, &str) -> Playbook,
+    /// Each file that the config ships, add-ons' too: the path of its entry, and its name as written.
+    pub sources: fn(&Cluster) -> Vec<(String, String)>,
+    /// The variables that routes, balancers and firewall rules are made from, by any command.
+    pub of_network: &'static [&'static str],
+    /// The variables that a running host takes only when the playbooks set it up again.
+    pub left_to_playbooks: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

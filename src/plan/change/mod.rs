@@ -6,6 +6,7 @@ mod etcd;
 mod follow;
 mod front;
 mod reboot;
+mod rejoin;
 mod remove;
 mod upgrade;
 
@@ -118,6 +119,7 @@ pub(crate) fn change(
     let (alive, dead): (Vec<&Host>, Vec<&Host>) =
         choice.leaving.iter().partition(|host| roster.is_up(host));
     planner.remove(&dead)?;
+    planner.delete_old_nodes(&choice.joining);
     planner.clear_the_way(&choice)?;
     // Upgrades and joins take their settings from the cluster, so those go first where they can.
     let batch = planner.pace().batch;
@@ -148,6 +150,7 @@ pub(crate) fn change(
         planner.course.change_addons(request.prunes)?;
     }
     planner.remove(&alive)?;
+    planner.forget(&choice.forgotten);
     if let Some(rebooting) = &request.rebooting {
         planner.reboot(rebooting)?;
     }
@@ -166,9 +169,14 @@ pub(crate) fn change(
     if !matches!(request.adding, Adding::Nothing) {
         let set_up: HashSet<usize> =
             choice.joining.iter().chain(&choice.outdated).map(|host| host.index).collect();
-        course.notes.extend(drift::unapplied_edits(roster, &course.profile, |host| {
-            set_up.contains(&host.index)
-        }));
+        let edits =
+            drift::unapplied_edits(roster, &course.profile, |host| set_up.contains(&host.index));
+        // `apply` is asked to make them take effect, so it has not succeeded.
+        if request.configures {
+            course.holds.extend(edits);
+        } else {
+            course.notes.extend(edits);
+        }
     }
     Ok(course.finish())
 }

@@ -44,6 +44,15 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
+    pub(super) fn forget(&mut self, hosts: &[&Host]) {
+        for host in hosts {
+            let detail =
+                "only taken out of the config; the machine and the cluster are not touched";
+            self.course.note_change(host, ChangeKind::Removed, detail);
+        }
+        self.course.push(Action::Forget, hosts);
+    }
+
     /// Makes the hosts that stay forget the masters and members that have left.
     fn regroup(&mut self) -> Refusable<()> {
         let roster = self.roster;

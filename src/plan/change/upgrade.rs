@@ -38,11 +38,12 @@ fn downgrade(running: impl Display, wanted: impl Display) -> Finding {
     )
 }
 
-/// `leaving` are indexes of hosts.
+/// `leaving` and `joining` are indexes of hosts.
 pub(super) fn choose_outdated<'a>(
     roster: &Roster<'a>,
     request: &Request,
     leaving: &HashSet<usize>,
+    joining: &HashSet<usize>,
 ) -> Refusable<Vec<&'a Host>> {
     let rules = roster.cluster.rules();
     let mut outdated = Vec::new();
@@ -55,6 +56,10 @@ pub(super) fn choose_outdated<'a>(
         let is_leaving = leaving.contains(&host.index);
         // A master that leaves last must keep in step until then.
         if is_leaving && !(host.is_master() && roster.is_up(host)) {
+            continue;
+        }
+        // It joins with the wanted version.
+        if joining.contains(&host.index) && roster.can_rejoin(host) {
             continue;
         }
         let running = node.version.as_deref().and_then(Version::parse);
@@ -87,11 +92,15 @@ pub(super) fn choose_outdated<'a>(
             let why = roster.silence(host).unwrap_or("the machine is blank".into());
             let finding =
                 Finding::error("unreachable", format!("every host must be upgraded, but {why}"));
-            return refuse(
-                finding
-                    .on(host.connect_to())
-                    .fix("bring it back, or take it out with `ooinstall remove --dead`"),
-            );
+            let fix = if roster.can_rejoin(host) {
+                format!(
+                    "set `variant_version` to {}; `ooinstall apply` then upgrades the others, and joins it again",
+                    rules.version
+                )
+            } else {
+                "bring it back, or take it out with `ooinstall remove --dead`".into()
+            };
+            return refuse(finding.on(host.connect_to()).fix(fix));
         }
         outdated.push(host);
     }

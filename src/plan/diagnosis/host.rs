@@ -26,11 +26,7 @@ impl Case<'_> {
                         "blank-host",
                         "the cluster has this host, but the machine is blank",
                     );
-                    Some(
-                        finding
-                            .on(name)
-                            .fix(format!("run `ooinstall remove --dead {name}`, and add it again")),
-                    )
+                    Some(finding.on(name).fix(roster.advice_on_blank(host)))
                 }
                 Ok(_) => {
                     let fix = if roster.cluster.masters().any(|master| roster.is_installed(master))

@@ -281,7 +281,8 @@ fn node_problem(
         return Some(if is_to_join { problem.fix("`ooinstall apply` joins it") } else { problem });
     };
     if roster.presence(host) == Presence::Blank {
-        return problem("the cluster has a node for it, but the machine is blank".into());
+        let blank = problem("the cluster has a node for it, but the machine is blank".into());
+        return blank.map(|blank| blank.fix(roster.advice_on_blank(host)));
     }
     let is_excused = has_no_network && node.lacks_only_network;
     if !node.is_ready && !is_excused {

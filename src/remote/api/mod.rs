@@ -11,6 +11,7 @@ mod services;
 mod snapshot;
 mod test_pods;
 mod troubles;
+mod workloads;
 
 use std::time::Duration;
 

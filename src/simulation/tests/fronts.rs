@@ -32,7 +32,8 @@ fn every_way_becomes_every_other_wherever_the_run_is_killed() {
     let ways = ["m1 w1", "vip m1 w1", THREE, "vip m1 m2 m3 w1", "lb m1 m2 m3 w1"];
     for (from, to) in ways.iter().flat_map(|from| ways.map(|to| (from, to))) {
         for fuse in (1..).step_by(3) {
-            let operator = installed(from).colleague(&config_of(to));
+            let operator = installed(from);
+            operator.write(operator.file, &config_of(to));
             operator.world().fuse = Some(fuse);
             let is_done = operator.run("apply --prune").is_success;
             let context = format!("from {from} to {to}, killed after {fuse}");
@@ -133,7 +134,11 @@ fn only_apply_takes_the_virtual_address_away() {
     operator.run("scaleup w2.sim.test").succeeds().says("warning[virtual-ip-pending]");
     operator.run("remove m3.sim.test").succeeds();
     assert_eq!(holders(&operator), ["m1"]);
-    operator.run("apply").succeeds().says("those that name 192.0.2.100 stop working");
+    operator.run("apply").refuses("old-config").says("added `kube_virtual_ip`");
+    operator
+        .run("apply --skip-check old-config")
+        .succeeds()
+        .says("those that name 192.0.2.100 stop working");
     assert!(holders(&operator).is_empty());
 }
 

@@ -114,8 +114,8 @@ fn a_reimaged_machine_is_neither_drained_nor_joined_over_its_old_node() {
     operator.world().reimage("w1");
     operator.world().node("w1").lingers = true;
     operator.run("status").fails().says("the machine is blank");
-    operator.run("apply").refuses("cannot-change");
-    operator.run("install --force").refuses("cannot-change");
+    operator.run("apply --dry-run").succeeds().says("1. Delete the node of w1").never_says("Drain");
+    operator.run("install --force").refuses("cannot-change").says("apply` joins it again");
     let removal = operator
         .run("remove w1.sim.test")
         .succeeds()

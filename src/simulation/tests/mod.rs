@@ -1,11 +1,13 @@
 mod addons;
 mod advice;
 mod dns;
+mod edits;
 mod fronts;
 mod guards;
 mod identity;
 mod maintenance;
 mod names;
+mod old_configs;
 mod pod_network;
 mod property;
 mod rebuilding;
@@ -13,6 +15,7 @@ mod record;
 mod recovery;
 mod runs;
 mod settings;
+mod workloads;
 
 use super::operator::{Operator, config};
 use super::world::{EtcdMember, NEW, OLD, World};

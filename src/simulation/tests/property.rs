@@ -218,7 +218,10 @@ impl Case {
                 _ => {}
             }
         }
-        founder.colleague(&self.config(&world))
+        // The folder has seen the cluster as it is, so what its config lacks is no old config's slip.
+        founder.write(founder.file, &self.config(&world));
+        drop(world);
+        founder
     }
 }
 

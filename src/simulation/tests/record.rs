@@ -10,7 +10,7 @@ use crate::record::{self, Record};
 const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/released/5c7fe67");
 const STATE: &str = ".ooinstall/cluster.yml/state.json";
 
-fn stored(operator: &Operator) -> Record {
+pub(super) fn stored(operator: &Operator) -> Record {
     record::decode(
         &BASE64_STANDARD.decode(&operator.world().clusters[0].secret.as_ref().unwrap().1).unwrap(),
     )
@@ -64,10 +64,14 @@ fn a_label_that_leaves_the_config_goes_from_any_folder_and_no_other_does() {
     operator.edit(", node_labels: {zone: a}", "");
     let fresh = operator.colleague(&operator.config());
     let plans = [&operator, &fresh].map(|who| {
-        who.run("apply --dry-run").succeeds().says("Last changed at").says("with `install`").stdout
+        who.run("apply --dry-run --skip-check old-config")
+            .succeeds()
+            .says("Last changed at")
+            .says("with `install`")
+            .stdout
     });
     assert_eq!(plans[0], plans[1]);
-    fresh.run("apply").succeeds();
+    fresh.run("apply --skip-check old-config").succeeds();
     assert_eq!(operator.world().node("w1").labels.keys().collect::<Vec<_>>(), ["theirs"]);
 }
 
@@ -81,7 +85,9 @@ fn only_our_own_cordon_is_lifted() {
     assert!(operator.world().node("w1").is_cordoned);
 
     let config = |hosts| config(hosts).replace(OLD, NEW);
-    let apply = |hosts| operator.colleague(&config(hosts)).run("apply").succeeds().changes();
+    let apply = |hosts| {
+        operator.colleague(&config(hosts)).run("apply --skip-check old-config").succeeds().changes()
+    };
     assert_eq!(apply("m1 w1 w2+schedulable=false"), "cordon w2");
     assert_eq!(apply("m1 w1 w2"), "uncordon w2");
     assert_eq!(apply("m1 w1+schedulable=true w2"), "uncordon w1");

@@ -87,7 +87,9 @@ fn a_removal_that_failed_leaves_nothing_in_the_way_of_a_later_prune_and_join() {
     operator.world().clusters[0].budgets.push(("db".into(), "w2".into()));
     operator.run("remove w2.sim.test").fails();
     operator.world().clusters[0].budgets.clear();
-    operator.colleague(&config("m1 w1")).run("apply --prune").succeeds();
+    operator.write(operator.file, &config("m1 w1"));
+    operator.run("apply --prune").succeeds();
+    operator.write(operator.file, &config("m1 w1 w2"));
     operator.run("apply").succeeds();
     assert_eq!(operator.world().node_names(), "m1 w1 w2");
 }

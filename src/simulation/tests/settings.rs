@@ -122,7 +122,7 @@ fn only_our_own_taints_are_taken_away() {
     operator.run("apply").succeeds();
     assert_eq!(operator.world().node("w1").taints[1].to_string(), "gpu=b:NoExecute");
     let colleague = operator.colleague(&operator.config().replace("'gpu=b:NoExecute'", ""));
-    colleague.run("apply").succeeds().says("remove taint gpu=b:NoExecute");
+    colleague.run("apply --skip-check old-config").succeeds().says("remove taint gpu=b:NoExecute");
     assert_eq!(operator.world().node("w1").taints, [theirs]);
 }
 
@@ -292,7 +292,7 @@ fn where_only_playbooks_pass_an_edit_on_it_is_named_until_they_have_run() {
     operator.edit("variant: kubernetes", "variant: upstream");
     operator.run("install").succeeds();
     add(&operator, "kubelet_max_pods: 9");
-    let said = operator.run("apply").succeeds().never_says("Nothing to do");
+    let said = operator.run("apply").fails().says("error[held]").never_says("Nothing to do");
     said.says("`kubelet_max_pods` was edited").says("install --force");
     operator.run("apply --check").refuses("pending");
     operator.run("install --force").succeeds();

@@ -99,8 +99,25 @@ impl Variant for Kubernetes {
             (AskedVariable::Mirror, &["kube_release_url"]),
             (AskedVariable::ImageRepository, &["kube_image_repository"]),
         ];
-        profile.settings =
-            Some(SettingsSupport { wanted: wanted::of, playbook: settings_playbook });
+        profile.settings = Some(SettingsSupport {
+            wanted: wanted::of,
+            playbook: settings_playbook,
+            sources: shipped_sources,
+            of_network: &[
+                MTU,
+                VXLAN_PORT,
+                LOCAL_BALANCER_PORT,
+                "kube_api_host",
+                "kube_manage_firewall",
+                "kube_pod_clients",
+            ],
+            left_to_playbooks: &[
+                "containerd_source",
+                "containerd_version",
+                "runc_version",
+                "kube_network_manifest",
+            ],
+        });
         profile.addons = Some(addons::SUPPORT);
         profile.maintenance = Some(maintenance::SCRIPTS);
         profile.backup = Some(recovery::BACKUP);
@@ -249,6 +266,18 @@ fn settings_playbook(phase: SettingsPhase, job: &SettingsJob, lead: &str) -> Pla
         .var("kube_parts", Value::list(job.parts.iter().map(|part| part.name())))
         .var("kube_file_readers", Value::list(job.file_readers.iter().map(|part| part.name())))
         .var("kube_dropped_names", Value::list(dropped))
+}
+
+fn shipped_sources(cluster: &Cluster) -> Vec<(String, String)> {
+    let files = files::shipped(cluster).into_iter();
+    let files =
+        files.map(|file| (format!("{}.{}", files::VARIABLE, file.dest), file.src.to_owned()));
+    let folder = std::path::absolute(cluster.config().resolve(".")).unwrap_or_default();
+    let authorities = registries::local_files(cluster).into_iter().map(|path| {
+        let written = path.strip_prefix(&folder).unwrap_or(&path);
+        (variables::REGISTRIES.to_owned(), written.display().to_string())
+    });
+    files.chain(authorities).chain(addons::written_files(cluster)).collect()
 }
 
 fn network(vars: &Vars) -> &str {

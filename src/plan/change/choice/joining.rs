@@ -89,13 +89,16 @@ impl Choice<'_> {
             return Ok(false);
         }
         running::refuse_foreign([host], roster.survey, roster.family)?;
+        if roster.can_rejoin(host) {
+            return Ok(true);
+        }
         if roster.is_unfinished(host) {
             let has_come_up = roster.is_up(host) && presence == Presence::Installed;
             if !has_come_up {
                 return Ok(true);
             }
         } else if presence == Presence::Blank && roster.is_inside(host) {
-            return refuse(replaced_machine(host));
+            return refuse(replaced_machine(roster, host));
         } else if has_other_role(roster, host) {
             let finding = Finding::error(
                 "cannot-change",

@@ -6,6 +6,9 @@ use crate::observed::Presence;
 use crate::plan::{Refusable, refuse};
 use crate::report::{Finding, list};
 
+const NAME_THE_MEMBER: &str =
+    "set the `ip` of each control-plane host to the address in its etcd member's peer URL";
+
 impl Choice<'_> {
     pub(super) fn choose_named_removals(&mut self) -> Refusable<()> {
         for host in self
@@ -16,7 +19,11 @@ impl Choice<'_> {
             .filter(|host| self.request.leaving.contains(host.connect_to()))
         {
             self.refuse_unsafe_removal(host)?;
-            self.leaving.push(host);
+            if self.might_be_a_stray(host) {
+                self.forgotten.push(host);
+            } else {
+                self.leaving.push(host);
+            }
         }
         Ok(())
     }
@@ -60,6 +67,12 @@ impl Choice<'_> {
                 "if {expected} is gone, take the host out of the config by hand; otherwise correct its `hostname`"
             );
             return refuse(Finding::error("other-machine", message).fix(fix));
+        }
+        // No switch drops what may be a healthy member.
+        if self.is_unidentified(host) && roster.etcd_health(host).is_ok() {
+            let message =
+                format!("{name} runs a healthy etcd, and no member is known to be its own");
+            return refuse(Finding::error("unidentified-host", message).fix(NAME_THE_MEMBER));
         }
         if self.might_be_a_stray(host) && !request.ignores_unidentified_hosts {
             let finding = Finding::error(
@@ -131,7 +144,7 @@ impl Choice<'_> {
             "not pruning {names}: {unidentified} cannot be identified, and might be that machine"
         );
         let fix = if has_working_etcd {
-            "set the `ip` of each control-plane host to the address in its etcd member's peer URL"
+            NAME_THE_MEMBER
         } else {
             "pass --unidentified-hosts ignore if you are sure that it is not"
         };

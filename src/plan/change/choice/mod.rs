@@ -10,6 +10,7 @@ use std::collections::HashSet;
 use super::{Adding, Request, upgrade};
 use crate::config::{Cluster, Host};
 use crate::plan::guards::OUTSIDE_CONFIG;
+use crate::plan::health::COULD_NOT_ASK;
 use crate::plan::{Refusable, Roster, Waivers, refuse, running};
 use crate::report::Finding;
 
@@ -18,6 +19,8 @@ pub(super) struct Choice<'a> {
     request: &'a Request,
     pub lead: &'a Host,
     pub leaving: Vec<&'a Host>,
+    /// Those that leave only the config, since it is not known which node is theirs.
+    pub forgotten: Vec<&'a Host>,
     pub joining: Vec<&'a Host>,
     pub outdated: Vec<&'a Host>,
     pub moves_endpoint: bool,
@@ -43,6 +46,7 @@ impl<'a> Choice<'a> {
             request,
             lead: choose_lead(roster, request)?,
             leaving: Vec::new(),
+            forgotten: Vec::new(),
             joining: Vec::new(),
             outdated: Vec::new(),
             moves_endpoint: false,
@@ -67,8 +71,26 @@ impl<'a> Choice<'a> {
             (is_inside || joining.contains(&host.index)) && !leaving.contains(&host.index)
         });
         choice.refuse_bad_join()?;
-        choice.outdated = upgrade::choose_outdated(roster, request, &leaving)?;
+        choice.outdated = upgrade::choose_outdated(roster, request, &leaving, &joining)?;
+        choice.note_unasked_hosts();
         Ok(choice)
+    }
+
+    /// Having no step for a silent host does not mean that it matches the config.
+    fn note_unasked_hosts(&mut self) {
+        if !self.request.configures {
+            return;
+        }
+        for host in self.roster.cluster.managed_hosts().filter(|host| !host.is_stray) {
+            if let Some(why) = self.roster.silence(host) {
+                let message =
+                    format!("it is not known whether this host matches the config: {why}");
+                let finding = Finding::warning(COULD_NOT_ASK, message).on(host.connect_to());
+                self.notes.push(
+                    finding.fix("bring it back, or take it out with `ooinstall remove --dead`"),
+                );
+            }
+        }
     }
 
     fn choose_endpoint(&mut self) {

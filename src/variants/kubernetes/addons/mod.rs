@@ -3,7 +3,7 @@
 mod validate;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{network, presets, wanted};
@@ -13,7 +13,7 @@ use crate::variants::{Addon, AddonJob, AddonSupport, MISSING_FILE, Playbook};
 pub(super) use validate::{SHAPE, findings};
 
 pub(super) const VARIABLE: &str = "kube_addons";
-pub(super) const SUPPORT: AddonSupport = AddonSupport { wanted, playbook };
+pub(super) const SUPPORT: AddonSupport = AddonSupport { variable: VARIABLE, wanted, playbook };
 
 struct AddonEntry {
     fields: Value,
@@ -119,6 +119,21 @@ pub(super) fn sources(cluster: &Cluster) -> Vec<(Value, Value)> {
 
 pub(super) fn local_files(cluster: &Cluster) -> Vec<PathBuf> {
     entries(cluster).iter().flat_map(|entry| entry.files(cluster).unwrap_or_default()).collect()
+}
+
+/// See `SettingsSupport::sources`.
+pub(super) fn written_files(cluster: &Cluster) -> Vec<(String, String)> {
+    let mut written = Vec::new();
+    for entry in entries(cluster) {
+        let place = entry.text("manifest").unwrap_or_default();
+        let is_folder = cluster.config().resolve(place).is_dir();
+        for file in entry.files(cluster).unwrap_or_default() {
+            let name = file.file_name().unwrap_or_default();
+            let path = if is_folder { Path::new(place).join(name) } else { place.into() };
+            written.push((format!("{VARIABLE}.{}", entry.name()), path.display().to_string()));
+        }
+    }
+    written
 }
 
 /// One of the user's that has a preset's name is merged over that.
