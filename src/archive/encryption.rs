@@ -7,6 +7,9 @@ use serde_yaml::Value;
 use super::{Contents, MasterFiles};
 use crate::report::{excerpt, list};
 
+/// The id of the findings about a key that some data needs.
+pub(crate) const MISSING_KEY: &str = "missing-key";
+
 /// Those whose rule in a key file is known for sure from their place in etcd.
 pub(super) const WATCHED_RESOURCES: [&str; 2] = ["secrets", "configmaps"];
 const IDENTITY: &str = "identity";

@@ -47,10 +47,11 @@ const AREAS: [(&str, &[Check]); 12] = [
 ];
 
 /// These guard against harm, so `--skip-check all` does not cover them.
-const GUARDS: [&str; 14] = [
+const GUARDS: [&str; 15] = [
     "untrusted-config",
     "secret-in-git",
     "unproven-snapshot",
+    "missing-key",
     "edited-manifest",
     "virtual-ip-in-use",
     "haproxy-in-use",
@@ -88,7 +89,7 @@ const CONTROL: [(&str, &str); 5] = [
 ];
 
 /// Made while a change is planned or run.
-const DURING_A_RUN: [(&str, &str); 13] = [
+const DURING_A_RUN: [(&str, &str); 14] = [
     ("outside-config", "the change harms no node or etcd member that the config lacks"),
     ("foreign-balancer", "the balancer serves no other cluster"),
     ("other-name", "the config's `name` is the cluster's"),
@@ -102,6 +103,7 @@ const DURING_A_RUN: [(&str, &str); 13] = [
         "unproven-snapshot",
         "a snapshot that is restored from a control-plane host is seen to be this cluster's",
     ),
+    ("missing-key", "a backup has, and a restore finds, the keys that the data is encrypted with"),
     ("edited-manifest", "a cluster that is adopted has no flags that kubeadm's settings lack"),
     ("untrusted-config", "a config out of a cluster or a backup does nothing on this machine"),
     ("secret-in-git", "git can be made to ignore a file that gets keys or secrets"),

@@ -4,7 +4,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::{Run, backup};
-use crate::archive::{MasterFiles, NeededKeys};
+use crate::archive::{MISSING_KEY, MasterFiles, NeededKeys};
 use crate::config::Host;
 use crate::remote::{Remote, Target, quote};
 use crate::report::{Finding, Source, excerpt, merge_hosts};
@@ -64,7 +64,10 @@ pub(super) fn require(
                  `ooinstall apply`",
             ),
         };
-        Some(Finding::error("not-restored", message).on(master).fix(fix))
+        let fix = format!(
+            "{fix}. If the key was lost before the backup, `--skip-check {MISSING_KEY}` restores the data as it is"
+        );
+        Some(run.app.waived(Finding::error(MISSING_KEY, message).on(master).fix(fix)))
     };
     let refusals = merge_hosts(masters.iter().filter_map(refusal));
     run.app.report(&refusals, &Source::default(), "the encryption keys; no data was replaced")

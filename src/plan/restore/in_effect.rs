@@ -2,7 +2,7 @@
 //! settings says so, and an ordinary `apply` then finds the edits pending.
 
 use super::RestoreRequest;
-use crate::archive::{Backup, MasterFiles};
+use crate::archive::{Backup, MISSING_KEY, MasterFiles};
 use crate::config::{Cluster, Config, Host, Value, Vars, Version};
 use crate::observed::{Applied, Facts, Product, SettingsScope, Survey, address_of};
 use crate::plan::{Roster, Stamp, settings};
@@ -33,7 +33,7 @@ impl RestoreRequest<'_> {
         };
         let mut files: Vec<HostFile> = model.keys_and_settings().cloned().collect();
         // It would undo the correction that the user is asked for.
-        if self.needed_keys.lacking_in(model).is_some() {
+        if self.needed_keys.lacking_in(model).is_some() && !(self.waives)(MISSING_KEY) {
             let key_path = model.key_path();
             files.retain(|file| Some(&file.path) != key_path.as_ref());
         }

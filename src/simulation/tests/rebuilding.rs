@@ -189,6 +189,7 @@ fn a_backup_has_the_key_that_goes_with_its_data_or_fails() {
     operator.world().machine_mut("m1").recovery.key_file = None;
     operator.run(&format!("{command} --skip-check all")).refuses("missing-key");
     assert!(!operator.path("backup.tar").exists());
+    operator.run(&format!("{command} --skip-check missing-key")).succeeds();
 
     operator.world().machine_mut("m1").recovery.key_file = Some(key_file("a"));
     operator.world().machine_mut("m1").recovery.coming_key_files = key_files("b");
@@ -204,7 +205,10 @@ fn a_lost_key_is_refused_before_any_host_changes() {
     let restore = back_up(&operator);
     operator.world().reimage("m1");
     operator.world().machine_mut("m3").recovery.key_file = Some(key_file("b"));
-    operator.run(&restore).refuses("not-restored").says("m3.sim.test").says("key `first`");
+    operator.run(&restore).refuses("missing-key").says("m3.sim.test").says("key `first`");
+    operator.run(&format!("{restore} --skip-check all")).refuses("missing-key");
+    operator.run(&format!("{restore} --skip-check missing-key")).succeeds();
+    assert_eq!(operator.world().machine("m1").recovery.key_file, Some(key_file("a")));
 }
 
 #[test]
