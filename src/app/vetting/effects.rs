@@ -68,7 +68,7 @@ pub(super) fn of(
     let mut variables: Vec<(String, String, Value)> =
         written.map(|own| (String::new(), own.name.to_owned(), own.value.clone())).collect();
     for (name, contents) in files {
-        match variables_in(name, *contents) {
+        match variables_in(name, *contents).filter(|_| around.is_inside(name)) {
             Some(own) => variables
                 .extend(own.into_iter().map(|(key, value)| (format!("{name}: "), key, value))),
             None => {
@@ -102,9 +102,7 @@ fn is_for_variables(path: &Path) -> bool {
 /// `None` unless it is a file of variables, and all of it can be read.
 fn variables_in(name: &str, contents: Option<&[u8]>) -> Option<Vec<(String, Value)>> {
     let path = Path::new(name);
-    let is_read =
-        path.extension().is_none_or(|kind| ["yml", "yaml", "json"].iter().any(|own| kind == *own));
-    if !is_for_variables(path) || !is_read || is_hidden(path) {
+    if !is_for_variables(path) || is_python(path) {
         return None;
     }
     let text = str::from_utf8(contents?).ok()?;
@@ -126,7 +124,11 @@ fn is_loaded(path: &Path) -> bool {
     let is_ansibles = |part: &str| LOADED_BY_ANSIBLE.contains(&part) || part.ends_with("_plugins");
     is_for_variables(path)
         || path.iter().any(|part| is_ansibles(&part.to_string_lossy().to_lowercase()))
-        || path.extension().is_some_and(|kind| LOADED_BY_PYTHON.iter().any(|own| kind == *own))
+        || is_python(path)
+}
+
+fn is_python(path: &Path) -> bool {
+    path.extension().is_some_and(|kind| LOADED_BY_PYTHON.iter().any(|own| kind == *own))
 }
 
 impl Surroundings<'_> {

@@ -45,6 +45,7 @@ fn an_ordinary_config_lists_nothing() {
     }
     let files = [
         ("files/audit.yml", "kind: Policy"),
+        ("host_vars/m1.example.com", "zone: b"),
         ("web/a.yml", "{{ not evaluated }}"),
         ("group_vars/all.yml", "ansible_become_password: abc\nzone: a"),
     ];
@@ -114,6 +115,8 @@ fn each_file_that_would_be_loaded_is_listed_though_the_config_names_it() {
         let line = format!("kube_files: [{{src: {name}, dest: /x}}]");
         assert!(listed(folder.path(), "", &line, &[(name, text)]).contains(name), "{name}");
     }
+    std::os::unix::fs::symlink("/etc", folder.path().join("group_vars")).unwrap();
+    assert!(listed(folder.path(), "", "a: b", &[("group_vars/all", "a: b")]).contains("outside"));
     assert!(listed(folder.path(), "", "a: b", &[("Makefile", "")]).contains("does not name it"));
 }
 

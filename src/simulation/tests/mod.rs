@@ -15,6 +15,7 @@ mod record;
 mod recovery;
 mod runs;
 mod settings;
+mod trust;
 mod workloads;
 
 use super::operator::{Operator, config};
