@@ -1,6 +1,8 @@
 //! What the config says of a running host that only a new join can change: its name, its address,
 //! and that it is a node at all.
 
+use std::collections::HashMap;
+
 use super::Roster;
 use crate::config::{ConfigFile, Fact, Host};
 use crate::observed::{Node, Presence};
@@ -17,8 +19,9 @@ pub(crate) fn edited_facts(
     let mut differences = Vec::new();
     for host in roster.cluster.hosts().iter().filter(|host| !host.is_stray && !is_leaving(host)) {
         let Some(node) = roster.node(host) else { continue };
-        // A blank machine joins with whatever the config says.
-        if roster.presence(host) == Presence::Blank {
+        // A machine that is blank, or being rebuilt, gets whatever the config says.
+        let own = roster.facts(host).and_then(|facts| facts.products.get(roster.family));
+        if roster.presence(host) == Presence::Blank || own.is_some_and(|own| own.is_restoring) {
             continue;
         }
         if !roster.is_joining_kind(host) {
@@ -32,8 +35,10 @@ pub(crate) fn edited_facts(
     if profile.settings.is_none() && !differences.is_empty() {
         let text = roster.record.config.clone().unwrap_or_default();
         let applied = ConfigFile::from_text("".as_ref(), text).config;
+        let applied: HashMap<&str, &Host> =
+            applied.hosts.iter().map(|host| (host.connect_to(), host)).collect();
         differences.retain(|(host, fact, _)| {
-            let before = applied.hosts.iter().find(|own| own.connect_to() == host.connect_to());
+            let before = applied.get(host.connect_to());
             before.is_some_and(|before| before.fact(*fact) != host.fact(*fact))
         });
     }
