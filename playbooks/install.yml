@@ -33,6 +33,14 @@
     - name: Join
       ansible.builtin.import_role: {name: kubernetes, tasks_from: join}
 
+- name: Keep the control-plane hosts from ever serving a second cluster
+  hosts: masters
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Fence
+      ansible.builtin.import_role: {name: kubernetes, tasks_from: fence}
+
 - name: Join the workers
   hosts: nodes:!masters
   gather_facts: false

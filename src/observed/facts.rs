@@ -6,7 +6,9 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Applied, LastBackup, LocalBalancer, Mark, Reach, SettingsScope, Stage, VirtualIp};
+use super::{
+    Applied, EtcdData, LastBackup, LocalBalancer, Mark, Reach, SettingsScope, Stage, VirtualIp,
+};
 use crate::config::{Host, Version};
 use crate::report::Finding;
 use crate::variants::Firewall;
@@ -139,6 +141,8 @@ pub(crate) struct Product {
     /// By its image's tag.
     #[serde(skip)]
     pub etcd_version: Option<Version>,
+    #[serde(skip)]
+    pub etcd: Option<EtcdData>,
     /// An upgrade has replaced some of its programs, and not all.
     #[serde(skip)]
     pub is_upgrading: bool,
@@ -341,6 +345,7 @@ impl Product {
                 balancer.backends.extend(host_in(value).map(str::to_owned));
             }
             "virtual_ip" => self.virtual_ip = value.parse().ok().map(VirtualIp::at),
+            _ if field.starts_with("etcd_") => self.etcd.get_or_insert_default().set(field, value),
             _ => {
                 if let Some(virtual_ip) = &mut self.virtual_ip {
                     virtual_ip.set(field, value);

@@ -63,6 +63,8 @@ pub(crate) struct Live {
     /// By `connect_to`: what the etcd on that host says of its health. Only a `Roster` tells which
     /// member it is.
     pub etcd_health: IndexMap<String, Answer<()>>,
+    /// Likewise, the alarm that it tells of. It is healthy all the same if it has a quorum.
+    pub etcd_alarms: IndexMap<String, String>,
     /// The disruption budgets that allow no eviction. They are read only before a plan that may
     /// drain.
     pub spent_budgets: Vec<Budget>,
@@ -121,6 +123,7 @@ impl Live {
             nodes: unasked(),
             etcd: unasked(),
             etcd_health: IndexMap::new(),
+            etcd_alarms: IndexMap::new(),
             spent_budgets: Vec::new(),
             addons: unasked(),
             dns: unasked(),

@@ -5,6 +5,7 @@ mod addons;
 mod applied;
 mod backups;
 mod dns;
+mod etcd_data;
 mod facts;
 mod failure;
 mod front;
@@ -22,6 +23,9 @@ pub(crate) use addons::{ADDON_FORMAT, AppliedAddon};
 pub(crate) use applied::{Applied, SettingsScope};
 pub(crate) use backups::{KEPT_SNAPSHOTS, LastBackup, SNAPSHOT_FOLDER};
 pub(crate) use dns::{Dns, DnsPlacement};
+#[cfg(test)]
+pub(crate) use etcd_data::log_of_cluster;
+pub(crate) use etcd_data::{EtcdData, Side, Sides, decide_sides_by};
 pub(crate) use facts::*;
 pub(crate) use failure::{Failure, FailureKind, Reach};
 pub(crate) use front::{LocalBalancer, VirtualIp};

@@ -38,6 +38,7 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
     let restore = running::refuse_unfinished_restore(roster.survey, roster.family);
     drift.extend(restore.err().map(|finding| *finding));
     drift.extend(front::drift(roster));
+    drift.extend(super::left_out::drift(roster));
     drift.extend(routes::drift(roster));
     drift.extend(dns::drift(roster, access));
     if let Some(version) = &roster.record.upgrading_to {
@@ -50,7 +51,7 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
     }
     for host in cluster.hosts().iter().filter(|host| !host.is_stray && roster.is_joining_kind(host))
     {
-        if roster.is_half_removed(host) {
+        if roster.is_half_removed(host) && !roster.is_left_out(host) {
             drift.push(half_removed(host));
         } else if roster.is_installed(host) && roster.is_unfinished(host) {
             let finding = Finding::warning(

@@ -166,7 +166,9 @@ impl<'a> Roster<'a> {
             return false;
         }
         let mut known = BTreeSet::new();
-        for master in self.cluster.masters().filter(|master| self.is_inside(master)) {
+        // The kubelet of one that a restore left out may have registered its node again.
+        let counts = |master: &&Host| self.is_inside(master) && !self.is_half_removed(master);
+        for master in self.cluster.masters().filter(counts) {
             let addresses = self.addresses_of(master);
             // A stray that is only a stale etcd member is no master to send to.
             let is_expected = !master.is_stray || self.node(master).is_some();

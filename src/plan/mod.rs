@@ -2,6 +2,7 @@
 //! out.
 
 mod addons;
+pub(crate) mod alarm;
 #[cfg(test)]
 mod bench;
 mod change;
@@ -15,6 +16,7 @@ pub(crate) mod guards;
 pub(crate) mod health;
 mod install;
 mod learn;
+pub(crate) mod left_out;
 mod node_settings;
 mod quorum;
 mod renewal;
@@ -57,8 +59,8 @@ pub(crate) use restore::{
 pub(crate) use roster::{Roster, node_name};
 pub(crate) use settings::{Edit, SettingChange, impossible_edits, stamps_as_configured};
 pub(crate) use step::{
-    Action, AddonWork, Drain, Health, Playbooks, Reboot, RestorePhase, RestoreWork, SettingsWork,
-    Stamp, Step, View,
+    Action, AddonWork, Drain, Health, Playbooks, Reboot, RestorePhase, RestoreWork, ScriptWork,
+    SettingsWork, Stamp, Step, View,
 };
 pub(crate) use undoing::{Reach, describe_undone};
 pub(crate) use workloads::{Disturbed, Workload};

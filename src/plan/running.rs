@@ -7,7 +7,7 @@ use ipnet::IpNet;
 
 use super::{Refusable, refuse};
 use crate::config::{Cluster, Host, Version, settings};
-use crate::observed::{Facts, Presence, Product, Survey, presence};
+use crate::observed::{Facts, Presence, Product, Sides, Survey, presence};
 use crate::record::Record;
 use crate::report::{Finding, list};
 use crate::variants::Profile;
@@ -85,7 +85,9 @@ pub(crate) fn refuse_unfinished_restore(survey: &Survey, family: &str) -> Refusa
     let is_restoring =
         |facts: &Facts| facts.products.get(family).is_some_and(|own| own.is_restoring);
     let hosts = survey.iter().filter(|(_, facts)| facts.as_ref().is_ok_and(is_restoring));
-    let hosts: Vec<String> = hosts.map(|(host, _)| host.clone()).collect();
+    let mut hosts: Vec<String> = hosts.map(|(host, _)| host.clone()).collect();
+    // One that died in a restore may have been left out of the next.
+    hosts.retain(|host| !Sides::of(survey).is_left_out(host));
     if hosts.is_empty() {
         return Ok(());
     }

@@ -47,6 +47,7 @@ pub(crate) enum Action {
     RenewKubelets(Maintenance),
     ProveCertificates(Maintenance),
     Restore(RestoreWork),
+    Script(ScriptWork),
     Drain(Drain),
     Uncordon,
     /// Keep DNS on several nodes.
@@ -86,6 +87,17 @@ pub(crate) struct AddonWork {
     pub job: AddonJob,
     /// Before the step.
     pub standing: AddonStanding,
+}
+
+/// One of the variant's scripts, where nothing more is to be done than to run it.
+#[derive(Debug)]
+pub(crate) struct ScriptWork {
+    /// `HOSTS` in it stands for the step's.
+    pub title: String,
+    pub script: &'static str,
+    pub variables: Vec<(&'static str, String)>,
+    /// The record cannot be written until this has run. Such steps are a plan's first.
+    pub precedes_record: bool,
 }
 
 #[derive(Debug)]

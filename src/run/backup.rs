@@ -10,11 +10,11 @@ use super::{Run, keys, unless_refused};
 use crate::archive::{self, Origin, Packer};
 use crate::config::{Host, save};
 use crate::observed::{LastBackup, Live};
-use crate::plan::{self, guards, running};
+use crate::plan::{self, alarm, guards, left_out, running};
 use crate::record;
 use crate::remote::ansible::VARIABLE_FOLDERS;
 use crate::remote::{Incoming, Target, this_user};
-use crate::report::{Finding, excerpt, list};
+use crate::report::{Finding, Severity, excerpt, list};
 use crate::ui::interrupt;
 use crate::variants::{BackupSupport, HostFile};
 
@@ -53,12 +53,16 @@ pub(crate) fn gather(run: &mut Run) -> Result<Gathered> {
     unless_refused(running::require_one_cluster(&run.survey, family))?;
     unless_refused(running::require_installed(&run.cluster, &run.survey, family))?;
     unless_refused(running::refuse_unfinished_restore(&run.survey, family))?;
+    unless_refused(left_out::refuse_undecided(&run.survey))?;
     let mut warnings = super::recall(run);
     run.refuse_unless_waived(running::other_name(&run.cluster, &run.memory.record))?;
 
     let live = run.api(&access, &run.cluster).read_etcd();
     unless_refused(guards::refuse_mistaken_identities(&run.roster(&run.cluster, &live)))?;
     let (master, source) = choose_hosts(run, &live)?;
+    let alarm = alarm::finding(&run.roster(&run.cluster, &live), &run.profile);
+    let troubles = left_out::finding(&run.survey).into_iter().chain(alarm);
+    warnings.extend(troubles.map(|finding| Finding { severity: Severity::Warning, ..finding }));
     let mut files = own_files(run, support, &mut warnings)?;
     warnings.extend(edits_not_in_effect(run));
     let origin = origin(run, source);
@@ -197,7 +201,7 @@ fn edits_not_in_effect(run: &Run) -> Option<Finding> {
 /// The master whose keys are taken, and the host whose data is: a healthy member if there is one.
 fn choose_hosts<'r>(run: &'r Run, live: &Live) -> Result<(&'r Host, &'r Host)> {
     let (cluster, roster) = (&run.cluster, run.roster(&run.cluster, live));
-    let is_installed = |host: &&Host| roster.is_installed(host);
+    let is_installed = |host: &&Host| roster.is_installed(host) && !roster.is_left_out(host);
     let members = cluster.etcd_members().filter(is_installed);
     let source = members.min_by_key(|host| {
         (roster.etcd_health(host).is_err(), roster.member(host).is_none_or(|own| own.is_learner))

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::releases::Settled;
 use super::{Run, unless_refused};
 use crate::config::Host;
-use crate::observed::{Presence, presence};
+use crate::observed::{Presence, decide_sides_by, presence};
 use crate::plan::running;
 use crate::remote::{Target, probe};
 use crate::report::{Finding, Source, merge_hosts};
@@ -25,6 +25,7 @@ pub(crate) fn connect(run: &mut Run, dead: &[String]) -> Result<()> {
         }
     }
     unless_refused(running::require_one_cluster(&run.survey, family))?;
+    decide_sides_by(dead, &mut run.survey);
     refuse_wrong_passwords(run, dead)?;
     run.settle(&Settled::as_running(&run.cluster, &run.profile, &run.survey))
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Errand, Run, cluster_secret, inventory, remember, steps, unless_refused};
-use crate::plan::{Plan, Step};
+use crate::plan::{Action, Plan, Step};
 use crate::report::Finding;
 use crate::ui::interrupt;
 
@@ -15,17 +15,24 @@ pub(crate) fn execute(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()>
     if !plan.is_uninstall() {
         cluster_secret::fetch(run)?;
     }
+    let precedes_record =
+        |step: &&Step| matches!(&step.action, Action::Script(work) if work.precedes_record);
+    let early = plan.steps.iter().take_while(precedes_record).count();
+    (0..early).try_for_each(|at| run_step(run, plan, at))?;
     remember::begin(run, plan, errand)?;
-    for (at, step) in plan.steps.iter().enumerate() {
-        run.lock.keep_only(|master| step.view.host(master).is_some());
-        run.lock.check()?;
-        run.app.ui.heading(&format!("[{}/{}] {}", at + 1, plan.steps.len(), steps::title(step)));
-        check_quorum(run, step)?;
-        steps::work_of(step).run(run, step)?;
-        interrupt::check()?;
-    }
+    (early..plan.steps.len()).try_for_each(|at| run_step(run, plan, at))?;
     run.lock.keep_only(|master| plan.end.host(master).is_some());
     remember::steps_done(run, plan, errand)
+}
+
+fn run_step(run: &mut Run, plan: &Plan, at: usize) -> Result<()> {
+    let step = &plan.steps[at];
+    run.lock.keep_only(|master| step.view.host(master).is_some());
+    run.lock.check()?;
+    run.app.ui.heading(&format!("[{}/{}] {}", at + 1, plan.steps.len(), steps::title(step)));
+    check_quorum(run, step)?;
+    steps::work_of(step).run(run, step)?;
+    Ok(interrupt::check()?)
 }
 
 /// The plan's own check is by now out of date.

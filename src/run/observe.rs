@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::memory::SecretState;
 use super::{Run, facts, unless_refused};
 use crate::config::{Cluster, Fact, Host};
-use crate::observed::{Live, Mark, NoAnswer, Presence, Stage, presence};
+use crate::observed::{Live, Mark, NoAnswer, Presence, Stage, decide_sides_by, presence};
 use crate::plan::{self, guards, running};
 use crate::record::ReleasedState;
 use crate::remote::{Target, probe};
@@ -207,6 +207,8 @@ fn survey_strays(run: &mut Run, strays: &[Host]) -> Result<()> {
     });
     let mut answers = probe::survey(&run.remote, &reachable, &run.app.variants)?;
     run.roster(&run.cluster, &Live::unasked()).keep_true_strays(&mut answers);
+    let names = Vec::from_iter(answers.keys().cloned());
     run.survey.extend(answers);
+    decide_sides_by(&names, &mut run.survey);
     Ok(())
 }

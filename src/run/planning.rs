@@ -11,7 +11,7 @@ use super::{Run, facts, observe, unless_refused, workloads};
 use crate::app::ansible::any_ansible;
 use crate::config::Host;
 use crate::observed::{Live, usable_facts};
-use crate::plan::{self, Adding, InstallRequest, Plan, Request, running};
+use crate::plan::{self, Adding, InstallRequest, Plan, Request, left_out, running};
 use crate::remote::{ASKS_FOR_REBOOT, Target};
 use crate::report::Finding;
 use crate::ui::interrupt;
@@ -21,6 +21,7 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
     let dead: Vec<String> =
         if request.are_dead { request.leaving.iter().cloned().collect() } else { Vec::new() };
     let mut live = observe_installed(run, &dead, &request.leaving)?;
+    unless_refused(left_out::refuse_change(&run.roster(&run.cluster, &live), &request))?;
     let access = run.access()?;
     if request.leaving.is_empty() {
         pin_release(run)?;
@@ -74,6 +75,10 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
 
 pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
     super::connect(run, &[])?;
+    // The planner refuses that, and says better why the masters differ.
+    if running::refuse_unfinished_restore(&run.survey, run.profile.family).is_ok() {
+        unless_refused(left_out::refuse_any(&run.survey))?;
+    }
     let mut live = super::observe(run, &[])?;
     observe::read_addons(run, &mut live)?;
     let hosts: Vec<String> = run.survey.keys().cloned().collect();
@@ -121,6 +126,7 @@ pub(crate) fn plan_renewal(run: &mut Run) -> Result<Plan> {
         );
     };
     let mut live = observe_installed(run, &[], &HashSet::new())?;
+    unless_refused(left_out::refuse_any(&run.survey))?;
     observe::add_strays(run, &mut live, false)?;
     let roster = run.roster(&run.cluster, &live);
     let installed = run.cluster.hosts().iter().filter(|host| roster.is_installed(host));
@@ -133,6 +139,7 @@ fn observe_installed(run: &mut Run, dead: &[String], leaving: &HashSet<String>) 
     super::connect(run, dead)?;
     run.access()?;
     unless_refused(running::refuse_unfinished_restore(&run.survey, run.profile.family))?;
+    unless_refused(left_out::refuse_undecided(&run.survey))?;
     let live = super::observe(run, dead)?;
     refuse_other_variant(run)?;
     refuse_impossible_edits(run, &live, leaving)?;

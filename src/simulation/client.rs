@@ -73,6 +73,9 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
 }
 
 fn etcd(world: &World, cluster: usize, script: &str) -> String {
+    if script.ends_with(":2379/health\"") && world.clusters[cluster].is_full {
+        return json!({"health": "false", "reason": "ALARM NOSPACE"}).to_string();
+    }
     if script.contains(":2379/health") {
         return json!({"health": world.has_quorum(cluster).to_string()}).to_string();
     }
@@ -182,6 +185,9 @@ fn taints(node: &KubeNode) -> Vec<Taint> {
 
 fn store(world: &mut World, cluster: usize, object: &Value) -> Output {
     let kube = &mut world.clusters[cluster];
+    if kube.is_full {
+        return Err("Error from server: etcdserver: mvcc: database space exceeded".into());
+    }
     if object["kind"] != "Secret" {
         let pods = object["items"].as_array().into_iter().flatten();
         kube.test_pod_nodes

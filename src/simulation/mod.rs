@@ -7,6 +7,7 @@
 mod client;
 mod dns;
 mod maintenance;
+mod members;
 mod operator;
 mod playbooks;
 mod recovery;

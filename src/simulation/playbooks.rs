@@ -319,6 +319,7 @@ impl Play<'_> {
                     (None, false, Vec::new(), Vec::new());
                 (wiped.local_backends, wiped.virtual_ip) = (None, None);
                 wiped.pod_clients = None;
+                wiped.member = Default::default();
                 self.world.did(format!("clean {}", machine.name));
             }
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::world::{LOOPBACK, Machine, World};
-use super::{client, maintenance, playbooks, recovery};
+use super::{client, maintenance, members, playbooks, recovery};
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::ansible::{Ansible, Invocation};
 use crate::remote::{
@@ -175,6 +175,9 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
         world.did(format!("mark {}", machine.name));
         return Ok(String::new());
     }
+    if let Some(output) = members::answer(world, machine, script) {
+        return output;
+    }
     if let Some(output) = recovery::answer(world, machine, script) {
         return output;
     }
@@ -242,7 +245,7 @@ fn detect(world: &World, machine: &Machine) -> String {
     if let Some(install) = &machine.install {
         lines.push(format!(
             "installed=yes\ncluster={} 1107\nversion={}",
-            4000 + install.cluster,
+            4000 + machine.member.authority.unwrap_or(install.cluster),
             install.version
         ));
         lines.extend(machine.edited_file.map(|path| format!("edited={path}")));
@@ -278,5 +281,6 @@ fn detect(world: &World, machine: &Machine) -> String {
             ));
         }
     }
+    lines.extend(members::detect(machine));
     lines.join("\n") + "\n"
 }

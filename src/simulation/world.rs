@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::dns::CoreDns;
+use super::members::MemberState;
 use super::recovery::Recovery;
 use crate::config::Taint;
 
@@ -59,6 +60,7 @@ pub struct Machine {
     pub has_broken_api: bool,
     pub has_expired_kubelet: bool,
     pub recovery: Recovery,
+    pub member: MemberState,
     /// The parcels that `diagnose` gets from it.
     pub symptoms: Vec<(&'static str, &'static str)>,
 }
@@ -95,6 +97,8 @@ pub struct Kube {
     pub test_pod_nodes: Vec<String>,
     pub lacks_dns: bool,
     pub dns: CoreDns,
+    /// etcd has the alarm NOSPACE.
+    pub is_full: bool,
     /// Numbers the members and the pod ranges.
     counter: u64,
 }
@@ -326,10 +330,9 @@ impl World {
         else {
             return false;
         };
-        self.clusters[install.cluster]
-            .members
-            .iter()
-            .any(|member| member.address == machine.address)
+        let members = &self.clusters[install.cluster].members;
+        !machine.member.is_stopped_by_fence
+            && members.iter().any(|member| member.address == machine.address)
     }
 
     pub fn running_members(&self, cluster: usize) -> usize {

@@ -138,17 +138,25 @@ pub struct EtcdAccess {
     pub members: String,
     /// Prints this member's `/health`.
     pub health: String,
+    /// Likewise, as if it had no alarm.
+    pub(crate) health_despite_alarm: String,
     /// Saves a snapshot as the file `$snapshot`, in a folder that exists. It runs in a subshell.
     pub snapshot: String,
 }
 
 impl EtcdAccess {
+    pub(super) const WITHOUT_ALARMS: &str = "?exclude=NOSPACE&exclude=CORRUPT";
+
     /// An etcd on the usual ports, whose client and peer ports both accept this certificate.
     pub fn new(ca: &str, certificate: &str, key: &str, snapshot: &str) -> Self {
         let curl = Self::curl(ca, certificate, key);
         Self {
             members: format!(r#"{curl} -g "https://$address:2380/members""#),
             health: format!(r#"{curl} -g "https://$address:2379/health""#),
+            health_despite_alarm: format!(
+                r#"{curl} -g "https://$address:2379/health{}""#,
+                Self::WITHOUT_ALARMS
+            ),
             snapshot: snapshot.to_owned(),
         }
     }

@@ -26,9 +26,28 @@ pub(crate) struct Maintenance {
     pub fetch_etcd: &'static str,
     /// Restarts a master's etcd as `$ETCD_VERSION`, or leaves it as it was.
     pub replace_etcd: &'static str,
+    pub members: MemberScripts,
     pub etcd_release: EtcdRelease,
 }
 
 /// The release that the config's settings, with these operations, give an etcd member. `None` if
 /// they leave each as it is.
 type EtcdRelease = fn(&Cluster, &[Operation]) -> Option<(u32, u32)>;
+
+/// For who counts as a master, and for etcd's alarms.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MemberScripts {
+    /// Has a master stop itself once the cluster has gone on without it.
+    pub install_fence: &'static str,
+    /// Likewise, and notes that its data has just been restored.
+    pub note_restore: &'static str,
+    /// Stops such a master at once.
+    pub stop_left_out: &'static str,
+    /// Has a balancer send to `$SERVERS`. `$IS_LOCAL` says which kind it is.
+    pub point_balancer: &'static str,
+    /// In bytes, if the config plainly names one.
+    pub wanted_quota: fn(&Cluster) -> Option<u64>,
+    /// Restarts a master's etcd with the quota `$QUOTA`.
+    pub raise_quota: &'static str,
+    pub disarm: &'static str,
+}

@@ -116,11 +116,17 @@ pub(crate) fn change(
 ) -> Refusable<Plan> {
     let choice = Choice::make(roster, request, waives)?;
     let mut planner = Planner::new(roster, variant, access, request, &choice)?;
+    planner.course.clear_alarm(request.configures, waives)?;
+    planner.course.stop_left_out(&choice.leaving);
     let (alive, dead): (Vec<&Host>, Vec<&Host>) =
         choice.leaving.iter().partition(|host| roster.is_up(host));
     planner.remove(&dead)?;
     planner.delete_old_nodes(&choice.joining);
     planner.clear_the_way(&choice)?;
+    let adds_or_applies = request.configures || choice.joining.iter().any(|host| host.is_master());
+    if adds_or_applies && choice.wanted.topology().masters > 1 {
+        planner.course.install_missing_fences();
+    }
     // Upgrades and joins take their settings from the cluster, so those go first where they can.
     let batch = planner.pace().batch;
     let applies_settings = request.configures || !choice.outdated.is_empty();

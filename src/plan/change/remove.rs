@@ -14,14 +14,22 @@ impl<'a> Planner<'a> {
         let roster = self.roster;
         let (mut control_plane, others): (Vec<&Host>, Vec<&Host>) =
             leaving.iter().partition(|host| roster.is_control_plane(host));
-        control_plane.sort_by_key(|host| roster.etcd_health(host).is_ok());
+        control_plane.sort_by_key(|host| {
+            (roster.etcd_health(host).is_ok(), !self.course.was_left_out(host))
+        });
         let mut is_remembered = false;
+        let mut gone = Vec::new();
         for (at, host) in control_plane.iter().copied().enumerate() {
             if host.index == self.course.lead.index {
                 return refuse(no_master());
             }
             self.course.snapshot();
             self.take_out(&[host], Some(Guard::Remove(host.connect_to().to_owned())))?;
+            gone.push(host);
+            // The balancers must not be told again of a master that a restore has left out.
+            if control_plane[at + 1..].iter().any(|next| self.course.was_left_out(next)) {
+                continue;
+            }
             self.balance()?;
             self.mend_virtual_ip(&[])?;
             self.course.await_health(&[]);
@@ -30,7 +38,7 @@ impl<'a> Planner<'a> {
             if is_remembered && at + 1 == control_plane.len() {
                 self.regroup()?;
             }
-            self.close_ranks(&[host])?;
+            self.close_ranks(&std::mem::take(&mut gone))?;
         }
         // Those that are cleaned and those that are left alone take different playbooks.
         let (cleaned, left_alone): (Vec<&Host>, Vec<&Host>) =
@@ -80,7 +88,8 @@ impl<'a> Planner<'a> {
     /// Pods never finish leaving a node that is down, and one that has just died or been wiped
     /// still shows Ready.
     fn can_be_drained(&self, host: &Host) -> bool {
-        let is_ready = self.roster.node(host).is_some_and(|node| node.is_ready);
+        let is_ready = self.roster.node(host).is_some_and(|node| node.is_ready)
+            && !self.roster.is_left_out(host);
         is_ready && !self.request.are_dead && self.roster.presence(host) != Presence::Blank
     }
 
@@ -121,7 +130,11 @@ impl<'a> Planner<'a> {
             } else {
                 "already out of the cluster"
             };
-            let machine = if is_cleaned { ", and cleaned" } else { "; the machine is not touched" };
+            let machine = match (is_cleaned, roster.is_left_out(host)) {
+                (true, _) => ", and cleaned",
+                (false, true) => ", and its former control plane is stopped",
+                (false, false) => "; the machine is not touched",
+            };
             self.course.note_change(host, ChangeKind::Removed, format!("{out}{machine}"));
             self.course.leave(host);
         }

@@ -2,55 +2,19 @@
 
 use super::{Case, with_lines};
 use crate::config::{Host, Topology};
-use crate::observed::{NoAnswer, StuckPod};
+use crate::observed::StuckPod;
 use crate::report::Finding;
 
-const ETCD_ALARM: &str = "etcd-alarm";
 const PULL_FAILURES: [&str; 4] =
     ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"];
 
 impl Case<'_> {
-    /// Every member tells of an alarm that any has raised. Only advice depends on its wording.
-    pub(super) fn etcd_alarms(&self) -> Vec<Finding> {
-        let roster = self.roster;
-        let alarm_of = |host: &Host| match roster.etcd_health(host) {
-            Err(NoAnswer::Failed(reason)) => Some(reason.strip_prefix("ALARM ")?.to_owned()),
-            _ => None,
-        };
-        let alarmed: Vec<_> = roster
-            .cluster
-            .etcd_members()
-            .filter_map(|host| Some((host, alarm_of(host)?)))
-            .collect();
-        let Some((first, alarm)) = alarmed.first() else { return Vec::new() };
-        let node = roster
-            .product(first)
-            .and_then(|own| own.node.as_deref())
-            .unwrap_or(first.internal_name());
-        let etcdctl = self.variant.profile().anatomy.etcdctl.replace("NODE", node);
-        let finding = if alarm == "NOSPACE" {
-            Finding::error(ETCD_ALARM, "etcd has raised the alarm NOSPACE: its database has reached its quota, so it takes no writes")
-                .fix(format!(
-                    "on {}, run:\n  e() {{ {etcdctl} \"$@\"; }}\n  e defrag --cluster && e alarm disarm\nIf it comes back, raise etcd's `quota-backend-bytes`",
-                    first.connect_to()
-                ))
-        } else {
-            Finding::error(ETCD_ALARM, format!("etcd has raised the alarm {alarm}")).fix(format!(
-                "`{etcdctl} alarm list` names the member; replace that host, or run `ooinstall restore FILE`"
-            ))
-        };
-        vec![Finding {
-            hosts: alarmed.iter().map(|(host, _)| host.connect_to().to_owned()).collect(),
-            ..finding
-        }]
-    }
-
     /// It comes last, as the others' consequence, and for the sake of its way out.
     pub(super) fn lost_quorum(&self, causes: &[Finding]) -> Option<Finding> {
         let (roster, members) = (self.roster, self.roster.cluster.topology().etcd_members);
         // With these, members run and vote, but cannot say that they are healthy.
         let is_hidden =
-            causes.iter().any(|cause| [ETCD_ALARM, "certificate-expired"].contains(&cause.id));
+            causes.iter().any(|cause| ["etcd-alarm", "certificate-expired"].contains(&cause.id));
         let was_asked = !roster.live.etcd_health.is_empty()
             && roster.cluster.etcd_members().any(|host| roster.is_installed(host));
         let healthy =

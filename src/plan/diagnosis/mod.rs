@@ -6,7 +6,7 @@ mod host;
 mod network;
 
 use super::health::{COULD_NOT_ASK, Problem};
-use super::{Roster, running};
+use super::{Roster, alarm, left_out, running};
 use crate::config::Host;
 use crate::observed::{Symptoms, SymptomsByHost, Troubles};
 use crate::report::{Finding, merge_hosts};
@@ -28,10 +28,15 @@ pub(crate) fn causes(
 ) -> Vec<Finding> {
     let case = Case { roster, variant, symptoms, troubles };
     let restore = running::refuse_unfinished_restore(roster.survey, roster.family).err();
+    let alarm = Vec::from_iter(alarm::finding(roster, &variant.profile()));
     if let Some(restore) = restore {
-        return [vec![*restore], case.absent_hosts()].concat();
+        return [vec![*restore], case.absent_hosts(), alarm].concat();
+    }
+    if let Err(undecided) = left_out::refuse_undecided(roster.survey) {
+        return [vec![*undecided], case.absent_hosts()].concat();
     }
     let mut found = [
+        Vec::from_iter(left_out::finding(roster.survey)),
         case.absent_hosts(),
         case.changed_addresses(),
         case.full_disks(),
@@ -39,7 +44,7 @@ pub(crate) fn causes(
         case.expired_certificates(),
         case.ailing_units(),
         case.blocked_ports(),
-        case.etcd_alarms(),
+        alarm,
     ]
     .concat();
     // A host's pods fail with whatever else is wrong there.
@@ -71,7 +76,9 @@ impl<'a> Case<'a> {
     /// The hosts that were looked at, in the config's order.
     fn examined(&self) -> impl Iterator<Item = (&'a Host, &'a Symptoms)> {
         let symptoms = self.symptoms;
-        let hosts = self.roster.cluster.hosts().iter();
+        // What is stopped on one that was left out is meant to be.
+        let roster = self.roster;
+        let hosts = roster.cluster.hosts().iter().filter(move |host| !roster.is_left_out(host));
         hosts.filter_map(move |host| Some((host, symptoms.get(host.connect_to())?)))
     }
 }

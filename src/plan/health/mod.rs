@@ -151,6 +151,9 @@ pub(crate) fn judge(
         .problems
         .retain(|problem| problem.id != COULD_NOT_ASK || !silent_names.contains(&problem.host));
     verdict.problems.splice(0..0, silent);
+    let left_out = super::left_out::problems(roster);
+    verdict.problems.retain(|problem| left_out.iter().all(|own| own.host != problem.host));
+    verdict.problems.splice(0..0, left_out);
     verdict
         .problems
         .retain(|problem| !problem.host.as_ref().is_some_and(|host| demand.excuses(host)));
@@ -337,5 +340,8 @@ fn etcd_problems(roster: &Roster) -> Vec<Problem> {
             format!("etcd has a member that the config does not: {}", member.name),
         )
     });
-    roster.cluster.etcd_members().filter_map(of_host).chain(strangers).collect()
+    let alarm = roster.live.etcd_alarms.first().map(|(_, alarm)| {
+        Problem::unhealthy(None, format!("etcd takes no writes, for its alarm {alarm}"))
+    });
+    roster.cluster.etcd_members().filter_map(of_host).chain(strangers).chain(alarm).collect()
 }

@@ -120,10 +120,14 @@ pub(crate) fn restore(
     push(&mut course, RestorePhase::Prepare(playbook, stamps), &new_masters);
     let needed_keys = Rc::clone(&request.needed_keys);
     push(&mut course, RestorePhase::Rebuild { files, needed_keys }, &new_masters);
-    for phase in [RestorePhase::Stage, RestorePhase::Stop, RestorePhase::Swap, RestorePhase::Start]
-    {
-        push(&mut course, phase, &masters);
-    }
+    push(&mut course, RestorePhase::Stage, &masters);
+    let dead = roster.cluster.masters().filter(|host| request.dead.contains(host.connect_to()));
+    course.stop_left_out(&Vec::from_iter(dead));
+    course.point_balancers_at(&masters);
+    push(&mut course, RestorePhase::Stop, &masters);
+    push(&mut course, RestorePhase::Swap, &masters);
+    course.note_restore(&masters);
+    push(&mut course, RestorePhase::Start, &masters);
     let reconcile = reconciliation(&course, request, &masters, &new_nodes);
     push(&mut course, reconcile, &masters);
 
@@ -244,15 +248,7 @@ fn note_what_is_left(course: &mut Course, request: &RestoreRequest, new_nodes: &
     };
     let dead = names(&|host| request.dead.contains(host.connect_to()));
     if !dead.is_empty() {
-        let message = format!(
-            "the config still has {}, which must be wiped before coming back on",
-            list(&dead)
-        );
-        let fix = format!(
-            "run `ooinstall remove --dead {}`, and add new ones with `ooinstall scaleup --control-plane`",
-            dead.join(" ")
-        );
-        course.notes.push(Finding::warning(AFTER_RESTORE, message).fix(fix));
+        course.notes.push(super::left_out::after_restore(roster, &dead));
     }
     let blank = names(&|host| host.is_dedicated_node() && is_empty(roster, host));
     if !blank.is_empty() && new_nodes.is_empty() {

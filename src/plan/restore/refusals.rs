@@ -92,7 +92,7 @@ fn refuse_doubtful_masters(roster: &Roster, request: &RestoreRequest) -> Refusab
     {
         let why = if !host.is_master() {
             "it is not in the control plane, and the restore waits for no other host"
-        } else if roster.is_installed(host) {
+        } else if roster.is_installed(host) && !roster.is_left_out(host) {
             "it answers, and is in this cluster"
         } else {
             continue;

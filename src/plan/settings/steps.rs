@@ -119,6 +119,12 @@ impl<'a> Course<'a> {
         self.visit(&visits, batch)
     }
 
+    /// Whether a host has yet to get an edit of a setting with this in its name.
+    pub fn is_pending(&self, name: &str) -> bool {
+        let hosts = self.pending.iter().flat_map(|pending| &pending.hosts);
+        hosts.flat_map(|(_, own)| &own.edits).any(|edit| edit.setting.contains(name))
+    }
+
     /// A note for a command that leaves the running hosts' settings alone.
     pub fn note_pending_settings(&mut self) {
         self.notes.extend(self.pending.as_ref().and_then(Pending::warning));

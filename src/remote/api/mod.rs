@@ -21,7 +21,7 @@ use indexmap::IndexMap;
 use super::probe::identifier;
 use super::{Privilege, Remote, Target, quote};
 use crate::config::{Cluster, Host, names};
-use crate::observed::{Answer, Live, NoAnswer, Node, Survey, address_of, usable_facts};
+use crate::observed::{Answer, Live, NoAnswer, Node, Sides, Survey, address_of, usable_facts};
 use crate::ui::interrupt;
 use crate::variants::{Access, EtcdAccess};
 
@@ -41,10 +41,10 @@ pub(crate) struct Api<'a> {
 
 impl Api<'_> {
     pub fn read(&self) -> Result<Live> {
-        let (Live { etcd, etcd_health, .. }, live) =
+        let (Live { etcd, etcd_health, etcd_alarms, .. }, live) =
             self.remote.both(|| self.read_etcd(), || self.read_api());
         interrupt::check()?;
-        Ok(Live { etcd, etcd_health, ..live })
+        Ok(Live { etcd, etcd_health, etcd_alarms, ..live })
     }
 
     fn read_api(&self) -> Live {
@@ -84,11 +84,13 @@ impl Api<'_> {
             Err(why) => return Live { etcd: Err(why), ..Live::unasked() },
         };
         let hosts: Vec<&Host> = self.cluster.etcd_members().collect();
-        let health = self
-            .remote
-            .in_parallel(&hosts, |host| parse::etcd_health(&self.ask(host, &etcd.health)?));
-        let etcd_health: IndexMap<_, _> =
-            hosts.iter().map(|host| host.connect_to().to_owned()).zip(health).collect();
+        let answers = self.remote.in_parallel(&hosts, |host| self.member_health(host, etcd));
+        let mut etcd_health = IndexMap::new();
+        let mut etcd_alarms = IndexMap::new();
+        for (host, (health, alarm)) in hosts.iter().zip(answers) {
+            etcd_health.insert(host.connect_to().to_owned(), health);
+            etcd_alarms.extend(alarm.map(|alarm| (host.connect_to().to_owned(), alarm)));
+        }
         // The list of one that is cut off may be out of date.
         let (healthy, others): (Vec<&Host>, Vec<&Host>) =
             hosts.iter().partition(|host| etcd_health[host.connect_to()].is_ok());
@@ -98,7 +100,19 @@ impl Api<'_> {
         Live {
             etcd: members.unwrap_or(Err("the config has no etcd member".into())),
             etcd_health,
+            etcd_alarms,
             ..Live::unasked()
+        }
+    }
+
+    /// With its alarm. One that has an alarm says no more, so only a second answer shows a quorum.
+    fn member_health(&self, host: &Host, etcd: &EtcdAccess) -> (Answer<()>, Option<String>) {
+        let ask = |command| parse::etcd_health(&self.ask(host, command)?);
+        let health = ask(&etcd.health);
+        let Err(NoAnswer::Failed(reason)) = &health else { return (health, None) };
+        match reason.strip_prefix("ALARM ") {
+            Some(alarm) => (ask(&etcd.health_despite_alarm), Some(alarm.to_owned())),
+            None => (health, None),
         }
     }
 
@@ -181,6 +195,9 @@ impl Api<'_> {
 
     fn ask_within(&self, host: &Host, script: &str, deadline: Duration) -> Answer<String> {
         usable_facts(self.survey, host.connect_to()).map_err(NoAnswer::CouldNotAsk)?;
+        if Sides::of(self.survey).is_suspect(host.connect_to()) {
+            return Err(NoAnswer::CouldNotAsk("it may answer for another etcd cluster".into()));
+        }
         let script = self.setup(host) + script;
         let reply = self
             .remote

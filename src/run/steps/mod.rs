@@ -19,6 +19,7 @@ mod playbooks;
 mod reboot;
 mod restore;
 mod retire;
+mod script;
 mod settings;
 mod snapshot;
 mod uncordon;
@@ -64,6 +65,7 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
         Action::RenewKubelets(scripts) => Box::new(certificates::RenewKubelets(*scripts)),
         Action::ProveCertificates(scripts) => Box::new(certificates::ProveCertificates(*scripts)),
         Action::Restore(work) => Box::new(restore::RestoreData(work)),
+        Action::Script(work) => Box::new(script::RunScript(work)),
         Action::Drain(drain) => Box::new(drain::DrainNodes(*drain)),
         Action::Uncordon => Box::new(uncordon::Uncordon),
         Action::SpreadDns => Box::new(dns::SpreadDns),

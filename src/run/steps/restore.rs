@@ -167,7 +167,9 @@ fn await_api(run: &Run, masters: &[&Host], script: &str) -> Result<()> {
              from the config, so correct its settings there",
         )
     };
-    on_hosts::each(run, "Waiting for the API", masters, work, explain).map(drop)
+    let outputs = on_hosts::each(run, "Waiting for the API", masters, work, explain)?;
+    super::script::say_notices(run, masters, &outputs);
+    Ok(())
 }
 
 fn on_each(

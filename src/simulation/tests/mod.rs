@@ -6,6 +6,7 @@ mod fronts;
 mod guards;
 mod identity;
 mod maintenance;
+mod members;
 mod names;
 mod old_configs;
 mod pod_network;

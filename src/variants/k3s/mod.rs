@@ -169,13 +169,14 @@ fn etcd() -> EtcdAccess {
     let file = |name| format!("{SERVER}/tls/etcd/peer-{name}");
     let curl =
         EtcdAccess::curl(&file("ca.crt"), &file("server-client.crt"), &file("server-client.key"));
+    // The client port speaks only gRPC in current releases; the metrics port answers in all.
+    let metrics = last_of("listen-metrics-urls");
+    let health =
+        |query| format!(r#"curl -gsS --noproxy '*' --max-time 5 "{metrics}/health{query}""#);
     EtcdAccess {
         members: format!(r#"{curl} -g "{}/members""#, last_of("listen-peer-urls")),
-        // The client port speaks only gRPC in current releases; the metrics port answers in all.
-        health: format!(
-            r#"curl -gsS --noproxy '*' --max-time 5 "{}/health""#,
-            last_of("listen-metrics-urls")
-        ),
+        health: health(""),
+        health_despite_alarm: health(EtcdAccess::WITHOUT_ALARMS),
         snapshot: include_str!("snapshot.sh").into(),
     }
 }

@@ -55,6 +55,15 @@ case $image in
     ;;
   *) echo "etcd_version=${image##*:}" ;;
 esac
+etcd=/etc/kubernetes/manifests/etcd.yaml
+if [ -f $etcd ]; then
+  # Each file of its log begins with the id of its cluster, which so shows also while etcd is down.
+  set -- "$(sed -n 's/.*--data-dir=//p' $etcd)"/member/wal/*.wal
+  echo "etcd_log=$(od -An -v -tx1 -N64 "$1" | tr -d ' \n')"
+  sed -n -e 's/.*--quota-backend-bytes=/etcd_quota=/p' -e 's/^restored=/etcd_restored=/p' $etcd $state/etcd-cluster
+  [ ! -f $state/left-out ] || echo etcd_left_out=yes
+  [ -f $state/applied/ooinstall-fence.service ] || echo etcd_lacks_fence=yes
+fi
 echo "cluster=$(cksum </etc/kubernetes/pki/ca.crt)"
 sed -n -e 's/.*--cluster-cidr=/pod_cidr=/p' -e 's/.*--service-cluster-ip-range=/service_cidr=/p' \
   /etc/kubernetes/manifests/kube-controller-manager.yaml 2>/dev/null

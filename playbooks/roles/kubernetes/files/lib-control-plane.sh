@@ -55,14 +55,18 @@ stop_api() {
 
 is_behind_balancer() { [[ $(server_of "$ADMIN") != "$OWN_API" ]]; }
 
+ask_etcd() { # PATH
+  local pki=/etc/kubernetes/pki/etcd
+  direct curl -fsS -m 5 --cacert $pki/ca.crt --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key \
+    "https://127.0.0.1:2379$1"
+}
+
 answers() { # NAME
-  local port etcd=/etc/kubernetes/pki/etcd
+  local port
   case $1 in
     kube-apiserver) api_ready "$OWN_API" ;;
-    etcd)
-      direct curl -fsS -m 5 -o /dev/null --cacert $etcd/ca.crt --cert $etcd/healthcheck-client.crt \
-        --key $etcd/healthcheck-client.key https://127.0.0.1:2379/health
-      ;;
+    # An alarm is the whole cluster's, and says nothing of this member.
+    etcd) ask_etcd '/health?exclude=NOSPACE&exclude=CORRUPT' >/dev/null ;;
     *)
       port=$(sed -n 's/.*--secure-port=//p' "$(manifest_of "$1")")
       if [[ -z $port ]]; then if [[ $1 == kube-scheduler ]]; then port=10259; else port=10257; fi; fi

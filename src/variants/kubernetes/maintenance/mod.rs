@@ -1,6 +1,8 @@
 //! The scripts that renew certificates, reboot a master and replace its etcd. They share the
 //! playbooks' libraries.
 
+mod members;
+
 use super::releases;
 use crate::config::{Cluster, Value, Version};
 use crate::variants::{Maintenance, Operation};
@@ -22,6 +24,7 @@ pub(super) const SCRIPTS: Maintenance = Maintenance {
     reboot_master: script!("reboot.sh"),
     fetch_etcd: script!("etcd-fetch.sh"),
     replace_etcd: script!("etcd.sh"),
+    members: members::SCRIPTS,
     etcd_release,
 };
 

@@ -12,6 +12,7 @@ did_not_start() { # NAME
 }
 
 retry 300 answers etcd || did_not_start etcd
+make_restored_etcd_writable
 # Until now an API server had cause to end. One that still does, three times over, will not come up.
 ended=()
 for id in $(containers_of kube-apiserver); do is_running "$id" || ended+=("$id"); done

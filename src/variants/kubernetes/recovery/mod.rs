@@ -11,6 +11,7 @@ macro_rules! restore_script {
     ($file:literal) => {
         with_libraries!(
             "../../../../playbooks/roles/kubernetes/files/lib-configmap.sh",
+            "../maintenance/lib-etcd.sh",
             "lib.sh",
             $file
         )

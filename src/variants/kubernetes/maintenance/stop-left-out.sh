@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# Stops a master that the cluster has left out, for good, and keeps a copy of its data: it may have taken writes.
+install_fence
+python3 -I "$STATE/fence.py" "the cluster has gone on without this host"
+[[ -f $(manifest_of etcd) ]] || exit 0
+database=$(sed -n 's/.*--data-dir=//p' "$(manifest_of etcd)")/member/snap/db
+[[ -f $database ]] || exit 0
+kept=/var/backups/ooinstall/before-restore-$(date -ur "$database" +%Y%m%dT%H%M%SZ)
+(umask 077 && mkdir -p "$kept/member/snap")
+cp "$database" "$kept/member/snap/db.part"
+sync "$kept/member/snap/db.part"
+mv "$kept/member/snap/db"{.part,}
+notice "its former data is kept in $kept"
