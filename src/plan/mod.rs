@@ -62,8 +62,8 @@ pub(crate) use step::{
     Action, AddonWork, Drain, Health, Playbooks, Reboot, RestorePhase, RestoreWork, ScriptWork,
     SettingsWork, Stamp, Step, View,
 };
-pub(crate) use undoing::{Reach, describe_undone};
-pub(crate) use workloads::{Disturbed, Workload};
+pub(crate) use undoing::{PlanReach, describe_undone};
+pub(crate) use workloads::{AffectedWorkload, Disturbed};
 
 pub(crate) type Refusable<T> = Result<T, Box<Finding>>;
 
@@ -84,7 +84,7 @@ pub(crate) struct Plan {
     /// What stops it unless that is waived. They need the plan to be understood, so it is shown first.
     pub refusals: Vec<Finding>,
     /// The pods and volumes that its drains and removals concern.
-    pub workloads: Vec<Workload>,
+    pub workloads: Vec<AffectedWorkload>,
     /// Hosts that were down before the plan, or are strays, and that verification therefore
     /// excuses.
     pub excused: Rc<HashSet<String>>,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Action, ChangeKind, Plan, Roster, Step};
 use crate::config::{NODE_TAINTS, settings};
-use crate::record::{ChangeId, History, Place, Subject};
+use crate::record::{ChangeId, ConfigKey, History, KeyPlace};
 use crate::report::list;
 use crate::variants::{Operation, Profile};
 
@@ -13,7 +13,7 @@ const SHOWN_CHANGES: usize = 5;
 
 /// What a plan's steps read from the config. Hosts are named by `connect_to`.
 #[derive(Default)]
-pub(crate) struct Reach<'a> {
+pub(crate) struct PlanReach<'a> {
     added: HashSet<&'a str>,
     /// Those that the config lacks, by the `connect_to` that they had.
     pruned: HashSet<&'a str>,
@@ -30,7 +30,7 @@ pub(crate) struct Reach<'a> {
     virtual_ip: (&'static str, bool),
 }
 
-impl<'a> Reach<'a> {
+impl<'a> PlanReach<'a> {
     pub fn of(plan: &'a Plan, roster: &Roster<'a>, profile: &Profile) -> Self {
         let mut reach = Self { added: plan.hosts(ChangeKind::Added).collect(), ..Self::default() };
         let removed: HashSet<&str> = plan.hosts(ChangeKind::Removed).collect();
@@ -82,16 +82,16 @@ impl<'a> Reach<'a> {
     }
 
     /// `values` are the subject's old and new one.
-    pub fn passes_on(&self, subject: &Subject, values: [Option<u32>; 2]) -> bool {
+    pub fn passes_on(&self, subject: &ConfigKey, values: [Option<u32>; 2]) -> bool {
         let host = match &subject.place {
-            Place::Host(host) => Some(host.as_str()),
+            KeyPlace::Host(host) => Some(host.as_str()),
             _ => None,
         };
         let is_among =
             |hosts: &HashSet<&str>| host.map_or(!hosts.is_empty(), |host| hosts.contains(host));
         let is_configured = is_among(&self.configured) || is_among(&self.added);
         if subject.is_host_itself() {
-            let is_balancer = values.contains(&Some(Subject::BALANCER));
+            let is_balancer = values.contains(&Some(ConfigKey::BALANCER));
             is_among(&self.added) || is_among(&self.pruned) || is_balancer && self.moves_endpoint
         } else if subject.is_within(self.addons.0) {
             self.addons.1.iter().any(|addon| subject.is_within(addon))
@@ -108,7 +108,7 @@ impl<'a> Reach<'a> {
 }
 
 /// A line for each of the changes that these values would undo, newest first.
-pub(crate) fn describe_undone(history: &History, values: &[(&Subject, Option<u32>)]) -> String {
+pub(crate) fn describe_undone(history: &History, values: &[(&ConfigKey, Option<u32>)]) -> String {
     let mut by_change = BTreeMap::<ChangeId, Vec<String>>::new();
     for (subject, wanted) in values {
         let Some(entry) = history.entries.get(*subject) else { continue };

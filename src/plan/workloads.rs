@@ -16,7 +16,7 @@ const BARE_POD: &str = "bare-pod";
 
 /// A pod or a volume that a plan concerns.
 #[derive(Debug, Serialize)]
-pub(crate) struct Workload {
+pub(crate) struct AffectedWorkload {
     pub host: String,
     pub kind: WorkloadKind,
     /// A pod as `NAMESPACE/NAME`, or a PersistentVolume.
@@ -97,7 +97,7 @@ impl<'a> Disturbed<'a> {
         let mut deleted = Vec::new();
         for pod in &pods {
             let Some(fate) = self.fates.get(pod.node.as_str()) else { continue };
-            let workload = |kind, detail| Workload {
+            let workload = |kind, detail| AffectedWorkload {
                 host: fate.host.connect_to().to_owned(),
                 kind,
                 name: pod.name.clone(),
@@ -167,7 +167,7 @@ impl<'a> Disturbed<'a> {
                     (true, false) => &mut stranded,
                 };
                 let path = volume.path.as_ref().map(|path| format!(", at {path}"));
-                group.push(Workload {
+                group.push(AffectedWorkload {
                     host: fate.host.connect_to().to_owned(),
                     kind: WorkloadKind::LocalVolume,
                     name: volume.name.clone(),
@@ -246,11 +246,11 @@ impl<'a> Disturbed<'a> {
 }
 
 /// The finding with the first few of the workloads, and their hosts. `None` if there are none.
-fn naming(finding: Finding, workloads: &[Workload]) -> Option<Finding> {
+fn naming(finding: Finding, workloads: &[AffectedWorkload]) -> Option<Finding> {
     if workloads.is_empty() {
         return None;
     }
-    let names = workloads.iter().map(|Workload { name, detail, .. }| {
+    let names = workloads.iter().map(|AffectedWorkload { name, detail, .. }| {
         if detail.is_empty() { name.clone() } else { format!("{name} ({detail})") }
     });
     let hosts: IndexSet<&String> = workloads.iter().map(|workload| &workload.host).collect();

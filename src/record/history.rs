@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Outline, Place, Subject};
+use super::{ConfigKey, KeyPlace, Outline};
 
 const KEPT_VALUES: usize = 16;
 const KEPT_COMMITS: usize = 50;
@@ -19,7 +19,7 @@ pub(crate) type ChangeId = i64;
 #[serde(default)]
 pub(crate) struct History {
     #[serde(with = "indexmap::map::serde_seq")]
-    pub entries: IndexMap<Subject, Entry>,
+    pub entries: IndexMap<ConfigKey, KeyHistory>,
     /// Those that an entry still goes by.
     pub changes: BTreeMap<ChangeId, Author>,
     /// The git commits that were applied last, each with the changes that its config has.
@@ -34,7 +34,7 @@ pub(crate) struct Author {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct KeyHistory {
     /// `None` once it has left the config.
     pub value: Option<u32>,
     pub change: ChangeId,
@@ -42,7 +42,7 @@ pub(crate) struct Entry {
     earlier: Vec<(Option<u32>, ChangeId)>,
 }
 
-impl Entry {
+impl KeyHistory {
     pub fn has_had(&self, value: Option<u32>) -> bool {
         value.is_none() || self.earlier.iter().any(|(earlier, _)| *earlier == value)
     }
@@ -55,7 +55,7 @@ impl Entry {
 
 impl History {
     /// The subjects to which the outline gives another value, with that value.
-    pub fn differences(&self, outline: &Outline) -> BTreeMap<Subject, Option<u32>> {
+    pub fn differences(&self, outline: &Outline) -> BTreeMap<ConfigKey, Option<u32>> {
         let known = |subject| self.entries.get(subject).and_then(|entry| entry.value);
         let mut differences = BTreeMap::new();
         for subject in self.entries.keys().chain(outline.keys()) {
@@ -93,7 +93,12 @@ impl History {
     }
 
     /// Makes one change of these values.
-    pub fn note(&mut self, values: BTreeMap<Subject, Option<u32>>, author: Author, now: ChangeId) {
+    pub fn note(
+        &mut self,
+        values: BTreeMap<ConfigKey, Option<u32>>,
+        author: Author,
+        now: ChangeId,
+    ) {
         if values.is_empty() {
             return;
         }
@@ -114,21 +119,23 @@ impl History {
 
     /// For a record that would not fit otherwise.
     pub(super) fn forget_hosts(&mut self) {
-        self.entries.retain(|subject, _| !matches!(subject.place, Place::Host(_)));
+        self.entries.retain(|subject, _| !matches!(subject.place, KeyPlace::Host(_)));
     }
 
     fn forget_the_past(&mut self) {
         let removals = self.entries.iter().filter(|(_, entry)| entry.value.is_none());
-        let mut removals: Vec<(ChangeId, Subject)> =
+        let mut removals: Vec<(ChangeId, ConfigKey)> =
             removals.map(|(subject, entry)| (entry.change, subject.clone())).collect();
         let gone_hosts = removals.iter().filter(|(_, subject)| subject.is_host_itself());
-        let gone_hosts: BTreeSet<Place> = gone_hosts.map(|(_, host)| host.place.clone()).collect();
+        let gone_hosts: BTreeSet<KeyPlace> =
+            gone_hosts.map(|(_, host)| host.place.clone()).collect();
         let is_of_gone_host =
-            |subject: &Subject| gone_hosts.contains(&subject.place) && !subject.is_host_itself();
+            |subject: &ConfigKey| gone_hosts.contains(&subject.place) && !subject.is_host_itself();
         removals.retain(|(_, subject)| !is_of_gone_host(subject));
         removals.sort_unstable();
         removals.truncate(removals.len().saturating_sub(KEPT_REMOVALS));
-        let oldest: BTreeSet<Subject> = removals.into_iter().map(|(_, subject)| subject).collect();
+        let oldest: BTreeSet<ConfigKey> =
+            removals.into_iter().map(|(_, subject)| subject).collect();
         self.entries.retain(|subject, _| !is_of_gone_host(subject) && !oldest.contains(subject));
         // A host's entries then compress well.
         self.entries.sort_unstable_keys();
@@ -159,7 +166,7 @@ mod tests {
                 1..8,
             ),
         ) {
-            let subject = |(path, value)| (Subject { place: Place::Deployment, path }, value);
+            let subject = |(path, value)| (ConfigKey { place: KeyPlace::Deployment, path }, value);
             let mut history = History::default();
             let mut applied = Vec::new();
             for (values, now) in outlines {

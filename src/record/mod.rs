@@ -20,8 +20,8 @@ use crate::config::Host;
 use crate::observed::Product;
 
 pub(crate) use encoding::{Unreadable, decode, encode};
-pub(crate) use history::{Author, ChangeId, Entry, History};
-pub(crate) use outline::{Outline, Place, Subject, outline};
+pub(crate) use history::{Author, ChangeId, History, KeyHistory};
+pub(crate) use outline::{ConfigKey, KeyPlace, Outline, outline};
 pub(crate) use reboots::RebootRound;
 pub(crate) use released::ReleasedState;
 use snapshots::FirstSnapshot;

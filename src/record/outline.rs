@@ -13,19 +13,19 @@ use crate::report::Secrets;
 const NAMING_KEYS: [&str; 3] = ["name", "dest", "preset"];
 
 /// The digest of each subject's value.
-pub(crate) type Outline = BTreeMap<Subject, u32>;
+pub(crate) type Outline = BTreeMap<ConfigKey, u32>;
 
-/// One thing that a config can say.
+/// One subject that a config can speak of.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Subject {
-    pub place: Place,
+pub(crate) struct ConfigKey {
+    pub place: KeyPlace,
     /// As `kubelet_config.maxPods`. Empty for a host itself; for a file, the entry that ships it.
     pub path: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Place {
+pub(crate) enum KeyPlace {
     Deployment,
     Role(String),
     /// By `connect_to`.
@@ -34,12 +34,12 @@ pub(crate) enum Place {
     File(String),
 }
 
-impl Subject {
+impl ConfigKey {
     /// The value of a host itself, if it is the balancer.
     pub const BALANCER: u32 = 1;
 
     pub fn host(connect_to: &str) -> Self {
-        Self { place: Place::Host(connect_to.to_owned()), path: String::new() }
+        Self { place: KeyPlace::Host(connect_to.to_owned()), path: String::new() }
     }
 
     pub fn is_host_itself(&self) -> bool {
@@ -52,15 +52,15 @@ impl Subject {
     }
 }
 
-impl fmt::Display for Subject {
+impl fmt::Display for ConfigKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = &self.path;
         match &self.place {
-            Place::Deployment => write!(f, "`{path}`"),
-            Place::Role(role) => write!(f, "`{path}` of the role {role}"),
-            Place::Host(host) if self.is_host_itself() => write!(f, "the host {host}"),
-            Place::Host(host) => write!(f, "`{path}` of {host}"),
-            Place::File(file) => write!(f, "the file {file}"),
+            KeyPlace::Deployment => write!(f, "`{path}`"),
+            KeyPlace::Role(role) => write!(f, "`{path}` of the role {role}"),
+            KeyPlace::Host(host) if self.is_host_itself() => write!(f, "the host {host}"),
+            KeyPlace::Host(host) => write!(f, "`{path}` of {host}"),
+            KeyPlace::File(file) => write!(f, "the file {file}"),
         }
     }
 }
@@ -68,39 +68,39 @@ impl fmt::Display for Subject {
 /// It leaves out how hosts are reached, which is each operator's own affair, and their names and
 /// addresses, which cannot change. `unsaid` are more variables to leave out.
 pub(crate) fn outline(config: &Config, unsaid: &[&str]) -> Outline {
-    let reader = Reader { secrets: config.secrets(), unsaid };
+    let reader = OutlineReader { secrets: config.secrets(), unsaid };
     let mut outline = Outline::new();
-    let mut add = |place: Place, leaves: &[Leaf]| {
+    let mut add = |place: KeyPlace, leaves: &[LeafDigest]| {
         for (path, digest) in leaves {
             // A flag may be given several times.
             let sum =
-                outline.entry(Subject { place: place.clone(), path: path.clone() }).or_default();
+                outline.entry(ConfigKey { place: place.clone(), path: path.clone() }).or_default();
             *sum = sum.rotate_left(1) ^ digest;
         }
     };
-    add(Place::Deployment, &reader.variables(&config.vars));
+    add(KeyPlace::Deployment, &reader.variables(&config.vars));
     for (role, vars) in &config.roles {
-        add(Place::Role(role.name().to_owned()), &reader.variables(vars));
+        add(KeyPlace::Role(role.name().to_owned()), &reader.variables(vars));
     }
     for entry in &config.hosts {
         let leaves = reader.host(entry);
         for name in range::expand(entry.connect_to()) {
-            add(Place::Host(name), &leaves);
+            add(KeyPlace::Host(name), &leaves);
         }
     }
     outline
 }
 
 /// A path, and the digest of the value there.
-type Leaf = (String, u32);
+type LeafDigest = (String, u32);
 
-struct Reader<'a> {
+struct OutlineReader<'a> {
     secrets: Secrets,
     unsaid: &'a [&'a str],
 }
 
-impl Reader<'_> {
-    fn variables(&self, vars: &Vars) -> Vec<Leaf> {
+impl OutlineReader<'_> {
+    fn variables(&self, vars: &Vars) -> Vec<LeafDigest> {
         let mut leaves = Vec::new();
         for (name, value) in vars.iter() {
             if !name.starts_with("ansible_") && !self.unsaid.contains(&name) {
@@ -110,9 +110,10 @@ impl Reader<'_> {
         leaves
     }
 
-    fn host(&self, host: &Host) -> Vec<Leaf> {
+    fn host(&self, host: &Host) -> Vec<LeafDigest> {
         let mut leaves = self.variables(&host.vars);
-        leaves.push((String::new(), if host.has(&Role::Balancer) { Subject::BALANCER } else { 0 }));
+        leaves
+            .push((String::new(), if host.has(&Role::Balancer) { ConfigKey::BALANCER } else { 0 }));
         let pools = host.roles.iter().filter(|role| matches!(role, Role::Custom(_)));
         for (key, value) in [
             ("roles", Value::list(pools.map(Role::name))),
@@ -124,7 +125,7 @@ impl Reader<'_> {
         leaves
     }
 
-    fn take_apart(&self, path: String, value: &Value, leaves: &mut Vec<Leaf>) {
+    fn take_apart(&self, path: String, value: &Value, leaves: &mut Vec<LeafDigest>) {
         match value {
             Value::Null => {}
             Value::Map(pairs) => {
@@ -197,7 +198,7 @@ mod tests {
     #[test]
     fn no_subject_names_a_secret() {
         let names = of("passwords: [hunter22]\n  options: [--token=hunter33, --debug]");
-        let names: String = names.keys().map(Subject::to_string).collect();
+        let names: String = names.keys().map(ConfigKey::to_string).collect();
         assert!(names.contains("options.--debug") && !names.contains("hunter"), "{names}");
     }
 }

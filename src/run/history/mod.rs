@@ -11,8 +11,8 @@ use anyhow::Result;
 use super::{Errand, Run};
 use crate::config::ConfigFile;
 use crate::observed::Live;
-use crate::plan::{ChangeKind, Plan, Reach, View, describe_undone};
-use crate::record::{self, Author, ChangeId, History, Outline, Place, Record, Subject};
+use crate::plan::{ChangeKind, Plan, PlanReach, View, describe_undone};
+use crate::record::{self, Author, ChangeId, ConfigKey, History, KeyPlace, Outline, Record};
 use crate::remote::this_user;
 use crate::report::Finding;
 use crate::variants::Profile;
@@ -25,7 +25,7 @@ const OLD_CONFIG: &str = "old-config";
 pub(crate) struct Review {
     outline: Outline,
     /// Those that the run sets.
-    values: BTreeMap<Subject, Option<u32>>,
+    values: BTreeMap<ConfigKey, Option<u32>>,
     /// The git commit that has this very config.
     commit: Option<String>,
     /// The config lacks a change that stays in effect, so it is not the cluster's.
@@ -50,13 +50,15 @@ pub(super) fn review(run: &mut Run, live: &Live, plan: &mut Plan, intent: &Inten
     let mut values = history.differences(&outline);
     // A host that the config lacks is one difference, not one for each of its keys.
     values.retain(|subject, _| match &subject.place {
-        Place::Host(host) => subject.is_host_itself() || outline.contains_key(&Subject::host(host)),
+        KeyPlace::Host(host) => {
+            subject.is_host_itself() || outline.contains_key(&ConfigKey::host(host))
+        }
         _ => true,
     });
 
     let roster = run.roster(&run.cluster, live);
-    let reach = Reach::of(plan, &roster, &run.profile);
-    let is_passed_on = |subject: &Subject, wanted| {
+    let reach = PlanReach::of(plan, &roster, &run.profile);
+    let is_passed_on = |subject: &ConfigKey, wanted| {
         let present = history.entries.get(subject).and_then(|entry| entry.value);
         reach.passes_on(subject, [present, wanted])
     };
@@ -64,7 +66,8 @@ pub(super) fn review(run: &mut Run, live: &Live, plan: &mut Plan, intent: &Inten
     let unseen = sight.unseen(contested(history, &values, intent));
     let (undone, mut left): (Vec<_>, Vec<_>) =
         unseen.into_iter().partition(|(subject, wanted)| is_passed_on(subject, *wanted));
-    let unchanged: HashSet<Subject> = left.iter().map(|(subject, _)| (*subject).clone()).collect();
+    let unchanged: HashSet<ConfigKey> =
+        left.iter().map(|(subject, _)| (*subject).clone()).collect();
     // Plans name the hosts that a config lacks anyway.
     left.retain(|(subject, _)| !subject.is_host_itself());
 
@@ -87,8 +90,8 @@ pub(super) fn review(run: &mut Run, live: &Live, plan: &mut Plan, intent: &Inten
     let is_first = history.changes.is_empty();
     values.retain(|subject, wanted| {
         let (is_there, is_named) = match &subject.place {
-            Place::Host(host) => (
-                plan.end.host(host).is_some() && outline.contains_key(&Subject::host(host)),
+            KeyPlace::Host(host) => (
+                plan.end.host(host).is_some() && outline.contains_key(&ConfigKey::host(host)),
                 intent.named.is_some_and(|named| named.contains(host)),
             ),
             _ => (true, false),
@@ -120,7 +123,7 @@ pub(super) fn begin(run: &mut Run, errand: &Errand) -> Result<()> {
 /// Once the hosts that `remove` was given have left the config.
 pub(super) fn removed(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
     let mut values = BTreeMap::new();
-    for host in plan.hosts(ChangeKind::Removed).map(Subject::host) {
+    for host in plan.hosts(ChangeKind::Removed).map(ConfigKey::host) {
         if run.review.outline.remove(&host).is_some() {
             values.insert(host, None);
         }
@@ -133,7 +136,7 @@ pub(super) fn adopted(run: &Run) -> Result<()> {
     sight::note_seen(run, &outline_with_files(run))
 }
 
-fn note(run: &mut Run, values: BTreeMap<Subject, Option<u32>>, errand: &Errand) -> Result<()> {
+fn note(run: &mut Run, values: BTreeMap<ConfigKey, Option<u32>>, errand: &Errand) -> Result<()> {
     let author = Author { by: this_user(), command: errand.command.to_owned() };
     run.memory.record.history.note(values, author, jiff::Timestamp::now().as_millisecond());
     sight::note_seen(run, &run.review.outline)
@@ -142,16 +145,17 @@ fn note(run: &mut Run, values: BTreeMap<Subject, Option<u32>>, errand: &Errand) 
 /// The differences from what someone has set, as against those that only add.
 fn contested<'v>(
     history: &History,
-    values: &'v BTreeMap<Subject, Option<u32>>,
+    values: &'v BTreeMap<ConfigKey, Option<u32>>,
     intent: &Intent,
-) -> Vec<(&'v Subject, Option<u32>)> {
-    let is_contested = |(subject, wanted): &(&Subject, Option<u32>)| {
+) -> Vec<(&'v ConfigKey, Option<u32>)> {
+    let is_contested = |(subject, wanted): &(&ConfigKey, Option<u32>)| {
         let Some(entry) = history.entries.get(*subject) else { return false };
         match &subject.place {
-            Place::Host(host) => intent.named.is_none_or(|named| !named.contains(host)),
+            KeyPlace::Host(host) => intent.named.is_none_or(|named| !named.contains(host)),
             // A file that comes or goes with its entry in the config is judged by that entry.
-            Place::File(_) if wanted.is_none() || entry.value.is_none() => {
-                let mut entries = values.keys().filter(|key| !matches!(key.place, Place::File(_)));
+            KeyPlace::File(_) if wanted.is_none() || entry.value.is_none() => {
+                let mut entries =
+                    values.keys().filter(|key| !matches!(key.place, KeyPlace::File(_)));
                 !entries.any(|entry| entry.is_within(&subject.path))
             }
             _ => true,
@@ -204,7 +208,7 @@ fn outline_with_files(run: &Run) -> Outline {
     let Some(support) = run.profile.settings else { return outline };
     for (entry, file) in (support.sources)(&run.project.cluster) {
         let contents = std::fs::read(run.project.file.resolve(&file));
-        let subject = Subject { place: Place::File(file), path: entry };
+        let subject = ConfigKey { place: KeyPlace::File(file), path: entry };
         // One that cannot be read is not shipped either, and so stays as it is.
         let digest = match contents {
             Ok(bytes) => Some(digest_of_file(&String::from_utf8_lossy(&bytes))),

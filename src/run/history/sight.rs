@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::checkout::Checkout;
 use super::{digest_of_file, last_config, outline_of_text};
 use crate::config::save;
-use crate::record::{ChangeId, Entry, History, Outline, Place, Subject};
+use crate::record::{ChangeId, ConfigKey, History, KeyHistory, KeyPlace, Outline};
 use crate::run::Run;
 
 const FORMAT: u32 = 1;
@@ -22,7 +22,7 @@ struct Seen {
 }
 
 /// A subject, and the value that the config gives it.
-type Wish<'v> = (&'v Subject, Option<u32>);
+type Wish<'v> = (&'v ConfigKey, Option<u32>);
 
 pub(super) struct Sight<'r> {
     run: &'r Run<'r>,
@@ -60,7 +60,7 @@ impl<'r> Sight<'r> {
         let checkout = self.checkout.as_ref().ok()?.as_ref()?;
         let name = checkout.name_of(&self.run.project.file.path)?;
         let text = checkout.read(&checkout.head, &name).ok()??;
-        let is_file = |subject: &Subject| matches!(subject.place, Place::File(_));
+        let is_file = |subject: &ConfigKey| matches!(subject.place, KeyPlace::File(_));
         let committed = outline_of_text(&text, &self.run.profile)?;
         let is_same = outline.iter().filter(|(subject, _)| !is_file(subject)).eq(&committed);
         let files = outline.keys().filter(|subject| is_file(subject));
@@ -151,7 +151,7 @@ impl<'r> Sight<'r> {
         for (commit, time) in checkout.versions(name)? {
             let Some((first, _)) = wishes.first() else { break };
             let text = checkout.read(&commit, name)?;
-            if matches!(first.place, Place::File(_)) {
+            if matches!(first.place, KeyPlace::File(_)) {
                 let digest = text.as_deref().map(digest_of_file);
                 wishes.retain(|(subject, _)| !self.is_shown_by(subject, digest, time));
             } else if let Some(outline) =
@@ -166,20 +166,20 @@ impl<'r> Sight<'r> {
     }
 
     /// Whether a config that had this value at this time had the subject's last change.
-    fn is_shown_by(&self, subject: &Subject, value: Option<u32>, time: i64) -> bool {
+    fn is_shown_by(&self, subject: &ConfigKey, value: Option<u32>, time: i64) -> bool {
         let entry = self.entry(subject);
         value == entry.value && entry.last_ended().is_none_or(|ended| time > ended)
     }
 
-    fn source_of(&self, subject: &Subject) -> PathBuf {
+    fn source_of(&self, subject: &ConfigKey) -> PathBuf {
         let config = &self.run.project.file;
         match &subject.place {
-            Place::File(file) => config.resolve(file),
+            KeyPlace::File(file) => config.resolve(file),
             _ => config.path.clone(),
         }
     }
 
-    fn entry(&self, subject: &Subject) -> &'r Entry {
+    fn entry(&self, subject: &ConfigKey) -> &'r KeyHistory {
         &self.history.entries[subject]
     }
 }
