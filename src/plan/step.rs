@@ -46,7 +46,7 @@ pub(crate) enum Action {
     RenewMaster(Maintenance),
     RenewKubelets(Maintenance),
     ProveCertificates(Maintenance),
-    Restore(RestoreWork),
+    Restore(Box<RestoreWork>),
     Script(ScriptWork),
     Drain(Drain),
     Uncordon,

@@ -97,7 +97,7 @@ pub(crate) fn restore(
     let push = |course: &mut Course, phase, hosts: &[&Host]| {
         let work =
             RestoreWork { phase, scripts: request.scripts, backup: Rc::clone(&request.backup) };
-        course.push(Action::Restore(work), hosts);
+        course.push(Action::Restore(Box::new(work)), hosts);
     };
     if needs_playbooks {
         course.open_firewalls(course.openings(&[&new_masters[..], &new_nodes].concat()));
