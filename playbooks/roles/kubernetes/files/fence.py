@@ -144,7 +144,8 @@ def stop_host() -> None:
     # One that the kubelet had just asked for may start after the first round.
     for _ in range(3):
         for container in running_containers():
-            kill = [*CTR, "tasks", "kill", "--all", "--signal", "SIGKILL", container]
+            # With --all, it misses a process that systemd has moved to another cgroup.
+            kill = [*CTR, "tasks", "kill", "--signal", "SIGKILL", container]
             subprocess.run(kill, stderr=subprocess.DEVNULL, check=False)
         time.sleep(1)
 
