@@ -8,7 +8,6 @@ use super::{Action, Adding, ChangeKind, Refusable, Request, Roster, ScriptWork, 
 use crate::config::{Host, names};
 use crate::observed::{EtcdData, Side, Sides, Survey, address_of};
 use crate::report::{Finding, list};
-use crate::ui;
 use crate::variants::MemberScripts;
 
 const TWO_CLUSTERS: &str = "two-clusters";
@@ -48,7 +47,9 @@ fn describe(sides: &Sides, side: &Side) -> String {
     let standing = match (sides.current(), restored) {
         (None, _) => String::new(),
         (Some(current), _) if current.cluster != side.cluster => ", was left out".into(),
-        (Some(_), Some(at)) => format!(", is the one that was restored, at {}", ui::moment(at)),
+        (Some(_), Some(at)) => {
+            format!(", is the one that was restored, at {}", at.strftime("%F %T UTC"))
+        }
         (Some(_), None) => ", is the one that counts".into(),
     };
     format!("\n  {}, on {}{standing}", side.cluster, list(&side.hosts))
