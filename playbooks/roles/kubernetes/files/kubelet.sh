@@ -46,8 +46,7 @@ kubelet_stays_up() {
 # Without a kubelet, a control plane that was stopped would stay so, and nothing could pass on a correction.
 put_former_kubelet_back() {
   local lines
-  lines=$(journalctl -u kubelet --since "@$STARTED" -o cat --no-pager | grep -vE '^(Start|Stop)(ed|ing) |\.service: |^Flag --' |
-    tail -n 3 | cut -c-400 | sed 's/^/  /') || true
+  lines=$(last_lines_of_unit kubelet | cut -c-400 | sed 's/^/  /') || true
   mv -f "$FORMER/program" /usr/local/bin/kubelet
   mark kubelet "$(<"$FORMER/version")"
   rm -r "$FORMER"
@@ -61,6 +60,7 @@ write_kubelet_unit
 if ! is_member || { noted taken over && [[ ! -f $KUBELET_OWN_SETTINGS ]]; }; then write_kubelet_settings; fi
 if is_member; then
   if $MASTER && is_behind_balancer && runs_former_kubelet; then stop_control_plane; fi
+  # shellcheck disable=SC2034 # for last_lines_of_unit
   STARTED=$EPOCHSECONDS
   run_unit kubelet.service restart "${KUBELET_FILES[@]}"
   [[ ! -f $FORMER/version ]] || kubelet_stays_up || put_former_kubelet_back

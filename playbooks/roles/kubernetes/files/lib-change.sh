@@ -8,6 +8,12 @@ CORRECT_AND_UPGRADE='If a setting is the cause, correct the config. Then run `oo
 is_among() { [[ " ${*:2} " == *" $1 "* ]]; } # WORD WORD...
 concerns() { is_among "$1" "${PARTS[@]}"; }
 
+# Since STARTED. A Go program's stack would push out the line that says why it ended.
+last_lines_of_unit() { # NAME
+  journalctl -u "$1" --since "@$STARTED" -o cat --no-pager |
+    awk '/^goroutine [0-9]+ / {in_stack = 1} /^(Start|Stop)(ed|ing) |\.service: / {in_stack = 0; next} NF && !in_stack' | tail -n 6
+}
+
 # ooinstall has left the new list beside the one that counts.
 conclude() { # LIST
   mv "/etc/ooinstall/$1.next" "/etc/ooinstall/$1"

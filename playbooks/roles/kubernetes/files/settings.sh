@@ -29,8 +29,6 @@ if $MASTER; then
 fi
 for name in "${PODS[@]}"; do render_manifest "$name"; done
 
-last_lines_of_unit() { journalctl -u "$1" --since "@$STARTED" -o cat --no-pager | grep -vE '^(Start|Stop)(ed|ing) |\.service: ' | tail -n 6; }
-
 broken() { # NAME COMMAND-THAT-PRINTS-ITS-LAST-LINES
   BROKEN=$1
   die "$1 did not come up with the new settings. Its last lines:"$'\n'"$({ "$2" "$1" || true; } | grep . | cut -c-400 | sed 's/^/  /')"
