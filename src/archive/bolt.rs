@@ -14,7 +14,7 @@ const META: usize = 56;
 
 /// Gives the bytes at an offset, if the file has as many there.
 pub(super) type ReadAt<'a> = &'a dyn Fn(u64, usize) -> Option<Vec<u8>>;
-type Visit<'a> = &'a mut dyn FnMut(&[u8], &[u8]);
+type OnEntry<'a> = &'a mut dyn FnMut(&[u8], &[u8]);
 
 struct Meta {
     page_size: usize,
@@ -23,7 +23,7 @@ struct Meta {
 }
 
 /// Visits each key and value of a top-level bucket, in the keys' order.
-pub(super) fn visit_bucket(read_at: ReadAt, name: &[u8], visit: Visit) -> Option<()> {
+pub(super) fn visit_bucket(read_at: ReadAt, name: &[u8], visit: OnEntry) -> Option<()> {
     let first = meta(read_at, 0)?;
     let second = meta(read_at, first.page_size as u64);
     let meta = second.filter(|second| second.transaction > first.transaction).unwrap_or(first);
@@ -53,7 +53,7 @@ fn meta(read_at: ReadAt, offset: u64) -> Option<Meta> {
     })
 }
 
-fn visit_tree(read_at: ReadAt, page_size: usize, root: u64, visit: Visit) -> Option<()> {
+fn visit_tree(read_at: ReadAt, page_size: usize, root: u64, visit: OnEntry) -> Option<()> {
     let mut to_visit = vec![root];
     let mut seen = HashSet::new();
     while let Some(id) = to_visit.pop() {
@@ -77,7 +77,7 @@ fn visit_tree(read_at: ReadAt, page_size: usize, root: u64, visit: Visit) -> Opt
     Some(())
 }
 
-fn visit_leaf(page: &[u8], visit: Visit) -> Option<()> {
+fn visit_leaf(page: &[u8], visit: OnEntry) -> Option<()> {
     if u16_at(page, 8)? != LEAF {
         return None;
     }

@@ -32,10 +32,10 @@ pub(super) struct KeyUse {
 pub(crate) struct NeededKeys {
     uses: BTreeSet<KeyUse>,
     /// The keys as they were then, where the backup has them. A name alone may have been used again.
-    known: Vec<Key>,
+    known: Vec<EncryptionKey>,
 }
 
-struct Key {
+struct EncryptionKey {
     name: KeyName,
     secret: Option<String>,
     /// The resources of its rule.
@@ -59,7 +59,7 @@ impl KeyName {
 impl NeededKeys {
     /// If the data could not be read, it may need every key that the backup has.
     pub fn of(contents: Option<&Contents>, backed_up: MasterFiles) -> Self {
-        let known: Vec<Key> = backed_up.key_file_versions().flat_map(keys_in).collect();
+        let known: Vec<EncryptionKey> = backed_up.key_file_versions().flat_map(keys_in).collect();
         let uses = match contents {
             Some(contents) => contents.key_uses.clone(),
             None => {
@@ -78,15 +78,18 @@ impl NeededKeys {
         (!lacking.is_empty()).then(|| list(lacking))
     }
 
-    fn can_read(&self, present: &[Key], key_use: &KeyUse) -> bool {
-        let applies = |key: &&Key| key_use.resource.is_none_or(|resource| key.is_for(resource));
+    fn can_read(&self, present: &[EncryptionKey], key_use: &KeyUse) -> bool {
+        let applies =
+            |key: &&EncryptionKey| key_use.resource.is_none_or(|resource| key.is_for(resource));
         let mut applying = present.iter().filter(applies).peekable();
         if applying.peek().is_none() {
             return key_use.key == KeyName::identity();
         }
-        let known: Vec<&Key> = self.known.iter().filter(|key| key.name == key_use.key).collect();
-        let is_as_known =
-            |key: &Key| known.is_empty() || known.iter().any(|known| known.secret == key.secret);
+        let known: Vec<&EncryptionKey> =
+            self.known.iter().filter(|key| key.name == key_use.key).collect();
+        let is_as_known = |key: &EncryptionKey| {
+            known.is_empty() || known.iter().any(|known| known.secret == key.secret)
+        };
         applying.any(|key| key.name == key_use.key && is_as_known(key))
     }
 }
@@ -97,14 +100,14 @@ impl std::fmt::Debug for NeededKeys {
     }
 }
 
-impl Key {
+impl EncryptionKey {
     fn is_for(&self, resource: &str) -> bool {
         self.resources.iter().any(|own| [resource, "*.", "*.*"].contains(&own.as_str()))
     }
 }
 
 /// Of an `EncryptionConfiguration`.
-fn keys_in(file: &[u8]) -> Vec<Key> {
+fn keys_in(file: &[u8]) -> Vec<EncryptionKey> {
     let document: Value = serde_yaml::from_slice(file).unwrap_or_default();
     let text = |value: &Value| value.as_str().map(str::to_owned);
     let mut keys = Vec::new();
@@ -117,7 +120,7 @@ fn keys_in(file: &[u8]) -> Vec<Key> {
                 [] => std::slice::from_ref(settings),
                 entries => entries,
             };
-            keys.extend(entries.iter().map(|entry| Key {
+            keys.extend(entries.iter().map(|entry| EncryptionKey {
                 name: KeyName {
                     provider: text(provider).unwrap_or_default(),
                     name: text(&entry["name"]).unwrap_or_default(),

@@ -10,7 +10,7 @@ use crate::record::Record;
 use crate::variants::{HostFile, Part, Profile, Setting, Settings, WantedSettings};
 
 /// What one new master is made of.
-pub(super) struct Template {
+pub(super) struct MasterInEffect {
     pub files: Vec<HostFile>,
     /// The list of settings that goes with them.
     pub applied: Applied,
@@ -26,7 +26,12 @@ impl RestoreRequest<'_> {
     }
 
     /// `installed` is what the playbooks give the host.
-    pub(super) fn template(&self, roster: &Roster, host: &Host, installed: &Applied) -> Template {
+    pub(super) fn template(
+        &self,
+        roster: &Roster,
+        host: &Host,
+        installed: &Applied,
+    ) -> MasterInEffect {
         let model = match self.surviving_model() {
             Some((_, files)) => files,
             None => MasterFiles(&self.backup.host_files),
@@ -44,7 +49,7 @@ impl RestoreRequest<'_> {
         let Some(manifests) = manifests.filter(|_| !self.has_failed_before) else {
             let shipped: Vec<&str> = installed.settings.iter().filter_map(shipped_path).collect();
             files.retain(|file| !shipped.contains(&file.path.as_str()));
-            return Template { files, applied: installed.clone() };
+            return MasterInEffect { files, applied: installed.clone() };
         };
         files.extend(manifests);
 
@@ -56,7 +61,7 @@ impl RestoreRequest<'_> {
             ),
             None => Applied::new(installed.settings.clone(), true),
         };
-        Template { files, applied }
+        MasterInEffect { files, applied }
     }
 
     /// What the cluster itself keeps of the settings goes back with its data.

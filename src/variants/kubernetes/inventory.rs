@@ -5,7 +5,7 @@ use std::path::Path;
 use indexmap::IndexSet;
 
 use super::files::{self, Shipped};
-use super::registries::{self, Origin};
+use super::registries::{self, CaOrigin};
 use super::variables::{self, CONTAINERD, KUBELET};
 use super::{addons, pod_clients, releases};
 use crate::config::{Cluster, Endpoint, Host, Role, Taint, Value, settings};
@@ -110,7 +110,7 @@ fn describe_files(inventory: &mut Inventory, cluster: &Cluster, host: &Host, fil
     }
     let authorities = registries::authorities(cluster, host);
     for ca in &authorities {
-        if let Origin::ControlMachine { source, dest } = &ca.origin {
+        if let CaOrigin::ControlMachine { source, dest } = &ca.origin {
             own.push(as_map(source, dest, files::DEFAULT_MODE));
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::files::{self, Shipped};
-use super::registries::{self, Origin};
+use super::registries::{self, CaOrigin};
 use super::variables::{CONTAINERD, KUBE_PROXY, KUBEADM, KUBELET, REGISTRIES, mentioned};
 use crate::config::{Cluster, Host, Value, emit, settings};
 use crate::report::{Finding, Secrecy, Secrets, excerpt};
@@ -143,7 +143,7 @@ impl Reader<'_> {
             }
         }
         for ca in registries::authorities(self.cluster, host) {
-            let Origin::ControlMachine { source, dest } = &ca.origin else { continue };
+            let CaOrigin::ControlMachine { source, dest } = &ca.origin else { continue };
             // Validation has refused one that cannot be read.
             let checksum = crc32fast::hash(&std::fs::read(source).unwrap_or_default());
             let digest = format!("{checksum:08x}");

@@ -152,6 +152,7 @@ roll_back() {
   fi
 }
 
+# shellcheck disable=SC2034 # STARTED is for last_lines_of_unit
 STARTED=$EPOCHSECONDS RESTARTED=() BROKEN='' WAS_CUT_SHORT=false
 WAS_READY=$(readiness || true)
 UNDO=$CHANGING/settings

@@ -36,10 +36,10 @@ pub(super) struct Ca<'a> {
     pub on_host: String,
     /// Where it lands if it comes from the control machine.
     pub shipped_to: String,
-    pub origin: Origin,
+    pub origin: CaOrigin,
 }
 
-pub(super) enum Origin {
+pub(super) enum CaOrigin {
     /// It must be there already.
     Host,
     /// `kube_files` puts this source there.
@@ -58,8 +58,8 @@ pub(super) fn authorities<'a>(cluster: &'a Cluster, host: &'a Host) -> Vec<Ca<'a
 pub(super) fn describe(authorities: &[Ca]) -> Value {
     let as_map = |ca: &Ca| {
         let (path, optional) = match &ca.origin {
-            Origin::ControlMachine { dest, .. } => (dest.as_str(), ca.on_host.as_str()),
-            Origin::Host | Origin::KubeFiles(_) => (ca.on_host.as_str(), ""),
+            CaOrigin::ControlMachine { dest, .. } => (dest.as_str(), ca.on_host.as_str()),
+            CaOrigin::Host | CaOrigin::KubeFiles(_) => (ca.on_host.as_str(), ""),
         };
         Value::map([("registry", ca.registry), ("path", path), ("optional", optional)])
     };
@@ -88,8 +88,8 @@ pub(super) fn login_settings(cluster: &Cluster, host: &Host) -> Vec<String> {
 pub(super) fn local_files(cluster: &Cluster) -> Vec<PathBuf> {
     let all = cluster.hosts().iter().flat_map(|host| authorities(cluster, host));
     let sources = all.filter_map(|ca| match ca.origin {
-        Origin::ControlMachine { source, .. } => Some(source),
-        Origin::Host | Origin::KubeFiles(_) => None,
+        CaOrigin::ControlMachine { source, .. } => Some(source),
+        CaOrigin::Host | CaOrigin::KubeFiles(_) => None,
     });
     Vec::from_iter(sources.collect::<indexmap::IndexSet<_>>())
 }
@@ -146,11 +146,11 @@ impl<'a> RegistryEntry<'a> {
             let on_host = PathBuf::from(&folder).join(written).display().to_string();
             let shipped_to = format!("{folder}/ooinstall-ca-{}.pem", at + 1);
             let origin = if let Some(source) = files::source_for(cluster, host, &on_host) {
-                Origin::KubeFiles(source)
+                CaOrigin::KubeFiles(source)
             } else if let Some(source) = source_of(cluster, written) {
-                Origin::ControlMachine { source, dest: shipped_to.clone() }
+                CaOrigin::ControlMachine { source, dest: shipped_to.clone() }
             } else {
-                Origin::Host
+                CaOrigin::Host
             };
             Ca { registry: self.name, written, on_host, shipped_to, origin }
         };

@@ -1,6 +1,6 @@
 //! What containerd will do when it pulls, for preflight to try first.
 
-use super::{FALLBACK, FOLDER, Origin, RegistryEntry, entries, items, usual_url};
+use super::{CaOrigin, FALLBACK, FOLDER, RegistryEntry, entries, items, usual_url};
 use crate::config::{Cluster, Host, Value, Version};
 use crate::variants::kubernetes::variables::{CONTAINERD, KUBEADM, REGISTRIES};
 use crate::variants::kubernetes::{default_of, files, releases};
@@ -57,9 +57,9 @@ fn pull(cluster: &Cluster, host: &Host, registry: &str, entry: Option<RegistryEn
     let mut authorities = Vec::new();
     for ca in entry.iter().flat_map(|entry| entry.authorities(cluster, host)) {
         let (source, on_host) = match ca.origin {
-            Origin::Host => (None, Some(ca.on_host)),
-            Origin::KubeFiles(source) => (Some(source), None),
-            Origin::ControlMachine { source, .. } => (Some(source), Some(ca.on_host)),
+            CaOrigin::Host => (None, Some(ca.on_host)),
+            CaOrigin::KubeFiles(source) => (Some(source), None),
+            CaOrigin::ControlMachine { source, .. } => (Some(source), Some(ca.on_host)),
         };
         authorities.push(Authority { source, on_host });
     }
