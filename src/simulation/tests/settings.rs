@@ -319,3 +319,18 @@ fn a_setting_that_only_the_cluster_keeps_is_checked_by_kubeadm_too() {
     add(&operator, "kube_proxy_config: {mode: ipvs}");
     operator.run("apply --dry-run").succeeds().says("1. Have kubeadm check");
 }
+
+#[test]
+fn a_login_that_an_earlier_release_listed_and_ignored_is_pending() {
+    let operator = Operator::with_cluster("m1");
+    let registry = "{url: 'https://a.test', username: puller, password: hunter22}";
+    operator
+        .edit("  hosts:", &format!("  containerd_registries: {{a.test: {registry}}}\n  hosts:"));
+    operator.run("apply").succeeds();
+    operator.run("apply --check").succeeds();
+
+    let as_listed_then =
+        operator.world().machine("m1").lists["settings"].replace(", as a login", "");
+    operator.world().machine_mut("m1").lists.insert("settings".into(), as_listed_then);
+    operator.run("apply --check").refuses("pending").says("restarts containerd");
+}

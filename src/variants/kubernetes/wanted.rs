@@ -140,6 +140,8 @@ impl Reader<'_> {
         for path in registries::login_settings(self.cluster, host) {
             if let Some(setting) = settings.get_mut(&*self.secrets.mask(&path)) {
                 setting.parts.insert(Containerd);
+                // A host's list may have the plain digest, from a release that ignored logins.
+                setting.digest += ", as a login";
             }
         }
         for ca in registries::authorities(self.cluster, host) {
