@@ -87,7 +87,9 @@ running() { on "$1" 'systemctl show -p MainPID kubelet containerd; ctr -n k8s.io
 
 # running_but_dns NAME: likewise, without DNS's own containers, which follow the nodes.
 running_but_dns() {
-  running "$1" | grep -vFf <(on "$1" 'ctr -n k8s.io containers ls -q "labels.\"io.kubernetes.pod.name\"~=^coredns-"; echo no-such-container')
+  local dns
+  dns=$(on "$1" 'ctr -n k8s.io containers ls -q "labels.\"io.kubernetes.pod.name\"~=^coredns-"')
+  running "$1" | grep -vF "${dns:-no container}"
 }
 
 web_pod() { # NODE
