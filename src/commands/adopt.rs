@@ -11,7 +11,6 @@ use crate::plan::{Action, Adding, Request, Step, Upgrading};
 use crate::report::{Finding, count};
 use crate::run::adoption::{self, Discovery};
 use crate::run::{self, Errand, Mode, Run};
-use crate::variants::Operation;
 
 const ERRAND: Errand = Errand {
     command: "adopt",
@@ -166,14 +165,13 @@ fn require_nothing_pending(run: &mut Run) -> Result<()> {
         adding: Adding::Missing,
         upgrading: Upgrading::Outdated,
         configures: true,
+        skips_fences: true,
         ..Request::default()
     };
     let (plan, _) = run::plan_change(run, request)?;
-    // These are in no config, and kubeadm or an earlier release leaves them undone.
-    let brings_default = |step: &Step| {
-        matches!(step.action, Action::SpreadDns) || step.operation() == Some(Operation::Route)
-    };
-    if !plan.steps.iter().all(brings_default) || plan.leaves_work() {
+    // That is in no config, and kubeadm leaves it undone.
+    let spreads_dns = |step: &Step| matches!(step.action, Action::SpreadDns);
+    if !plan.steps.iter().all(spreads_dns) || plan.leaves_work() {
         let finding = Finding::error(
             "pending",
             "the cluster is taken over, but differs from the config that was read",
@@ -185,11 +183,8 @@ fn require_nothing_pending(run: &mut Run) -> Result<()> {
         );
     }
     if !plan.steps.is_empty() {
-        let note = Finding::note(
-            "missing-defaults",
-            "its DNS or its pod network is not yet as ooinstall sets them up",
-        );
-        run.app.ui.finding(note.fix("`ooinstall apply` mends that; only DNS's own pods restart"));
+        let note = Finding::note("dns-not-spread", "nothing keeps DNS on several nodes yet");
+        run.app.ui.finding(note.fix("`ooinstall apply` spreads it; only its own pods restart"));
     }
     Ok(())
 }

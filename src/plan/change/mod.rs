@@ -42,6 +42,8 @@ pub(crate) struct Request {
     pub evicts_bare_pods: bool,
     /// New nodes' labels and schedulability are left to the playbooks.
     pub skips_labels: bool,
+    /// The plan only compares a config with its cluster, and no config speaks of fences.
+    pub skips_fences: bool,
     pub ignores_unidentified_hosts: bool,
     pub ignores_unidentified_nodes: bool,
 }
@@ -124,7 +126,7 @@ pub(crate) fn change(
     planner.delete_old_nodes(&choice.joining);
     planner.clear_the_way(&choice)?;
     let adds_or_applies = request.configures || choice.joining.iter().any(|host| host.is_master());
-    if adds_or_applies && choice.wanted.topology().masters > 1 {
+    if adds_or_applies && !request.skips_fences && choice.wanted.topology().masters > 1 {
         planner.course.install_missing_fences();
     }
     // Upgrades and joins take their settings from the cluster, so those go first where they can.

@@ -45,12 +45,3 @@ fn clients_that_could_not_be_let_in_are_refused() {
         operator.run("validate").refuses("bad-value").says(why);
     }
 }
-
-#[test]
-fn a_lost_config_is_adopted_from_a_cluster_whose_pods_are_still_open() {
-    let operator = Operator::with_cluster("m1 w1");
-    operator.world().machine_mut("w1").pod_clients = None;
-    std::fs::remove_file(operator.path(operator.file)).unwrap();
-    operator.run("adopt m1.sim.test").succeeds().says("note[missing-defaults]");
-    assert_eq!(operator.world().machine("w1").pod_clients, None);
-}
