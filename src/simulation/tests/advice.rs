@@ -74,7 +74,7 @@ fn from_every_point(prepare: &dyn Fn() -> (Operator, String)) {
 
 fn with_setting(hosts: &str, setting: &str) -> Operator {
     let operator = Operator::with_cluster(hosts);
-    operator.edit("  hosts:", &format!("  {setting}\n  hosts:"));
+    add(&operator, setting);
     operator.run("apply").succeeds();
     operator
 }

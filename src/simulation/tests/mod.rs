@@ -23,3 +23,13 @@ use super::operator::{Operator, config};
 use super::world::{EtcdMember, NEW, OLD, World};
 
 const THREE_MASTERS: &str = "lb m1 m2 m3 w1";
+
+fn installed(hosts: &str) -> Operator {
+    let operator = Operator::new(World::new(), hosts);
+    operator.run("install").succeeds();
+    operator
+}
+
+fn add(operator: &Operator, line: &str) {
+    operator.edit("  hosts:", &format!("  {line}\n  hosts:"));
+}

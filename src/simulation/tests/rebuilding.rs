@@ -1,22 +1,11 @@
 //! A restore brings back what was in effect, and leaves the config's edits to `apply`.
 
-use super::super::world::World;
 use super::*;
 
 const FLAG: &str =
     "kubeadm_cluster_config: {apiServer: {extraArgs: [{name: event-ttl, value: 2h}]}}";
 const PENDING_FLAG: &str =
     "not yet in effect: kubeadm_cluster_config.apiServer.extraArgs.event-ttl";
-
-fn installed(hosts: &str) -> Operator {
-    let operator = Operator::new(World::new(), hosts);
-    operator.run("install").succeeds();
-    operator
-}
-
-fn add(operator: &Operator, line: &str) {
-    operator.edit("  hosts:", &format!("  {line}\n  hosts:"));
-}
 
 fn backup_command(operator: &Operator) -> String {
     format!("backup -o {}", operator.path("backup.tar").display())

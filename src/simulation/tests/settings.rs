@@ -1,19 +1,8 @@
 //! Settings, files and taints reach a running cluster, or are refused by name.
 
-use super::super::operator::Operator;
-use super::super::world::{NEW, World};
+use super::*;
 
 const AUDIT: &str = "kubeadm_cluster_config: {apiServer: {extraArgs: [{name: audit-policy-file, value: /etc/audit/policy.yml}]}}";
-
-fn installed(hosts: &str) -> Operator {
-    let operator = Operator::new(World::new(), hosts);
-    operator.run("install").succeeds();
-    operator
-}
-
-fn add(operator: &Operator, line: &str) {
-    operator.edit("  hosts:", &format!("  {line}\n  hosts:"));
-}
 
 fn assert_settled(operator: &Operator) {
     let said = operator.run("apply --check").succeeds().says("Nothing to do");
