@@ -92,7 +92,7 @@ fn master_with(rules: &str) -> Vec<HostFile> {
 fn only_the_last_revision_of_each_object_needs_its_key() {
     let contents = contents_of(&snapshot()).unwrap();
     assert_eq!(contents.version, Version::parse("1.34.3"));
-    let needed = NeededKeys::of(Some(&contents), MasterFiles(&[]));
+    let needed = NeededKeys::of(Some(&contents), KnownKeys::of(MasterFiles(&[])));
     let lacking = |rules: &str| needed.lacking_in(MasterFiles(&master_with(rules)));
 
     let first = "secretbox: {keys: [{name: second, secret: b}, {name: first, secret: a}]}";
@@ -119,7 +119,7 @@ fn a_key_must_be_the_one_that_the_backup_has_under_its_name() {
         master_with(&format!("{{resources: [secrets], providers: {providers}}}"))
     };
     let mut backed_up = with("a");
-    let needed = NeededKeys::of(None, MasterFiles(&backed_up));
+    let needed = NeededKeys::of(None, KnownKeys::of(MasterFiles(&backed_up)));
     assert_eq!(needed.lacking_in(MasterFiles(&with("a"))), None);
     assert!(needed.lacking_in(MasterFiles(&with("b"))).is_some());
     assert!(!format!("{needed:?}").contains("secret:"));
@@ -127,8 +127,24 @@ fn a_key_must_be_the_one_that_the_backup_has_under_its_name() {
     // It was taken while an `apply` tried another key.
     let former = "/var/lib/ooinstall/undo/settings/old/srv/keys/enc.yml";
     backed_up.push(HostFile { path: former.into(), ..with("b").remove(1) });
-    let needed = NeededKeys::of(None, MasterFiles(&backed_up));
+    let needed = NeededKeys::of(None, KnownKeys::of(MasterFiles(&backed_up)));
     assert_eq!(needed.lacking_in(MasterFiles(&with("b"))), None);
+}
+
+#[test]
+fn a_note_in_format_1_tells_keys_of_one_name_apart_and_has_no_secret() {
+    let with = |secret: &str| {
+        let providers = format!("[secretbox: {{keys: [{{name: first, secret: {secret}}}]}}]");
+        master_with(&format!("{{resources: [secrets], providers: {providers}}}"))
+    };
+    let note = r#"{"format":1,"keys":[{"provider":"secretbox","name":"first","sha256":"1c1185e02ff3e23b3e5a1c5bc86cf15d4126caa3dcde0fdb6e93adc4deec119e","resources":["secrets"]}]}"#;
+    assert_eq!(KnownKeys::of(MasterFiles(&with("c2VjcmV0"))).to_note().unwrap(), note);
+    let contents = contents_of(&snapshot());
+    let needed = NeededKeys::of(contents.as_ref(), KnownKeys::from_note(note.as_bytes()).unwrap());
+    let lacks_it =
+        |secret| needed.lacking_in(MasterFiles(&with(secret))).unwrap().contains("first");
+    assert!(lacks_it("b3RoZXI=") && !lacks_it("c2VjcmV0"));
+    assert!(KnownKeys::from_note(note.replacen('1', "2", 1).as_bytes()).is_none());
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
 use serde_yaml::Value;
 
-use super::{Contents, MasterFiles};
+use super::{Contents, MasterFiles, fingerprint};
 use crate::report::{excerpt, list};
 
 /// The id of the findings about a key that some data needs.
@@ -13,8 +14,9 @@ pub(crate) const MISSING_KEY: &str = "missing-key";
 /// Those whose rule in a key file is known for sure from their place in etcd.
 pub(super) const WATCHED_RESOURCES: [&str; 2] = ["secrets", "configmaps"];
 const IDENTITY: &str = "identity";
+const NOTE_FORMAT: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct KeyName {
     pub provider: String,
     pub name: String,
@@ -28,16 +30,26 @@ pub(super) struct KeyUse {
     pub key: KeyName,
 }
 
-/// Its `Debug` leaves the keys themselves out.
+/// Its `Debug` leaves the keys' digests out.
 pub(crate) struct NeededKeys {
     uses: BTreeSet<KeyUse>,
-    /// The keys as they were then, where the backup has them. A name alone may have been used again.
     known: Vec<EncryptionKey>,
 }
 
+/// The keys as they were when some data was saved. A name alone may have been used again since.
+/// This is also the note beside a snapshot.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct KnownKeys {
+    format: u32,
+    keys: Vec<EncryptionKey>,
+}
+
+#[derive(Serialize, Deserialize)]
 struct EncryptionKey {
+    #[serde(flatten)]
     name: KeyName,
-    secret: Option<String>,
+    /// Of its secret, if the file has one.
+    sha256: Option<String>,
     /// The resources of its rule.
     resources: Vec<String>,
 }
@@ -56,18 +68,41 @@ impl KeyName {
     }
 }
 
+impl KnownKeys {
+    pub fn of(master: MasterFiles) -> Self {
+        Self { format: NOTE_FORMAT, keys: master.key_file_versions().flat_map(keys_in).collect() }
+    }
+
+    /// `None` for one that is damaged, or in a newer format.
+    pub fn from_note(note: &[u8]) -> Option<Self> {
+        serde_json::from_slice::<Self>(note).ok().filter(|read| read.format == NOTE_FORMAT)
+    }
+
+    /// `None` if there is no secret to tell of.
+    pub fn to_note(&self) -> Option<String> {
+        let has_secret = self.keys.iter().any(|key| key.sha256.is_some());
+        has_secret.then(|| serde_json::json!(self).to_string())
+    }
+}
+
 impl NeededKeys {
-    /// If the data could not be read, it may need every key that the backup has.
-    pub fn of(contents: Option<&Contents>, backed_up: MasterFiles) -> Self {
-        let known: Vec<EncryptionKey> = backed_up.key_file_versions().flat_map(keys_in).collect();
+    /// If the data could not be read, it may need every key that is known.
+    pub fn of(contents: Option<&Contents>, known: KnownKeys) -> Self {
+        let known = known.keys;
         let uses = match contents {
             Some(contents) => contents.key_uses.clone(),
             None => {
-                let secret_keys = known.iter().filter(|key| key.secret.is_some());
+                let secret_keys = known.iter().filter(|key| key.sha256.is_some());
                 secret_keys.map(|key| KeyUse { resource: None, key: key.name.clone() }).collect()
             }
         };
         Self { uses, known }
+    }
+
+    /// Whether the data needs a key that is known by its secret.
+    pub fn has_secret(&self) -> bool {
+        let is_used = |key: &EncryptionKey| self.uses.iter().any(|key_use| key_use.key == key.name);
+        self.known.iter().any(|key| key.sha256.is_some() && is_used(key))
     }
 
     /// In words, what an API server with these files could not read the data for.
@@ -88,7 +123,7 @@ impl NeededKeys {
         let known: Vec<&EncryptionKey> =
             self.known.iter().filter(|key| key.name == key_use.key).collect();
         let is_as_known = |key: &EncryptionKey| {
-            known.is_empty() || known.iter().any(|known| known.secret == key.secret)
+            known.is_empty() || known.iter().any(|known| known.sha256 == key.sha256)
         };
         applying.any(|key| key.name == key_use.key && is_as_known(key))
     }
@@ -125,7 +160,8 @@ fn keys_in(file: &[u8]) -> Vec<EncryptionKey> {
                     provider: text(provider).unwrap_or_default(),
                     name: text(&entry["name"]).unwrap_or_default(),
                 },
-                secret: text(&entry["secret"]),
+                sha256:
+                    text(&entry["secret"]).map(|secret| fingerprint::of_bytes(secret.as_bytes())),
                 resources: resources.clone(),
             }));
         }

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use contents::Contents;
-pub(crate) use encryption::{MISSING_KEY, NeededKeys};
+pub(crate) use encryption::{KnownKeys, MISSING_KEY, NeededKeys};
 pub(crate) use master_files::MasterFiles;
 pub(crate) use read::{Backup, Database};
 pub(crate) use write::{Packer, private_header};

@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const SNAPSHOT_FOLDER: &str = "/var/backups/ooinstall";
+/// After a snapshot's path, it names the note of its encryption keys.
+pub(crate) const KEY_NOTE_SUFFIX: &str = ".keys";
 /// How many of those taken before a change a host keeps.
 pub(crate) const KEPT_SNAPSHOTS: usize = 5;
 

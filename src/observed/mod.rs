@@ -21,7 +21,7 @@ mod workloads;
 
 pub(crate) use addons::{ADDON_FORMAT, AppliedAddon};
 pub(crate) use applied::{Applied, SettingsScope};
-pub(crate) use backups::{KEPT_SNAPSHOTS, LastBackup, SNAPSHOT_FOLDER};
+pub(crate) use backups::{KEPT_SNAPSHOTS, KEY_NOTE_SUFFIX, LastBackup, SNAPSHOT_FOLDER};
 pub(crate) use dns::{Dns, DnsPlacement};
 #[cfg(test)]
 pub(crate) use etcd_data::log_of_cluster;

@@ -4,12 +4,15 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::{Run, backup};
-use crate::archive::{MISSING_KEY, MasterFiles, NeededKeys};
+use crate::archive::{KnownKeys, MISSING_KEY, MasterFiles, NeededKeys};
 use crate::config::Host;
+use crate::observed::KEY_NOTE_SUFFIX;
 use crate::remote::{Remote, Target, quote};
 use crate::report::{Finding, Source, excerpt, merge_hosts};
 use crate::ui::interrupt;
 use crate::variants::HostFile;
+
+const UNPROVEN_KEYS: &str = "unproven-keys";
 
 /// By `connect_to`, in the hosts' order.
 pub(super) fn files_of(run: &Run, hosts: &[&Host]) -> Result<IndexMap<String, Vec<HostFile>>> {
@@ -42,6 +45,45 @@ pub(super) fn missing_key_path(files: &[HostFile]) -> Option<String> {
     MasterFiles(files).key_path().filter(|path| MasterFiles(files).get(path).is_none())
 }
 
+/// Leaves the digests of a master's keys beside a snapshot that it has just made, unless an earlier
+/// attempt has. A failure stops nothing, since the snapshot is whole without them.
+pub(super) fn note_beside(run: &Run, master: &Host, snapshot: &str) {
+    let (Some(support), Some(_)) = (run.profile.backup, run.profile.restoration) else { return };
+    let target = Target::of(&run.cluster, master);
+    let write = |files: Vec<HostFile>| {
+        let Some(note) = KnownKeys::of(MasterFiles(&files)).to_note() else { return Ok(()) };
+        let script = format!(
+            "key_note={} path={}\numask 077; [ -s \"$path\" ] || printf '%s\\n' \"$key_note\" >\"$path\"",
+            quote(&note),
+            quote(&format!("{snapshot}{KEY_NOTE_SUFFIX}"))
+        );
+        run.remote.output_of(&target, &script, run.timeout()).map(drop)
+    };
+    if let Err(why) = fetch(&run.remote, &target, support.files).and_then(write) {
+        let message = format!("the encryption keys of {snapshot} could not be noted: {why}");
+        run.app.ui.finding(Finding::warning(UNPROVEN_KEYS, message).on(master.connect_to()));
+    }
+}
+
+/// `None` if the snapshot has no note that this release can read.
+pub(super) fn noted_beside(run: &Run, master: &Host, snapshot: &str) -> Result<Option<KnownKeys>> {
+    let path = format!("{snapshot}{KEY_NOTE_SUFFIX}");
+    let script = format!("printf '%s\\n' {}", quote(&path));
+    let files = run.remote.fetch_files(&Target::of(&run.cluster, master), &script);
+    let failure = |why| {
+        Finding::error("no-backup", format!("cannot read {path}: {why}")).on(master.connect_to())
+    };
+    Ok(MasterFiles(&files.map_err(failure)?).get(&path).and_then(KnownKeys::from_note))
+}
+
+/// For a snapshot without a note.
+pub(super) fn unproven() -> Finding {
+    let message =
+        "the snapshot has no note of its encryption keys, so they are compared by name only";
+    Finding::warning(UNPROVEN_KEYS, message)
+        .fix("go on only if no key has since been replaced by another of the same name")
+}
+
 /// Fails unless each of these masters could read the data.
 pub(super) fn require(
     run: &Run,
@@ -53,7 +95,7 @@ pub(super) fn require(
         let (message, fix) = match MasterFiles(files).key_path() {
             Some(path) => (
                 format!("{} has lost a key that the backup needs: {lacking}", excerpt(&path, 200)),
-                "add it to that file on every control-plane host, after the present ones, and to the file's `src` if \
+                "another secret under its name does not count. Add it to that file on every control-plane host, after the present ones, and to the file's `src` if \
                  `kube_files` ships it. A backup of that time has the file, under host/",
             ),
             None => (

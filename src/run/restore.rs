@@ -10,7 +10,7 @@ use super::planning::{examine_newcomers, hosts_answering, pin_release, refuse_im
 use super::preflight::Occasion;
 use super::releases::Settled;
 use super::{Run, backup, facts, keys, observe, unless_refused};
-use crate::archive::{Backup, Database, MasterFiles, NeededKeys, Origin};
+use crate::archive::{Backup, Database, KnownKeys, MasterFiles, NeededKeys, Origin};
 use crate::config::{Cluster, ConfigFile, Host, save};
 use crate::observed::{Live, Survey};
 use crate::plan::{self, Plan, RestoreRequest, Roster, guards, running};
@@ -35,10 +35,15 @@ pub(crate) fn plan(
 ) -> Result<(Plan, Origin)> {
     let scripts = scripts(run)?;
     let live = observe_ruins(run, &Vec::from_iter(dead.iter().cloned()))?;
-    let mut backup = match source {
-        RestoreSource::File(backup) => *backup,
+    let (mut backup, keys_then) = match source {
+        RestoreSource::File(backup) => {
+            let keys = KnownKeys::of(MasterFiles(&backup.host_files));
+            (*backup, Some(keys))
+        }
         RestoreSource::OnMaster(master, path) => fetch_snapshot(run, scripts, &master, &path)?,
     };
+    let are_keys_known = keys_then.is_some();
+    let keys = keys_then.unwrap_or_else(|| KnownKeys::of(MasterFiles(&backup.host_files)));
     let contents = backup.snapshot.as_ref().and_then(Database::contents);
     let stored_version = contents.as_ref().and_then(|contents| contents.version);
     backup.origin.version = backup.origin.version.or(stored_version.map(|own| own.to_string()));
@@ -69,7 +74,7 @@ pub(crate) fn plan(
         is_config_unchanged: backup.config.as_deref()
             == Some(run.project.file.source.text.as_bytes()),
         wanted: run.profile.settings.map(|support| (support.wanted)(&run.cluster)),
-        needed_keys: Rc::new(NeededKeys::of(contents.as_ref(), MasterFiles(&backup.host_files))),
+        needed_keys: Rc::new(NeededKeys::of(contents.as_ref(), keys)),
         present_files: keys::files_of(run, &installed)?,
         has_failed_before: !hosts_answering(run, begun, scripts.has_failed, true)?.is_empty(),
         backup: Rc::new(backup),
@@ -110,6 +115,9 @@ pub(crate) fn plan(
         let message = "the snapshot does not show which release it is of";
         let fix = "go on only if that is the control plane's release, or the one before";
         plan.notes.push(Finding::warning("other-version", message).fix(fix));
+    }
+    if !are_keys_known && request.needed_keys.has_secret() {
+        plan.notes.push(keys::unproven());
     }
     // The record is about to be replaced, and a cluster in trouble must not be waited for.
     run.memory.secret = SecretState::Waived;
@@ -211,8 +219,14 @@ fn served_nodes(run: &Run, live: &Live, scripts: Restoration) -> Result<HashSet<
 }
 
 /// With that master's present keys, which makes it a whole backup. Only its data can say which
-/// release it is of, and which encryption keys it needs.
-fn fetch_snapshot(run: &Run, scripts: Restoration, master: &str, path: &str) -> Result<Backup> {
+/// release it is of, and which encryption keys it needs. Also returns the keys of its own time, if
+/// it has a note of them.
+fn fetch_snapshot(
+    run: &Run,
+    scripts: Restoration,
+    master: &str,
+    path: &str,
+) -> Result<(Backup, Option<KnownKeys>)> {
     let unasked = Live::unasked();
     let roster = run.roster(&run.cluster, &unasked);
     let host: &Host = run
@@ -260,14 +274,15 @@ fn fetch_snapshot(run: &Run, scripts: Restoration, master: &str, path: &str) -> 
         let fix = "if this cluster encrypts its ConfigMaps, that hides it: pass --skip-check unproven-snapshot";
         run.refuse_unless_waived(Some(refusal("unproven-snapshot", why).fix(fix)))?;
     }
-    Ok(Backup {
+    let backup = Backup {
         origin: Origin { taken_at, version: None, etcd_version: None, ..backup::origin(run, host) },
         config: None,
         record: None,
         shipped: Vec::new(),
         host_files: keys::files_of(run, &[host])?.into_values().flatten().collect(),
         snapshot: Some(snapshot),
-    })
+    };
+    Ok((backup, keys::noted_beside(run, host, path)?))
 }
 
 fn losses(run: &Run, live: &Live, origin: &Origin) -> Result<Finding> {

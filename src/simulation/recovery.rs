@@ -18,6 +18,8 @@ pub struct Recovery {
     /// Its API server has the flag for `KEY_FILE`.
     pub encrypts: bool,
     pub key_file: Option<String>,
+    /// Those beside its snapshots, each with its path.
+    pub key_notes: Vec<(String, String)>,
     /// Each time that its files have been read, it gets the last of these.
     pub coming_key_files: Vec<String>,
     /// The manifests that a rebuild takes over do not work on it; the config's do.
@@ -61,6 +63,14 @@ pub fn answer(
     let yes_if = |is_so: bool| if is_so { "yes" } else { "no" }.to_owned();
     Some(Ok(if has("# Looks for the causes") {
         machine.symptoms.iter().map(|(name, text)| parcel(name, text)).collect()
+    } else if let Some(rest) = script.strip_prefix("key_note=") {
+        let [note, path] = &Vec::from_iter(shlex::Shlex::new(rest).take(2))[..] else { panic!() };
+        let path = path.trim_start_matches("path=").to_owned();
+        world.machine_mut(name).recovery.key_notes.push((path, note.clone()));
+        String::new()
+    } else if has("| give_files") && has("db.keys") {
+        let notes = machine.recovery.key_notes.iter().filter(|(path, _)| has(path));
+        notes.take(1).map(|(path, note)| parcel(&format!("file 600 {path}"), note)).collect()
     } else if has("| give_files") {
         let own = &mut world.machine_mut(name).recovery;
         own.key_file = own.coming_key_files.pop().or(own.key_file.take());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Api;
 use crate::config::Host;
-use crate::observed::{Answer, KEPT_SNAPSHOTS, SNAPSHOT_FOLDER};
+use crate::observed::{Answer, KEPT_SNAPSHOTS, KEY_NOTE_SUFFIX, SNAPSHOT_FOLDER};
 use crate::remote::{Incoming, Target, quote};
 
 impl Api<'_> {
@@ -47,7 +47,8 @@ impl Api<'_> {
 
 fn pruning(folder: &str, kept: &[&str]) -> String {
     format!(
-        "ls -t {folder}/etcd-2*T*Z.db | tail -n +{} | grep -vxF -e {} | xargs rm -f",
+        "ls -t {folder}/etcd-2*T*Z.db | tail -n +{} | grep -vxF -e {} | \
+         sed 'p; s/$/{KEY_NOTE_SUFFIX}/' | xargs rm -f",
         KEPT_SNAPSHOTS + 1,
         quote(&kept.join("\n"))
     )
@@ -69,6 +70,7 @@ mod tests {
         for day in 1..=9 {
             let taken_at = UNIX_EPOCH + Duration::from_secs(day);
             File::create(path(day)).unwrap().set_modified(taken_at).unwrap();
+            File::create(path(day) + KEY_NOTE_SUFFIX).unwrap();
         }
         let left_after = |kept: &[&str]| {
             let status = Command::new("sh").args(["-c", &pruning(shown, kept)]).status().unwrap();
@@ -77,5 +79,10 @@ mod tests {
         };
         assert_eq!(left_after(&[&path(1), "it's $(gone)", &path(3)]), [1, 3, 5, 6, 7, 8, 9]);
         assert_eq!(left_after(&[]), [5, 6, 7, 8, 9]);
+        assert_eq!(
+            folder.path().read_dir().unwrap().count(),
+            10,
+            "each note goes with its snapshot"
+        );
     }
 }

@@ -55,9 +55,11 @@ impl Work for RestoreData<'_> {
             RestorePhase::Stop => drop(on_each(run, "Stopping", &masters, scripts.stop, &[])?),
             RestorePhase::Swap => {
                 let kept = on_each(run, "Swapping", &masters, scripts.swap, &[])?;
-                for (master, folders) in step.hosts.iter().zip(kept) {
+                for (host, folders) in masters.iter().zip(kept) {
+                    let master = host.connect_to();
                     let mut lines = folders.lines();
                     if let Some(snapshot) = lines.next().filter(|path| !path.is_empty()) {
+                        keys::note_beside(run, host, snapshot);
                         run.former_data.get_or_insert(format!("{master}:{snapshot}"));
                     }
                     for folder in lines {

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::Work;
 use crate::plan::Step;
 use crate::report::Finding;
-use crate::run::{Run, remember};
+use crate::run::{Run, keys, remember};
 
 pub(super) struct TakeSnapshot;
 
@@ -29,6 +29,7 @@ impl Work for TakeSnapshot {
                 ));
             }
         };
+        keys::note_beside(run, member, &path);
         let place = format!("{}:{path}", member.connect_to());
         run.app.ui.say(&format!("  The snapshot is {place}"));
         if let Some(first) = run.memory.record.first_snapshot() {

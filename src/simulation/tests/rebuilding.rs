@@ -207,3 +207,21 @@ fn an_error_after_the_swap_names_the_former_data() {
     operator.world().after("start m1", |world| world.machine_mut("m1").has_broken_api = true);
     operator.run(&restore).fails().says("restore m1.sim.test:/before-restore-1/member/snap/db");
 }
+
+#[test]
+fn a_snapshot_is_refused_once_another_key_has_taken_its_keys_name() {
+    let operator = encrypting("m1 w1");
+    operator.run(&format!("upgrade --to {NEW}")).succeeds();
+    let snapshot = super::record::stored(&operator).last_snapshot.unwrap();
+    operator.run(&format!("restore {snapshot}")).succeeds().never_says("unproven-keys");
+
+    operator.world().machine_mut("m1").recovery.key_file = Some(key_file("b"));
+    for place in [&snapshot, "m1.sim.test:/before-restore-1/member/snap/db"] {
+        operator.run(&format!("restore {place}")).refuses("missing-key").says("key `first`");
+    }
+    operator.world().machine_mut("m1").recovery.key_notes.clear();
+    operator
+        .run(&format!("restore {snapshot} --dry-run"))
+        .succeeds()
+        .says("warning[unproven-keys]");
+}
