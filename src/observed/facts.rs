@@ -129,6 +129,9 @@ pub(crate) struct Product {
     pub endpoint: Option<String>,
     /// The kind of pod network.
     pub network: Option<String>,
+    /// The checksum of the network's manifest, if an earlier release applied one through this host.
+    #[serde(skip)]
+    pub network_manifest: Option<String>,
     /// To compare with `Rules::network_tuning`.
     #[serde(skip)]
     pub network_tuning: Option<String>,
@@ -321,6 +324,7 @@ impl Product {
             "restoring" => self.is_restoring = value == "yes",
             "etcd_version" => self.etcd_version = Version::parse(value),
             "network" => self.network = text,
+            "network_manifest" => self.network_manifest = text,
             "network_tuning" => self.network_tuning = text,
             "pod_clients" => {
                 self.pod_clients = Some(value.split('+').flat_map(str::parse).collect())

@@ -6,7 +6,7 @@ use super::course::Course;
 use super::{Action, AddonWork, Refusable, Roster, refuse, running};
 use crate::observed::{ADDON_FORMAT, AppliedAddon};
 use crate::report::{Finding, list};
-use crate::variants::{Addon, AddonJob, Profile};
+use crate::variants::{Addon, AddonJob, AddonSupport, Profile};
 
 pub(super) const PENDING: &str = "pending-addon";
 pub(super) const STRAY: &str = "stray-addon";
@@ -120,8 +120,7 @@ impl AddonStanding {
 /// Those of the config in their order, and then the strays, newest first. Empty if the cluster
 /// could not be asked.
 pub(crate) fn addon_standings(roster: &Roster, profile: &Profile) -> Vec<AddonStanding> {
-    let Ok(applied) = &roster.live.addons else { return Vec::new() };
-    compare(&wanted(roster, profile), applied)
+    if roster.live.addons.is_ok() { compare(roster, profile) } else { Vec::new() }
 }
 
 /// For `status`.
@@ -134,13 +133,19 @@ fn wanted(roster: &Roster, profile: &Profile) -> Vec<Addon> {
     profile.addons.map(|support| (support.wanted)(roster.cluster)).unwrap_or_default()
 }
 
-fn compare(wanted: &[Addon], applied: &[AppliedAddon]) -> Vec<AddonStanding> {
+/// A cluster that could not be asked counts as having no notes.
+fn compare(roster: &Roster, profile: &Profile) -> Vec<AddonStanding> {
+    let Some(support) = profile.addons else { return Vec::new() };
+    let wanted = (support.wanted)(roster.cluster);
+    let applied = roster.live.addons.as_deref().unwrap_or_default();
     let mut standings = Vec::new();
-    for addon in wanted {
-        let applied = applied.iter().find(|applied| applied.name == addon.name);
-        standings.push(AddonStanding::new(&addon.name, Some(addon), applied));
+    for addon in &wanted {
+        let noted = applied.iter().find(|applied| applied.name == addon.name).cloned();
+        let applied = noted.or_else(|| applied_without_note(roster, &support, addon));
+        standings.push(AddonStanding::new(&addon.name, Some(addon), applied.as_ref()));
     }
-    for addon in applied.iter().rev() {
+    // One who takes the network's manifest out of the config looks after it from then on.
+    for addon in applied.iter().rev().filter(|addon| addon.name != support.manifest_addon) {
         if wanted.iter().all(|wanted| wanted.name != addon.name) {
             standings.push(AddonStanding::new(&addon.name, None, Some(addon)));
         }
@@ -148,16 +153,40 @@ fn compare(wanted: &[Addon], applied: &[AppliedAddon]) -> Vec<AddonStanding> {
     standings
 }
 
+/// The network's manifest, if an earlier release applied it and it has not been edited since. What
+/// is behind a URL may have moved on, and must not be fetched unasked.
+fn applied_without_note(
+    roster: &Roster,
+    support: &AddonSupport,
+    addon: &Addon,
+) -> Option<AppliedAddon> {
+    let products = roster.cluster.masters().filter_map(|master| roster.product(master));
+    let checksums: Vec<&String> =
+        products.filter_map(|product| product.network_manifest.as_ref()).collect();
+    if addon.name != support.manifest_addon || checksums.is_empty() {
+        return None;
+    }
+    let is_unchanged = match &addon.checksum_on_host {
+        Some(wanted) => checksums.iter().all(|checksum| *checksum == wanted),
+        None => {
+            !roster.record.variables.edits(roster.cluster).contains_key(support.manifest_variable)
+        }
+    };
+    is_unchanged.then(|| AppliedAddon {
+        name: addon.name.clone(),
+        format: ADDON_FORMAT.into(),
+        shown: addon.shown.clone(),
+        digest: addon.digest.clone(),
+        ..AppliedAddon::default()
+    })
+}
+
 impl Course<'_> {
     /// On a running cluster.
     pub fn change_addons(&mut self, prunes: bool) -> Refusable<()> {
-        let wanted = wanted(self.roster, &self.profile);
         match &self.roster.live.addons {
-            Ok(applied) => {
-                self.refuse_second_network(&wanted)?;
-                self.push_addons(compare(&wanted, applied), prunes)?;
-            }
-            Err(why) if !wanted.is_empty() => {
+            Ok(_) => self.push_addons(prunes)?,
+            Err(why) if !wanted(self.roster, &self.profile).is_empty() => {
                 let message =
                     format!("the add-ons are left alone, since they cannot be read: {why}");
                 self.holds.push(
@@ -171,14 +200,13 @@ impl Course<'_> {
 
     /// On a cluster that may not be there yet.
     pub fn install_addons(&mut self) -> Refusable<()> {
-        let wanted = wanted(self.roster, &self.profile);
-        self.refuse_second_network(&wanted)?;
-        let applied = self.roster.live.addons.as_deref().unwrap_or_default();
-        self.push_addons(compare(&wanted, applied), false)
+        self.push_addons(false)
     }
 
-    fn push_addons(&mut self, standings: Vec<AddonStanding>, prunes: bool) -> Refusable<()> {
+    fn push_addons(&mut self, prunes: bool) -> Refusable<()> {
         let Some(support) = self.profile.addons else { return Ok(()) };
+        let standings = compare(self.roster, &self.profile);
+        self.refuse_second_network(&standings, &support)?;
         for standing in standings {
             let obstacle =
                 standing.wanted.as_ref().and_then(|addon| addon.obstacle.as_deref().cloned());
@@ -201,9 +229,17 @@ impl Course<'_> {
     }
 
     /// A node is Ready only with a pod network, so one that is has got that from someone else.
-    fn refuse_second_network(&self, wanted: &[Addon]) -> Refusable<()> {
+    /// The user's own manifest may well be that very network.
+    fn refuse_second_network(
+        &self,
+        standings: &[AddonStanding],
+        support: &AddonSupport,
+    ) -> Refusable<()> {
         let roster = self.roster;
-        let brings_network = wanted.iter().any(|addon| addon.is_network);
+        let new = standings.iter().filter(|standing| standing.state == AddonState::New);
+        let mut new = new.filter_map(|standing| standing.wanted.as_ref());
+        let brings_network =
+            new.any(|addon| addon.is_network && addon.name != support.manifest_addon);
         let has_ours = running::network(roster.survey, &self.profile).is_some();
         if !brings_network
             || has_ours

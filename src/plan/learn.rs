@@ -29,7 +29,7 @@ pub(crate) fn learn(roster: &Roster, access: &Access) -> Record {
         .filter(|host| roster.is_installed(host) && !noted.contains_key(host.connect_to()));
     let unnoted: Vec<&Host> = unnoted.copied().collect();
     if !unnoted.is_empty() {
-        record.variables.note(roster.cluster, unnoted);
+        record.variables.note(roster.cluster, unnoted, None);
     }
     record.variables.keep_only(|host| record.hosts.contains_key(host));
 

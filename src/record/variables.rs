@@ -20,15 +20,28 @@ pub(crate) struct VariableDigests {
 }
 
 impl VariableDigests {
-    /// The playbooks have just passed these hosts their variables.
-    pub fn note<'a>(&mut self, cluster: &Cluster, hosts: impl IntoIterator<Item = &'a Host>) {
-        let hosts: Vec<&Host> = hosts.into_iter().collect();
-        let names: BTreeSet<&str> = hosts.iter().map(|host| host.connect_to()).collect();
-        self.keep_only(|host| !names.contains(host));
+    /// The playbooks have just passed these hosts their variables, all but the `unread` one.
+    pub fn note<'a>(
+        &mut self,
+        cluster: &Cluster,
+        hosts: impl IntoIterator<Item = &'a Host>,
+        unread: Option<&str>,
+    ) {
+        let before = self.by_host();
+        let passed_on = |host: &'a Host| {
+            let mut digests = digests(cluster, host);
+            if let (Some(unread), Some(before)) = (unread, before.get(host.connect_to())) {
+                digests.remove(unread);
+                digests.extend(before.get(unread).map(|old| (unread.to_owned(), old.clone())));
+            }
+            (host.connect_to(), digests)
+        };
+        let hosts: BTreeMap<&str, Digests> = hosts.into_iter().map(passed_on).collect();
+        self.keep_only(|host| !hosts.contains_key(host));
         let mut sets: BTreeMap<Digests, BTreeSet<String>> =
             std::mem::take(&mut self.of_hosts).into_iter().collect();
-        for host in hosts {
-            sets.entry(digests(cluster, host)).or_default().insert(host.connect_to().to_owned());
+        for (host, digests) in hosts {
+            sets.entry(digests).or_default().insert(host.to_owned());
         }
         self.of_hosts = sets.into_iter().collect();
     }

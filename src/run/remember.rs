@@ -49,7 +49,8 @@ pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
 /// After a step's playbooks have installed, joined or upgraded its hosts.
 pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
     let (cluster, hosts) = (&step.view.inside, step.targets());
-    run.memory.record.variables.note(cluster, hosts.iter().copied());
+    let unread = run.profile.addons.map(|support| support.manifest_variable);
+    run.memory.record.variables.note(cluster, hosts.iter().copied(), unread);
     if step.operation() == Some(Operation::Upgrade) {
         return Ok(());
     }

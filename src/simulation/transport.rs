@@ -253,7 +253,11 @@ fn detect(world: &World, machine: &Machine) -> String {
         lines.extend(install.is_master.then(|| format!("etcd_version={etcd}-0")));
         lines.extend(machine.is_upgrading.then(|| "upgrading=yes".into()));
         lines.push("dns_domain=cluster.local".into());
-        lines.push("network=bridge\nnetwork_tuning=4789/".into());
+        lines.push(match machine.network_manifest {
+            None => "network=bridge\nnetwork_tuning=4789/".into(),
+            Some("") => "network=manifest".into(),
+            Some(checksum) => format!("network=manifest\nnetwork_manifest={checksum}"),
+        });
         lines.extend(machine.pod_clients.iter().map(|ranges| format!("pod_clients={ranges}")));
         if install.is_master {
             let port = if install.endpoint == LOOPBACK { 7443 } else { 6443 };

@@ -37,6 +37,8 @@ pub struct Machine {
     pub routes: Vec<(String, String)>,
     /// The ranges that may reach its pods, joined by `+`. `None` lets any machine.
     pub pod_clients: Option<String>,
+    /// Its network is a manifest. An earlier release has left this checksum of it, unless that is empty.
+    pub network_manifest: Option<&'static str>,
     pub mark: Option<String>,
     /// The lists of settings in `/etc/ooinstall`, by their file names.
     pub lists: BTreeMap<String, String>,

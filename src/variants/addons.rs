@@ -18,6 +18,9 @@ pub(crate) struct Addon {
     pub namespace: Option<String>,
     /// `kube_network` brings it.
     pub is_network: bool,
+    /// For the network's manifest, if that is a file: what a host kept of it, when an earlier release
+    /// applied it with no note in the cluster.
+    pub checksum_on_host: Option<String>,
     /// Why it cannot be applied, if it cannot.
     pub obstacle: Option<Box<Finding>>,
 }
@@ -39,6 +42,9 @@ pub(crate) enum AddonJob {
 pub(crate) struct AddonSupport {
     /// The one that lists them.
     pub variable: &'static str,
+    /// The add-on that is the user's own manifest of a pod network, and the variable that names it.
+    pub manifest_addon: &'static str,
+    pub manifest_variable: &'static str,
     /// In the order in which they are applied.
     pub wanted: fn(&Cluster) -> Vec<Addon>,
     /// Also takes the lead's name, and how long to wait for the add-on's pods.

@@ -1,7 +1,7 @@
 //! Add-ons are applied in order, again when they change, and removed only on request.
 
 use super::super::operator::Operator;
-use super::super::world::World;
+use super::super::world::{NEW, World};
 
 const WEB: &str = "{name: web, chart: web, repository: 'https://charts.sim.test', version: 1.0.0}";
 const RULES: &str = "{name: rules, manifest: rules.yml}";
@@ -84,4 +84,49 @@ fn a_value_that_is_secret_stays_out_of_the_plan() {
     let operator =
         with_addons("{name: rules, manifest: 'https://me:hunter2pass@files.sim.test/rules.yml'}");
     operator.run("install --dry-run").succeeds().says("files.sim.test").never_says("hunter2pass");
+}
+
+const NETWORK_STEP: &str = "addon kube-network-manifest";
+/// As `echo 'kind: one' | sha256sum` prints it.
+const CHECKSUM: &str = "10d32061a6c2fa4fecfb04e8cf870b29735da452fce0e4d98f1d4c80336ff79b";
+
+/// `FILE` in the place stands for a file beside the config.
+fn with_network_manifest(mut world: World, place: &str, checksum: &'static str) -> Operator {
+    world.machines.iter_mut().for_each(|machine| machine.network_manifest = Some(""));
+    world.machine_mut("m1").network_manifest = Some(checksum);
+    let operator = Operator::new(world, "m1 w1");
+    operator.write("network.yml", "kind: one\n\n");
+    let place = place.replace("FILE", &operator.path("network.yml").display().to_string());
+    operator.edit("bridge", &format!("manifest\n  kube_network_manifest: {place}"));
+    operator
+}
+
+#[test]
+fn an_edit_of_the_networks_manifest_is_applied_and_no_prune_takes_the_network() {
+    let operator = with_network_manifest(World::new(), "FILE", "");
+    assert!(operator.run("install").succeeds().changes().ends_with(NETWORK_STEP));
+    operator.run("apply --check").succeeds();
+    operator.write("network.yml", "kind: two");
+    operator.run("apply --check").refuses("pending");
+    assert_eq!(operator.run("apply").succeeds().changes(), NETWORK_STEP);
+
+    operator.edit("manifest\n  kube_network_manifest:", "none\n  #");
+    operator.run("apply --check").succeeds();
+    assert_eq!(operator.run("apply --prune").succeeds().changes(), "");
+}
+
+#[test]
+fn an_earlier_releases_network_manifest_is_applied_only_once_it_is_edited() {
+    for place in ["FILE", "https://sim.test/one.yml", "'{{ site }}/one.yml'"] {
+        let operator = with_network_manifest(World::with("m1 w1"), place, CHECKSUM);
+        assert!(!operator.run("apply").succeeds().changes().contains("addon"), "{place}");
+        operator.run("apply --check").succeeds();
+
+        operator.write("network.yml", "kind: two");
+        operator.write(operator.file, &operator.config().replace("one.yml", "two.yml"));
+        operator.run(&format!("upgrade --to {NEW}")).succeeds();
+        operator.run("status").says("pending-addon");
+        assert_eq!(operator.run("apply").succeeds().changes(), NETWORK_STEP, "{place}");
+        operator.run("apply --check").succeeds();
+    }
 }

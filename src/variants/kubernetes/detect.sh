@@ -21,6 +21,7 @@ elif [ -f $state/applied/network ]; then
 elif [ -f $state/applied/manifest ]; then
   echo network=manifest
 fi
+[ ! -f $state/applied/manifest ] || sed 's/ .*//; s/^/network_manifest=/' $state/applied/manifest
 ! grep -qsxE 'package containerd|runtime archive' $state/journal || echo owns_runtime=yes
 [ -f /etc/kubernetes/kubelet.conf ] && [ ! -f $state/unfinished ] || exit 0
 echo installed=yes

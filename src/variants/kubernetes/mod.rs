@@ -111,12 +111,7 @@ impl Variant for Kubernetes {
                 "kube_manage_firewall",
                 "kube_pod_clients",
             ],
-            left_to_playbooks: &[
-                "containerd_source",
-                "containerd_version",
-                "runc_version",
-                "kube_network_manifest",
-            ],
+            left_to_playbooks: &["containerd_source", "containerd_version", "runc_version"],
         });
         profile.addons = Some(addons::SUPPORT);
         profile.maintenance = Some(maintenance::SCRIPTS);

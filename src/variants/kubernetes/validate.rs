@@ -2,6 +2,7 @@
 
 use ipnet::IpNet;
 
+use super::addons::network_manifest::VARIABLE as MANIFEST;
 use super::{
     LOCAL_BALANCER_PORT, NETWORK, addons, files, network, pod_clients, presets, releases,
     variables, virtual_ip,
@@ -10,7 +11,6 @@ use crate::config::{Cluster, Level, Value, names, settings};
 use crate::report::{Finding, Span, list, suggest};
 
 const NETWORKS: [&str; 7] = ["vxlan", "bridge", "flannel", "calico", "cilium", "manifest", "none"];
-const MANIFEST: &str = "kube_network_manifest";
 
 pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
     let mut findings: Vec<_> = [releases::warning, pod_network, pod_range, unreadable_api_port]

@@ -39,16 +39,6 @@
       POD_NETWORK: "{{ lookup('ansible.builtin.file', 'pod-network') }}"
   when: kube_routes_pods | bool
 
-- name: Apply the network manifest
-  bash_step:
-    script: manifest.sh
-    inputs:
-      URL: "{{ kube_network_manifest if kube_network_manifest is url else '' }}"
-      MANIFEST: "{{ '' if kube_network_manifest is url else lookup('ansible.builtin.file', kube_network_manifest) }}"
-  delegate_to: "{{ kube_lead }}"
-  run_once: true
-  when: kube_network == 'manifest'
-
 - name: Prepare the nodes for a network add-on
   bash_step:
     script: flannel.sh

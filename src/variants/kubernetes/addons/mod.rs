@@ -1,5 +1,6 @@
 //! `kube_addons`, after the add-ons that `kube_network` brings.
 
+pub(super) mod network_manifest;
 mod validate;
 
 use std::io;
@@ -13,7 +14,13 @@ use crate::variants::{Addon, AddonJob, AddonSupport, MISSING_FILE, Playbook};
 pub(super) use validate::{SHAPE, findings};
 
 pub(super) const VARIABLE: &str = "kube_addons";
-pub(super) const SUPPORT: AddonSupport = AddonSupport { variable: VARIABLE, wanted, playbook };
+pub(super) const SUPPORT: AddonSupport = AddonSupport {
+    variable: VARIABLE,
+    wanted,
+    playbook,
+    manifest_addon: network_manifest::NAME,
+    manifest_variable: network_manifest::VARIABLE,
+};
 
 struct AddonEntry {
     fields: Value,
@@ -37,6 +44,15 @@ impl AddonEntry {
 
     fn namespace(&self) -> Option<&str> {
         self.has("chart").then(|| self.text("namespace").unwrap_or(self.name()))
+    }
+
+    fn is_network_manifest(&self) -> bool {
+        self.is_network && self.name() == network_manifest::NAME
+    }
+
+    /// Validation lets only the network's be in Jinja or `!vault`.
+    fn has_hidden_manifest(&self) -> bool {
+        self.fields.get("manifest").is_some_and(Value::is_left_to_ansible)
     }
 
     fn manifest_url(&self) -> Option<&str> {
@@ -92,6 +108,7 @@ impl AddonEntry {
         match (self.text("chart"), self.text("version")) {
             (Some(chart), Some(version)) => format!("chart {chart} {version}"),
             (Some(chart), None) => format!("chart {chart}"),
+            (None, _) if self.has_hidden_manifest() => "manifest".into(),
             (None, _) => format!("manifest {}", self.text("manifest").unwrap_or_default()),
         }
     }
@@ -104,9 +121,15 @@ pub(super) fn sources(cluster: &Cluster) -> Vec<(Value, Value)> {
         let given =
             |key, otherwise| entry.fields.get(key).cloned().unwrap_or(Value::Null).over(otherwise);
         let files = entry.files(cluster).unwrap_or_default();
+        let (files, url) = if entry.has_hidden_manifest() {
+            (network_manifest::HIDDEN_FILES.into(), network_manifest::HIDDEN_URL.into())
+        } else {
+            let files = files.iter().map(|file| file.display().to_string());
+            (Value::list(files), text(entry.manifest_url()))
+        };
         Value::map([
-            ("files", Value::list(files.iter().map(|file| file.display().to_string()))),
-            ("url", text(entry.manifest_url())),
+            ("files", files),
+            ("url", url),
             ("chart", text(entry.text("chart"))),
             ("version", text(entry.text("version"))),
             ("namespace", text(entry.namespace())),
@@ -139,7 +162,10 @@ pub(super) fn written_files(cluster: &Cluster) -> Vec<(String, String)> {
 /// One of the user's that has a preset's name is merged over that.
 fn entries(cluster: &Cluster) -> Vec<AddonEntry> {
     let pod_range = cluster.pod_cidr().map(|range| range.to_string()).unwrap_or_default();
-    let preset = presets::addons(network(cluster.vars()), &pod_range);
+    let preset = match network(cluster.vars()) {
+        "manifest" => Vec::from_iter(network_manifest::entry(cluster.vars())),
+        other => presets::addons(other, &pod_range),
+    };
     let mut entries: Vec<AddonEntry> = preset
         .into_iter()
         .map(|fields| AddonEntry { fields, is_network: true, position: None })
@@ -166,6 +192,7 @@ fn wanted(cluster: &Cluster) -> Vec<Addon> {
     let secrets = cluster.config().secrets();
     let addon = |entry: &AddonEntry| {
         let digest = entry.digest(cluster);
+        let files = entry.is_network_manifest().then(|| entry.files(cluster).unwrap_or_default());
         Addon {
             name: entry.name().to_owned(),
             shown: excerpt(&secrets.mask(&entry.shown()), 200),
@@ -173,6 +200,7 @@ fn wanted(cluster: &Cluster) -> Vec<Addon> {
             digest: digest.unwrap_or_default(),
             namespace: entry.namespace().map(str::to_owned),
             is_network: entry.is_network,
+            checksum_on_host: files.and_then(|files| network_manifest::checksum_on_host(&files)),
         }
     };
     entries(cluster).iter().map(addon).collect()
