@@ -49,12 +49,12 @@ pub(crate) enum Unreadable {
 pub(crate) fn encode(record: &Record) -> Result<Vec<u8>> {
     let mut bytes = pack(record)?;
     if bytes.len() > MAX_BYTES {
-        bytes = pack(&Record { config: None, config_in_effect: None, ..record.clone() })?;
-    }
-    if bytes.len() > MAX_BYTES {
-        let mut smaller = Record { config: None, ..record.clone() };
-        smaller.history.forget_hosts();
+        let mut smaller = Record { config: None, config_in_effect: None, ..record.clone() };
         bytes = pack(&smaller)?;
+        if bytes.len() > MAX_BYTES {
+            smaller.history.forget_hosts();
+            bytes = pack(&smaller)?;
+        }
     }
     ensure!(
         bytes.len() <= MAX_BYTES,
@@ -94,7 +94,7 @@ mod tests {
 
     use super::*;
     use crate::config::ConfigFile;
-    use crate::record::{Author, Identity, outline};
+    use crate::record::{Author, ConfigKey, Identity, outline};
 
     fn random_hex(bytes: usize) -> Result<String> {
         let mut random = vec![0; bytes];
@@ -148,6 +148,16 @@ mod tests {
     fn a_config_that_is_too_large_is_left_out_and_the_hosts_are_kept() {
         let record = Record { config: random_hex(MAX_BYTES).ok(), ..record_of(3) };
         assert!(decode(&encode(&record).unwrap()) == Ok(Record { config: None, ..record }));
+    }
+
+    #[test]
+    fn a_history_that_is_too_large_goes_too_and_no_config_comes_back_for_it() {
+        let large = || random_hex(MAX_BYTES).unwrap();
+        let mut record = Record { config_in_effect: Some(large()), ..record_of(3) };
+        record.history.note([(ConfigKey::host(&large()), Some(0))].into(), Author::default(), 1);
+        let kept = decode(&encode(&record).unwrap()).unwrap();
+        assert!(kept.applied_settings().is_none() && kept.history.entries.is_empty());
+        assert_eq!(kept.hosts, record.hosts);
     }
 
     proptest! {
