@@ -18,6 +18,8 @@ const STATIC_PODS: [&str; 4] = [ETCD, API_SERVER, CONTROLLER_MANAGER, "kube-sche
 const MANIFESTS: &str = "/etc/kubernetes/manifests";
 const LISTS: &str = "/etc/ooinstall";
 const STATE: &str = "/var/lib/ooinstall";
+/// Registries' authorities and keys, which must fit the registries of today.
+const REGISTRIES: &str = "/etc/containerd/certs.d";
 /// Where the manifests wait during a restore.
 const STOPPED_MANIFESTS: &str = "/var/lib/ooinstall/restore/manifests";
 /// What a change of settings that is under way would roll back to.
@@ -84,12 +86,13 @@ impl<'a> MasterFiles<'a> {
         STATIC_PODS.iter().all(|pod| self.pod(pod).is_some())
     }
 
-    /// All but the control plane's manifests, and what ooinstall notes about that one host.
+    /// All but the control plane's manifests, registries' files, and what ooinstall notes about
+    /// that one host.
     pub fn keys_and_settings(self) -> impl Iterator<Item = &'a HostFile> {
         self.0.iter().filter(|file| {
-            let is_note =
-                [LISTS, STATE].iter().any(|folder| Path::new(&file.path).starts_with(folder));
-            !is_note && STATIC_PODS.iter().all(|pod| file.path != manifest_path(MANIFESTS, pod))
+            let is_in = |folder: &&str| Path::new(&file.path).starts_with(folder);
+            let is_manifest = |pod: &&str| file.path == manifest_path(MANIFESTS, pod);
+            ![LISTS, STATE, REGISTRIES].iter().any(is_in) && !STATIC_PODS.iter().any(is_manifest)
         })
     }
 
@@ -171,4 +174,25 @@ fn with_address(line: &str, former: IpAddr, address: IpAddr) -> String {
         _ => piece.to_owned(),
     };
     line.split_inclusive(|c| !is_in_address(c)).map(moved).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With the backup's authority, a new host could not pull from a registry that has got another.
+    #[test]
+    fn a_new_master_gets_the_keys_and_shipped_files_but_no_registrys_authority() {
+        let taken = ["/etc/kubernetes/pki/ca.key", "/etc/kubernetes/manifests/own.yaml", "/srv/a"];
+        let left = [
+            "/etc/containerd/certs.d/registry.example.com/ooinstall-ca-1.pem",
+            "/etc/kubernetes/manifests/etcd.yaml",
+            "/etc/ooinstall/settings",
+        ];
+        let file =
+            |path: &&str| HostFile { path: path.to_string(), mode: 0o600, contents: Vec::new() };
+        let files: Vec<HostFile> = taken.iter().chain(&left).map(file).collect();
+        let given = MasterFiles(&files).keys_and_settings().map(|file| file.path.as_str());
+        assert_eq!(Vec::from_iter(given), taken);
+    }
 }
