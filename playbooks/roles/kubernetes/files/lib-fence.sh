@@ -1,8 +1,20 @@
 # shellcheck shell=bash
 # The fence of a master: fence.py, which is in FENCE_PROGRAM.
 
+# Preflight and Ansible accept a host without `python3`. The names that outlast an upgrade of Python come first.
+find_python() {
+  local name
+  for name in python3 /usr/libexec/platform-python python3.{14..8} python; do
+    "$name" -I -c 'import ssl' 2>/dev/null || continue
+    command -v "$name"
+    return
+  done
+  die "the fence needs Python 3 with its module ssl, as python3"
+}
+
 install_fence() {
-  local unit=/etc/systemd/system/ooinstall-fence.service fenced
+  local unit=/etc/systemd/system/ooinstall-fence.service fenced python
+  python=$(find_python)
   put "$STATE/fence.py" "$FENCE_PROGRAM"
   for fenced in kubelet.service "$VIRTUAL_IP_UNIT"; do
     put "/etc/systemd/system/$fenced.d/ooinstall-fence.conf" "# Written by ooinstall.
@@ -19,7 +31,7 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
-ExecStart=python3 -I $STATE/fence.py
+ExecStart=$python -I $STATE/fence.py
 TimeoutStartSec=30
 Restart=always
 RestartSec=5

@@ -18,6 +18,13 @@ set_template() { # WORKLOAD CONTAINER IMAGE MARK
     \"spec\": {\"containers\": [{\"name\": \"$2\", \"image\": \"$3\"}]}}}}" >/dev/null
 }
 
+# A DNS pod that finds no node of its own, as while one is cordoned, stays Pending for as long as that lasts.
+all_placed_are_ready() { # MARK
+  system get pods -l "ooinstall.io/settings=$1" \
+    -o 'jsonpath={range .items[*]}{.status.conditions[?(@.type=="PodScheduled")].reason}/{.status.conditions[?(@.type=="Ready")].status}{"\n"}{end}' |
+    awk '$0 == "/True" {ready++; next} $0 == "Unschedulable/" {waiting++; next} {others++} END {exit !(ready && waiting && !others)}'
+}
+
 # Fails once a new pod has crashed twice, or after three minutes with no progress. Sets CRASHED.
 rolls_out() { # WORKLOAD MARK
   local deadline=$((SECONDS + 180)) state last=
@@ -25,6 +32,8 @@ rolls_out() { # WORKLOAD MARK
   while ((SECONDS < deadline)) && [[ -z $CRASHED ]]; do
     state=$(system rollout status --watch=false "$1") || true
     [[ $state != *"successfully rolled out"* ]] || return 0
+    # kubectl says this of a Deployment once its old pods are gone.
+    if [[ $state == *"updated replicas are available"* && $state == "$last" ]] && all_placed_are_ready "$2"; then return 0; fi
     [[ $state == "$last" ]] || last=$state deadline=$((SECONDS + 180))
     sleep 2
     CRASHED=$(system get pods -l "ooinstall.io/settings=$2" \

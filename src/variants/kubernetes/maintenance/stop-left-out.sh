@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Stops a master that the cluster has left out, for good, and keeps a copy of its data: it may have taken writes.
 install_fence
-python3 -I "$STATE/fence.py" "the cluster has gone on without this host"
+"$(find_python)" -I "$STATE/fence.py" "the cluster has gone on without this host"
 [[ -f $(manifest_of etcd) ]] || exit 0
 database=$(sed -n 's/.*--data-dir=//p' "$(manifest_of etcd)")/member/snap/db
 [[ -f $database ]] || exit 0

@@ -1,0 +1,58 @@
+//! Decisions that the built-in variant's scripts make on a host, with stand-ins for its programs.
+
+mod common;
+
+use std::os::unix::fs::symlink;
+
+use common::{Outcome, Sandbox};
+
+const START: &str = "set -euo pipefail\ndie() { echo \"$*\" >&2; exit 1; }\n";
+
+fn bash(sandbox: &Sandbox, script: &str) -> Outcome {
+    Outcome::of(sandbox.program("bash").args(["-c", &format!("{START}{script}")]))
+}
+
+#[test]
+fn the_fence_runs_with_a_python_that_is_not_called_python3() {
+    let sandbox = Sandbox::new();
+    let real = bash(&sandbox, "python3 -c 'import sys; print(sys.executable)'").success().stdout;
+    sandbox.write("bin/.keep", "");
+    // As a version manager's stand-in, which does not start.
+    symlink("/bin/false", sandbox.path("bin/python3")).unwrap();
+    let library = include_str!("../playbooks/roles/kubernetes/files/lib-fence.sh")
+        .replace("/usr/libexec/", "$PWD/bin/");
+    let script = format!(
+        "{library}PATH=$PWD/bin STATE=/state FENCE_PROGRAM= VIRTUAL_IP_UNIT=ip.service
+         put() {{ echo \"$2\"; }}; run_unit() {{ :; }}; install_fence"
+    );
+    bash(&sandbox, &script).exits(1).says("needs Python 3");
+    for name in ["python3.11", "platform-python"] {
+        symlink(real.trim(), sandbox.path(&format!("bin/{name}"))).unwrap();
+        bash(&sandbox, &script).success().prints(&format!("/bin/{name} -I /state/fence.py"));
+    }
+}
+
+/// `pods` are each new pod's reason for having no node, and whether it is ready.
+fn has_rolled_out(status: &str, pods: &str) -> bool {
+    let script = include_str!("../playbooks/roles/kubernetes/files/settings-shared.sh");
+    let functions = &script[script.find("set_template()").unwrap()..];
+    let functions = functions.split_once("\nroll_out()").unwrap().0;
+    let script = format!(
+        "{functions}
+         sleep() {{ SECONDS=$((SECONDS + 60)); }}
+         system() {{ case $* in rollout*) echo '{status}' ;; *PodScheduled*) printf '%s\\n' {pods} ;; esac; }}
+         if rolls_out deployment/coredns mark; then echo yes; fi"
+    );
+    bash(&Sandbox::new(), &script).success().stdout == "yes\n"
+}
+
+#[test]
+fn a_dns_pod_that_waits_for_a_cordoned_node_does_not_fail_a_rollout() {
+    let waiting = "Waiting for deployment \"coredns\" rollout to finish:";
+    let lacks_one = format!("{waiting} 2 of 3 updated replicas are available...");
+    assert!(has_rolled_out(&lacks_one, "/True /True Unschedulable/"));
+    assert!(!has_rolled_out(&lacks_one, "/True /False Unschedulable/"));
+    assert!(!has_rolled_out(&lacks_one, "Unschedulable/ Unschedulable/"));
+    let has_old = format!("{waiting} 1 old replicas are pending termination...");
+    assert!(!has_rolled_out(&has_old, "/True /True Unschedulable/"));
+}
