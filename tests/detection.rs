@@ -75,6 +75,26 @@ fn a_node_of_plain_kubeadm_is_foreign() {
 }
 
 #[test]
+fn a_master_shows_its_etcd_data_also_if_it_died_in_a_restore() {
+    let manifest =
+        "    - --data-dir=data\n    - --name=node-7\n    image: registry/etcd:3.5.16-0\n";
+    for folder in ["etc/kubernetes/manifests", "var/lib/ooinstall/restore/manifests"] {
+        let files = [
+            ("etc/kubernetes/kubelet.conf", ""),
+            ("var/lib/ooinstall/journal", "ran kubeadm\n"),
+            ("var/lib/ooinstall/left-out", "why\n"),
+            ("data/member/wal/0.wal", "AB"),
+            (&format!("{folder}/etcd.yaml"), manifest),
+        ];
+        let lines = detected(include_str!("../src/variants/kubernetes/detect.sh"), KUBELET, &files);
+        assert_has(
+            &lines,
+            &["member_name=node-7", "etcd_version=3.5.16-0", "etcd_log=4142", "etcd_left_out=yes"],
+        );
+    }
+}
+
+#[test]
 fn an_openshift_master_names_its_ranges_in_either_form() {
     let script = include_str!("../src/variants/openshift/detect.sh");
     let listed = "  clusterNetworks:\n  - cidr: 10.4.0.0/14\n    hostSubnetLength: 9\n  - cidr: 10.8.0.0/14\n";

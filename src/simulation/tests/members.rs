@@ -66,6 +66,19 @@ fn masters_that_were_left_out_are_stopped_removed_wiped_and_joined_again() {
 }
 
 #[test]
+fn masters_that_died_in_one_restore_and_were_left_out_of_the_next_are_removed() {
+    let (operator, _) = split(LOCAL);
+    for name in ["m1", "m2"] {
+        let mut world = operator.world();
+        let recovery = &mut world.machine_mut(name).recovery;
+        (recovery.is_restoring, recovery.is_stopped) = (true, true);
+    }
+    operator.run("status").fails().says("error[two-clusters]").never_says("unfinished-restore");
+    operator.run(&format!("remove {BOTH}")).succeeds();
+    operator.run("status").succeeds();
+}
+
+#[test]
 fn removing_one_of_them_does_not_tell_a_balancer_of_the_other() {
     let (operator, _) = split(THREE_MASTERS);
     operator.world().machine_mut("m2").is_on = false;

@@ -44,20 +44,22 @@ if [ -f $config ]; then
 fi
 
 say_node /var/lib/kubelet/pki/kubelet-client-current.pem
-say_member_of_pod /etc/kubernetes/manifests/etcd.yaml
-image=$(sed -n 's|^ *image: .*/||p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null)
-case $image in
-  '') ;;
-  *@*)
-    # A digest names no version, and overrules any tag beside it.
-    pki=/etc/kubernetes/pki/etcd
-    curl -fs -m 2 --noproxy '*' --cacert $pki/ca.crt --cert $pki/peer.crt --key $pki/peer.key https://127.0.0.1:2379/version |
-      grep -o '"etcdserver":"[^"]*' | sed 's/.*"/etcd_version=/'
-    ;;
-  *) echo "etcd_version=${image##*:}" ;;
-esac
 etcd=/etc/kubernetes/manifests/etcd.yaml
+# A host that died in a restore has it there, and the next restore may have left that host out.
+[ -f $etcd ] || etcd=$state/restore/manifests/etcd.yaml
 if [ -f $etcd ]; then
+  say_member_of_pod $etcd
+  image=$(sed -n 's|^ *image: .*/||p' $etcd)
+  case $image in
+    '') ;;
+    *@*)
+      # A digest names no version, and overrules any tag beside it.
+      pki=/etc/kubernetes/pki/etcd
+      curl -fs -m 2 --noproxy '*' --cacert $pki/ca.crt --cert $pki/peer.crt --key $pki/peer.key https://127.0.0.1:2379/version |
+        grep -o '"etcdserver":"[^"]*' | sed 's/.*"/etcd_version=/'
+      ;;
+    *) echo "etcd_version=${image##*:}" ;;
+  esac
   # Each file of its log begins with the id of its cluster, which so shows also while etcd is down.
   set -- "$(sed -n 's/.*--data-dir=//p' $etcd)"/member/wal/*.wal
   echo "etcd_log=$(od -An -v -tx1 -N64 "$1" | tr -d ' \n')"

@@ -2,8 +2,10 @@
 # Stops a master that the cluster has left out, for good, and keeps a copy of its data: it may have taken writes.
 install_fence
 "$(find_python)" -I "$STATE/fence.py" "the cluster has gone on without this host"
-[[ -f $(manifest_of etcd) ]] || exit 0
-database=$(sed -n 's/.*--data-dir=//p' "$(manifest_of etcd)")/member/snap/db
+manifest=$(manifest_of etcd)
+[[ -f $manifest ]] || manifest=$RESTORING/manifests/etcd.yaml
+[[ -f $manifest ]] || exit 0
+database=$(sed -n 's/.*--data-dir=//p' "$manifest")/member/snap/db
 [[ -f $database ]] || exit 0
 kept=/var/backups/ooinstall/before-restore-$(date -ur "$database" +%Y%m%dT%H%M%SZ)
 (umask 077 && mkdir -p "$kept/member/snap")
