@@ -133,11 +133,6 @@ impl<'a> Roster<'a> {
         let serving = nodes.filter(|node| node.is_ready && ready.contains(&node.name));
         serving.map(|node| node.name.as_str()).collect()
     }
-
-    fn host_of(&self, node: &str) -> Option<&'a Host> {
-        let mut hosts = self.cluster.hosts().iter();
-        hosts.find(|host| self.node(host).is_some_and(|own| own.name == node))
-    }
 }
 
 /// For good: Kubernetes' own taints of a node's condition pass.
@@ -154,13 +149,12 @@ fn is_pending(roster: &Roster) -> bool {
 }
 
 /// For `status`: the single point, or else that nothing keeps one from coming about.
-pub(super) fn drift(roster: &Roster, access: &Access) -> Option<Finding> {
-    let dns = roster.live.dns.as_ref().ok()?.as_ref()?;
-    let is_named = roster.dns_single_point(access, &dns.pods).is_some();
-    (is_pending(roster) && !is_named).then(|| {
+pub(super) fn drift(roster: &Roster, access: &Access, pods: &[Pod]) -> Option<Finding> {
+    let pending = || {
         Finding::warning("drift", "DNS is not spread as these nodes allow")
             .fix("run `ooinstall apply`")
-    })
+    };
+    roster.dns_single_point(access, pods).or_else(|| is_pending(roster).then(pending))
 }
 
 impl Course<'_> {

@@ -2,13 +2,19 @@
 
 use super::{NodeSettings, Roster, addons, dns, front, routes, running, settings};
 use crate::config::Host;
+use crate::observed::Pod;
 use crate::report::{Finding, Span, list};
 use crate::variants::{Access, Profile};
 
 pub(super) const NOT_APPLIED: &str = "not-applied";
 
 /// The roster's cluster has its strays.
-pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<Finding> {
+pub(crate) fn drift(
+    roster: &Roster,
+    profile: &Profile,
+    access: &Access,
+    dns_pods: &[Pod],
+) -> Vec<Finding> {
     let (cluster, mut drift) = (roster.cluster, Vec::new());
     for host in cluster.hosts().iter().filter(|host| !host.is_stray) {
         let Some(node) = roster.node(host) else { continue };
@@ -40,7 +46,7 @@ pub(crate) fn drift(roster: &Roster, profile: &Profile, access: &Access) -> Vec<
     drift.extend(front::drift(roster));
     drift.extend(super::left_out::drift(roster));
     drift.extend(routes::drift(roster));
-    drift.extend(dns::drift(roster, access));
+    drift.extend(dns::drift(roster, access, dns_pods));
     if let Some(version) = &roster.record.upgrading_to {
         let finding = Finding::warning(
             "unfinished-upgrade",

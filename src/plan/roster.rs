@@ -68,6 +68,11 @@ impl<'a> Roster<'a> {
         self.nodes[host.index]
     }
 
+    pub fn host_of(&self, node: &str) -> Option<&'a Host> {
+        let mut hosts = self.cluster.hosts().iter();
+        hosts.find(|host| self.node(host).is_some_and(|own| own.name == node))
+    }
+
     pub fn member(&self, host: &Host) -> Option<&'a Member> {
         self.members[host.index]
     }

@@ -50,7 +50,7 @@ pub(crate) use agree::{Conclusion, Errand, agree, carry_out, conclude, see_throu
 pub(crate) use connect::{connect, require_all_hosts, survey};
 pub(crate) use execute::execute;
 pub(crate) use inventory::save as save_inventory;
-pub(crate) use observe::{add_strays, observe, read_addons, recall, take_in};
+pub(crate) use observe::{add_strays, observe, read_addons_and_dns, recall, take_in};
 pub(crate) use planning::{plan_change, plan_install, plan_renewal, plan_uninstall};
 pub(crate) use verify::{verify, verify_gone};
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::memory::SecretState;
 use super::{Run, facts, unless_refused};
 use crate::config::{Cluster, Fact, Host};
-use crate::observed::{Live, Mark, NoAnswer, Presence, Stage, decide_sides_by, presence};
+use crate::observed::{Live, Mark, NoAnswer, Pod, Presence, Stage, decide_sides_by, presence};
 use crate::plan::{self, guards, running};
 use crate::record::ReleasedState;
 use crate::remote::{Target, probe};
@@ -108,13 +108,18 @@ pub(crate) fn add_strays(run: &mut Run, live: &mut Live, prunes: bool) -> Result
     Ok(())
 }
 
-pub(crate) fn read_addons(run: &Run, live: &mut Live) -> Result<()> {
+/// `dns_pods` are given if they have just been listed.
+pub(crate) fn read_addons_and_dns(
+    run: &Run,
+    live: &mut Live,
+    dns_pods: Option<&[Pod]>,
+) -> Result<()> {
     if run.profile.addons.is_some() {
         let access = run.access()?;
         let api = run.api(&access, &run.cluster);
         let lead = api.lead(live);
         (live.addons, live.dns) =
-            run.remote.both(|| api.addons(lead.clone()?), || api.dns(lead.clone()?));
+            run.remote.both(|| api.addons(lead.clone()?), || api.dns(lead.clone()?, dns_pods));
     }
     Ok(())
 }

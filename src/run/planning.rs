@@ -28,7 +28,7 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
     }
     observe::add_strays(run, &mut live, request.prunes)?;
     if request.configures {
-        observe::read_addons(run, &mut live)?;
+        observe::read_addons_and_dns(run, &mut live, None)?;
     }
     request.skips_labels = skips_labels(run);
     if let Some(rebooting) = &mut request.rebooting
@@ -80,7 +80,7 @@ pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
         unless_refused(left_out::refuse_any(&run.survey))?;
     }
     let mut live = super::observe(run, &[])?;
-    observe::read_addons(run, &mut live)?;
+    observe::read_addons_and_dns(run, &mut live, None)?;
     let hosts: Vec<String> = run.survey.keys().cloned().collect();
     facts::fill(run, &hosts);
     refuse_impossible_edits(run, &live, &HashSet::new())?;

@@ -59,7 +59,8 @@ pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
         run.app.ui.say(&format!("  {line}"));
     }
     show(run, &proof.verdict);
-    if let Some(warning) = watch.dns_single_point(&reading) {
+    let dns_pods = Vec::from_iter(reading.services.dns_pods().cloned());
+    if let Some(warning) = watch.roster(&reading.live).dns_single_point(watch.access, &dns_pods) {
         run.app.ui.finding(warning);
     }
     say_who_was_down(run, plan);

@@ -8,12 +8,11 @@ use anyhow::Result;
 use super::Run;
 use crate::app::App;
 use crate::config::{Cluster, Host};
-use crate::observed::{Live, Pod, Presence, Services, Survey, presence, usable_facts};
+use crate::observed::{Live, Presence, Services, Survey, presence, usable_facts};
 use crate::plan::Roster;
 use crate::plan::health::{self, Demand, Problem, Verdict};
 use crate::record::Record;
 use crate::remote::{Api, Remote, probe};
-use crate::report::Finding;
 use crate::ui::{Progress, interrupt};
 use crate::variants::{Access, Variant};
 
@@ -75,11 +74,6 @@ impl<'a> Watch<'a> {
             interrupt::pause(POLL)?;
             self.ask_again(&verdict.problems)?;
         }
-    }
-
-    pub fn dns_single_point(&self, reading: &Reading) -> Option<Finding> {
-        let pods: Vec<Pod> = reading.services.dns_pods().cloned().collect();
-        self.roster(&reading.live).dns_single_point(self.access, &pods)
     }
 
     pub fn api(&self) -> Api<'_> {

@@ -89,13 +89,6 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
     let each_node = |line: &dyn Fn(&KubeNode) -> String| {
         kube.nodes.iter().map(|node| line(node) + "\n").collect::<String>()
     };
-    let pod = |node: &KubeNode| {
-        format!(
-            "pod\tuid\t\t{}\t{}\tRunning\tTrue\t\n",
-            node.name,
-            node.pod_range.replace("0/24", "5")
-        )
-    };
     let has = |words: &str| script.contains(words);
     Some(if has("get serviceaccount") {
         String::new()
@@ -257,4 +250,9 @@ fn change_node(world: &mut World, cluster: usize, script: &str) -> Output {
     }
     world.did(format!("{verb} {name}"));
     Ok(String::new())
+}
+
+/// The row of a ready pod on this node.
+pub fn pod(node: &KubeNode) -> String {
+    format!("pod\tuid\t\t{}\t{}\tRunning\tTrue\t\n", node.name, node.pod_range.replace("0/24", "5"))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::client;
 use super::world::{KubeNode, MASTER_LABEL, World};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,8 +32,10 @@ pub fn servers(world: &World, cluster: usize) -> Vec<&KubeNode> {
 }
 
 pub fn answer(world: &mut World, cluster: usize, script: &str) -> Option<String> {
-    if script.contains("get deployments,services,pods") {
-        return Some(listing(world, cluster).to_string());
+    if script.contains("get deployments,services ") {
+        let pods = if script.contains("get pods") { servers(world, cluster) } else { Vec::new() };
+        let rows: String = pods.into_iter().map(client::pod).collect();
+        return Some(format!("{rows}{}", listing(world, cluster)));
     }
     let dns = &mut world.clusters[cluster].dns;
     if script.contains("patch deployment coredns") {
@@ -59,14 +62,5 @@ fn listing(world: &World, cluster: usize) -> Value {
         "metadata": {"name": "coredns"},
         "spec": {"replicas": dns.spread.unwrap_or(2).max(2), "template": template},
     });
-    let pod = |node: &KubeNode| {
-        json!({
-            "kind": "Pod",
-            "metadata": {"name": format!("coredns-{}", node.name)},
-            "spec": {"nodeName": node.name},
-            "status": {"conditions": [{"type": "Ready", "status": "True"}]},
-        })
-    };
-    let pods = servers(world, cluster).into_iter().map(pod);
-    json!({"items": pods.chain([deployment]).collect::<Value>()})
+    json!({"items": [deployment]})
 }

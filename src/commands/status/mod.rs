@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::app::{App, OutputFormat, Strictness};
 use crate::config::Host;
-use crate::observed::{Live, usable_facts};
+use crate::observed::{Live, Pod, usable_facts};
 use crate::plan::health::{COULD_NOT_ASK, Demand, Verdict, judge_certificate};
 use crate::plan::{self, guards, running};
 use crate::report::{Finding, Severity, Source, Span, count, list, merge_hosts};
@@ -48,7 +48,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let reading = look(&mut watch, patience)?;
     let mut causes =
         if reading.verdict.problems.is_empty() { Vec::new() } else { watch.causes(&reading)? };
-    let dns_single_point = watch.dns_single_point(&reading);
+    let dns_pods = Vec::from_iter(reading.services.dns_pods().cloned());
     let Reading { mut live, mut verdict, .. } = reading;
     // A host that is silent has been named for that.
     causes.retain(|cause| cause.hosts.iter().all(|host| usable_facts(&watch.survey, host).is_ok()));
@@ -57,8 +57,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         about_record = run::recall(&mut run);
     }
     about_record.extend(run.memory.absence());
-    let mut drift = drift(&mut run, &mut live, &mut about_record)?;
-    drift.extend(dns_single_point);
+    let mut drift = drift(&mut run, &mut live, &dns_pods, &mut about_record)?;
     drift.retain(|finding| causes.iter().all(|cause| cause.id != finding.id));
 
     let (api, roster) = (run.api(&access, &cluster), run.roster(&cluster, &live));
@@ -142,7 +141,12 @@ fn look(watch: &mut Watch, patience: Duration) -> Result<Reading> {
 }
 
 /// Where the cluster differs from the config, and what a change would refuse.
-fn drift(run: &mut Run, live: &mut Live, about_record: &mut Vec<Finding>) -> Result<Vec<Finding>> {
+fn drift(
+    run: &mut Run,
+    live: &mut Live,
+    dns_pods: &[Pod],
+    about_record: &mut Vec<Finding>,
+) -> Result<Vec<Finding>> {
     let roster = run.roster(&run.cluster, live);
     let mut drift =
         Vec::from_iter(guards::refuse_mistaken_identities(&roster).err().map(|refusal| *refusal));
@@ -160,8 +164,9 @@ fn drift(run: &mut Run, live: &mut Live, about_record: &mut Vec<Finding>) -> Res
     );
     about_record.extend(run::take_in(run, live));
     run::add_strays(run, live, false)?;
-    run::read_addons(run, live)?;
-    drift.extend(plan::drift(&run.roster(&run.cluster, live), &run.profile, &run.access()?));
+    run::read_addons_and_dns(run, live, Some(dns_pods))?;
+    let roster = run.roster(&run.cluster, live);
+    drift.extend(plan::drift(&roster, &run.profile, &run.access()?, dns_pods));
     Ok(drift)
 }
 

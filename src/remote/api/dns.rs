@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::services::{DNS_LABEL, SYSTEM, living_pods, pod_listing};
 use super::{Api, parse};
 use crate::config::Host;
 use crate::observed::{Answer, Dns, DnsPlacement, Pod};
@@ -12,13 +13,20 @@ const SPREAD: &str = "ooinstall.io/spread";
 const CLIENT: &str = "$client -n kube-system";
 
 impl Api<'_> {
-    pub fn dns(&self, lead: &Host) -> Answer<Option<Dns>> {
+    /// Its pods are listed too, unless they are `known`.
+    pub fn dns(&self, lead: &Host, known: Option<&[Pod]>) -> Answer<Option<Dns>> {
         if !self.access.places_dns {
             return Ok(None);
         }
-        let script = format!("{CLIENT} get deployments,services,pods -l k8s-app=kube-dns -o json");
+        let mut script = format!("{CLIENT} get deployments,services -l {DNS_LABEL} -o json");
+        if known.is_none() {
+            script = format!("{} && {script}", pod_listing(SYSTEM, DNS_LABEL));
+        }
         let listed = self.ask(lead, &script)?;
-        Ok(dns(&serde_json::from_str(&listed).map_err(|_| parse::complaint(&listed))?))
+        // No row has a brace.
+        let (rows, objects) = listed.split_at(listed.find('{').unwrap_or(0));
+        let objects = serde_json::from_str(objects).map_err(|_| parse::complaint(objects))?;
+        Ok(dns(&objects, known.map_or_else(|| living_pods(rows), <[Pod]>::to_vec)))
     }
 
     pub fn place_dns(&self, lead: &Host, placement: DnsPlacement) -> Answer<()> {
@@ -66,7 +74,7 @@ fn placement_patch(placement: DnsPlacement) -> Value {
     }}})
 }
 
-fn dns(list: &Value) -> Option<Dns> {
+fn dns(list: &Value, pods: Vec<Pod>) -> Option<Dns> {
     let of_kind = |kind: &'static str| {
         list["items"].as_array().into_iter().flatten().filter(move |item| item["kind"] == kind)
     };
@@ -87,7 +95,7 @@ fn dns(list: &Value) -> Option<Dns> {
             || number(&status["updatedReplicas"]) < number(&status["replicas"]),
         takes_any_pod: service
             .is_some_and(|service| service["spec"]["trafficDistribution"].is_null()),
-        pods: of_kind("Pod").filter_map(pod).collect(),
+        pods,
     })
 }
 
@@ -105,21 +113,6 @@ fn has_own_placement(pod: &Value, is_spread_by_us: bool) -> bool {
         || has_one_like_ours && !is_spread_by_us
 }
 
-fn pod(item: &Value) -> Option<Pod> {
-    let phase = item["status"]["phase"].as_str().unwrap_or_default();
-    if !item["metadata"]["deletionTimestamp"].is_null() || ["Failed", "Succeeded"].contains(&phase)
-    {
-        return None;
-    }
-    let mut conditions = item["status"]["conditions"].as_array().into_iter().flatten();
-    Some(Pod {
-        name: item["metadata"]["name"].as_str()?.to_owned(),
-        node: item["spec"]["nodeName"].as_str().unwrap_or_default().to_owned(),
-        is_ready: conditions.any(|one| one["type"] == "Ready" && one["status"] == "True"),
-        ..Pod::default()
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -127,7 +120,7 @@ mod tests {
     fn read(spec: &Value) -> Dns {
         let deployment =
             json!({"kind": "Deployment", "metadata": {"name": "coredns"}, "spec": spec});
-        dns(&json!({"items": [deployment]})).unwrap()
+        dns(&json!({"items": [deployment]}), Vec::new()).unwrap()
     }
 
     #[test]

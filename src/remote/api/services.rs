@@ -13,8 +13,8 @@ use crate::observed::{Answer, Live, NoAnswer, Pod, Purpose, ServiceAddresses, Se
 use crate::remote::quote;
 use crate::report::excerpt;
 
-const SYSTEM: &str = "kube-system";
-const DNS_LABEL: &str = "k8s-app=kube-dns";
+pub(super) const SYSTEM: &str = "kube-system";
+pub(super) const DNS_LABEL: &str = "k8s-app=kube-dns";
 /// How long a Lease lasts unless it says otherwise. A kubelet renews it four times as often.
 const HEARTBEAT_SECONDS: i64 = 40;
 /// Each is a client of its own on the master.
@@ -134,8 +134,7 @@ impl Api<'_> {
     }
 
     pub(super) fn pods(&self, lead: &Host, namespace: &str, selector: &str) -> Answer<Vec<Pod>> {
-        let objects = format!("pods -n {} -l {}", quote(namespace), quote(selector));
-        Ok(pods(&self.ask(lead, &listing(&objects, &POD_FIELDS))?))
+        Ok(pods(&self.ask(lead, &pod_listing(namespace, selector))?))
     }
 
     fn missed_heartbeats(&self, lead: &Host) -> Answer<HashMap<String, i64>> {
@@ -174,13 +173,20 @@ impl Api<'_> {
             &self.ask(lead, "$client get daemonsets --all-namespaces -o json")?,
         )?);
         let with_pods = |(workload, selector): (Workload, String)| {
-            let mut pods = self.pods(lead, &workload.namespace, &selector)?;
-            // Such as those that a node's shutdown leaves behind; others have taken their place.
-            pods.retain(|pod| !pod.has_ended);
-            Ok(Workload { pods, ..workload })
+            let listed = self.ask(lead, &pod_listing(&workload.namespace, &selector))?;
+            Ok(Workload { pods: living_pods(&listed), ..workload })
         };
         workloads.into_iter().map(with_pods).collect()
     }
+}
+
+pub(super) fn pod_listing(namespace: &str, selector: &str) -> String {
+    listing(&format!("pods -n {} -l {}", quote(namespace), quote(selector)), &POD_FIELDS)
+}
+
+/// Without those that have ended, as at a node's shutdown: others have taken their place.
+pub(super) fn living_pods(listing: &str) -> Vec<Pod> {
+    pods(listing).into_iter().filter(|pod| !pod.has_ended).collect()
 }
 
 fn pods(listing: &str) -> Vec<Pod> {

@@ -1,6 +1,6 @@
 //! Keeps DNS on several nodes, and answering through a drain.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -10,9 +10,7 @@ use crate::observed::{Answer, Dns};
 use crate::plan::{DnsChange, Roster, Step};
 use crate::remote::Api;
 use crate::report::Finding;
-use crate::run::Run;
-use crate::run::watch::POLL;
-use crate::ui::interrupt;
+use crate::run::{Run, until};
 
 /// Pods that take longer are verification's to wait for, and to explain.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -52,22 +50,21 @@ fn spread_until(run: &Run, step: &Step, is_done: &dyn Fn(&Roster, &Dns) -> bool)
             .fix("see `ooinstall status`, and run this command again")
     };
     let read = || -> Answer<_> {
-        let (live, dns) = run.remote.both(|| api.read_nodes(lead), || api.dns(lead));
+        let (live, dns) = run.remote.both(|| api.read_nodes(lead), || api.dns(lead, None));
         live.nodes.as_ref().map_err(Clone::clone)?;
         Ok((live, dns?))
     };
-    let _progress = run.app.ui.progress("Waiting for DNS", None);
-    let started = Instant::now();
     let mut has_moved_pod = false;
-    loop {
-        let (live, Some(dns)) = run.patiently(read)?.map_err(failure)? else { return Ok(()) };
+    // Returns whether there is nothing left to wait for.
+    let mut advance = || -> Result<bool> {
+        let (live, Some(dns)) = run.patiently(read)?.map_err(failure)? else { return Ok(true) };
         let roster = run.roster(cluster, &live);
         if is_done(&roster, &dns) {
-            return Ok(());
+            return Ok(true);
         }
         match roster.dns_change(&dns) {
             // Its successor has come back to the same node, as when the others are full.
-            Some(DnsChange::Move(_)) if has_moved_pod => return Ok(()),
+            Some(DnsChange::Move(_)) if has_moved_pod => return Ok(true),
             // The pod must not go while it is the only one that answers.
             Some(DnsChange::Move(_)) if !roster.has_dns_settled(&dns) => {}
             Some(change) => {
@@ -76,11 +73,15 @@ fn spread_until(run: &Run, step: &Step, is_done: &dyn Fn(&Roster, &Dns) -> bool)
             }
             None => {}
         }
-        if started.elapsed() >= PATIENCE.min(run.timeout()) {
-            return Ok(());
-        }
-        interrupt::pause(POLL * 2)?;
-    }
+        Ok(false)
+    };
+    let _progress = run.app.ui.progress("Waiting for DNS", None);
+    // An error ends the wait too, and running out of patience is none.
+    let ending = until(PATIENCE.min(run.timeout()), || match advance() {
+        Ok(false) => Err(()),
+        ending => Ok(ending.map(drop)),
+    })?;
+    ending.unwrap_or(Ok(()))
 }
 
 fn make(api: &Api, lead: &Host, dns: &Dns, change: &DnsChange) -> Answer<()> {
