@@ -32,6 +32,23 @@ fn the_fence_runs_with_a_python_that_is_not_called_python3() {
     }
 }
 
+#[test]
+fn only_a_host_without_its_former_control_plane_is_released_by_its_fence() {
+    let library = include_str!("../playbooks/roles/kubernetes/files/lib-kubelet.sh");
+    let script = format!("{library}STATE=state RESTORING=state/restore; release_fence_if_reset");
+    for (kept, stays_fenced) in [
+        ("etc/kubernetes/manifests/etcd.yaml", true),
+        ("state/restore/manifests/etcd.yaml", true),
+        ("state/journal", false),
+    ] {
+        let sandbox = Sandbox::new();
+        let of_fence = ["state/left-out", "state/etcd-cluster"];
+        of_fence.iter().chain([&kept]).for_each(|path| sandbox.write(path, ""));
+        bash(&sandbox, &script.replace("/etc/", "etc/")).success();
+        assert_eq!(of_fence.map(|path| sandbox.path(path).exists()), [stays_fenced; 2], "{kept}");
+    }
+}
+
 /// `pods` are each new pod's reason for having no node, and whether it is ready.
 fn has_rolled_out(status: &str, pods: &str) -> bool {
     let script = include_str!("../playbooks/roles/kubernetes/files/settings-shared.sh");

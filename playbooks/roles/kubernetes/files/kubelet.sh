@@ -66,6 +66,7 @@ if is_member; then
   [[ ! -f $FORMER/version ]] || kubelet_stays_up || put_former_kubelet_back
   rm -rf "$FORMER"
 else
+  release_fence_if_reset
   enable_unit kubelet.service
   systemctl daemon-reload
   mark kubelet.service "$(digest "${KUBELET_FILES[@]}")"

@@ -30,3 +30,10 @@ write_kubelet_unit() {
 }
 
 write_kubelet_settings() { put "$KUBELET_OWN_SETTINGS" "$KUBELET_SETTINGS" 600; }
+
+# On a master that was left out and then reset by hand, the fence would keep the kubelet from ever starting.
+release_fence_if_reset() {
+  [[ ! -f /etc/kubernetes/manifests/etcd.yaml && ! -d $RESTORING ]] || return 0
+  # In this order, since the fence would write the second again from the first.
+  rm -f "$STATE/etcd-cluster" "$STATE/left-out"
+}
