@@ -1,4 +1,4 @@
-//! The git checkout that a config is in. It is only read.
+//! The git checkout that a config is in. It is only read, but that a shallow one may be deepened.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,11 +21,10 @@ pub(super) struct Checkout {
 
 /// A commit whose parents a shallow clone lacks.
 pub(super) struct Boundary {
+    commit: String,
     /// Its parents, and the commits that it says it reverts.
     pub follows: Vec<String>,
     pub is_revert: bool,
-    /// In milliseconds since 1970, like every time here.
-    pub time: i64,
 }
 
 impl Checkout {
@@ -73,7 +72,7 @@ impl Checkout {
         Ok(self.git(&["rev-list", ANCESTORS, &self.head])?.lines().map(str::to_owned).collect())
     }
 
-    /// The commits that changed the file, newest first, with their times.
+    /// The commits that changed the file, newest first, with their times in milliseconds since 1970.
     pub fn versions(&self, name: &str) -> Result<Vec<(String, i64)>> {
         self.timed(&[VERSIONS, &self.head, "--", name])
     }
@@ -83,7 +82,7 @@ impl Checkout {
         if !self.is_shallow {
             return Ok(boundaries);
         }
-        for (commit, time) in self.timed(&["--max-parents=0", &self.head])? {
+        for (commit, _) in self.timed(&["--max-parents=0", &self.head])? {
             let text = self.git(&["cat-file", "commit", &commit])?;
             let (header, message) = text.split_once("\n\n").unwrap_or((&text, ""));
             let parents = header.lines().filter_map(|line| line.strip_prefix("parent "));
@@ -94,9 +93,15 @@ impl Checkout {
             let is_revert = reverted.clone().next().is_some()
                 || message.lines().any(|line| line.starts_with("Revert \""));
             let follows = parents.chain(reverted).map(str::to_owned).collect();
-            boundaries.push(Boundary { follows, is_revert, time });
+            boundaries.push(Boundary { commit, follows, is_revert });
         }
         Ok(boundaries)
+    }
+
+    /// No branch, tag or checked-out file changes.
+    pub fn fetch_parents(&self, boundary: &Boundary) -> Result<()> {
+        let words = ["fetch", "--depth=2", "--no-tags", "--no-recurse-submodules", "origin"];
+        self.git(&[&words[..], &[&boundary.commit]].concat()).map(drop)
     }
 
     fn timed(&self, selection: &[&str]) -> Result<Vec<(String, i64)>> {
@@ -114,6 +119,7 @@ impl Checkout {
         command.current_dir(&self.top).args(["--no-optional-locks", "--literal-pathspecs"]);
         // A hook's caller sets these, for a repository that need not be the config's.
         command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        command.env("GIT_TERMINAL_PROMPT", "0");
         let output = process::run(command.args(words), b"", DEADLINE)?;
         ensure!(output.status.success(), "{}", output.stderr.lines().next().unwrap_or("it failed"));
         Ok(output.stdout)

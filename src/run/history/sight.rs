@@ -48,11 +48,19 @@ impl<'r> Sight<'r> {
         {
             // What git cannot show stays unseen.
             has_past |= self.drop_by_git(checkout, &mut wishes).unwrap_or(false);
+            let is_refused = |(subject, wanted): &Wish| self.is_refused(subject, *wanted, has_past);
+            if wishes.iter().any(is_refused) && fetch_what_was_reverted(checkout) {
+                has_past |= self.drop_by_git(checkout, &mut wishes).unwrap_or(false);
+            }
         }
-        // A value that the cluster never had is someone's edit. Only a folder with a past can show
-        // that it was made to an old config.
-        wishes.retain(|(subject, wanted)| has_past || self.entry(subject).has_had(*wanted));
+        wishes.retain(|(subject, wanted)| self.is_refused(subject, *wanted, has_past));
         wishes
+    }
+
+    /// For a wish against a change that is unseen. A value that the cluster never had is someone's
+    /// edit. Only a folder with a past can show that it was made to an old config.
+    fn is_refused(&self, subject: &ConfigKey, wanted: Option<u32>, has_past: bool) -> bool {
+        has_past || self.entry(subject).has_had(wanted)
     }
 
     /// The commit that is checked out, unless the config or a file of it has been edited since.
@@ -126,17 +134,6 @@ impl<'r> Sight<'r> {
             }
         }
         let has_past = !unseen.is_empty() && (!checkout.is_shallow || !known.is_empty());
-
-        // A change that was applied before it was committed has no commit in the record. If a
-        // shallow clone hides that commit too, a revert is taken at its word, for one change.
-        let changes: BTreeSet<ChangeId> =
-            unseen.iter().map(|(subject, _)| self.entry(subject).change).collect();
-        if let [change] = Vec::from_iter(changes)[..]
-            && known.is_empty()
-            && boundaries.iter().any(|boundary| boundary.is_revert && boundary.time >= change)
-        {
-            unseen.clear();
-        }
         *wishes = [unseen, outside_git].concat();
         Ok(has_past)
     }
@@ -182,6 +179,14 @@ impl<'r> Sight<'r> {
     fn entry(&self, subject: &ConfigKey) -> &'r KeyHistory {
         &self.history.entries[subject]
     }
+}
+
+/// A change that was applied before it was committed has no commit in the record. In a shallow clone,
+/// only a revert's parent then shows what it reverts. Returns whether any was fetched.
+fn fetch_what_was_reverted(checkout: &Checkout) -> bool {
+    let boundaries = checkout.boundaries().unwrap_or_default();
+    let reverts = boundaries.iter().filter(|boundary| boundary.is_revert);
+    reverts.filter(|revert| checkout.fetch_parents(revert).is_ok()).count() > 0
 }
 
 /// Notes that the folder has seen the changes which this outline has.

@@ -196,6 +196,22 @@ fn in_ci_a_revert_goes_through_and_an_older_commit_or_a_stale_branch_does_not() 
 }
 
 #[test]
+fn in_a_shallow_clone_a_revert_of_something_else_undoes_no_change() {
+    let operator = in_git("");
+    let colleague = operator.colleague(&operator.config());
+    add(&colleague, SETTING);
+    colleague.run("apply").succeeds();
+    operator.write("policy", "unrelated");
+    commit(&operator, 1);
+    git(&operator, 2, "revert --no-edit HEAD");
+    checkout(&operator, "HEAD", true).run("apply").refuses("old-config").says("maxPods");
+
+    let cut_off = checkout(&operator, "HEAD", true);
+    git(&cut_off, 0, "remote remove origin");
+    cut_off.run("apply").refuses("old-config").says("git fetch --unshallow");
+}
+
+#[test]
 fn a_commit_that_reverted_a_change_has_not_seen_it_come_back() {
     let operator = in_git("");
     let without = operator.config();
