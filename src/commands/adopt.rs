@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::app::{App, ForeignConfig, OutputFormat, PASSING_STATES, Strictness};
 use crate::config::{ConfigFile, Vars, names, range, save, settings, typed};
-use crate::plan::{Action, Adding, Request, Step, Upgrading};
+use crate::plan::{Adding, Request, Upgrading};
 use crate::report::{Finding, count};
 use crate::run::adoption::{self, Discovery};
 use crate::run::{self, Errand, Mode, Run};
@@ -165,13 +165,11 @@ fn require_nothing_pending(run: &mut Run) -> Result<()> {
         adding: Adding::Missing,
         upgrading: Upgrading::Outdated,
         configures: true,
-        skips_fences: true,
+        skips_defaults: true,
         ..Request::default()
     };
-    let (plan, _) = run::plan_change(run, request)?;
-    // That is in no config, and kubeadm leaves it undone.
-    let spreads_dns = |step: &Step| matches!(step.action, Action::SpreadDns);
-    if !plan.steps.iter().all(spreads_dns) || plan.leaves_work() {
+    let (plan, live) = run::plan_change(run, request)?;
+    if !plan.steps.is_empty() || plan.leaves_work() {
         let finding = Finding::error(
             "pending",
             "the cluster is taken over, but differs from the config that was read",
@@ -182,7 +180,9 @@ fn require_nothing_pending(run: &mut Run) -> Result<()> {
             )
         );
     }
-    if !plan.steps.is_empty() {
+    if let Ok(Some(dns)) = &live.dns
+        && run.roster(&run.cluster, &live).dns_change(dns).is_some()
+    {
         let note = Finding::note("dns-not-spread", "nothing keeps DNS on several nodes yet");
         run.app.ui.finding(note.fix("`ooinstall apply` spreads it; only its own pods restart"));
     }

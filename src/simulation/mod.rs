@@ -4,6 +4,7 @@
 //! `playbooks` changes it as the real ones would. Neither knows anything of plans: they judge what
 //! is done to them. This shows ooinstall's decisions; what kubeadm and etcd then do is for the lab.
 
+mod adoption;
 mod client;
 mod dns;
 mod maintenance;

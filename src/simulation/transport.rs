@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::world::{LOOPBACK, Machine, World};
-use super::{client, maintenance, members, playbooks, recovery};
+use super::{adoption, client, maintenance, members, playbooks, recovery};
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::ansible::{Ansible, Invocation};
 use crate::remote::{
@@ -174,6 +174,9 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
         world.machine_mut(&machine.name).lists.insert(name, words[0].clone());
         world.did(format!("mark {}", machine.name));
         return Ok(String::new());
+    }
+    if let Some(text) = adoption::answer(world, machine, script) {
+        return Ok(text);
     }
     if let Some(output) = members::answer(world, machine, script) {
         return output;

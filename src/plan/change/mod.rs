@@ -42,8 +42,9 @@ pub(crate) struct Request {
     pub evicts_bare_pods: bool,
     /// New nodes' labels and schedulability are left to the playbooks.
     pub skips_labels: bool,
-    /// The plan only compares a config with its cluster, and no config speaks of fences.
-    pub skips_fences: bool,
+    /// The plan only compares a config with its cluster, so it leaves out the defaults that no config
+    /// speaks of: the fences, and where DNS runs.
+    pub skips_defaults: bool,
     pub ignores_unidentified_hosts: bool,
     pub ignores_unidentified_nodes: bool,
 }
@@ -126,7 +127,7 @@ pub(crate) fn change(
     planner.delete_old_nodes(&choice.joining);
     planner.clear_the_way(&choice)?;
     let adds_or_applies = request.configures || choice.joining.iter().any(|host| host.is_master());
-    if adds_or_applies && !request.skips_fences && choice.wanted.topology().masters > 1 {
+    if adds_or_applies && !request.skips_defaults && choice.wanted.topology().masters > 1 {
         planner.course.install_missing_fences();
     }
     // Upgrades and joins take their settings from the cluster, so those go first where they can.
@@ -167,7 +168,9 @@ pub(crate) fn change(
         || planner.course.has_step(|action| {
             matches!(action, Action::Drain(_) | Action::Uncordon | Action::Configure(_))
         });
-    planner.course.spread_dns(has_moved_pods);
+    if !request.skips_defaults {
+        planner.course.spread_dns(has_moved_pods);
+    }
     planner.note_api_for_users(&choice);
 
     let mut course = planner.course;

@@ -1,4 +1,5 @@
 mod addons;
+mod adoption;
 mod advice;
 mod dns;
 mod edits;
@@ -28,6 +29,15 @@ fn installed(hosts: &str) -> Operator {
     let operator = Operator::new(World::new(), hosts);
     operator.run("install").succeeds();
     operator
+}
+
+/// A cluster with no record, whose settings need not be compared.
+fn world_with_lists(hosts: &str) -> World {
+    let (mut world, listed) = (World::with(hosts), installed(hosts));
+    for machine in &mut world.machines {
+        machine.lists.clone_from(&listed.world().machine(&machine.name).lists);
+    }
+    world
 }
 
 fn add(operator: &Operator, line: &str) {
