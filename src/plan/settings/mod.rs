@@ -139,9 +139,10 @@ impl Difference {
     fn between(applied: Option<&Applied>, wanted: &Settings, all: &[Part]) -> Self {
         let nothing = Settings::new();
         let old = applied.map_or(&nothing, |applied| &applied.settings);
-        let is_in_doubt = applied.is_some_and(|applied| applied.is_in_doubt);
-        let is_old_known = applied.is_some() && !(is_in_doubt && old.is_empty());
-        let mut difference = Self { is_guess: applied.is_none() || is_in_doubt, ..Self::default() };
+        // A host with no list may have any setting, also one that has left the config.
+        let is_in_doubt = applied.is_none_or(|applied| applied.is_in_doubt);
+        let is_old_known = !(is_in_doubt && old.is_empty());
+        let mut difference = Self { is_guess: is_in_doubt, ..Self::default() };
         for name in old.keys().chain(wanted.keys()).collect::<BTreeSet<_>>() {
             let (old, new) = (old.get(name), wanted.get(name));
             if old.map(|old| &old.digest) != new.map(|new| &new.digest) {

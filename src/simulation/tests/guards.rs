@@ -79,7 +79,7 @@ fn a_balancer_is_taken_again_by_the_masters_that_it_served() {
 
 #[test]
 fn the_api_does_not_move_while_the_pruning_is_held() {
-    let operator = Operator::new(World::with("m1 w1 w2"), "m1 w1 w2");
+    let operator = Operator::new(world_with_lists("m1 w1 w2"), "m1 w1 w2");
     let old = operator.colleague(&config("m1 w1 w2 w3 w4"));
     operator.run("scaleup --master m[2:3].sim.test --lb lb.sim.test").succeeds();
     operator.world().machine_mut("w3").is_on = false;

@@ -49,7 +49,7 @@ fn an_install_records_who_is_who_and_marks_every_host() {
 
 #[test]
 fn a_cluster_without_a_record_is_taken_over_with_no_restart() {
-    let operator = Operator::new(World::with(THREE_MASTERS), THREE_MASTERS);
+    let operator = Operator::new(world_with_lists(THREE_MASTERS), THREE_MASTERS);
     assert_eq!(operator.run("status").succeeds().says("note[no-record]").effects, [""; 0]);
     assert_eq!(operator.run("apply --dry-run").succeeds().effects, [""; 0]);
     assert_eq!(operator.run("apply").succeeds().says("now has a record").changes(), "");

@@ -276,6 +276,19 @@ fn a_cluster_that_has_no_lists_is_compared_once_and_an_edited_file_is_named() {
 }
 
 #[test]
+fn a_host_that_has_no_list_loses_a_setting_that_has_left_the_config() {
+    let operator = installed("m1 w1");
+    operator.world().machines.iter_mut().for_each(|machine| machine.lists.clear());
+    operator.run("apply --check").refuses("pending");
+    let changes = operator.run("apply").succeeds().says("only what differs").changes();
+    for part in ["kube-apiserver", "settings w1 files+registries+containerd+kubelet", "kube-proxy"]
+    {
+        assert!(changes.contains(part), "{changes}");
+    }
+    assert_settled(&operator);
+}
+
+#[test]
 fn where_only_playbooks_pass_an_edit_on_it_is_named_until_they_have_run() {
     let operator = Operator::new(World::new(), "m1 w1");
     operator.edit("variant: kubernetes", "variant: upstream");
