@@ -337,7 +337,7 @@ impl Play<'_> {
             let next = lists.remove(&format!("{list}.next")).context("it has no new list")?;
             ensure!(
                 machine.breaks_on.is_none_or(|word| !next.contains(word)),
-                "{host} was rolled back"
+                "{host} was rolled back; correct the config, and run the command again"
             );
             let is_mended = machine.outgrows.is_none_or(|word| !next.contains(word));
             lists.insert(list.to_owned(), next);

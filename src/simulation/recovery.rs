@@ -158,16 +158,18 @@ fn restore(world: &mut World, machine: &Machine, script: &str) -> Result<String,
         start(world, machine);
         "start"
     } else if has("# Waits until this master serves") {
-        if own.has_copied_manifests && own.rejects_copied_manifests {
+        let has_bad_setting = |word| machine.lists.values().any(|list| list.contains(word));
+        let is_copy_rejected = own.has_copied_manifests && own.rejects_copied_manifests;
+        if is_copy_rejected || machine.breaks_on.is_some_and(has_bad_setting) {
             let machine = world.machine_mut(name);
             machine.recovery.has_failed = true;
             machine.recovery.to_be = machine.install.take();
             return Err("kube-apiserver did not come up".into());
         }
-        return world
-            .served_by(machine)
-            .map(|_| String::new())
-            .ok_or("etcd did not come up".into());
+        let cluster = world.served_by(machine).ok_or("etcd did not come up")?;
+        // The alarm comes back with the data.
+        world.clusters[cluster].is_full &= !has("\nmake_restored_etcd_writable\n");
+        return Ok(String::new());
     } else if has("# The restored data describes") {
         reconcile(world, machine, &variable("NODES"), &variable("GONE"));
         "reconcile"

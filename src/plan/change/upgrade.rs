@@ -9,6 +9,8 @@ use crate::plan::{Action, ChangeKind, Guard, Refusable, Roster, refuse, running}
 use crate::report::Finding;
 use crate::variants::Operation;
 
+const DOWNGRADE: &str = "downgrade";
+
 /// Refuses a downgrade, or a skipped release.
 pub(crate) fn check_upgrade_path(
     running: Version,
@@ -33,7 +35,7 @@ pub(crate) fn check_upgrade_path(
 }
 
 fn downgrade(running: impl Display, wanted: impl Display) -> Finding {
-    Finding::error("downgrade", format!("{running} cannot be downgraded to {wanted}")).fix(
+    Finding::error(DOWNGRADE, format!("{running} cannot be downgraded to {wanted}")).fix(
         "name the running version or a later one; `ooinstall upgrade` resumes an interrupted upgrade",
     )
 }
@@ -51,6 +53,16 @@ pub(super) fn choose_outdated<'a>(
     if request.upgrading == Upgrading::Nothing {
         return Ok(outdated);
     }
+    // `upgrade` mends nothing, and cannot finish while a route or a balancer needs `apply`.
+    let explain = |refusal: Box<Finding>| {
+        match &roster.record.upgrading_to {
+        Some(target) if refusal.id == DOWNGRADE && request.configures => Box::new(refusal.fix(format!(
+            "the upgrade to {target} is not finished, and `ooinstall upgrade` resumes it. If that needs \
+             something mended first, set `variant_version` to {target}, and run this command again"
+        ))),
+        _ => refusal,
+    }
+    };
     for host in roster.cluster.hosts() {
         let Some(node) = roster.node(host) else { continue };
         let is_leaving = leaving.contains(&host.index);
@@ -64,7 +76,7 @@ pub(super) fn choose_outdated<'a>(
         }
         let running = node.version.as_deref().and_then(Version::parse);
         if let Some(running) = running {
-            check_upgrade_path(running, wanted, rules)?;
+            check_upgrade_path(running, wanted, rules).map_err(explain)?;
         }
         let reported = node.version.as_deref().unwrap_or_default();
         let build = rules.compare_build(reported);
