@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Record;
 
-/// Raise it for any change that an older ooinstall would lose or misread when it saves the record
-/// again. The history is no such thing: it starts afresh from the config that such a release saves.
+/// Raise it for any change that an older ooinstall would misread, or whose loss would do harm when
+/// it saves the record again. The history, the config in effect and the first snapshots are not
+/// such: each starts afresh from what that release saves.
 const FORMAT: u64 = 1;
 /// The API takes a Secret of 1 MiB.
 const MAX_BYTES: usize = 1_000_000;
@@ -142,6 +143,18 @@ mod tests {
         record.history.note(record.history.differences(&outline), Author::default(), 1 << 40);
         assert_eq!(record.history.entries.len(), 10_000);
         assert!(decode(&encode(&record).unwrap()) == Ok(record));
+    }
+
+    #[test]
+    fn a_record_that_release_e218abb_wrote_is_saved_again_whole() {
+        let json = include_str!("../../tests/fixtures/released/e218abb/record.json");
+        let mut packer = GzEncoder::new(Vec::new(), Compression::default());
+        packer.write_all(json.as_bytes()).unwrap();
+        let saved = serde_json::to_value(decode(&packer.finish().unwrap()).unwrap()).unwrap();
+        let written: serde_json::Value = serde_json::from_str(json).unwrap();
+        for (field, value) in written["record"].as_object().unwrap() {
+            assert_eq!(&saved[field], value, "{field}");
+        }
     }
 
     #[test]
