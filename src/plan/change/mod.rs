@@ -126,34 +126,7 @@ pub(crate) fn change(
     planner.remove(&dead)?;
     planner.delete_old_nodes(&choice.joining);
     planner.clear_the_way(&choice)?;
-    let adds_or_applies = request.configures || choice.joining.iter().any(|host| host.is_master());
-    if adds_or_applies && !request.skips_defaults && choice.wanted.topology().masters > 1 {
-        planner.course.install_missing_fences();
-    }
-    // Upgrades and joins take their settings from the cluster, so those go first where they can.
-    let batch = planner.pace().batch;
-    let applies_settings = request.configures || !choice.outdated.is_empty();
-    let can_start_with_them = planner.course.can_restart_masters().is_ok();
-    let mut operations = Vec::new();
-    if !choice.outdated.is_empty() {
-        operations.push(Operation::Upgrade);
-    }
-    if choice.joining.iter().any(|host| host.is_master()) {
-        operations.push(Operation::AddMaster);
-    }
-    planner.course.prepare_etcd(&operations, applies_settings)?;
-    if applies_settings && can_start_with_them {
-        planner.course.apply_settings(batch)?;
-    }
-    if !choice.outdated.is_empty() {
-        planner.course.require_stored_settings()?;
-    }
-    planner.upgrade(&choice.outdated)?;
-    planner.add(&choice)?;
-    planner.course.apply_settings_to_newcomers(batch)?;
-    if applies_settings && !can_start_with_them {
-        planner.course.apply_settings(batch)?;
-    }
+    planner.upgrade_and_add(&choice)?;
     planner.configure();
     if request.configures {
         planner.course.change_addons(request.prunes)?;
@@ -163,33 +136,10 @@ pub(crate) fn change(
     if let Some(rebooting) = &request.rebooting {
         planner.reboot(rebooting)?;
     }
-    let changes_nodes = [&choice.joining, &choice.leaving, &choice.outdated];
-    let has_moved_pods = changes_nodes.iter().any(|hosts| !hosts.is_empty())
-        || planner.course.has_step(|action| {
-            matches!(action, Action::Drain(_) | Action::Uncordon | Action::Configure(_))
-        });
-    if !request.skips_defaults {
-        planner.course.spread_dns(has_moved_pods);
-    }
+    planner.spread_dns(&choice);
     planner.note_api_for_users(&choice);
-
-    let mut course = planner.course;
-    if !applies_settings && !choice.joining.is_empty() {
-        course.note_pending_settings();
-    }
-    if !matches!(request.adding, Adding::Nothing) {
-        let set_up: HashSet<usize> =
-            choice.joining.iter().chain(&choice.outdated).map(|host| host.index).collect();
-        let edits =
-            drift::unapplied_edits(roster, &course.profile, |host| set_up.contains(&host.index));
-        // `apply` is asked to make them take effect, so it has not succeeded.
-        if request.configures {
-            course.holds.extend(edits);
-        } else {
-            course.notes.extend(edits);
-        }
-    }
-    Ok(course.finish())
+    planner.note_edits_left(&choice);
+    Ok(planner.course.finish())
 }
 
 /// Turns a [`Choice`] into steps.
@@ -249,6 +199,74 @@ impl<'a> Planner<'a> {
             wanted: &choice.wanted,
             left_behind: HashSet::new(),
         })
+    }
+
+    /// Upgrades and joins take their settings from the cluster, so those go first where they can.
+    fn upgrade_and_add(&mut self, choice: &Choice<'a>) -> Refusable<()> {
+        let request = self.request;
+        let upgrades = !choice.outdated.is_empty();
+        let adds_master = choice.joining.iter().any(|host| host.is_master());
+        let needs_fences = !request.skips_defaults && choice.wanted.topology().masters > 1;
+        if needs_fences && (request.configures || adds_master) {
+            self.course.install_missing_fences();
+        }
+
+        let batch = self.pace().batch;
+        let applies_settings = self.applies_settings(choice);
+        let can_start_with_them = self.course.can_restart_masters().is_ok();
+        let mut operations = Vec::new();
+        operations.extend(upgrades.then_some(Operation::Upgrade));
+        operations.extend(adds_master.then_some(Operation::AddMaster));
+        self.course.prepare_etcd(&operations, applies_settings)?;
+        if applies_settings && can_start_with_them {
+            self.course.apply_settings(batch)?;
+        }
+        if upgrades {
+            self.course.require_stored_settings()?;
+        }
+        self.upgrade(&choice.outdated)?;
+        self.add(choice)?;
+        self.course.apply_settings_to_newcomers(batch)?;
+        if applies_settings && !can_start_with_them {
+            self.course.apply_settings(batch)?;
+        }
+        Ok(())
+    }
+
+    fn applies_settings(&self, choice: &Choice) -> bool {
+        self.request.configures || !choice.outdated.is_empty()
+    }
+
+    fn spread_dns(&mut self, choice: &Choice) {
+        if self.request.skips_defaults {
+            return;
+        }
+        let changes_nodes = [&choice.joining, &choice.leaving, &choice.outdated];
+        let has_moved_pods = changes_nodes.iter().any(|hosts| !hosts.is_empty())
+            || self.course.has_step(|action| {
+                matches!(action, Action::Drain(_) | Action::Uncordon | Action::Configure(_))
+            });
+        self.course.spread_dns(has_moved_pods);
+    }
+
+    /// Names the config's edits that the plan does not pass on.
+    fn note_edits_left(&mut self, choice: &Choice) {
+        if !self.applies_settings(choice) && !choice.joining.is_empty() {
+            self.course.note_pending_settings();
+        }
+        if matches!(self.request.adding, Adding::Nothing) {
+            return;
+        }
+        let set_up: HashSet<usize> =
+            choice.joining.iter().chain(&choice.outdated).map(|host| host.index).collect();
+        let is_set_up = |host: &Host| set_up.contains(&host.index);
+        let edits = drift::unapplied_edits(self.roster, &self.course.profile, is_set_up);
+        // `apply` is asked to make them take effect, so it has not succeeded.
+        if self.request.configures {
+            self.course.holds.extend(edits);
+        } else {
+            self.course.notes.extend(edits);
+        }
     }
 
     fn pace(&self) -> Pace {
