@@ -93,13 +93,34 @@ fn each_failure_of_ssh_has_its_id() {
         ("\x1b[2Jsomething new", "ssh-failed"),
     ];
     for (said, id) in cases {
-        let sandbox = Sandbox::with_config(
-            "version: v2\nvariant: kubernetes\ndeployment:\n  hosts: [{connect_to: h.invalid, roles: [master, node]}]\n",
-        );
-        sandbox.write("bin/ssh", format!("#!/bin/sh\necho '{said}' >&2\nexit 255\n"));
-        std::fs::set_permissions(sandbox.path("bin/ssh"), PermissionsExt::from_mode(0o755))
-            .unwrap();
-        let outcome = Outcome::of(sandbox.command(&["preflight"]).env("PATH", sandbox.path("bin")));
+        let outcome = preflight_with_ssh(&format!("echo '{said}' >&2"));
         assert!(!outcome.exits(1).says(&format!("error[{id}]")).stderr.contains('\x1b'));
     }
+}
+
+#[test]
+fn a_server_that_hangs_up_before_the_login_is_tried_again() {
+    // OpenSSH 9.2; then 10.0, through a jump host and without one.
+    for said in [
+        "kex_exchange_identification: Connection closed by remote host",
+        "Connection closed by 192.0.2.1 port 22",
+        "",
+    ] {
+        let ssh = format!(
+            r#"case " $* " in *" -G "* | *" -O "*) exit 255 ;; esac
+            if [ -e "$0.tried" ]; then echo 'Permission denied' >&2; else printf '{said}' >&2; fi
+            : >"$0.tried""#
+        );
+        preflight_with_ssh(&ssh).exits(1).says("error[ssh-login]");
+    }
+}
+
+/// With an ssh that runs this, and then fails.
+fn preflight_with_ssh(script: &str) -> Outcome {
+    let sandbox = Sandbox::with_config(
+        "version: v2\nvariant: kubernetes\ndeployment:\n  hosts: [{connect_to: h.invalid, roles: [master, node]}]\n",
+    );
+    sandbox.write("bin/ssh", format!("#!/bin/sh\n{script}\nexit 255\n"));
+    std::fs::set_permissions(sandbox.path("bin/ssh"), PermissionsExt::from_mode(0o755)).unwrap();
+    Outcome::of(sandbox.command(&["preflight"]).env("PATH", sandbox.path("bin")))
 }

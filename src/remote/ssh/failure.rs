@@ -42,9 +42,12 @@ pub(super) fn of_ssh(output: &Output) -> Failure {
 /// Whether a server hung up before the login, as a jump host does when many connect at once
 /// (`MaxStartups`). Nothing has run, so it is safe to try again.
 pub(super) fn is_turned_away(output: &Output) -> bool {
+    // From OpenSSH 9.5, a clean hang-up leaves only the second, from the ssh that reaches a jump host.
+    // The one that we start says nothing of it, at our log level.
+    let signs = ["kex_exchange_identification", "Connection closed by "];
     output.status.code() == Some(255)
         && output.stdout.is_empty()
-        && output.stderr.contains("kex_exchange_identification")
+        && (output.stderr.is_empty() || signs.iter().any(|sign| output.stderr.contains(sign)))
         && of_ssh(output).kind == FailureKind::Other
 }
 
