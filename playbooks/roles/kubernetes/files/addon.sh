@@ -37,7 +37,9 @@ fetch_chart() {
 }
 
 apply_chart() {
-  local has_failed=false
+  local has_failed=false forcing=(--server-side=true --force-conflicts)
+  # Helm 4 stops at a field that an operator or `kubectl edit` has written since. Helm 3 overwrites it unasked.
+  [[ $HELM_VERSION != 3.* ]] || forcing=()
   fetch_helm
   fetch_chart
   echo "$VALUES" >"$TMP/values.yml"
@@ -47,7 +49,7 @@ apply_chart() {
     logged kube -n "$NAMESPACE" delete secrets -l "owner=helm,name=$NAME,status in (pending-install,pending-upgrade)"
   fi
   logged on_release upgrade --install --create-namespace --reset-values --values "$TMP/values.yml" \
-    --timeout "${TIMEOUT}s" "$NAME" "$TMP"/chart/* || has_failed=true
+    "${forcing[@]}" --timeout "${TIMEOUT}s" "$NAME" "$TMP"/chart/* || has_failed=true
   : >"$TMP/objects"
   if $has_failed; then
     end true
