@@ -3,13 +3,14 @@
 
 die() { echo "${0##*/}: $*" >&2; exit 1; }
 
-# step NAME [INPUT..]: runs the function NAME again only if it or its inputs changed.
+# step FUNCTION[:ARGUMENT] [INPUT..]: runs the function again only if it or its inputs changed.
 step() {
-  local sum started=$SECONDS
-  sum=$({ declare -f "$1"; echo "${@:2}"; } | sha256sum)
+  local call sum started=$SECONDS
+  IFS=: read -ra call <<<"$1"
+  sum=$({ declare -f "${call[0]}"; echo "${@:2}"; } | sha256sum)
   [[ $(cat "done/$1" 2>/dev/null) != "$sum" ]] || return 0
   rm -f "done/$1"
-  "$1"
+  "${call[@]}"
   echo "$sum" >"done/$1"
   echo "${0##*/}: $1 took $((SECONDS - started)) s"
 }

@@ -12,24 +12,6 @@ from pathlib import Path, PurePosixPath
 
 OCI = "application/vnd.oci.image"
 
-# Drops the flags that only etcd 3.6 knows.
-ETCD_WRAPPER = b"""#!/bin/sh
-for flag; do
-  shift
-  case $flag in
-    --feature-gates=* | --watch-progress-notify-interval=*) ;;
-    *) set -- "$@" "$flag" ;;
-  esac
-done
-exec /etcd "$@"
-"""
-
-# CoreDNS 1.8.4 rejects the "disable" lines that kubeadm writes into the Corefile.
-COREDNS_WRAPPER = b"""#!/bin/sh
-grep -vE '^ *disable (success|denial)' "$2" >/dev/shm/Corefile
-exec /coredns -conf /dev/shm/Corefile
-"""
-
 
 @dataclass
 class Image:
@@ -42,9 +24,7 @@ class Image:
     def layer(self) -> bytes:
         """The layer as a tar archive, uncompressed to save the hosts' CPU."""
         paths = [*self.files, *self.links, "/tmp/x"]
-        folders = {str(p) for path in paths for p in PurePosixPath(path).parents} - {
-            "/"
-        }
+        folders = {str(p) for path in paths for p in PurePosixPath(path).parents} - {"/"}
         out = io.BytesIO()
         with tarfile.open(fileobj=out, mode="w") as tar:
             for path in sorted({*folders, *self.files, *self.links}):
@@ -83,9 +63,7 @@ def publish(registry: Path, name: str, tag: str, image: Image) -> None:
     def blob(kind: str, data: bytes, index: str = "_layers") -> dict[str, str | int]:
         digest = hashlib.sha256(data).hexdigest()
         write(store / "blobs/sha256" / digest[:2] / digest / "data", data)
-        write(
-            repository / index / "sha256" / digest / "link", f"sha256:{digest}".encode()
-        )
+        write(repository / index / "sha256" / digest / "link", f"sha256:{digest}".encode())
         return {
             "mediaType": f"{OCI}.{kind}",
             "digest": f"sha256:{digest}",
@@ -108,9 +86,7 @@ def publish(registry: Path, name: str, tag: str, image: Image) -> None:
         "config": blob("config.v1+json", json.dumps(config).encode()),
         "layers": [layer],
     }
-    stored = blob(
-        "manifest.v1+json", json.dumps(manifest).encode(), "_manifests/revisions"
-    )
+    stored = blob("manifest.v1+json", json.dumps(manifest).encode(), "_manifests/revisions")
     write(
         repository / "_manifests/tags" / tag / "current/link",
         str(stored["digest"]).encode(),
@@ -120,16 +96,12 @@ def publish(registry: Path, name: str, tag: str, image: Image) -> None:
 def read(root: Path, *paths: str) -> dict[str, bytes]:
     """Files of the Debian root, with links followed inside it."""
     real = run("chroot", root, "readlink", "-f", *paths).splitlines()
-    return {
-        p: (root / r.lstrip("/")).read_bytes() for p, r in zip(paths, real, strict=True)
-    }
+    return {p: (root / r.lstrip("/")).read_bytes() for p, r in zip(paths, real, strict=True)}
 
 
 def libraries(root: Path, *programs: str) -> dict[str, bytes]:
     """The shared libraries that programs of the Debian root load."""
-    return read(
-        root, *re.findall(r"(/\S+) \(0x", run("chroot", root, "ldd", *programs))
-    )
+    return read(root, *re.findall(r"(/\S+) \(0x", run("chroot", root, "ldd", *programs)))
 
 
 def programs(folder: Path, *names: str) -> dict[str, bytes]:
@@ -137,24 +109,24 @@ def programs(folder: Path, *names: str) -> dict[str, bytes]:
     return {f"/usr/local/bin/{name}": (folder / name).read_bytes() for name in names}
 
 
-def main() -> None:
-    """Build every image."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("root", "etcd", "newer-etcd", "coredns", "pause", "registry"):
-        parser.add_argument(f"--{option}", type=Path, required=True)
-    parser.add_argument(
-        "kubernetes", type=Path, nargs="+", help="one bin folder for each version"
-    )
-    args = parser.parse_args()
-    root, registry = args.root, args.registry
+def libc(root: Path) -> dict[str, bytes]:
+    """What conda-forge's and Debian's programs load, though ldd calls some static."""
     triplet = run("gcc", "-print-multiarch").strip()
+    resolver = read(root, f"/lib/{triplet}/libresolv.so.2")
+    return libraries(root, "/usr/bin/true") | resolver
 
-    # ldd calls the Kubernetes programs static, yet they need the ELF loader.
-    libc = libraries(root, "/usr/bin/true") | read(
-        root, f"/lib/{triplet}/libresolv.so.2"
-    )
 
-    xtables = f"/usr/lib/{triplet}/xtables"
+def etcd_image(root: Path, folder: Path) -> Image:
+    """Like Kubernetes' own, it has no shell, and etcdutl only from 3.6 on."""
+    names = ["etcd", "etcdctl"]
+    if find(r"Version: (\d+\.\d+)", run(folder / "etcd", "--version")) != "3.5":
+        names.append("etcdutl")
+    return Image(libc(root) | programs(folder, *names))
+
+
+def proxy_image(root: Path, folder: Path) -> Image:
+    """kube-proxy, with iptables and conntrack."""
+    xtables = f"/usr/lib/{run('gcc', '-print-multiarch').strip()}/xtables"
     tools = ["/usr/sbin/xtables-nft-multi", "/usr/sbin/conntrack"]
     modules = [f"{xtables}/{m.name}" for m in (root / xtables.lstrip("/")).iterdir()]
     netfilter = read(root, *tools, *modules, "/etc/protocols")
@@ -164,48 +136,57 @@ def main() -> None:
         for family in ("iptables", "ip6tables")
         for verb in ("", "-save", "-restore")
     }
+    return Image(libc(root) | netfilter | programs(folder, "kube-proxy"), iptables)
 
-    for folder in args.kubernetes:
-        version = run(folder / "kubeadm", "version", "-o", "short").strip()
-        for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
-            publish(registry, name, version, Image(libc | programs(folder, name)))
-        proxy = Image(libc | netfilter | programs(folder, "kube-proxy"), iptables)
-        publish(registry, "kube-proxy", version, proxy)
-        wanted = run(
-            folder / "kubeadm",
-            "config",
-            "images",
-            "list",
-            "--kubernetes-version",
-            version,
-        )
-        pause = Image({"/pause": args.pause.read_bytes()}, entrypoint=["/pause"])
-        publish(registry, "pause", find(r"/pause:(\S+)", wanted), pause)
 
-    # The tag is etcd's true version, because kubeadm picks etcd's flags by it.
-    tag = find(r"Version: (\S+)", run(args.etcd / "etcd", "--version")) + "-0"
-    # Like Kubernetes' own images of etcd 3.5, it has no etcdutl.
-    etcd = programs(args.etcd, "etcd", "etcdctl")
-    publish(registry, "etcd", tag, Image(libc | etcd))
-
-    busybox = read(root, "/bin/busybox")
-    applets = run("chroot", root, "busybox", "--list").split()
+def publish_base(args: argparse.Namespace) -> None:
+    """Busybox, and etcd under tags that no kubeadm asks for."""
+    applets = run("chroot", args.root, "busybox", "--list").split()
     links = {f"/bin/{applet}": "busybox" for applet in applets if applet != "busybox"}
-    publish(registry, "busybox", "lab", Image(busybox, links))
+    busybox = Image(read(args.root, "/bin/busybox"), links)
+    publish(args.registry, "busybox", "lab", busybox)
+    for tag, folder in args.etcd:
+        publish(args.registry, "etcd", tag, etcd_image(args.root, Path(folder)))
 
-    # It stands in for the two versions that an upgrade to 1.34 asks for.
-    newer = programs(args.newer_etcd, *(p.name for p in args.newer_etcd.glob("etcd*")))
-    publish(registry, "etcd", "3.5.26-0", Image(libc | newer))
-    path = "/usr/local/bin/etcd"
-    wrapped = newer | {"/etcd": newer[path], path: ETCD_WRAPPER}
-    publish(registry, "etcd", "3.6.5-0", Image(libc | busybox | wrapped, links))
 
-    tag = "v" + find(r"CoreDNS-(\S+)", run(args.coredns, "-version"))
-    coredns = busybox | {
-        "/coredns": args.coredns.read_bytes(),
-        "/start": COREDNS_WRAPPER,
+def publish_release(args: argparse.Namespace) -> None:
+    """Every image that this release's kubeadm asks for, under its tag."""
+    root, folder = args.root, args.folder
+    version = run(folder / "kubeadm", "version", "-o", "short").strip()
+    wanted = run(folder / "kubeadm", "config", "images", "list", "--kubernetes-version", version)
+    etcd = dict(args.etcd)[find(r"/etcd:(\d+\.\d+)", wanted)]
+    images = {
+        name: Image(libc(root) | programs(folder, name))
+        for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+    } | {
+        "kube-proxy": proxy_image(root, folder),
+        "etcd": etcd_image(root, Path(etcd)),
+        "pause": Image({"/pause": args.pause.read_bytes()}, {}, ["/pause"]),
+        "coredns": Image({"/coredns": args.coredns.read_bytes()}, {}, ["/coredns"]),
     }
-    publish(registry, "coredns", tag, Image(coredns, links, ["/start"]))
+    for name, image in images.items():
+        publish(args.registry, name, find(rf"/{name}:(\S+)", wanted), image)
+
+
+def main() -> None:
+    """Build the images that the arguments name."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--root", type=Path, required=True)
+    parser.add_argument("--registry", type=Path, required=True)
+    commands = parser.add_subparsers(required=True)
+
+    base = commands.add_parser("base", help=publish_base.__doc__)
+    base.set_defaults(publish=publish_base)
+    release = commands.add_parser("release", help=publish_release.__doc__)
+    release.set_defaults(publish=publish_release)
+    release.add_argument("folder", type=Path, help="has Kubernetes' programs")
+    release.add_argument("--pause", type=Path, required=True)
+    release.add_argument("--coredns", type=Path, required=True)
+    for command, name in ((base, "TAG=FOLDER"), (release, "RELEASE=FOLDER")):
+        command.add_argument("--etcd", action="append", type=lambda pair: pair.split("="), metavar=name)
+
+    args = parser.parse_args()
+    args.publish(args)
 
 
 if __name__ == "__main__":

@@ -8,12 +8,11 @@ containerd_config:
     io.containerd.grpc.v1.cri: {restrict_oom_score_adj: true}
 kubeadm_cluster_config:
   etcd: {local: {imageTag: 3.5.16-0}}
-  dns: {imageTag: v1.8.4}
   apiServer:
     extraArgs: [{name: shutdown-send-retry-after, value: "true"}]
 kubeadm_upgrade_config:
   node: {etcdUpgrade: false}
-  apply: {etcdUpgrade: false, ignorePreflightErrors: [CoreDNSUnsupportedPlugins, CoreDNSMigration]}
+  apply: {etcdUpgrade: false}
 kubelet_config:
   syncFrequency: 5s
   fileCheckFrequency: 2s

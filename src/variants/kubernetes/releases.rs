@@ -9,7 +9,9 @@ pub(crate) const END_OF_LIFE: &str = "end-of-life";
 
 pub(super) const OLDEST: (u32, u32) = (1, 33);
 pub(super) const DEFAULT: &str = "1.37";
-/// Newest first. Those with a patch level are the ones that the cluster tests run.
+/// The newest that the cluster tests run.
+const NEWEST_TESTED: &str = "1.37";
+/// Newest first. Those with a patch level have ended, and the cluster tests run that patch.
 pub(super) const KNOWN: [&str; 6] = ["1.38", "1.37", "1.36", "1.35", "1.34.3", "1.33.4"];
 
 /// containerd's versions for one release.
@@ -46,9 +48,10 @@ pub(super) fn tested_patch(typed: Version) -> Option<Version> {
 
 pub(super) fn advice() -> String {
     format!(
-        "Supported now: {}; each means its newest patch. Run in ooinstall's lab: {}.",
+        "Supported now: {}; each means its newest patch. Run in ooinstall's lab: {}.{} to {NEWEST_TESTED}.",
         supported(today()),
-        list(tested().map(|version| version.to_string()))
+        OLDEST.0,
+        OLDEST.1
     )
 }
 

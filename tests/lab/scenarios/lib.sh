@@ -101,7 +101,22 @@ without_api_flag() { sed -i "s|{name: $1, value: [^}]*}, ||" "$CONFIG"; }
 
 use_archives() { sed 's/^/  /' "$LAB/archives.yml" | sed -i '/^deployment:/r /dev/stdin' "$CONFIG"; }
 
-containerd_releases() { k get nodes -o 'jsonpath={.items[*].status.nodeInfo.containerRuntimeVersion}' | sed -E 's|containerd://([0-9]+)[^ ]*|\1|g'; }
+# as_upstream: kubeadm chooses and upgrades etcd, as it does outside the lab.
+as_upstream() { sed -i -e '/etcd: {local: {imageTag/d' -e '/kubeadm_upgrade_config:/d' -e '/etcdUpgrade: false/d' "$CONFIG"; }
+
+# for_current_releases: from 1.35 the kubelet refuses cgroup v1, and from 1.36 the lab's packaged containerd is too old.
+for_current_releases() {
+  as_upstream
+  use_archives
+  [[ -f /sys/fs/cgroup/cgroup.controllers ]] || sed -i 's/^  kubelet_config:/&\n    failCgroupV1: false/' "$CONFIG"
+}
+
+kubelet_releases() { k get nodes -o 'jsonpath={.items[*].status.nodeInfo.kubeletVersion}' | sed -E 's/v(1\.[0-9]+)[^ ]*/\1/g'; }
+
+# As each member itself tells.
+etcd_releases() { etcd endpoint status --cluster -w fields | sed -nE 's/^"Version" : "(3\.[0-9]+).*/\1/p' | xargs; }
+
+containerd_releases() { k get nodes -o 'jsonpath={.items[*].status.nodeInfo.containerRuntimeVersion}' | sed -E 's|containerd://v?([0-9]+)[^ ]*|\1|g'; }
 
 # filter NAME RULE, and unfilter NAME: a fault in the network, among the hosts of the first subnet.
 filter() { lab switch nft "table bridge $1 { chain forward { type filter hook forward priority 0; $2; }; }"; }

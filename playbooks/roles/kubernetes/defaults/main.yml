@@ -24,11 +24,11 @@ kube_manage_firewall: true
 # auto, package or archive
 containerd_source: auto
 containerd_release_url: https://github.com/containerd/containerd/releases/download
-containerd_version: 2.3.5
+containerd_version: 2.3.7
 runc_release_url: https://github.com/opencontainers/runc/releases/download
-runc_version: 1.5.1
+runc_version: 1.5.3
 cni_release_url: https://github.com/containernetworking/plugins/releases/download
-cni_version: 1.9.1
+cni_version: 1.10.0
 
 # Only for charts among the add-ons
 helm_release_url: https://get.helm.sh
