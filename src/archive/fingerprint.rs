@@ -50,7 +50,7 @@ impl<R: Read> Read for Fingerprinter<R> {
     }
 }
 
-pub(super) fn of_bytes(bytes: &[u8]) -> String {
+pub(crate) fn of_bytes(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))
 }
 

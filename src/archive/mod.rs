@@ -5,7 +5,7 @@ mod contents;
 #[cfg(test)]
 mod data_tests;
 mod encryption;
-mod fingerprint;
+pub(crate) mod fingerprint;
 mod master_files;
 mod read;
 #[cfg(test)]

@@ -35,15 +35,13 @@ pub(crate) fn plan(
 ) -> Result<(Plan, Origin)> {
     let scripts = scripts(run)?;
     let live = observe_ruins(run, &Vec::from_iter(dead.iter().cloned()))?;
-    let (mut backup, keys_then) = match source {
-        RestoreSource::File(backup) => {
-            let keys = KnownKeys::of(MasterFiles(&backup.host_files));
-            (*backup, Some(keys))
-        }
+    let is_file = matches!(source, RestoreSource::File(_));
+    let (mut backup, noted_keys) = match source {
+        RestoreSource::File(backup) => (*backup, None),
         RestoreSource::OnMaster(master, path) => fetch_snapshot(run, scripts, &master, &path)?,
     };
-    let are_keys_known = keys_then.is_some();
-    let keys = keys_then.unwrap_or_else(|| KnownKeys::of(MasterFiles(&backup.host_files)));
+    let are_keys_known = is_file || noted_keys.is_some();
+    let keys = noted_keys.unwrap_or_else(|| KnownKeys::of(MasterFiles(&backup.host_files)));
     let contents = backup.snapshot.as_ref().and_then(Database::contents);
     let stored_version = contents.as_ref().and_then(|contents| contents.version);
     backup.origin.version = backup.origin.version.or(stored_version.map(|own| own.to_string()));

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use sha2::{Digest, Sha256};
-
+use crate::archive::fingerprint;
 use crate::config::{Value, Vars};
 
 pub(super) const NAME: &str = "kube-network-manifest";
@@ -24,5 +23,5 @@ pub(super) fn entry(vars: &Vars) -> Option<Value> {
 pub(super) fn checksum_on_host(files: &[PathBuf]) -> Option<String> {
     let contents = std::fs::read(files.first()?).unwrap_or_default();
     let sent = format!("{}\n", String::from_utf8_lossy(&contents).trim_end());
-    Some(Sha256::digest(sent).iter().map(|byte| format!("{byte:02x}")).collect())
+    Some(fingerprint::of_bytes(sent.as_bytes()))
 }
