@@ -134,3 +134,13 @@ impl Outcome {
         serde_json::from_str(&self.stdout).unwrap()
     }
 }
+
+/// Without root a test is skipped, which it never is in CI.
+pub fn has_root() -> bool {
+    let is_root = rustix::process::geteuid().is_root();
+    if !is_root {
+        assert!(std::env::var_os("CI").is_none(), "the tests with hosts need root");
+        eprintln!("skipped: the tests with hosts need root");
+    }
+    is_root
+}

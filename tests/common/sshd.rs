@@ -18,9 +18,7 @@ impl Hosts {
     /// Starts `hostN` at `127.0.0.N` for N from 1. `None` means that the test is skipped, which it
     /// never is in CI.
     pub fn start(sandbox: &Sandbox, count: u8) -> Option<Self> {
-        if !rustix::process::geteuid().is_root() {
-            assert!(std::env::var_os("CI").is_none(), "the tests with hosts need root");
-            eprintln!("skipped: the tests with hosts need root");
+        if !super::has_root() {
             return None;
         }
         for key in ["id", "host_key"] {

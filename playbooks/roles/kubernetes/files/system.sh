@@ -58,17 +58,7 @@ fi
 grep -qw overlay /proc/filesystems || modprobe overlay || die "the kernel lacks overlayfs"
 [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter || die "the kernel lacks br_netfilter"
 put /etc/modules-load.d/ooinstall.conf $'overlay\nbr_netfilter'
-
-settings=(net.ipv4.ip_forward net.bridge.bridge-nf-call-iptables)
-[[ $POD_CIDR != *:* ]] || settings+=(net.ipv6.conf.all.forwarding net.bridge.bridge-nf-call-ip6tables)
-put /etc/sysctl.d/99-zz-ooinstall.conf "$(printf '%s = 1\n' "${settings[@]}")"
-for setting in "${settings[@]}"; do
-  value=$(sysctl -n "$setting")
-  [[ $value != 1 ]] || continue
-  note sysctl "$setting=$value"
-  sysctl -qw "$setting=1"
-  changed "$setting"
-done
+enable_forwarding "$POD_CIDR"
 
 # The kubelet's unit does this again at each boot, so fstab stays as it is.
 if [[ $KEEP_SWAP != True ]] && grep -qs '^/' /proc/swaps; then

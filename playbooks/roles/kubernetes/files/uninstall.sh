@@ -20,7 +20,7 @@ while IFS= read -r path; do
 done < <(entries created && entries replaced)
 while IFS= read -r path; do rm -f "$path" "$path.ooinstall" "${path%/*}/.${path##*/}.ooinstall"; done < <(entries created)
 while IFS= read -r path; do restore "$path"; done < <(entries replaced)
-while IFS= read -r setting; do sysctl -qw "$setting"; done < <(entries sysctl)
+while IFS= read -r setting; do sysctl -eqw "$setting"; done < <(entries sysctl)
 if noted swap off; then
   swapon -a || notice "swap could not be turned on again"
   # Those that fstab does not know, such as zram.

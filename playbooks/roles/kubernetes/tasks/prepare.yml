@@ -2,6 +2,7 @@
 - name: Prepare packages, the kernel and swap
   bash_step:
     script: system.sh
+    libraries: [lib-forwarding.sh]
     inputs:
       NETWORK: "{{ kube_network }}"
       POD_CIDR: "{{ kube_pod_cidr }}"
