@@ -149,9 +149,14 @@ fn with_steps() -> Sandbox {
     for plugin in ["action_plugins/bash_step.py", "library/bash_step.py"] {
         sandbox.write(plugin, std::fs::read(format!("{role}/{plugin}")).unwrap());
     }
-    for library in
-        ["lib.sh", "lib-packages.sh", "lib-resolver.sh", "lib-runtime.sh", "lib-inotify.sh"]
-    {
+    for library in [
+        "lib.sh",
+        "lib-packages.sh",
+        "lib-resolver.sh",
+        "lib-runtime.sh",
+        "lib-inotify.sh",
+        "lib-apparmor.sh",
+    ] {
         sandbox.write(&format!("files/{library}"), "");
     }
     sandbox

@@ -2,6 +2,7 @@
 # Configures containerd, after installing it from its archives if those were fetched.
 # Restarting it leaves containers running.
 raise_inotify_limit
+allow_signals_in_execs
 
 # On a host that was adopted, only a change of its settings replaces the config that it came with.
 if noted taken over && is_member && ! is_claimed /etc/containerd/config.toml; then exit 0; fi

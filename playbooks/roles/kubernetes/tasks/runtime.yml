@@ -4,7 +4,7 @@
 - name: Configure containerd
   bash_step:
     script: runtime.sh
-    libraries: [lib-runtime.sh, lib-inotify.sh]
+    libraries: [lib-runtime.sh, lib-inotify.sh, lib-apparmor.sh]
     inputs: "{{ own_inputs | combine(kube_runtime_inputs) }}"
   vars:
     own_inputs:
