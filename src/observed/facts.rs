@@ -141,6 +141,9 @@ pub(crate) struct Product {
     /// The playbooks installed the container runtime, and so may replace it.
     #[serde(skip)]
     pub owns_runtime: bool,
+    /// The versions of containerd and runc, with a space between, if those came from archives.
+    #[serde(skip)]
+    pub runtime_archives: Option<String>,
     /// By its image's tag.
     #[serde(skip)]
     pub etcd_version: Option<Version>,
@@ -319,6 +322,7 @@ impl Product {
             "traces" => self.traces = value == "yes",
             "foreign" => self.is_foreign = value == "yes",
             "undetectable" => self.is_undetectable = value == "yes",
+            "runtime_archives" => self.runtime_archives = Some(value.to_owned()),
             "owns_runtime" => self.owns_runtime = value == "yes",
             "upgrading" => self.is_upgrading = value == "yes",
             "restoring" => self.is_restoring = value == "yes",

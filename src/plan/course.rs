@@ -449,6 +449,24 @@ impl<'a> Course<'a> {
         }
     }
 
+    /// For hosts that the playbooks are about to set up again, which gives them the pinned versions.
+    pub fn note_new_runtimes(&mut self, hosts: &[&Host]) {
+        let spelled = |versions: &str| versions.replacen(' ', " with runc ", 1);
+        for host in hosts {
+            let Some(product) = self.roster.product(host) else { continue };
+            let Some(present) = &product.runtime_archives else { continue };
+            let wanted = self.variant.requirements(self.roster.cluster, host).runtime_archives;
+            if let Some(wanted) = wanted.filter(|wanted| wanted != present) {
+                let detail = format!(
+                    "containerd {} restarts as {}; pods keep running",
+                    spelled(present),
+                    spelled(&wanted)
+                );
+                self.note_change(host, ChangeKind::Changed, detail);
+            }
+        }
+    }
+
     pub fn view(&mut self) -> Rc<View> {
         if let Some(view) = &self.view {
             return Rc::clone(view);

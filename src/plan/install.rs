@@ -87,6 +87,7 @@ pub(crate) fn install(
             }
         }
         course.note_renames(&hosts);
+        course.note_new_runtimes(&hosts);
         // The playbook would give containerd its settings with no way back, so they go first where
         // they can. A cluster that is not healthy may need the playbook before it can take them.
         let applies_settings = request.is_forced && course.can_restart_masters().is_ok();

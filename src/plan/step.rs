@@ -79,6 +79,7 @@ pub(crate) struct SettingsWork {
     pub stamps: Vec<Stamp>,
     /// What restarts, in words.
     pub effect: String,
+    pub restarts_etcd: bool,
 }
 
 #[derive(Debug)]
@@ -212,6 +213,17 @@ impl Step {
     /// Its hosts, as those of `view.inside`.
     pub fn targets(&self) -> Vec<&Host> {
         self.hosts.iter().filter_map(|name| self.view.host(name)).collect()
+    }
+
+    /// The host whose etcd it stops or removes.
+    pub fn stopped_member(&self) -> Option<&Host> {
+        let Some(Guard::Stop(host) | Guard::Remove(host)) = &self.guard else { return None };
+        let stops_etcd = match &self.action {
+            Action::Reboot(_) | Action::ReplaceEtcd(..) | Action::Playbooks(_) => true,
+            Action::Settings(work) => work.restarts_etcd,
+            _ => false,
+        };
+        self.view.host(host).filter(|_| stops_etcd)
     }
 
     pub fn operation(&self) -> Option<Operation> {

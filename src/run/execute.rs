@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Errand, Run, cluster_secret, inventory, remember, steps, unless_refused};
-use crate::plan::{Action, Plan, Step};
+use super::{Errand, Run, cluster_secret, etcd_lead, inventory, remember, steps, unless_refused};
+use crate::observed::Live;
+use crate::plan::{Action, Guard, Plan, Step};
 use crate::report::Finding;
 use crate::ui::interrupt;
 
@@ -30,14 +31,16 @@ fn run_step(run: &mut Run, plan: &Plan, at: usize) -> Result<()> {
     run.lock.keep_only(|master| step.view.host(master).is_some());
     run.lock.check()?;
     run.app.ui.heading(&format!("[{}/{}] {}", at + 1, plan.steps.len(), steps::title(step)));
-    check_quorum(run, step)?;
+    if let Some(guard) = &step.guard {
+        let live = check_quorum(run, step, guard)?;
+        etcd_lead::move_away(run, step, &run.roster(&step.view.inside, &live));
+    }
     steps::work_of(step).run(run, step)?;
     Ok(interrupt::check()?)
 }
 
-/// The plan's own check is by now out of date.
-fn check_quorum(run: &Run, step: &Step) -> Result<()> {
-    let Some(guard) = &step.guard else { return Ok(()) };
+/// The plan's own check is by now out of date. Returns what etcd has said.
+fn check_quorum(run: &Run, step: &Step, guard: &Guard) -> Result<Live> {
     let (access, cluster) = (run.access()?, &step.view.inside);
     let check = || {
         let live = run.api(&access, cluster).read_etcd();
@@ -47,7 +50,8 @@ fn check_quorum(run: &Run, step: &Step) -> Result<()> {
                 Finding::error("quorum", message).fix(run.memory.record.way_back()),
             ));
         }
-        guard.check(&run.roster(cluster, &live).seats())
+        guard.check(&run.roster(cluster, &live).seats())?;
+        Ok(live)
     };
     unless_refused(run.patiently(check)?)
 }

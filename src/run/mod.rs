@@ -9,6 +9,7 @@ pub(crate) mod bundle;
 mod cluster_secret;
 mod connect;
 pub(crate) mod diagnosis;
+mod etcd_lead;
 mod execute;
 mod facts;
 mod history;

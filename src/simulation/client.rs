@@ -135,7 +135,7 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
             format!("{name}\t{}\t\t\n", fields.join("\t"))
         };
         kube.addons.iter().map(note).collect()
-    } else if has("get deployments") {
+    } else if has("get deployments") || has("k8s-app=kube-proxy") {
         String::new()
     } else if has("get leases") {
         "0\n".into()

@@ -23,6 +23,7 @@ pub fn answer(
     } else if has("# Pulls the image of ETCD_VERSION") {
         String::new()
     } else if let Some((_, rest)) = script.split_once("\nETCD_VERSION=") {
+        world.stop_member(machine);
         world.machine_mut(name).etcd_version = rest.lines().next().map(str::to_owned);
         done(world, "etcd", name)
     } else if has("shutdown -r now") {
@@ -50,14 +51,11 @@ fn reboot(world: &mut World, machine: &Machine) -> String {
     if let Some(cluster) = machine.cluster() {
         let kube = &world.clusters[cluster];
         let is_drained = kube.nodes.iter().any(|node| node.name == name && node.is_drained);
-        let (members, others) = (kube.members.len(), world.running_members(cluster) - 1);
         if world.works(machine) && !is_drained {
             world.harms.push(format!("{name} was rebooted with its pods"));
         }
-        if world.runs_member(machine) && members > 1 && others * 2 <= members {
-            world.harms.push(format!("rebooting {name} lost the quorum"));
-        }
     }
+    world.stop_member(machine);
     let machine = world.machine_mut(name);
     machine.boots += 1;
     (machine.lock, machine.asks_for_reboot) = (None, false);

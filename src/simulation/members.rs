@@ -59,6 +59,9 @@ pub fn answer(
         shlex::Shlex::new(rest).next().unwrap()
     };
     let latest = world.machines.iter().map(|machine| machine.member.restored_at).max()?;
+    if has("with the quota QUOTA") {
+        world.stop_member(machine);
+    }
     let own = world.machine_mut(name);
     let verb = if has("# Gives this master its fence") {
         own.member.lacks_fence = false;

@@ -7,6 +7,8 @@
 mod adoption;
 mod client;
 mod dns;
+mod etcd_lead;
+mod inventory;
 mod maintenance;
 mod members;
 mod operator;

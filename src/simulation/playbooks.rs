@@ -1,21 +1,11 @@
 //! What the built-in playbooks do to the world. Like the real ones, they know only their inventory.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result, bail, ensure};
-use indexmap::IndexMap;
 
+use super::inventory::Hosts;
 use super::world::{Install, Kube, LOOPBACK, Machine, World};
 use crate::config::Value;
 use crate::remote::ansible::Invocation;
-
-/// The groups of an inventory, and its plain variables.
-#[derive(Default)]
-struct Hosts {
-    groups: HashMap<String, Vec<String>>,
-    shared: HashMap<String, String>,
-    own: IndexMap<String, HashMap<String, String>>,
-}
 
 struct Play<'a> {
     world: &'a mut World,
@@ -42,6 +32,12 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
         );
     }
     let mut play = Play { world, hosts, limit: &playbook.limit, lead: variable("kube_lead") };
+    for host in play.targets(&["masters", "nodes", "lb"]) {
+        let answer = play.machine(&host).ok().and_then(|own| own.faulty_answer(&playbook.file));
+        if let Some(Err(why)) = answer {
+            bail!("{host}: {why}");
+        }
+    }
     match playbook.file.as_str() {
         "install.yml" => play.install(),
         "restore-prepare.yml" => play.prepare_masters(),
@@ -54,12 +50,8 @@ pub fn play(world: &mut World, invocation: &Invocation) -> Result<()> {
             play.leave_etcd(u64::from_str_radix(variable("kube_leaving_member"), 16).unwrap())
         }
         "uninstall.yml" => play.uninstall(),
-        "upgrade-prepare.yml" => play
-            .targets(&["masters", "nodes"])
-            .iter()
-            .try_for_each(|host| play.machine(host).map(drop)),
+        "upgrade-prepare.yml" | "settings-check.yml" => play.reach_all(),
         "upgrade.yml" => play.upgrade(),
-        "settings-check.yml" => Ok(()),
         "settings.yml" => play.change_settings("settings", &words("kube_parts")),
         "settings-shared.yml" => play.change_settings("shared-settings", &words("kube_parts")),
         "addon.yml" => {
@@ -95,6 +87,10 @@ impl Play<'_> {
             .filter(|machine| machine.gives_root)
             .cloned()
             .with_context(|| format!("{host} is unreachable"))
+    }
+
+    fn reach_all(&self) -> Result<()> {
+        self.targets(&["masters", "nodes"]).iter().try_for_each(|host| self.machine(host).map(drop))
     }
 
     fn variable(&self, host: &str, name: &str) -> Result<String> {
@@ -295,6 +291,11 @@ impl Play<'_> {
 
     fn leave_etcd(&mut self, id: u64) -> Result<()> {
         let cluster = self.cluster()?;
+        let member = self.world.clusters[cluster].members.iter().find(|member| member.id == id);
+        if let Some(machine) = member.and_then(|member| self.world.reach(&member.address)).cloned()
+        {
+            self.world.note_if_leader_stops(&machine);
+        }
         self.world.clusters[cluster].members.retain(|member| member.id != id);
         if !self.world.has_quorum(cluster) {
             self.world.harms.push(format!("removing the member {id:x} lost the quorum"));
@@ -327,11 +328,14 @@ impl Play<'_> {
     }
 
     fn change_settings(&mut self, list: &str, parts: &str) -> Result<()> {
-        let cluster = self.cluster()?;
+        self.cluster()?;
         for host in self.targets(&["masters", "nodes"]) {
             let machine = self.machine(&host)?;
-            if list == "settings" && self.world.runs_member(&machine) {
-                self.stop_member(cluster, &machine.name);
+            if list == "settings" {
+                self.world.note_if_quorum_needs(&machine);
+            }
+            if list == "settings" && parts.contains("etcd") {
+                self.world.note_if_leader_stops(&machine);
             }
             let lists = &mut self.world.machine_mut(&machine.name).lists;
             let next = lists.remove(&format!("{list}.next")).context("it has no new list")?;
@@ -349,23 +353,13 @@ impl Play<'_> {
         Ok(())
     }
 
-    fn stop_member(&mut self, cluster: usize, name: &str) {
-        let members = self.world.clusters[cluster].members.len();
-        let others = self.world.running_members(cluster).saturating_sub(1);
-        if members > 1 && others * 2 <= members {
-            self.world.harms.push(format!("stopping {name} lost the quorum"));
-        }
-    }
-
     fn upgrade(&mut self) -> Result<()> {
         for host in self.targets(&["masters", "nodes"]) {
             let (machine, version) = (self.machine(&host)?, self.variable(&host, "kube_version")?);
             let Some(Install { cluster, node, is_master, .. }) = machine.install.clone() else {
                 bail!("{host} is no node")
             };
-            if is_master {
-                self.stop_member(cluster, &machine.name);
-            }
+            self.world.stop_member(&machine);
             // kubeadm reads the stored settings, and the kubelet the host's own.
             let is_rejected = |word| machine.lists.values().any(|list| list.contains(word));
             let is_rejected = machine.outgrows.is_some_and(is_rejected);
@@ -392,61 +386,5 @@ impl Play<'_> {
             self.world.did(format!("upgrade {}", machine.name));
         }
         Ok(())
-    }
-}
-
-/// A text, or a list of them joined by `+`.
-fn words_of(value: &serde_yaml::Value) -> Option<String> {
-    let Some(items) = value.as_sequence() else { return value.as_str().map(str::to_owned) };
-    Some(items.iter().map(serde_yaml::Value::as_str).collect::<Option<Vec<_>>>()?.join("+"))
-}
-
-impl Hosts {
-    fn read(text: &str) -> Self {
-        if text.contains("\n[masters]") { Self::read_ini(text) } else { Self::read_yaml(text) }
-    }
-
-    fn read_yaml(text: &str) -> Self {
-        let root: serde_yaml::Value = serde_yaml::from_str(text).unwrap();
-        let entries = |map: &serde_yaml::Value| {
-            map.as_mapping()
-                .into_iter()
-                .flatten()
-                .map(|(key, value)| (key.as_str().unwrap().to_owned(), value.clone()))
-                .collect::<Vec<_>>()
-        };
-        let plain = |map| {
-            entries(&map).into_iter().filter_map(|(key, value)| Some((key, words_of(&value)?)))
-        };
-        let mut hosts =
-            Self { shared: plain(root["cluster"]["vars"].clone()).collect(), ..Self::default() };
-        for (group, contents) in entries(&root["cluster"]["children"]) {
-            for (host, variables) in entries(&contents["hosts"]) {
-                hosts.groups.entry(group.clone()).or_default().push(host.clone());
-                hosts.own.entry(host).or_default().extend(plain(variables));
-            }
-        }
-        hosts
-    }
-
-    fn read_ini(text: &str) -> Self {
-        let (mut hosts, mut section) = (Self::default(), "");
-        let assignment = |word: &str| {
-            word.split_once('=')
-                .map(|(key, value)| (key.to_owned(), value.trim_matches(['"', '\'']).to_owned()))
-        };
-        for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            if line.starts_with('[') {
-                section = line.trim_matches(['[', ']']);
-            } else if section.ends_with(":vars") {
-                hosts.shared.extend(assignment(line));
-            } else if !section.ends_with(":children") {
-                let mut words = line.split(' ');
-                let host = words.next().unwrap().to_owned();
-                hosts.groups.entry(section.to_owned()).or_default().push(host.clone());
-                hosts.own.entry(host).or_default().extend(words.filter_map(assignment));
-            }
-        }
-        hosts
     }
 }

@@ -173,10 +173,12 @@ fn restore(world: &mut World, machine: &Machine, script: &str) -> Result<String,
     } else if has("# The restored data describes") {
         reconcile(world, machine, &variable("NODES"), &variable("GONE"));
         "reconcile"
-    } else {
+    } else if has("# The restore needs nothing more") {
         own.is_restoring = false;
         own.has_failed = false;
         return Ok(String::new());
+    } else {
+        panic!("unknown script: {script}")
     };
     world.did(format!("{verb} {name}"));
     Ok(String::new())

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::world::{LOOPBACK, Machine, World};
-use super::{adoption, client, maintenance, members, playbooks, recovery};
+use super::{adoption, client, etcd_lead, maintenance, members, playbooks, recovery};
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::ansible::{Ansible, Invocation};
 use crate::remote::{
@@ -47,8 +47,7 @@ impl Transport for Simulated {
     }
 
     fn converse(&self, target: &Target, _shell: &Shell) -> Reach<Box<dyn Dialogue>> {
-        self.find(target)?;
-        Ok(Box::new(Agreeable))
+        Ok(Box::new(Agent(self.find(target)?)))
     }
 
     fn open(
@@ -111,11 +110,10 @@ impl Drop for SimulatedLock {
     }
 }
 
-/// A host with Python, on which every test packet passes. It leaves preflight's deeper questions
-/// open.
-struct Agreeable;
+/// Every test packet passes, but for the machine's fault. Preflight's deeper questions stay open.
+struct Agent(Machine);
 
-impl Dialogue for Agreeable {
+impl Dialogue for Agent {
     fn ask(
         &mut self,
         questions: &[String],
@@ -123,6 +121,9 @@ impl Dialogue for Agreeable {
         _deadline: Duration,
     ) -> Answers {
         let answer = |question: &String| {
+            if let Some(answer) = self.0.faulty_answer(question) {
+                return Some((question.clone(), answer.ok()?));
+            }
             let answer = match question.split(' ').next()? {
                 "python" | "pod" | "ready" | "delete" => "yes",
                 "listen" | "connect" | "echo" | "full_size" | "resolve" | "reverse" => "passed",
@@ -150,6 +151,9 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
     if !machine.gives_root {
         return Err("sudo: a password is required".into());
     }
+    if let Some(output) = machine.faulty_answer(script) {
+        return output;
+    }
     if script.starts_with("printf %s 'exit 0'") {
         return Ok(String::new());
     }
@@ -176,6 +180,9 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
         return Ok(String::new());
     }
     if let Some(text) = adoption::answer(world, machine, script) {
+        return Ok(text);
+    }
+    if let Some(text) = etcd_lead::answer(world, machine, script) {
         return Ok(text);
     }
     if let Some(output) = members::answer(world, machine, script) {
@@ -252,6 +259,7 @@ fn detect(world: &World, machine: &Machine) -> String {
             install.version
         ));
         lines.extend(machine.edited_file.map(|path| format!("edited={path}")));
+        lines.extend(machine.runtime_archives.map(|pins| format!("runtime_archives={pins}")));
         let etcd = machine.etcd_version.as_deref().unwrap_or("3.6.11");
         lines.extend(install.is_master.then(|| format!("etcd_version={etcd}-0")));
         lines.extend(machine.is_upgrading.then(|| "upgrading=yes".into()));

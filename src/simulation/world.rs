@@ -1,6 +1,6 @@
 //! Machines, the clusters on them, and what would harm those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::dns::CoreDns;
 use super::members::MemberState;
@@ -53,6 +53,7 @@ pub struct Machine {
     pub edited_file: Option<&'static str>,
     pub lock: Option<String>,
     pub etcd_version: Option<String>,
+    pub runtime_archives: Option<&'static str>,
     pub boots: u32,
     pub asks_for_reboot: bool,
     pub boot_fault: Option<BootFault>,
@@ -65,6 +66,14 @@ pub struct Machine {
     pub member: MemberState,
     /// The parcels that `diagnose` gets from it.
     pub symptoms: Vec<(&'static str, &'static str)>,
+    pub fault: Option<Fault>,
+}
+
+/// A script, a question or a playbook with these words gets this answer, and does nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fault {
+    pub words: &'static str,
+    pub answer: Result<&'static str, &'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,6 +98,8 @@ pub struct Install {
 pub struct Kube {
     pub nodes: Vec<KubeNode>,
     pub members: Vec<EtcdMember>,
+    /// The member that was last given etcd's lead.
+    pub leader: Option<u64>,
     /// Its resource version, and its data in base64.
     pub secret: Option<(u32, String)>,
     /// The name of each disruption budget that allows no eviction, and the node of its pod.
@@ -140,6 +151,10 @@ pub struct World {
     pub effects: Vec<String>,
     /// Each lock and each survey, in order.
     pub visits: Vec<String>,
+    /// The masters whose API servers are paused.
+    pub paused: BTreeSet<String>,
+    /// How etcd's lead has changed hands, in order.
+    pub lead_changes: Vec<String>,
     /// What was done that never should be.
     pub harms: Vec<String>,
     /// After this many more effects the control machine is killed: nothing that it sends arrives
@@ -432,6 +447,11 @@ impl Machine {
             knows_itself: true,
             ..Self::default()
         }
+    }
+
+    pub fn faulty_answer(&self, asked: &str) -> Option<Result<String, String>> {
+        let fault = self.fault.filter(|fault| asked.contains(fault.words))?;
+        Some(fault.answer.map(str::to_owned).map_err(str::to_owned))
     }
 
     pub fn boot_id(&self) -> String {

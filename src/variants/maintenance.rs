@@ -26,6 +26,7 @@ pub(crate) struct Maintenance {
     pub fetch_etcd: &'static str,
     /// Restarts a master's etcd as `$ETCD_VERSION`, or leaves it as it was.
     pub replace_etcd: &'static str,
+    pub lead: LeadScripts,
     pub members: MemberScripts,
     pub etcd_release: EtcdRelease,
 }
@@ -33,6 +34,19 @@ pub(crate) struct Maintenance {
 /// The release that the config's settings, with these operations, give an etcd member. `None` if
 /// they leave each as it is.
 type EtcdRelease = fn(&Cluster, &[Operation]) -> Option<(u32, u32)>;
+
+/// For moving etcd's lead while no request is under way.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LeadScripts {
+    /// Prints `yes` if a master's etcd leads.
+    pub leads: &'static str,
+    /// Pauses a master's API server, for a few seconds at most.
+    pub pause_api: &'static str,
+    /// On the leader: hands the lead to the member whose decimal id is `$SUCCESSOR`.
+    pub move_lead: &'static str,
+    /// Ends the pause at once. It is for `sh`.
+    pub resume_api: &'static str,
+}
 
 /// For who counts as a master, and for etcd's alarms.
 #[derive(Clone, Copy, Debug)]

@@ -36,7 +36,7 @@ pub(crate) use firewall::{Firewall, MANAGE_FIREWALL, Peers, PodTraffic, Rule};
 pub(crate) use job::LeavingMember;
 pub use job::{Job, Operation, Playbook};
 pub(crate) use kubernetes::{END_OF_LIFE, built_in_variables};
-pub(crate) use maintenance::{Maintenance, MemberScripts};
+pub(crate) use maintenance::{LeadScripts, Maintenance, MemberScripts};
 pub(crate) use parcels::{HostFile, Parcels};
 pub(crate) use pull::{Authority, Handshake, Login, Pull};
 pub(crate) use recovery::{Anatomy, BackupSupport, Restoration};

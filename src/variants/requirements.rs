@@ -72,6 +72,8 @@ pub struct Requirements {
     pub(crate) access_address: Option<(IpAddr, Vec<u16>)>,
     /// Like `download`, for a host that will take its container runtime from an archive.
     pub(crate) runtime_download: Option<String>,
+    /// What a host gets whose runtime came from archives, as in `Product::runtime_archives`.
+    pub(crate) runtime_archives: Option<String>,
     /// The playbooks replace whatever runtime is there.
     pub(crate) replaces_runtime: bool,
     /// Below this kernel, the playbooks fail.
@@ -170,6 +172,7 @@ impl Default for Requirements {
             downloads_without_proxy: false,
             access_address: None,
             runtime_download: None,
+            runtime_archives: None,
             replaces_runtime: false,
             least_kernel: None,
             refuses_selinux: false,

@@ -40,6 +40,22 @@ fn downgrade(running: impl Display, wanted: impl Display) -> Finding {
     )
 }
 
+/// `upgrade` mends nothing, and cannot finish while a route or a balancer needs `apply`.
+fn with_unfinished_upgrade(
+    refusal: Box<Finding>,
+    roster: &Roster,
+    request: &Request,
+) -> Box<Finding> {
+    let Some(target) = &roster.record.upgrading_to else { return refusal };
+    if refusal.id != DOWNGRADE || !request.configures {
+        return refusal;
+    }
+    Box::new(refusal.fix(format!(
+        "the upgrade to {target} is not finished, and `ooinstall upgrade` resumes it. If that needs \
+         something mended first, set `variant_version` to {target}, and run this command again"
+    )))
+}
+
 /// `leaving` and `joining` are indexes of hosts.
 pub(super) fn choose_outdated<'a>(
     roster: &Roster<'a>,
@@ -53,16 +69,6 @@ pub(super) fn choose_outdated<'a>(
     if request.upgrading == Upgrading::Nothing {
         return Ok(outdated);
     }
-    // `upgrade` mends nothing, and cannot finish while a route or a balancer needs `apply`.
-    let explain = |refusal: Box<Finding>| {
-        match &roster.record.upgrading_to {
-        Some(target) if refusal.id == DOWNGRADE && request.configures => Box::new(refusal.fix(format!(
-            "the upgrade to {target} is not finished, and `ooinstall upgrade` resumes it. If that needs \
-             something mended first, set `variant_version` to {target}, and run this command again"
-        ))),
-        _ => refusal,
-    }
-    };
     for host in roster.cluster.hosts() {
         let Some(node) = roster.node(host) else { continue };
         let is_leaving = leaving.contains(&host.index);
@@ -76,7 +82,8 @@ pub(super) fn choose_outdated<'a>(
         }
         let running = node.version.as_deref().and_then(Version::parse);
         if let Some(running) = running {
-            check_upgrade_path(running, wanted, rules).map_err(explain)?;
+            check_upgrade_path(running, wanted, rules)
+                .map_err(|refusal| with_unfinished_upgrade(refusal, roster, request))?;
         }
         let reported = node.version.as_deref().unwrap_or_default();
         let build = rules.compare_build(reported);
@@ -141,6 +148,7 @@ impl<'a> Planner<'a> {
             };
             self.course.note_change(host, ChangeKind::Upgraded, detail);
         }
+        self.course.note_new_runtimes(outdated);
         self.course.snapshot();
         self.course.play(Operation::PrepareUpgrade, outdated, None)?;
         if !self.course.profile.upgrades_host_by_host {

@@ -249,6 +249,7 @@ impl<'a> Course<'a> {
             playbook: playbook.limit(hosts.iter().map(|host| cluster.name_of(host))),
             stamps: hosts.iter().filter_map(stamp).collect(),
             effect: difference.effect(),
+            restarts_etcd: difference.job.parts.contains(&Part::Etcd),
         };
         self.push_guarded(Action::Settings(work), hosts, guard)
     }

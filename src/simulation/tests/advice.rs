@@ -105,13 +105,6 @@ fn from_failure(prepare: &dyn Fn() -> (Operator, String), chores: &[Chore]) -> O
     operator
 }
 
-/// Returns the words that restore it.
-fn back_up(operator: &Operator) -> String {
-    let file = operator.path("backup.tar").display().to_string();
-    operator.run(&format!("backup -o {file}")).succeeds();
-    format!("restore {file}")
-}
-
 fn with_setting(hosts: &str, setting: &str) -> Operator {
     let operator = Operator::with_cluster(hosts);
     add(&operator, setting);

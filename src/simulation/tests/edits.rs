@@ -65,6 +65,22 @@ fn an_edit_that_only_the_playbooks_pass_on_is_held() {
 }
 
 #[test]
+fn a_plan_says_where_new_pins_restart_containerd() {
+    let operator = installed("m1 w1 w2");
+    add(&operator, "containerd_version: 2.3.7\n  runc_version: 1.5.3");
+    operator.world().machine_mut("w1").runtime_archives = Some("2.3.5 1.5.1");
+    operator.world().machine_mut("w2").runtime_archives = Some("2.3.7 1.5.3");
+    for command in ["install --force", &format!("upgrade --to {NEW}")] {
+        let said = operator
+            .run(&format!("{command} --dry-run"))
+            .succeeds()
+            .says("w1.sim.test containerd 2.3.5 with runc 1.5.1 restarts as 2.3.7 with runc 1.5.3");
+        assert_eq!(said.all.matches("restarts as").count(), 1, "{said:?}");
+    }
+    operator.run("apply --dry-run").never_says("restarts as");
+}
+
+#[test]
 fn a_blank_worker_joins_again_as_the_config_has_it_wherever_the_run_is_killed() {
     for fuse in 1.. {
         let operator = installed("m1 w1+node_labels={zone=a}+node_taints=['gpu:NoSchedule'] w2");

@@ -3,6 +3,8 @@ mod adoption;
 mod advice;
 mod dns;
 mod edits;
+mod etcd_lead;
+mod faults;
 mod fronts;
 mod guards;
 mod identity;
@@ -38,6 +40,13 @@ fn world_with_lists(hosts: &str) -> World {
         machine.lists.clone_from(&listed.world().machine(&machine.name).lists);
     }
     world
+}
+
+/// Returns the words that restore it.
+fn back_up(operator: &Operator) -> String {
+    let file = operator.path("backup.tar").display().to_string();
+    assert_eq!(operator.run(&format!("backup -o {file}")).succeeds().effects, [""; 0]);
+    format!("restore {file}")
 }
 
 fn add(operator: &Operator, line: &str) {

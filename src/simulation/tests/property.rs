@@ -30,6 +30,14 @@ const CLUSTERS: [&str; 10] = [
 const ADDITIONS: [&str; 10] =
     ["", "", "", "w4", "w4 w5", "m2 m3", "lb m2 m3", "lb m2 m3 m4 m5", "xw1", "xlb"];
 
+/// What a config may have that the cluster lacks.
+const SETTINGS: [&str; 4] = [
+    "kubelet_config: {maxPods: 9}",
+    "kube_proxy_config: {mode: nftables}",
+    "kubeadm_cluster_config: {apiServer: {extraArgs: [{name: v, value: '2'}]}}",
+    "kubeadm_cluster_config: {etcd: {local: {extraArgs: [{name: log-level, value: warn}]}}}",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Trouble {
     None,
@@ -43,12 +51,25 @@ enum Trouble {
 
 #[derive(Clone, Debug)]
 enum Order {
-    Apply { prunes: bool },
+    Apply {
+        prunes: bool,
+    },
     Scaleup,
-    Remove { choice: Index, is_dead: bool },
+    Remove {
+        choice: Index,
+        is_dead: bool,
+    },
     Upgrade,
-    Install { is_forced: bool },
+    Install {
+        is_forced: bool,
+    },
     Uninstall,
+    Reboot,
+    RenewCerts,
+    /// From a backup that was taken before the troubles.
+    Restore,
+    /// Without a record, the cluster is one of plain kubeadm.
+    Adopt,
 }
 
 #[derive(Clone, Debug)]
@@ -66,6 +87,7 @@ struct Case {
     additions: &'static str,
     is_newer: bool,
     wants_virtual_ip: bool,
+    setting: Option<&'static str>,
     order: Order,
     /// After how many effects the first run is killed.
     fuse: Option<usize>,
@@ -84,17 +106,25 @@ fn cases() -> impl Strategy<Value = Case> {
         2 => Just(Order::Upgrade),
         2 => any::<bool>().prop_map(|is_forced| Order::Install { is_forced }),
         1 => Just(Order::Uninstall),
+        2 => Just(Order::Reboot),
+        1 => Just(Order::RenewCerts),
+        2 => Just(Order::Restore),
+        1 => Just(Order::Adopt),
     ];
     let world =
         (select(&CLUSTERS[..]), weighted(0.5), weighted(0.7), weighted(0.2), weighted(0.85));
     let machines = prop::collection::vec((weighted(0.75), any::<bool>(), trouble), 12);
     let config =
         (weighted(0.5), any::<bool>(), select(&ADDITIONS[..]), weighted(0.15), weighted(0.2));
-    (world, machines, config, order, prop::option::weighted(0.6, 1..30_usize)).prop_map(
-        |(world, machines, config, order, fuse)| {
+    let setting = prop::option::weighted(0.3, select(&SETTINGS[..]));
+    let fuse = prop::option::weighted(0.6, 1..30_usize);
+    (world, machines, config, setting, order, fuse).prop_map(
+        |(world, machines, config, setting, order, fuse)| {
             let (cluster, is_installed, has_record, are_clones, know_themselves) = world;
             let (is_config_whole, uses_ranges, additions, is_newer, wants_virtual_ip) = config;
             let is_installed = is_installed || !matches!(order, Order::Install { .. });
+            // It finds the hosts by itself.
+            let is_config_whole = is_config_whole || matches!(order, Order::Adopt);
             Case {
                 cluster,
                 is_installed,
@@ -107,6 +137,7 @@ fn cases() -> impl Strategy<Value = Case> {
                 additions,
                 is_newer,
                 wants_virtual_ip,
+                setting,
                 order,
                 fuse,
             }
@@ -156,11 +187,15 @@ impl Case {
                 .map(entry)
                 .collect()
         };
-        let text = config(&hosts.join(" ")).replace(OLD, if self.is_newer { NEW } else { OLD });
-        if self.wants_virtual_ip { text + "  kube_virtual_ip: 192.0.2.100\n" } else { text }
+        let mut text = config(&hosts.join(" ")).replace(OLD, if self.is_newer { NEW } else { OLD });
+        let virtual_ip = self.wants_virtual_ip.then_some("kube_virtual_ip: 192.0.2.100");
+        for line in virtual_ip.into_iter().chain(self.setting) {
+            text += &format!("  {line}\n");
+        }
+        text
     }
 
-    fn command(&self) -> String {
+    fn command(&self, founder: &Operator) -> String {
         match &self.order {
             Order::Apply { prunes } => {
                 if *prunes { "apply --prune --batch 2" } else { "apply" }.into()
@@ -178,6 +213,10 @@ impl Case {
                 if *is_forced { "install --force" } else { "install" }.into()
             }
             Order::Uninstall => "uninstall".into(),
+            Order::Reboot => "reboot --batch 2".into(),
+            Order::RenewCerts => "renew-certs".into(),
+            Order::Restore => format!("restore {}", founder.path("backup.tar").display()),
+            Order::Adopt => "adopt m1.sim.test --force".into(),
         }
     }
 
@@ -201,7 +240,15 @@ impl Case {
             founder.run("apply").succeeds();
             founder.colleague(&config("xlb xm1 xw1")).run("apply").succeeds();
         }
+        if matches!(self.order, Order::Restore) {
+            back_up(&founder);
+        }
         let mut world = founder.world();
+        if matches!(self.order, Order::Adopt) && !self.has_record {
+            for machine in &mut world.machines {
+                machine.is_foreign = machine.cluster() == Some(0);
+            }
+        }
         for (name, (_, _, trouble)) in
             self.names().into_iter().zip(&self.machines).filter(|(name, _)| !name.starts_with('x'))
         {
@@ -257,7 +304,10 @@ impl Before {
         let other = usize::from(case.is_installed);
         assert_eq!(world.clusters[other], self.clusters[other], "the other cluster: {said:?}");
         let is_uninstall = matches!(case.order, Order::Uninstall);
-        assert!(!self.had_quorum || world.has_quorum(0) || is_uninstall, "the quorum: {said:?}");
+        let is_restore = matches!(case.order, Order::Restore);
+        let is_restoring = world.machines.iter().any(|machine| machine.recovery.is_restoring);
+        let may_be_down = is_uninstall || is_restoring && !said.is_success;
+        assert!(!self.had_quorum || world.has_quorum(0) || may_be_down, "the quorum: {said:?}");
 
         // The API's address is kube-proxy's too, on every node.
         let has_moved = said.effects.iter().any(|effect| effect.starts_with("repoint"));
@@ -273,7 +323,7 @@ impl Before {
             if is_outside && !is_pruned {
                 assert_eq!(now, before, "outside the config: {said:?}");
             }
-            if is_pruned || case.named() == Some(name) || is_uninstall && !is_outside {
+            if is_pruned || case.named() == Some(name) || may_be_down && !is_outside {
                 continue;
             }
             assert!(
@@ -293,10 +343,9 @@ impl Before {
             };
             let ((had_node, was_cordoned, had_member), (has_node, is_cordoned, has_member)) =
                 (had(&self.clusters[0]), had(&world.clusters[0]));
-            assert!(
-                has_node >= had_node && has_member >= had_member && is_cordoned >= was_cordoned,
-                "{name} lost something: {said:?}"
-            );
+            assert!(has_node >= had_node && has_member >= had_member, "{name} is out: {said:?}");
+            // The backup is older than the cordon.
+            assert!(is_cordoned >= was_cordoned || is_restore, "{name} is uncordoned: {said:?}");
             let is_served = |machines: &[Machine]| {
                 machines.iter().any(|machine| machine.backends.contains(&before.address))
             };
@@ -311,12 +360,15 @@ impl Before {
 /// Every host of the config does its part, unless the command named it as the exception.
 fn assert_success_is_true(case: &Case, operator: &Operator, said: &Said) {
     let (world, config) = (operator.world(), operator.config());
-    let exceptions = said
-        .all
-        .split("warning[still-down]")
-        .nth(1)
-        .and_then(|rest| rest.split("help:").next())
-        .unwrap_or_default();
+    if matches!(case.order, Order::Adopt) {
+        assert!(world.machines.iter().all(|own| !own.is_foreign), "one is left out: {said:?}");
+        return;
+    }
+    let after = |words| said.all.split(words).nth(1)?.split("help:").next();
+    let exceptions: String = ["warning[still-down]", "warning[after-restore]: not in the cluster"]
+        .into_iter()
+        .filter_map(after)
+        .collect();
     for name in case.configured() {
         let machine = world.machine(name);
         if matches!(case.order, Order::Uninstall) {
@@ -333,12 +385,14 @@ fn assert_success_is_true(case: &Case, operator: &Operator, said: &Said) {
                 "{name} was not removed: {said:?}"
             );
         } else if !name.ends_with("lb") && !exceptions.contains(name) {
-            let was_asked_for = !matches!(case.order, Order::Remove { .. } | Order::Upgrade);
+            let was_asked_for =
+                matches!(case.order, Order::Apply { .. } | Order::Scaleup | Order::Install { .. });
             let is_inside = world.clusters[0].nodes.iter().any(|node| node.name == name);
             assert!(
                 world.works(machine) || !was_asked_for && !is_inside,
                 "{name} does not work: {said:?}"
             );
+            assert_has_had_its_turn(case, &world, machine, said);
             let is_routed =
                 world.wanted_routes(machine).iter().all(|route| machine.routes.contains(route));
             assert!(is_routed || !world.works(machine), "{name} lacks a route: {said:?}");
@@ -355,11 +409,29 @@ fn assert_success_is_true(case: &Case, operator: &Operator, said: &Said) {
     }
 }
 
+fn assert_has_had_its_turn(case: &Case, world: &World, machine: &Machine, said: &Said) {
+    let name = &machine.name;
+    if !world.works(machine) || machine.cluster() != Some(0) {
+        return;
+    }
+    let has_had_it = match case.order {
+        Order::Reboot => machine.boots > 0,
+        Order::RenewCerts => !is_master(name) || said.effects.contains(&format!("renew {name}")),
+        Order::Restore => !is_master(name) || said.effects.contains(&format!("swap {name}")),
+        Order::Apply { .. } if case.setting == Some(SETTINGS[0]) => {
+            machine.lists.get("settings").is_some_and(|list| list.contains("maxPods"))
+        }
+        _ => true,
+    };
+    assert!(has_had_it, "{name} was passed over: {said:?}");
+}
+
 fn check(case: &Case, seen: &mut BTreeSet<String>) {
     if case.configured().is_empty() {
         return;
     }
-    let (operator, command) = (case.set_up(), case.command());
+    let operator = case.set_up();
+    let command = case.command(&operator);
     let before = Before::of(&operator.world());
     let mut observe = |operator: &Operator, said: Said| {
         before.assert_no_harm(case, &operator.world(), &said);
@@ -406,7 +478,7 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
 
 #[test]
 fn nothing_is_harmed_no_success_is_false_and_a_second_run_finishes() {
-    let count = std::env::var("SIMULATED_CASES").map_or(800, |count| count.parse().unwrap());
+    let count = std::env::var("SIMULATED_CASES").map_or(1000, |count| count.parse().unwrap());
     let (cases, mut runner, mut seen) =
         (cases(), TestRunner::new(crate::seeded(count)), BTreeSet::new());
     // The cases are small as they are, and shrinking one would take minutes.
@@ -421,7 +493,8 @@ fn nothing_is_harmed_no_success_is_false_and_a_second_run_finishes() {
     assert_eq!(failed.len(), 0, "cases failed");
 
     // An ooinstall that refused everything would pass the above.
-    let effects = "join leave delete clean upgrade balance balance-locally virtual-ip repoint route label taint drain uncordon snapshot resumed";
+    let effects = "join leave delete clean upgrade balance balance-locally virtual-ip repoint route label taint drain uncordon snapshot \
+        settings shared-settings reboot renew rebuild swap take-over resumed";
     let findings = "quorum outside-config foreign-balancer different-clusters unidentified-host unreachable not-dead still-down unhealthy";
     for expected in effects.split(' ').chain(findings.split(' ')) {
         assert!(seen.contains(expected), "no case gave {expected}");

@@ -11,12 +11,6 @@ fn backup_command(operator: &Operator) -> String {
     format!("backup -o {}", operator.path("backup.tar").display())
 }
 
-/// Returns the words that restore it.
-fn back_up(operator: &Operator) -> String {
-    operator.run(&backup_command(operator)).succeeds();
-    format!("restore {}", operator.path("backup.tar").display())
-}
-
 fn key_file(secret: &str) -> String {
     let providers = format!("[secretbox: {{keys: [{{name: first, secret: {secret}}}]}}]");
     format!("resources: [{{resources: [secrets], providers: {providers}}}]")

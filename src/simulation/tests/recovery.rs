@@ -7,10 +7,8 @@ const LOCAL: &str = "m1 m2 m3 w1";
 /// With the words that restore its backup.
 fn backed_up(hosts: &str) -> (Operator, String) {
     let operator = Operator::with_cluster(hosts);
-    let file = operator.path("backup.tar").display().to_string();
-    let said = operator.run(&format!("backup -o {file}")).succeeds();
-    assert_eq!(said.effects, [""; 0]);
-    (operator, format!("restore {file}"))
+    let restore = back_up(&operator);
+    (operator, restore)
 }
 
 fn lose(operator: &Operator, names: &str) {

@@ -23,6 +23,7 @@ elif [ -f $state/applied/manifest ]; then
 fi
 [ ! -f $state/applied/manifest ] || sed 's/ .*//; s/^/network_manifest=/' $state/applied/manifest
 ! grep -qsxE 'package containerd|runtime archive' $state/journal || echo owns_runtime=yes
+[ ! -f $state/applied/containerd ] || sed 's/^/runtime_archives=/' $state/applied/containerd
 [ -f /etc/kubernetes/kubelet.conf ] && [ ! -f $state/unfinished ] || exit 0
 echo installed=yes
 

@@ -113,11 +113,12 @@ fn runtime(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
     // lists.
     let may_need_archive =
         needs.replaces_runtime || source == Some("auto") && versions.wanted >= (2, 0);
-    let archive = text(cluster, host, "containerd_release_url").zip(text(
-        cluster,
-        host,
-        "containerd_version",
-    ));
+    let version = text(cluster, host, "containerd_version");
+    let pins = version.zip(text(cluster, host, "runc_version"));
+    if source != Some("package") {
+        needs.runtime_archives = pins.map(|(containerd, runc)| format!("{containerd} {runc}"));
+    }
+    let archive = text(cluster, host, "containerd_release_url").zip(version);
     if may_need_archive && let Some((site, version)) = archive {
         let site = site.trim_end_matches('/');
         needs.runtime_download =

@@ -55,10 +55,10 @@ stop_api() {
 
 is_behind_balancer() { [[ $(server_of "$ADMIN") != "$OWN_API" ]]; }
 
-ask_etcd() { # PATH
+ask_etcd() { # PATH [CURL-OPTION...]
   local pki=/etc/kubernetes/pki/etcd
   direct curl -fsS -m 5 --cacert $pki/ca.crt --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key \
-    "https://127.0.0.1:2379$1"
+    "https://127.0.0.1:2379$1" "${@:2}"
 }
 
 answers() { # NAME

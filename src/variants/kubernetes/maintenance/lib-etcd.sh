@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# etcd's quota and alarms, on this master's own member. None of it needs the API, which an alarm may keep from starting.
+# etcd's quota, alarms and lead, on this master's own member. None of it needs the API, which an alarm may keep from starting.
 
 member_etcdctl() {
   local id pki=/etc/kubernetes/pki/etcd
@@ -13,9 +13,9 @@ member_etcdctl() {
   return 1
 }
 
-etcd_bytes() { ask_etcd /metrics | awk -v name="$1" '$1 == name {printf "%.0f\n", $2}'; } # METRIC
-database_size() { etcd_bytes etcd_mvcc_db_total_size_in_bytes; }
-is_nearly_full() { (($(database_size) * 10 > $(etcd_bytes etcd_server_quota_backend_bytes) * 9)); }
+etcd_metric() { ask_etcd /metrics | awk -v name="$1" '$1 == name {printf "%.0f\n", $2}'; } # NAME
+database_size() { etcd_metric etcd_mvcc_db_total_size_in_bytes; }
+is_nearly_full() { (($(database_size) * 10 > $(etcd_metric etcd_server_quota_backend_bytes) * 9)); }
 
 restart_with_quota() { # BYTES; if it does not come up, it is put back
   local manifest old lines

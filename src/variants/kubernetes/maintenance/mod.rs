@@ -5,7 +5,7 @@ mod members;
 
 use super::releases;
 use crate::config::{Cluster, Value, Version};
-use crate::variants::{Maintenance, Operation};
+use crate::variants::{LeadScripts, Maintenance, Operation};
 
 macro_rules! script {
     ($file:literal) => {
@@ -24,6 +24,12 @@ pub(super) const SCRIPTS: Maintenance = Maintenance {
     reboot_master: script!("reboot.sh"),
     fetch_etcd: script!("etcd-fetch.sh"),
     replace_etcd: script!("etcd.sh"),
+    lead: LeadScripts {
+        leads: with_libraries!("lib-etcd.sh", "etcd-leads.sh"),
+        pause_api: with_libraries!("lib-etcd.sh", "pause-api.sh"),
+        move_lead: with_libraries!("move-lead.sh"),
+        resume_api: "systemctl stop ooinstall-api-pause",
+    },
     members: members::SCRIPTS,
     etcd_release,
 };
