@@ -5,9 +5,9 @@ use crate::variants::{Callers, Port};
 
 pub(super) const NAMES: [&str; 3] = ["flannel", "calico", "cilium"];
 
-const FLANNEL: &str = "v0.28.9";
-const CALICO: &str = "v3.32.1";
-const CILIUM: &str = "1.20.0";
+const FLANNEL: &str = "v0.28.10";
+const CALICO: &str = "v3.33.0";
+const CILIUM: &str = "1.20.4";
 
 /// Its entries, as a user would write them in `kube_addons`. Empty for a network that is no preset.
 pub(super) fn addons(network: &str, pod_range: &str) -> Vec<Value> {

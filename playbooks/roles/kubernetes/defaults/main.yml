@@ -32,7 +32,7 @@ cni_version: 1.10.0
 
 # Only for charts among the add-ons
 helm_release_url: https://get.helm.sh
-helm_version: 4.2.0
+helm_version: 4.3.2
 
 # Merged over our settings: maps key by key, lists appended.
 kubeadm_cluster_config: {}
