@@ -21,11 +21,12 @@ octet() { # NAME
 
 address() { if [[ $1 == f* ]]; then echo "10.77.1.$(octet "$1")"; else echo "10.77.0.$(octet "$1")"; fi; }
 
-# boot NAME[:bare]...: starts hosts, new or stopped, and waits for SSH.
+# boot NAME[:bare|:newer]...: starts hosts, new or stopped, and waits for SSH.
 boot() {
   local host
   for host; do
-    if [[ $host == *:bare ]]; then lab bare "${host%:*}" "$(octet "${host%:*}")"; else lab up "$host" "$(octet "$host")"; fi
+    [[ $host == *:* ]] || host+=:up
+    lab "${host#*:}" "${host%:*}" "$(octet "${host%:*}")"
   done
   lab wait "${@%:*}"
 }

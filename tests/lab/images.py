@@ -1,6 +1,7 @@
 """Build the images that kubeadm needs from plain programs, into a docker-registry's storage."""
 
 import argparse
+import functools
 import hashlib
 import io
 import json
@@ -11,6 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 OCI = "application/vnd.oci.image"
+# Dozens of these programs share a few cores, where their spare threads and frequent collections only cost time.
+GO_SETTINGS = ["GOMAXPROCS=1", "GOGC=300"]
 
 
 @dataclass
@@ -75,7 +78,7 @@ def publish(registry: Path, name: str, tag: str, image: Image) -> None:
         "architecture": run("dpkg", "--print-architecture").strip(),
         "os": "linux",
         "config": {
-            "Env": ["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"],
+            "Env": ["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin", *GO_SETTINGS],
             "Entrypoint": image.entrypoint,
         },
         "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
@@ -109,6 +112,7 @@ def programs(folder: Path, *names: str) -> dict[str, bytes]:
     return {f"/usr/local/bin/{name}": (folder / name).read_bytes() for name in names}
 
 
+@functools.cache
 def libc(root: Path) -> dict[str, bytes]:
     """What conda-forge's and Debian's programs load, though ldd calls some static."""
     triplet = run("gcc", "-print-multiarch").strip()

@@ -39,10 +39,10 @@ old_credentials_work() {
 
 web_process() { on "$1" pgrep -x httpd; } # NODE
 
-# replace_machines NAME...: blank ones, at the same addresses.
+# replace_machines NAME[:KIND]...: blank ones, at the same addresses.
 replace_machines() {
   local host
-  for host; do lab rm "$host"; done
+  for host; do lab rm "${host%:*}"; done
   boot "$@"
 }
 

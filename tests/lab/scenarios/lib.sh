@@ -128,6 +128,8 @@ add_packages() { on "$1" "apt-get -qq update && DEBIAN_FRONTEND=noninteractive a
 
 files() { on "$1" 'find /etc /usr/local /opt /var/lib -xdev \( -path /var/lib/dpkg -o -path /var/lib/apt -o -path /var/lib/systemd \) -prune -o -type f -print | sort'; }
 
+settings_of() { on "$1" 'sha256sum /etc/kubernetes/manifests/* /var/lib/kubelet/config.yaml /etc/ooinstall/kubelet.conf.d/* /etc/containerd/config.toml'; }
+
 test_objects() { k -n kube-system get pods,jobs -l ooinstall.io/test -o name; }
 
 has_route_to() { on "$1" "ip route | grep -q '^$(k get node "$2" -o 'jsonpath={.spec.podCIDR}') via'"; } # FROM-NODE TO-NODE
@@ -182,5 +184,6 @@ under_writes() {
   done
   finishes
   tee -a "$WORK/transcript" <"$OUT.background" >"$OUT"
+  never_said 'A request may fail'
   echo "## $1: $writes writes, none failed"
 }
