@@ -33,7 +33,7 @@ impl<R: Read> Fingerprinter<R> {
 
     pub fn finish(self) -> Fingerprint {
         let is_sealed = self.body.clone().finalize()[..] == self.seal;
-        let sha256 = hex(&self.body.chain_update(&self.seal).finalize());
+        let sha256 = hex::encode(self.body.chain_update(&self.seal).finalize());
         Fingerprint { length: self.length, sha256, is_sealed }
     }
 }
@@ -50,10 +50,6 @@ impl<R: Read> Read for Fingerprinter<R> {
     }
 }
 
-pub(crate) fn of_bytes(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes))
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+pub(super) fn of_bytes(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
 }

@@ -5,7 +5,7 @@ mod contents;
 #[cfg(test)]
 mod data_tests;
 mod encryption;
-pub(crate) mod fingerprint;
+mod fingerprint;
 mod master_files;
 mod read;
 #[cfg(test)]

@@ -100,7 +100,7 @@ mod tests {
     fn random_hex(bytes: usize) -> Result<String> {
         let mut random = vec![0; bytes];
         getrandom::fill(&mut random).unwrap();
-        Ok(random.iter().map(|byte| format!("{byte:02x}")).collect())
+        Ok(hex::encode(random))
     }
 
     /// Names, ids and labels are random, as in a cloud, so that little of them can be compressed.

@@ -44,7 +44,7 @@ pub fn open(world: &mut World, machine: &Machine, script: &str) -> Box<dyn Chann
         let cluster = machine.cluster().unwrap();
         let body = format!("{:512}", world.snapshots.len());
         let file = [body.as_bytes(), &Sha256::digest(&body)].concat();
-        let sum = Sha256::digest(&file).iter().map(|byte| format!("{byte:02x}")).collect();
+        let sum = hex::encode(Sha256::digest(&file));
         world.snapshots.push((sum, cluster, world.clusters[cluster].clone()));
         bytes = [format!("{:20} {:20}\n", file.len(), 1_700_000_000).into_bytes(), file].concat();
     }

@@ -208,7 +208,7 @@ fn wildcards(file: &ResolvConf, answers: &Answers) -> Option<String> {
         ResolvConf::OnHost(path) => ("path", path.clone().into_bytes()),
         ResolvConf::Shipped(source) => ("text", std::fs::read(source).ok()?),
     };
-    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    let hex = hex::encode(bytes);
     Some(format!("wildcards {kind} {hex}"))
 }
 

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::archive::fingerprint;
+use sha2::{Digest, Sha256};
+
 use crate::config::{Value, Vars};
 
 pub(super) const NAME: &str = "kube-network-manifest";
@@ -23,5 +24,5 @@ pub(super) fn entry(vars: &Vars) -> Option<Value> {
 pub(super) fn checksum_on_host(files: &[PathBuf]) -> Option<String> {
     let contents = std::fs::read(files.first()?).unwrap_or_default();
     let sent = format!("{}\n", String::from_utf8_lossy(&contents).trim_end());
-    Some(fingerprint::of_bytes(sent.as_bytes()))
+    Some(hex::encode(Sha256::digest(sent)))
 }
