@@ -81,6 +81,23 @@ timed() { # LABEL COMMAND...
   echo "## $1: $((SECONDS - started)) s"
 }
 
+# The lines of one map in settings.yml, without their indent.
+lab_setting() { sed -n "/^$1:/,/^[^ ]/s/^  //p" "$LAB_SOURCE/settings.yml"; }
+
+# As documents for a config of plain kubeadm.
+lab_node_settings() {
+  cat <<E
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+$(lab_setting kube_proxy_config)
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+$(lab_setting kubelet_config)
+E
+}
+
 ready() { retry 180 k wait --for=condition=Ready node --all --timeout=10s; }
 
 # running NAME: the kubelet's, containerd's and containers' pids, to show that nothing restarted.

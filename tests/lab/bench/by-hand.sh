@@ -59,9 +59,6 @@ systemctl restart containerd
 E
 }
 
-# The lines of one map in settings.yml, without their indent.
-lab_setting() { sed -n "/^$1:/,/^[^ ]/s/^  //p" "$LAB_SOURCE/settings.yml"; }
-
 init() { # API-ADDRESS
   on m1 'cat >init.yml && kubeadm init --config init.yml --upload-certs >init.log 2>&1 || { tail init.log; false; }' <<E
 apiVersion: kubeadm.k8s.io/v1beta4
@@ -71,14 +68,7 @@ controlPlaneEndpoint: $1:6443
 imageRepository: $IMAGES
 networking: {podSubnet: 10.244.0.0/16}
 $(lab_setting kubeadm_cluster_config)
----
-apiVersion: kubeproxy.config.k8s.io/v1alpha1
-kind: KubeProxyConfiguration
-$(lab_setting kube_proxy_config)
----
-apiVersion: kubelet.config.k8s.io/v1beta1
-kind: KubeletConfiguration
-$(lab_setting kubelet_config)
+$(lab_node_settings)
 E
 }
 

@@ -38,8 +38,6 @@ systemctl restart containerd
 E
 }
 
-lab_setting() { sed -n "/^$1:/,/^[^ ]/s/^  //p" "$LAB_SOURCE/settings.yml"; }
-
 boot m1 w1
 build_package
 each by_hand m1 w1
@@ -61,14 +59,7 @@ apiServer:
   extraArgs: [{name: audit-policy-file, value: $POLICY}, {name: audit-log-path, value: "-"},
     {name: encryption-provider-config, value: $KEYS}]
   extraVolumes: [{name: audit, hostPath: ${POLICY%/*}, mountPath: ${POLICY%/*}}]
----
-apiVersion: kubeproxy.config.k8s.io/v1alpha1
-kind: KubeProxyConfiguration
-$(lab_setting kube_proxy_config)
----
-apiVersion: kubelet.config.k8s.io/v1beta1
-kind: KubeletConfiguration
-$(lab_setting kubelet_config)
+$(lab_node_settings)
 E
 on w1 "$(retry 30 on m1 kubeadm token create --print-join-command) >join.log 2>&1"
 "$LAB/built/helm/helm" template "$LAB_SOURCE/charts/labnet" --set podCidr=10.200.0.0/16 \
