@@ -41,7 +41,7 @@ fn a_commands_help_shows_only_its_own_options_and_it_accepts_the_rest() {
         sandbox.run(&[command, "--help"]).success().prints(shown).never_says(hidden);
     }
     run(&sandbox, "validate --ssh-timeout 3 --no-verify").success();
-    run(&sandbox, "-u scaleup w1 --gen-inventory --force --force-drain --batch 2").success();
+    run(&sandbox, "-u scaleup w1 --gen-inventory --force-drain --batch 2").success();
 }
 
 #[test]
@@ -54,7 +54,10 @@ fn the_old_flags_mean_what_the_new_ones_do() {
         sandbox.read(CONFIG)
     };
     assert_eq!(
-        config_from(["-u init --master m1 --node w1", "-u scaleup --master m2 m3 --gen-inventory"]),
+        config_from([
+            "-u init --master m1 --node w1",
+            "-u scaleup --control-plane m2 m3 --gen-inventory"
+        ]),
         config_from([
             "-u init --control-plane m1 --worker w1",
             "-u scaleup --control-plane m2 m3 --gen-inventory"

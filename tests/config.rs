@@ -79,7 +79,8 @@ fn each_mistake_has_its_own_finding_and_no_other() {
             PAIR.into(),
             "error bad-pod-network",
         ),
-        ("kubernetes 1.34.3", "kube_api_port: '{{ port }}'", PAIR.into(), "warning bad-value"),
+        ("kubernetes 1.34.3", "kube_api_port: '{{ port }}'", PAIR.into(), ""),
+        ("kubernetes 1.34.3", "kube_api_port: !vault x", PAIR.into(), "error bad-value"),
         ("kubernetes 1.34.3", "kube_version: 1.33.4", PAIR.into(), "error two-versions"),
         (
             "origin 3.7",
@@ -204,19 +205,12 @@ fn each_mistake_has_its_own_finding_and_no_other() {
 }
 
 #[test]
-fn no_variable_of_the_playbooks_is_taken_for_a_slip() {
-    let mut grep = std::process::Command::new("grep");
-    grep.args([
-        "-rohE",
-        r"\b(kube|kubeadm|kubelet|containerd|runc|cni)_[a-z_]+",
-        "--include=*.yml",
-        "--include=*.j2",
-    ]);
-    let found = common::Outcome::of(grep.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/playbooks")))
-        .success()
-        .stdout;
+fn no_variable_of_the_built_in_variant_is_taken_for_a_slip() {
+    let source = include_str!("../src/variants/kubernetes/blueprint/variables.rs");
+    let (read, _) = source.split_once("const PORT").unwrap();
+    let name = regex_lite::Regex::new(r#""([a-z]+_[a-z_]+)""#).unwrap();
     let names: std::collections::BTreeSet<_> =
-        found.lines().map(|name| format!("{name}: x")).collect();
+        name.captures_iter(read).map(|found| format!("{}: x", &found[1])).collect();
     assert!(names.contains("kube_no_proxy: x"));
     let ids = ids(&config("kubernetes 1.34.3", &Vec::from_iter(names).join("\n  "), PAIR));
     assert!(!ids.contains(&"warning mistyped-key".to_owned()), "{ids:?}");

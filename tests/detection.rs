@@ -66,7 +66,7 @@ fn an_openshift_balancer_names_only_the_masters_behind_it() {
 
 #[test]
 fn a_node_of_plain_kubeadm_is_foreign() {
-    for script in [include_str!("../src/variants/kubernetes/detect.sh"), KUBESPRAY] {
+    for script in [include_str!("../src/variants/kubernetes/host/detect.sh"), KUBESPRAY] {
         assert_eq!(
             detected(script, KUBELET, &[("etc/kubernetes/kubelet.conf", "")]),
             ["foreign=yes"]
@@ -86,7 +86,8 @@ fn a_master_shows_its_etcd_data_also_if_it_died_in_a_restore() {
             ("data/member/wal/0.wal", "AB"),
             (&format!("{folder}/etcd.yaml"), manifest),
         ];
-        let lines = detected(include_str!("../src/variants/kubernetes/detect.sh"), KUBELET, &files);
+        let lines =
+            detected(include_str!("../src/variants/kubernetes/host/detect.sh"), KUBELET, &files);
         assert_has(
             &lines,
             &["member_name=node-7", "etcd_version=3.5.16-0", "etcd_log=4142", "etcd_left_out=yes"],

@@ -8,7 +8,7 @@ use std::net::TcpListener;
 use common::{Outcome, Sandbox};
 
 const DOWNLOADER: &str =
-    concat!(env!("CARGO_MANIFEST_DIR"), "/playbooks/roles/kubernetes/files/download.py");
+    concat!(env!("CARGO_MANIFEST_DIR"), "/src/variants/kubernetes/host/download.py");
 const ABC_SHA256: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
 
 /// Serves what `reply` makes of each path, and returns its URL.

@@ -49,10 +49,12 @@ fn an_offline_scaleup_keeps_the_layout_and_the_whole_inventory() {
     assert_eq!(listing["new_nodes"]["hosts"], serde_json::json!(["n1", "n2", "n3"]));
 
     sandbox
-        .run(&["-u", "scaleup", "--master", "m2", "--lb", "lb", "--gen-inventory"])
+        .run(&["-u", "scaleup", "--control-plane", "m2", "--lb", "lb", "--gen-inventory"])
         .exits(1)
         .says("two-masters");
-    sandbox.run(&["-u", "scaleup", "--master", "m2,m3", "--lb", "lb", "--gen-inventory"]).success();
+    sandbox
+        .run(&["-u", "scaleup", "--control-plane", "m2,m3", "--lb", "lb", "--gen-inventory"])
+        .success();
     let listing = sandbox.ansible_reads("hosts");
     ["new_masters", "new_nodes", "new_etcd"]
         .iter()

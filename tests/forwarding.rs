@@ -39,7 +39,7 @@ fn a_host_of_an_ipv6_cluster_keeps_the_route_that_its_router_gave_it() {
     }
     let sandbox = Sandbox::new();
     sandbox.write("router.py", ROUTER);
-    let library = include_str!("../playbooks/roles/kubernetes/files/lib-forwarding.sh");
+    let library = include_str!("../src/variants/kubernetes/host/lib-forwarding.sh");
     let script = format!(
         "{HOST}{library}
          enable_forwarding fd00::/56; enable_forwarding fd00::/56

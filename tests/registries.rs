@@ -10,7 +10,7 @@ use common::{CONFIG, Outcome, Sandbox};
 
 const SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/registry.py");
 const DOWNLOADER: &str =
-    concat!(env!("CARGO_MANIFEST_DIR"), "/playbooks/roles/kubernetes/files/download.py");
+    concat!(env!("CARGO_MANIFEST_DIR"), "/src/variants/kubernetes/host/download.py");
 const LOGIN: &str = "username: me, password: sesame";
 
 /// A registry, whose authority in `ca.pem` has no `keyUsage`, and a config beside it.

@@ -1,4 +1,4 @@
-//! What release 5c7fe67 wrote, and a program that was written against it, still work.
+//! What release 5c7fe67 wrote still works.
 
 mod common;
 
@@ -68,24 +68,6 @@ fn its_draft_with_every_answer_goes_straight_to_the_review() {
     assert_eq!(serde_json::from_str::<Value>(draft).unwrap()["config"], sandbox.read(CONFIG));
 }
 
-#[test]
-fn its_example_of_an_own_variant_builds_and_runs() {
-    let example =
-        Path::new(env!("CARGO_BIN_EXE_ooinstall")).with_file_name("examples/released_own_variant");
-    let sandbox = Sandbox::new();
-    let run = |args: &str| {
-        Outcome::of(sandbox.program(&example).args(["-c", CONFIG, "-u"]).args(args.split(' ')))
-    };
-    run("init --variant nomad --master a --node b").success();
-    run("summary").success().prints("nomad 1.9");
-    let inventory = sandbox.ansible_reads("hosts");
-    assert_eq!(
-        [&inventory["servers"]["hosts"], &inventory["clients"]["hosts"]],
-        [&json!(["a"]), &json!(["b"])]
-    );
-    assert_eq!(inventory["_meta"]["hostvars"]["b"]["nomad_version"], "1.9");
-}
-
 /// Runs a script of today's on a master of that release, whose files are in the sandbox.
 fn on_its_master(script: &str) -> String {
     let sandbox = Sandbox::new();
@@ -106,7 +88,7 @@ fn its_master_is_recognised_as_ours() {
     let helpers = "say_backends() { :; }; say_node() { :; }; say_member_of_pod() { :; }";
     let said = on_its_master(&format!(
         "{helpers}\n{}",
-        include_str!("../src/variants/kubernetes/detect.sh")
+        include_str!("../src/variants/kubernetes/host/detect.sh")
     ));
     for line in ["installed=yes", "network=bridge", "version=1.33.4"] {
         assert!(said.lines().any(|found| found == line), "{line} is not in {said}");
@@ -116,13 +98,13 @@ fn its_master_is_recognised_as_ours() {
 
 #[test]
 fn every_kind_of_line_in_its_masters_journal_is_still_acted_on() {
-    let library = include_str!("../playbooks/roles/kubernetes/files/lib.sh");
+    let library = include_str!("../src/variants/kubernetes/host/lib.sh");
     let questions = "is_member && noted ran kubeadm && applied kubelet v1.33.4 && is_claimed /etc/containerd/config.toml && entries unit";
     let units = on_its_master(&format!("OWN_API=\n{library}\n{questions}"));
     assert_eq!(units, "containerd.service\nkubelet.service\nooinstall-network.service\n");
 
     let scripts = std::fs::read_dir(
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("playbooks/roles/kubernetes/files"),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("src/variants/kubernetes/host"),
     )
     .unwrap();
     let scripts: String =

@@ -35,6 +35,7 @@ fn each_mistake_is_found_at_its_line_with_what_to_try() {
         ("my_own: 1", "warning unread-variable", "remove it"),
         ("kubelet_config: {maxPod: 200}", "warning unknown-field", "`maxPods`"),
         ("kubelet_config: {maxPods: '200'}", "error bad-value", "quotes"),
+        ("containerd_config: !vault x", "error bad-value", "a vault holds text"),
         ("kubelet_config: 5", "error bad-value", "a map"),
         ("kubeadm_cluster_config: {apiserver: {}}", "warning unknown-field", "`apiServer`"),
         (
@@ -105,6 +106,71 @@ fn each_mistake_is_found_at_its_line_with_what_to_try() {
 }
 
 #[test]
+fn a_pasted_setting_is_obeyed_or_refused_with_the_key_to_use() {
+    let cluster = |text: &str| format!("kubeadm_cluster_config: {{{text}}}");
+    let flag = |name: &str, value: &str| {
+        cluster(&format!("apiServer: {{extraArgs: [{{name: '{name}', value: '{value}'}}]}}"))
+    };
+    let plugin =
+        |name: &str, text: &str| format!("containerd_config: {{plugins: {{{name}: {{{text}}}}}}}");
+    let cri = |text: &str| plugin("io.containerd.grpc.v1.cri", text);
+    let join = |text: &str| format!("kubeadm_join_config: {{{text}}}");
+    let node_ip = "nodeRegistration: {kubeletExtraArgs: [{name: node-ip, value: 192.0.2.9}]}";
+    let refused = [
+        (cluster("kubernetesVersion: v1.30.0"), "second-source", "`variant_version`"),
+        (cluster("controlPlaneEndpoint: 'a.test:6443'"), "second-source", "`kube_api_host`"),
+        (cluster("networking: {podSubnet: 10.9.0.0/16}"), "second-source", "`pod_cidr`"),
+        (cluster("networking: {serviceSubnet: 10.9.0.0/16}"), "second-source", "`service_cidr`"),
+        (cluster("certificatesDir: /srv/pki"), "second-source", "remove it"),
+        (cluster("etcd: {external: {endpoints: [a]}}"), "breaks-cluster", "remove it"),
+        (cluster("apiVersion: kubeadm.k8s.io/v1beta3"), "api-version", "v1beta4"),
+        (cluster("kind: InitConfiguration"), "api-version", "`kubeadm_init_config`"),
+        (flag("anonymous-auth", "false"), "breaks-cluster", "`authentication-config`"),
+        (flag("audit-policy-file", "/srv/a.yml"), "breaks-cluster", "extraVolumes"),
+        (flag("--profiling", "false"), "breaks-cluster", "`profiling`"),
+        (flag("secure-port", "443"), "second-source", "`kube_api_port`"),
+        (join("nodeRegistration: {name: first}"), "second-source", "`hostname`"),
+        (join(node_ip), "second-source", "`ip`"),
+        (join("nodeRegistration: {criSocket: /run/crio.sock}"), "second-source", "containerd"),
+        (join("discovery: {bootstrapToken: {token: a}}"), "second-source", "remove it"),
+        ("containerd_config: {version: 3}".into(), "containerd-layout", "io.containerd.grpc"),
+        ("containerd_config: {disabled_plugins: [cri]}".into(), "containerd-layout", "remove it"),
+        (plugin("io.containerd.cri.v1.runtime", "a: 1"), "containerd-layout", "io.containerd.grpc"),
+        (plugin("cri", "a: 1"), "containerd-layout", "io.containerd.grpc"),
+        (
+            cri("registry: {mirrors: {docker.io: {endpoint: ['https://a.test']}}}"),
+            "containerd-layout",
+            "containerd_registries",
+        ),
+        ("kubelet_config: {cgroupDriver: cgroupfs}".into(), "mismatched-settings", "SystemdCgroup"),
+        (
+            cri("containerd: {runtimes: {runc: {options: {SystemdCgroup: false}}}}"),
+            "mismatched-settings",
+            "cgroupDriver",
+        ),
+        ("kubelet_config: {serverTLSBootstrap: true}".into(), "unapproved-certificates", "approve"),
+    ];
+    for (variable, id, advice) in refused {
+        let found = findings(&config("kubernetes", &format!("  {variable}\n{HOSTS}")));
+        let [finding] = &found[..] else { panic!("{variable}: {found:?}") };
+        assert_eq!([&finding["id"], &finding["line"]], [&json!(id), &json!(LINE)], "{variable}");
+        assert!(finding.to_string().contains(advice), "{variable}: {finding}");
+    }
+
+    let obeyed = [
+        cluster("apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration"),
+        cluster("networking: {podSubnet: 10.244.0.0/16}, certificatesDir: /etc/kubernetes/pki"),
+        join("nodeRegistration: {criSocket: 'unix:///var/run/containerd/containerd.sock'}"),
+        "kubelet_config: {cgroupDriver: systemd, protectKernelDefaults: true}".into(),
+        cri("registry: {config_path: ''}"),
+    ];
+    for variable in obeyed {
+        let found = findings(&config("kubernetes", &format!("  {variable}\n{HOSTS}")));
+        assert!(found.is_empty(), "{variable}: {found:?}");
+    }
+}
+
+#[test]
 fn the_examples_in_the_manual_have_no_finding() {
     let mut tried = 0;
     for page in ["settings", "add-ons", "recipes"] {
@@ -134,19 +200,14 @@ const POOL: &str = "  kubelet_config: {maxPods: 150, podPidsLimit: 99}
 ";
 
 #[test]
-fn a_pool_is_merged_over_the_cluster_and_registers_with_its_taints() {
+fn a_pool_is_merged_over_the_cluster() {
     let hosts = &config("kubernetes", POOL).inventory(&[])["_meta"]["hostvars"];
     assert_eq!(
         hosts["g"]["kubelet_config"],
         json!({"maxPods": 40, "podPidsLimit": 99, "podsPerCore": 2})
     );
-    assert_eq!(
-        hosts["g"]["kube_node_taints"],
-        json!([{"key": "gpu", "value": "true", "effect": "NoSchedule"}])
-    );
     assert_eq!(hosts["m"]["kubelet_config"], json!({"maxPods": 150, "podPidsLimit": 99}));
     assert_eq!(hosts["g"]["kube_shared_kubelet_config"], hosts["m"]["kubelet_config"]);
-    assert_eq!(hosts["m"]["kube_node_taints"], Value::Null);
 }
 
 #[test]
@@ -164,17 +225,4 @@ fn the_other_variants_get_the_taints_or_say_that_they_cannot() {
             .iter()
             .any(|found| found.to_string().contains("node_taints"))
     );
-}
-
-#[test]
-fn a_preset_has_the_clusters_pod_range_under_the_users_values() {
-    let own = "  kube_network: flannel\n  pod_cidr: 172.20.0.0/16\n  kube_addons: [{name: flannel, values: {flannel: {mtu: 1400}}}]\n";
-    let inventory = config("kubernetes", &format!("{own}{HOSTS}")).inventory(&[]);
-    let values =
-        &inventory["_meta"]["hostvars"]["m"]["kube_addon_sources"]["flannel"]["chart_values"];
-    assert_eq!(
-        (&values["podCidr"], &values["flannel"]["mtu"]),
-        (&json!("172.20.0.0/16"), &json!(1400))
-    );
-    assert_eq!(values["flannel"]["nodeSelector"], json!({"ooinstall.io/flannel": "ready"}));
 }

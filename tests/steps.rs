@@ -19,8 +19,10 @@ fn the_fence_runs_with_a_python_that_is_not_called_python3() {
     sandbox.write("bin/.keep", "");
     // As a version manager's stand-in, which does not start.
     symlink("/bin/false", sandbox.path("bin/python3")).unwrap();
-    let library = include_str!("../playbooks/roles/kubernetes/files/lib-fence.sh")
-        .replace("/usr/libexec/", "$PWD/bin/");
+    let base = include_str!("../src/variants/kubernetes/host/lib.sh");
+    let (finder, _) = base[base.find("find_python()").unwrap()..].split_once("\n\n").unwrap();
+    let fence = include_str!("../src/variants/kubernetes/host/lib-fence.sh");
+    let library = format!("{finder}\n{fence}").replace("/usr/libexec/", "$PWD/bin/");
     let script = format!(
         "{library}PATH=$PWD/bin STATE=/state FENCE_PROGRAM= VIRTUAL_IP_UNIT=ip.service
          put() {{ echo \"$2\"; }}; run_unit() {{ :; }}; install_fence"
@@ -34,7 +36,7 @@ fn the_fence_runs_with_a_python_that_is_not_called_python3() {
 
 #[test]
 fn only_a_host_without_its_former_control_plane_is_released_by_its_fence() {
-    let library = include_str!("../playbooks/roles/kubernetes/files/lib-kubelet.sh");
+    let library = include_str!("../src/variants/kubernetes/host/lib-kubelet.sh");
     let script = format!("{library}STATE=state RESTORING=state/restore; release_fence_if_reset");
     for (kept, stays_fenced) in [
         ("etc/kubernetes/manifests/etcd.yaml", true),
@@ -51,7 +53,7 @@ fn only_a_host_without_its_former_control_plane_is_released_by_its_fence() {
 
 /// `pods` are each new pod's reason for having no node, and whether it is ready.
 fn has_rolled_out(status: &str, pods: &str) -> bool {
-    let script = include_str!("../playbooks/roles/kubernetes/files/settings-shared.sh");
+    let script = include_str!("../src/variants/kubernetes/host/settings-shared.sh");
     let functions = &script[script.find("set_template()").unwrap()..];
     let functions = functions.split_once("\nroll_out()").unwrap().0;
     let script = format!(

@@ -1,4 +1,4 @@
-//! Gets the control machine ready to run a project's playbooks.
+//! Gets the control machine ready to run a project's playbooks, or to evaluate its variables.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf, absolute};
@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 
 use super::{App, Project, base_folder};
 use crate::config::{Cluster, ConfigFile, Vars, save};
-use crate::remote::ansible::{Ansible, locate};
+use crate::inventory::{Format, Inventory};
+use crate::remote::ansible::{Ansible, Evaluator, locate};
 use crate::report::{Finding, Secrets, Severity, Source};
 use crate::variants::{Toolchain, Variant, Workspace};
 
@@ -19,7 +20,10 @@ pub(crate) fn examine_control(
 ) -> impl FnOnce() -> Vec<Finding> + use<> {
     let toolchain = toolchain(app, project.variant, &project.cluster, &project.file);
     let named = app.options.ansible_playbook.clone();
-    let search = std::thread::spawn(move || Ok(find_ansible(named, &toolchain?)?.1));
+    let runs_playbooks = project.variant.profile().engine.is_none();
+    let search = std::thread::spawn(move || {
+        Ok(if runs_playbooks { find_ansible(named, &toolchain?)?.1 } else { None })
+    });
     let as_finding = |error: anyhow::Error| {
         error
             .downcast()
@@ -44,19 +48,10 @@ pub(crate) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<
         Some(finding) => program = offer_install(app, &toolchain, finding)?,
         None => {}
     }
-    let mut args: Vec<_> = options.ansible_arg.iter().map(Into::into).collect();
+    let mut args = users_args(app);
     args.extend(vault_args(app));
-    let mut secrets = Secrets::default();
-    for arg in &options.ansible_arg {
-        secrets.add_within(arg);
-    }
-    app.ui.hide(secrets);
-
-    let log = options.ansible_log_path.clone().or(project.file.path_option("ansible_log_path"));
     if !is_dry_run {
-        project.file.make_state_dir()?;
-        // It is masked, but not of the secrets that only Ansible knows.
-        log.iter().try_for_each(|log| app.keep_from_git(log))?;
+        ready_log(app, &project.file)?;
         let inventory = project.file.inventory_path();
         for name in toolchain.writes_keys_to {
             app.have_git_ignore(save::folder_of(&inventory), name.as_ref(), None)?;
@@ -65,7 +60,7 @@ pub(crate) fn prepare(app: &App, project: &Project, is_dry_run: bool) -> Result<
     Ok(Ansible {
         program,
         config: ansible_config(app, &project.file)?,
-        log: absolute(log.unwrap_or_else(|| project.file.state_dir().join("ansible.log")))?,
+        log: log_path(app, &project.file)?,
         verbosity: options.verbose,
         forks: options.parallel.into(),
         args,
@@ -89,6 +84,70 @@ pub(crate) fn any_ansible(
         .and_then(|toolchain| find_ansible(named.clone(), &toolchain));
     let fallback = || named.clone().unwrap_or(locate::PROGRAM.into());
     own.map_or_else(|_| fallback(), |(program, _)| program)
+}
+
+/// An Ansible that can evaluate the config. It is offered only to a command that may change things.
+pub(super) fn for_evaluation(
+    app: &App,
+    variant: &dyn Variant,
+    cluster: &Cluster,
+    file: &ConfigFile,
+    is_dry_run: bool,
+) -> Result<PathBuf> {
+    let toolchain = toolchain(app, variant, cluster, file)?;
+    match find_ansible(app.options.ansible_playbook.clone(), &toolchain)? {
+        (program, None) => Ok(program),
+        (program, Some(finding)) if app.waives(finding.id) && !app.options.install_ansible => {
+            Ok(program)
+        }
+        (_, Some(finding)) if is_dry_run && !app.options.install_ansible => Err(finding.into()),
+        (_, Some(finding)) => offer_install(app, &toolchain, finding),
+    }
+}
+
+pub(super) fn evaluator(
+    app: &App,
+    file: &ConfigFile,
+    program: PathBuf,
+    inventory: Inventory,
+) -> Result<Evaluator> {
+    Ok(Evaluator {
+        program,
+        config: ansible_config(app, file)?,
+        inventory: inventory.render(Format::Yaml, "")?,
+        folder: inventory_folder(file)?,
+        args: vault_args(app),
+        vault_password: app.vault_password()?,
+    })
+}
+
+pub(super) fn inventory_folder(file: &ConfigFile) -> Result<PathBuf> {
+    Ok(absolute(save::folder_of(&file.inventory_path()))?)
+}
+
+/// Of playbooks and of tasks alike.
+pub(crate) fn log_path(app: &App, file: &ConfigFile) -> Result<PathBuf> {
+    Ok(absolute(named_log(app, file).unwrap_or_else(|| file.state_dir().join("ansible.log")))?)
+}
+
+pub(crate) fn ready_log(app: &App, file: &ConfigFile) -> Result<()> {
+    file.make_state_dir()?;
+    // It is masked, but not of the secrets that only Ansible or a host knows.
+    named_log(app, file).iter().try_for_each(|log| app.keep_from_git(log))
+}
+
+fn named_log(app: &App, file: &ConfigFile) -> Option<PathBuf> {
+    app.options.ansible_log_path.clone().or(file.path_option("ansible_log_path"))
+}
+
+/// From now on, the secrets in them are masked.
+pub(super) fn users_args(app: &App) -> Vec<OsString> {
+    let mut secrets = Secrets::default();
+    for arg in &app.options.ansible_arg {
+        secrets.add_within(arg);
+    }
+    app.ui.hide(secrets);
+    app.options.ansible_arg.iter().map(Into::into).collect()
 }
 
 pub(crate) fn vault_args(app: &App) -> Vec<OsString> {

@@ -2,11 +2,13 @@
 
 pub(crate) mod ansible;
 mod config_lock;
+mod evaluation;
 mod git;
 mod gitignore;
 mod options;
 mod passwords;
 mod project;
+pub(crate) mod variable_files;
 mod vetting;
 
 use std::fs::File;
@@ -21,6 +23,7 @@ use crate::remote::{self, Remote, Transport};
 use crate::report::{Finding, Severity, Source, count};
 use crate::ui::Ui;
 use crate::variants::{Registry, Variant};
+pub(crate) use evaluation::ConfigEvaluator;
 pub(crate) use git::shortened;
 pub(crate) use options::{Options, OutputFormat};
 use passwords::Remembered;

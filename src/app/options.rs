@@ -25,7 +25,7 @@ pub(crate) struct Options {
         hide_env_values = true
     )]
     pub ansible_playbook_directory: Option<PathBuf>,
-    /// Show Ansible's own output; repeat for more
+    /// Show each change on a host, or Ansible's own output; repeat for more
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
     /// Show every command that is run

@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf, absolute};
+use std::path::{Path, absolute};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{App, ansible};
-use crate::config::{Cluster, ConfigFile, Host, Value, save};
-use crate::inventory::Format;
-use crate::remote::ansible::{Evaluator, VARIABLE_FOLDERS};
+use crate::config::{Cluster, Host, Value};
+use crate::remote::ansible::VARIABLE_FOLDERS;
 use crate::remote::{Attempts, Passwords};
 use crate::report::{Finding, Secrets};
 
@@ -71,32 +70,21 @@ impl App {
         password
     }
 
-    /// By `connect_to`.
-    /// The first of these variables that each host has, as Ansible works it out, by the host's name
-    /// in the inventory.
-    pub fn evaluate(
-        &self,
-        cluster: &Cluster,
-        variables: &[&str],
-    ) -> Result<HashMap<String, String>> {
+    /// The first of `VARIABLES` that each host has, by its name in the inventory.
+    fn evaluate_passwords(&self, cluster: &Cluster) -> Result<HashMap<String, String>> {
         let file = self.open_config_or_empty()?;
         let variant = self
             .variants
             .find(cluster.config().variant.as_deref().unwrap_or_default())
             .map_err(|why| *why)?;
-        let evaluator = Evaluator {
-            program: ansible::any_ansible(self, variant, cluster, &file),
-            config: ansible::ansible_config(self, &file)?,
-            inventory: variant.inventory(cluster, &[]).render(Format::Yaml, "")?,
-            folder: &inventory_folder(&file)?,
-            args: ansible::vault_args(self),
-            vault_password: self.vault_password()?,
-        };
-        evaluator.first_of(variables)
+        let program = ansible::any_ansible(self, variant, cluster, &file);
+        let inventory = variant.inventory(cluster, &[]);
+        ansible::evaluator(self, &file, program, inventory)?.first_of(&VARIABLES)
     }
 
+    /// By `connect_to`.
     fn ask_ansible(&self, cluster: &Cluster, hosts: &[&Host]) -> Result<HashMap<String, String>> {
-        let values = self.evaluate(cluster, &VARIABLES).map_err(|why| {
+        let values = self.evaluate_passwords(cluster).map_err(|why| {
             Finding::error(
                 "sudo-password",
                 format!("Ansible cannot work out `ansible_become_password`: {why:#}"),
@@ -113,9 +101,10 @@ impl App {
 impl Passwords for App {
     /// As in Ansible, a host's variable wins over the command line.
     fn find(&self, cluster: &Cluster, hosts: &[&Host]) -> Result<HashMap<String, String>> {
-        let folder = inventory_folder(&self.open_config_or_empty()?)?;
+        let folder = ansible::inventory_folder(&self.open_config_or_empty()?)?;
         let has_more_variables = VARIABLE_FOLDERS.iter().any(|name| folder.join(name).is_dir());
-        let (mut found, mut for_ansible) = (HashMap::new(), Vec::new());
+        let mut found = HashMap::new();
+        let mut for_ansible = Vec::new();
         for host in hosts {
             match cluster.any_var(host, &VARIABLES).map(Value::as_str) {
                 Some(Some(text)) => {
@@ -144,10 +133,6 @@ impl Passwords for App {
     fn attempts(&self) -> &Attempts {
         &self.passwords.attempts
     }
-}
-
-fn inventory_folder(file: &ConfigFile) -> Result<PathBuf> {
-    Ok(absolute(save::folder_of(&file.inventory_path()))?)
 }
 
 fn once(

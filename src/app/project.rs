@@ -8,7 +8,7 @@ use super::App;
 use crate::config::{Cluster, Config, ConfigFile, EVEN_ETCD, Host, TWO_MASTERS, save};
 use crate::inventory::{self, Format};
 use crate::report::{Severity, Span};
-use crate::variants::{MISSING_FILE, Resolved, Variant};
+use crate::variants::{MISMATCH, MISSING_FILE, Resolved, Variant};
 
 pub(crate) struct Project<'a> {
     pub file: ConfigFile,
@@ -16,9 +16,9 @@ pub(crate) struct Project<'a> {
     pub cluster: Cluster,
 }
 
-/// A cluster goes through the first two while its etcd members change one at a time. The last must
+/// A cluster goes through the first two while its etcd members change one at a time. The others must
 /// not stop a look at it, or the removal of a dead host.
-pub(crate) const PASSING_STATES: [&str; 3] = [TWO_MASTERS, EVEN_ETCD, MISSING_FILE];
+pub(crate) const PASSING_STATES: [&str; 4] = [TWO_MASTERS, EVEN_ETCD, MISSING_FILE, MISMATCH];
 
 /// Warnings that an edit will not do what was meant.
 const SLIPS: [&str; 3] = ["mistyped-key", "unknown-field", "hidden-taints"];

@@ -45,7 +45,7 @@ fn handshake(pull: &Pull, outcome: &PullOutcome) -> Option<Finding> {
     let login = pull.handshake.as_ref().map(|handshake| &handshake.login);
     let (message, fix) = match (outcome, login) {
         (PullOutcome::Passed | PullOutcome::NoCa(_) | PullOutcome::BadCa(_), _) => return None,
-        (PullOutcome::Untried, _) | (PullOutcome::WantsLogin, Some(Login::Unread { .. })) => {
+        (PullOutcome::Untried, _) | (PullOutcome::WantsLogin, Some(Login::Unread)) => {
             return Some(untried(pull));
         }
         // Its public images may be all that is wanted of it, or pods bring their own login.

@@ -5,12 +5,12 @@ use crate::observed::{Program, System};
 use crate::report::list;
 
 pub(super) const CHECKS: &[Check] = &[
-    Check::host("distribution", "the playbooks support the distribution", distribution),
-    Check::host("architecture", "the playbooks support the processor", architecture),
+    Check::host("distribution", "the variant supports the distribution", distribution),
+    Check::host("architecture", "the variant supports the processor", architecture),
     Check::host("systemd", "the host runs systemd", systemd),
     Check::host(
         "selinux",
-        "SELinux does not enforce, where the playbooks cannot work with it",
+        "SELinux does not enforce, where the variant cannot work with it",
         selinux,
     ),
     Check::host("resolver-loop", "pods can use the host's name servers", resolver),
@@ -56,7 +56,8 @@ fn distribution(_: &Site, subject: &Subject) -> Judgement {
     if need.value.iter().any(|wanted| is_one_of(system, wanted)) {
         return FINE;
     }
-    let (programs, supported) = (subject.needs.programs(), list(need.value));
+    let programs = subject.needs.programs();
+    let supported = list(need.value);
     let absent = lacking(&programs, |name| subject.inspection.programs.get(name).copied())?;
     when(programs.is_empty() || !absent.is_empty(), || {
         let otherwise = if absent.is_empty() {
@@ -65,7 +66,7 @@ fn distribution(_: &Site, subject: &Subject) -> Judgement {
             format!("; or first install {}", list(absent))
         };
         need.missed(
-            format!("the playbooks do not support {}", system.name),
+            format!("this variant does not support {}", system.name),
             format!("use one of: {supported}{otherwise}"),
         )
     })
@@ -76,7 +77,7 @@ fn architecture(_: &Site, subject: &Subject) -> Judgement {
     let own = subject.facts.architecture.as_deref()?;
     when(!need.value.contains(&own), || {
         need.missed(
-            format!("the playbooks do not support {own}"),
+            format!("this variant does not support {own}"),
             format!("use one of: {}", list(need.value)),
         )
     })
@@ -94,7 +95,7 @@ fn systemd(_: &Site, subject: &Subject) -> Judgement {
 fn selinux(_: &Site, subject: &Subject) -> Judgement {
     when(subject.needs.refuses_selinux && subject.inspection.enforces_selinux?, || {
         error(
-            "SELinux is enforcing, and the playbooks do not set it up",
+            "SELinux is enforcing, and this variant does not set it up",
             "run `setenforce 0`, and set `SELINUX=permissive` in /etc/selinux/config",
         )
     })
@@ -203,10 +204,7 @@ fn runtime(site: &Site, subject: &Subject) -> Judgement {
         let message = format!("{name} is {major}.{minor}, older than {}.{}", oldest.0, oldest.1);
         let has_archives = subject.needs.runtime_download.is_some();
         let otherwise = if has_archives { "set `containerd_source: archive`" } else { "remove it" };
-        need.missed(
-            message,
-            format!("upgrade it, or {otherwise} so that the playbooks install one"),
-        )
+        need.missed(message, format!("upgrade it, or {otherwise} so that the install brings one"))
     })
 }
 

@@ -10,9 +10,9 @@ use crate::config::{ConfigFile, Vars, names, range, save, settings, typed};
 use crate::plan::{Adding, Request, Upgrading};
 use crate::report::{Finding, count};
 use crate::run::adoption::{self, Discovery};
-use crate::run::{self, Errand, Mode, Run};
+use crate::run::{self, CommandWording, Mode, Run};
 
-const ERRAND: Errand = Errand {
+const WORDING: CommandWording = CommandWording {
     command: "adopt",
     question: "Take this cluster over? Nothing restarts.",
     name_to_type: None,
@@ -67,7 +67,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     app.require_trust(&foreign)?;
     if !found.is_from_record
         && app.ui.is_interactive()
-        && !app.ui.confirm(ERRAND.question, false)?
+        && !app.ui.confirm(WORDING.question, false)?
     {
         bail!(Finding::error("cancelled", "nothing was changed"));
     }
@@ -76,7 +76,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
 
     let mode = Mode { overwrites_inventory: args.force, ..Mode::default() };
     let mut run = Run::new(app, app.load(Strictness::Running)?, mode)?;
-    adoption::take_over(&mut run, &found, &ERRAND)?;
+    adoption::take_over(&mut run, &found, &WORDING)?;
     if !found.is_from_record {
         require_nothing_pending(&mut run)?;
     }

@@ -7,9 +7,9 @@ use crate::app::App;
 use crate::plan::health::COULD_NOT_ASK;
 use crate::plan::{Adding, Request, Upgrading};
 use crate::report::Finding;
-use crate::run::{self, Errand, Mode, Run};
+use crate::run::{self, CommandWording, Mode, Run};
 
-const ERRAND: Errand = Errand {
+const WORDING: CommandWording = CommandWording {
     command: "apply",
     question: "Apply these changes?",
     name_to_type: None,
@@ -49,7 +49,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
 
     let mut run = Run::new(app, project, mode)?;
     let (plan, live) = run::plan_change(&mut run, request)?;
-    run::see_through(&mut run, &plan, &live, &ERRAND)?;
+    run::confirm_and_run(&mut run, &plan, &live, &WORDING)?;
     let unasked = plan.notes.iter().filter(|note| note.id == COULD_NOT_ASK);
     let hosts: Vec<String> = unasked.flat_map(|note| note.hosts.clone()).collect();
     if args.check && !hosts.is_empty() {

@@ -31,7 +31,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     check_output(app, args, is_streamed)?;
     let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
     let mut gathered = backup::gather(&mut run)?;
-    let (origin, bytes) = (gathered.origin.clone(), gathered.data_bytes());
+    let origin = gathered.origin.clone();
+    let bytes = gathered.data_bytes();
     let mut warnings = std::mem::take(&mut gathered.warnings);
 
     let path = (!is_streamed).then(|| path_for(args.output.as_deref(), &origin));
@@ -69,7 +70,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     app.ui.say(
         "It has the cluster's keys and every Secret, so keep it private, and off the cluster.",
     );
-    if run.profile.restoration.is_none() {
+    if run.profile.engine.is_none() {
         app.ui.say(&format!(
             "Should you need to, unpack it and restore it {}.",
             run.profile.own_restore

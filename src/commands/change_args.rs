@@ -14,7 +14,7 @@ use crate::run::Mode;
 #[derive(clap::Args)]
 #[group(id = "change")]
 pub(super) struct ChangeArgs {
-    /// Show the plan and the exact commands, and change nothing
+    /// Show the plan and what each step would write, and change nothing
     #[arg(long)]
     pub dry_run: bool,
     /// How to report the plan and its result
@@ -23,7 +23,14 @@ pub(super) struct ChangeArgs {
     /// Replace an inventory that ooinstall did not write, keeping a backup
     #[arg(long)]
     overwrite_inventory: bool,
-    /// Run the playbooks whatever the hosts have; implies --overwrite-inventory
+}
+
+/// Those of `install` and `uninstall`.
+#[derive(clap::Args)]
+pub(super) struct ForcibleArgs {
+    #[command(flatten)]
+    pub change: ChangeArgs,
+    /// Run every step whatever the hosts have; implies --overwrite-inventory
     #[arg(short, long)]
     pub force: bool,
 }
@@ -64,8 +71,15 @@ impl ChangeArgs {
         Mode {
             is_dry_run: self.dry_run,
             format: self.format,
-            overwrites_inventory: self.overwrite_inventory || self.force,
+            overwrites_inventory: self.overwrite_inventory,
         }
+    }
+}
+
+impl ForcibleArgs {
+    pub fn mode(&self) -> Mode {
+        let mode = self.change.mode();
+        Mode { overwrites_inventory: mode.overwrites_inventory || self.force, ..mode }
     }
 }
 
@@ -92,7 +106,8 @@ impl DrainArgs {
 
 /// The `connect_to` of each host that was named on the command line.
 pub(super) fn known_hosts(project: &Project, named: &[String]) -> Result<HashSet<String>> {
-    let (hosts, by_name) = (project.cluster.hosts(), project.cluster.by_name());
+    let hosts = project.cluster.hosts();
+    let by_name = project.cluster.by_name();
     let find = |name: String| {
         let known =
             by_name.get(&name.to_ascii_lowercase()).map(|host| host.connect_to().to_owned());

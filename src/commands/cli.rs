@@ -69,7 +69,7 @@ pub(super) enum Command {
     /// Find why the cluster is unhealthy, with or without its API
     Diagnose(diagnose::Args),
     /// Remove the cluster from every host
-    Uninstall(change_args::ChangeArgs),
+    Uninstall(change_args::ForcibleArgs),
     /// Print a completion script for your shell
     Completions {
         /// The shell
@@ -85,14 +85,15 @@ impl Command {
     /// How it reports what it changed or wrote; `None` if it only looks.
     pub(super) fn result_format(&self) -> Option<OutputFormat> {
         Some(match self {
-            Self::Install(args) => args.change.format,
+            Self::Install(args) => args.run.change.format,
+            Self::Uninstall(args) => args.change.format,
             Self::Scaleup(args) => args.change.format,
             Self::Remove(args) => args.change.format,
             Self::Upgrade(args) => args.change.format,
             Self::Apply(args) => args.change.format,
             Self::Reboot(args) => args.change.format,
             Self::Restore(args) => args.change.format,
-            Self::RenewCerts(args) | Self::Uninstall(args) => args.format,
+            Self::RenewCerts(args) => args.format,
             Self::Backup(args) => args.format,
             Self::Adopt(args) => args.format,
             _ => return None,

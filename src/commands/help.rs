@@ -45,8 +45,6 @@ fn concerns(command: &str, option: &str) -> bool {
         "ansible_playbook_directory" => runs_playbooks || command == "preflight",
         "verbose" | "install_ansible" => runs_playbooks,
         "ansible_config" | "ansible_log_path" | "ansible_arg" => runs_playbooks,
-        // For the other plans it is only an old spelling of --overwrite-inventory.
-        "force" => !has_plan || matches!(command, "install" | "uninstall"),
         "unidentified_hosts" => matches!(command, "scaleup" | "remove" | "apply"),
         "unidentified_nodes" => matches!(command, "scaleup" | "apply"),
         "force_drain" => command != "scaleup",

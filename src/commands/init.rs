@@ -78,7 +78,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "URL")]
     proxy_https: Option<String>,
     /// Hosts and domains to reach without the proxy, with commas
-    #[arg(long, value_name = "LIST", alias = "proxy-exclude-hosts")]
+    #[arg(long, value_name = "LIST")]
     proxy_exclude: Option<String>,
     /// Start afresh, keeping a backup of the config and of a foreign inventory
     #[arg(short, long)]

@@ -29,7 +29,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     run::survey(&mut run)?;
     let mut general = control_findings();
     run.assume(&Settled::as_running(&run.cluster, &run.profile, &run.survey));
-    match ReleaseSite::of(&run).settle() {
+    match ReleaseSite::of(&run).choose_patch_release() {
         Ok(settled) => run.assume(&settled),
         Err(error) => general.push(error.downcast()?),
     }
@@ -41,7 +41,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     );
     general.extend(guards::foreign_balancer(&run.roster(cluster, &Live::unasked())));
 
-    let (variant, source) = (project.variant, &project.file.source);
+    let variant = project.variant;
+    let source = &project.file.source;
     let ansible = || any_ansible(app, variant, cluster, &project.file);
     let examiner = Examiner { app, remote, variant, survey, ansible: &ansible };
     let hosts: Vec<&Host> = cluster.managed_hosts().collect();

@@ -9,7 +9,7 @@ use super::change_args::{ChangeArgs, DrainArgs, known_hosts};
 use crate::app::App;
 use crate::plan::{Reboot, Rebooting, Request};
 use crate::remote::own_boot;
-use crate::run::{self, Errand, Run};
+use crate::run::{self, CommandWording, Run};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -32,7 +32,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let project = app.load_to_change(args.change.dry_run)?;
     let hosts = Rc::new(known_hosts(&project, &args.hosts)?.into_iter().collect());
     let order = Reboot { hosts, command: args.run.clone(), if_needed: args.if_needed };
-    let errand = Errand {
+    let wording = CommandWording {
         command: "reboot",
         question: "Reboot these hosts?",
         name_to_type: None,
@@ -42,5 +42,5 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
 
     let mut run = Run::new(app, project, args.change.mode())?;
     let (plan, live) = run::plan_change(&mut run, Request { rebooting, ..args.drain.request() })?;
-    run::see_through(&mut run, &plan, &live, &errand)
+    run::confirm_and_run(&mut run, &plan, &live, &wording)
 }

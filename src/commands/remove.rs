@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::change_args::{ChangeArgs, SafetyArgs, known_hosts};
 use crate::app::{App, Project, Strictness};
 use crate::plan::Request;
-use crate::run::{self, Errand, Run};
+use crate::run::{self, CommandWording, Run};
 
-const ERRAND: Errand = Errand {
+const WORDING: CommandWording = CommandWording {
     command: "remove",
     question: "Remove these hosts?",
     name_to_type: None,
@@ -40,7 +40,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         &mut run,
         Request { leaving, are_dead: args.dead, ..args.safety.request() },
     )?;
-    run::see_through(&mut run, &plan, &live, &ERRAND)
+    run::confirm_and_run(&mut run, &plan, &live, &WORDING)
 }
 
 /// The config is edited last, so find out first that it can be, and would still be valid.

@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::change_args::ChangeArgs;
 use crate::app::App;
 use crate::report::Finding;
-use crate::run::{self, Conclusion, Errand, Run};
+use crate::run::{self, CommandWording, Conclusion, Run};
 
-const ERRAND: Errand = Errand {
+const WORDING: CommandWording = CommandWording {
     command: "renew-certs",
     question: "Renew the certificates?",
     name_to_type: None,
@@ -17,7 +17,7 @@ const ERRAND: Errand = Errand {
 pub(super) fn run(app: &App, args: &ChangeArgs) -> Result<()> {
     let mut run = Run::new(app, app.load_to_change(args.dry_run)?, args.mode())?;
     let plan = run::plan_renewal(&mut run)?;
-    let conclusion = run::carry_out(&mut run, &plan, &ERRAND);
+    let conclusion = run::carry_out(&mut run, &plan, &WORDING);
     if matches!(conclusion, Ok(Conclusion::Done { .. })) {
         let finding = Finding::note(
             "old-kubeconfigs",
@@ -27,5 +27,5 @@ pub(super) fn run(app: &App, args: &ChangeArgs) -> Result<()> {
         app.ui.say("");
         app.ui.finding(finding.fix("fetch each again: `ooinstall kubeconfig --merge`"));
     }
-    run::conclude(&run, &plan, &ERRAND, conclusion)
+    run::conclude(&run, &plan, &WORDING, conclusion)
 }

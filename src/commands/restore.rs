@@ -10,7 +10,7 @@ use crate::archive::Backup;
 use crate::config::{ConfigFile, Host, save};
 use crate::report::Finding;
 use crate::run::restore::{self, RestoreSource};
-use crate::run::{self, Conclusion, Errand, Run, backup};
+use crate::run::{self, CommandWording, Conclusion, Run, backup};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -42,8 +42,8 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
             )
         }
     };
-    let (dead, is_a_file) =
-        (known_hosts(&project, &args.dead)?, matches!(source, RestoreSource::File(_)));
+    let dead = known_hosts(&project, &args.dead)?;
+    let is_a_file = matches!(source, RestoreSource::File(_));
     let mut run = Run::new(app, project, args.change.mode())?;
     let (plan, origin) = restore::plan(&mut run, source, dead)?;
 
@@ -51,13 +51,13 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         [run.memory.record.name.as_deref(), run.cluster.config().name(), origin.name.as_deref()];
     let first_master = run.cluster.masters().next().map(Host::connect_to);
     let name = names.into_iter().flatten().chain(first_master).next().map(str::to_owned);
-    let errand = Errand {
+    let wording = CommandWording {
         command: "restore",
         question: "Put this cluster back to that time?",
         name_to_type: name.as_deref(),
         done: "Restored",
     };
-    let conclusion = run::carry_out(&mut run, &plan, &errand);
+    let conclusion = run::carry_out(&mut run, &plan, &wording);
     if conclusion.is_err()
         && let Some(way_back) = restore::way_back(&run)
     {
@@ -67,12 +67,13 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     if matches!(conclusion, Ok(Conclusion::Done { .. })) && is_a_file && is_news {
         backup::announce(&run, &origin);
     }
-    run::conclude(&run, &plan, &errand, conclusion)
+    run::conclude(&run, &plan, &wording, conclusion)
 }
 
 /// As scp reads `HOST:/PATH`, unless a file here has that name.
 fn place_on_host(file: &Path) -> Option<(&str, &str)> {
-    let (text, at) = (file.to_str()?, file.to_str()?.find(":/")?);
+    let text = file.to_str()?;
+    let at = file.to_str()?.find(":/")?;
     (!file.exists() && !text[..at].contains('/')).then(|| (&text[..at], &text[at + 1..]))
 }
 

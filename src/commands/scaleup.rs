@@ -13,10 +13,14 @@ use crate::config::{
 use crate::plan::{Adding, ChangeKind, Plan, Request};
 use crate::prompts;
 use crate::report::Finding;
-use crate::run::{self, Errand, Run};
+use crate::run::{self, CommandWording, Run};
 
-const ERRAND: Errand =
-    Errand { command: "scaleup", question: "Add these hosts?", name_to_type: None, done: "Added" };
+const WORDING: CommandWording = CommandWording {
+    command: "scaleup",
+    question: "Add these hosts?",
+    name_to_type: None,
+    done: "Added",
+};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -24,7 +28,7 @@ pub(super) struct Args {
     #[arg(value_name = "HOST", value_delimiter = ',')]
     hosts: Vec<String>,
     /// Add them to the control plane, not as workers
-    #[arg(long, alias = "master")]
+    #[arg(long)]
     control_plane: bool,
     /// Give them this label; may be repeated
     #[arg(long, value_name = "KEY=VALUE", requires = "hosts")]
@@ -60,7 +64,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
             Request { adding: Adding::Missing, ..args.safety.request() },
         )?;
         if !plan.steps.is_empty() || !plan.holds.is_empty() || !app.ui.is_interactive() {
-            return run::see_through(&mut run, &plan, &live, &errand_for(&plan));
+            return run::confirm_and_run(&mut run, &plan, &live, &wording_for(&plan));
         }
         app.ui.say("Every host of the config is in the cluster.");
         project = run.project;
@@ -95,15 +99,15 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         &mut run,
         Request { adding: Adding::Only(joining), ..args.safety.request() },
     )?;
-    run::see_through(&mut run, &plan, &live, &errand_for(&plan))
+    run::confirm_and_run(&mut run, &plan, &live, &wording_for(&plan))
 }
 
 /// What is left to mend need not be a host to add.
-fn errand_for(plan: &Plan) -> Errand<'static> {
+fn wording_for(plan: &Plan) -> CommandWording<'static> {
     if plan.hosts(ChangeKind::Added).next().is_some() {
-        return ERRAND;
+        return WORDING;
     }
-    Errand { question: "Apply these changes?", done: "Applied", ..ERRAND }
+    CommandWording { question: "Apply these changes?", done: "Applied", ..WORDING }
 }
 
 fn typed_entries(args: &Args) -> Result<Vec<Host>> {
@@ -164,7 +168,8 @@ fn extended<'a>(
     let cluster = &project.cluster;
     let known = cluster.by_name();
     let masters_are_etcd = Topology::masters_are_the_etcd_hosts(cluster.hosts());
-    let (mut config, mut joining) = (project.file.config.clone(), HashSet::new());
+    let mut config = project.file.config.clone();
+    let mut joining = HashSet::new();
     for mut entry in entries {
         if entry.is_master() && masters_are_etcd && !entry.has(&Role::Etcd) {
             entry.roles.push(Role::Etcd);

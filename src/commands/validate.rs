@@ -16,13 +16,19 @@ pub(super) struct Args {
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let file = app.open_config()?;
     let resolved = app.examine(&file);
-    let findings = &resolved.findings;
+    let (outside, source) = match resolved.variant {
+        Some(variant) => app.contradictions(&file, variant, &resolved.cluster)?,
+        None => (Vec::new(), file.source.clone()),
+    };
+    let findings = &[resolved.findings, outside].concat();
     if args.format == OutputFormat::Json {
         let is_valid = !findings.iter().any(Finding::is_error);
-        app.ui.out_json(&json!({"valid": is_valid, "findings": app.ui.findings_as_json(findings, &file.source)}))?;
+        app.ui.out_json(
+            &json!({"valid": is_valid, "findings": app.ui.findings_as_json(findings, &source)}),
+        )?;
         return fail_on_errors(findings, &file.source.name);
     }
-    app.report(findings, &file.source, &file.source.name)?;
+    app.report(findings, &source, &file.source.name)?;
     let warnings = findings.iter().filter(|finding| finding.severity == Severity::Warning).count();
     app.ui.out(&format!(
         "{} is valid: {}, {}\n",

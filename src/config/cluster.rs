@@ -56,8 +56,12 @@ impl Cluster {
     pub(crate) fn with_hosts(&self, change: impl FnOnce(&mut Vec<Host>)) -> Self {
         let mut config = self.config.clone();
         change(&mut config.hosts);
-        let has_local_balancers = self.has_local_balancers;
-        Self { has_local_balancers, ..Self::new(config, self.rules.clone()) }
+        self.with_config(config, self.rules.clone())
+    }
+
+    /// The same cluster, with the same way to its API, as another config describes it.
+    pub(crate) fn with_config(&self, config: Config, rules: Rules) -> Self {
+        Self { has_local_balancers: self.has_local_balancers, ..Self::new(config, rules) }
     }
 
     /// The same cluster with only the hosts that pass `test`.
@@ -65,9 +69,12 @@ impl Cluster {
         self.with_hosts(|hosts| hosts.retain(test))
     }
 
-    /// One host for each entry of the file, so that a range is reported once.
+    /// One host for each entry of the file, so that a range is reported once; but Jinja may
+    /// have given each of its hosts other values.
     pub(crate) fn entries(&self) -> impl Iterator<Item = &Host> {
-        self.hosts().chunk_by(|a, b| a.entry.is_some() && a.entry == b.entry).map(|same| &same[0])
+        self.hosts()
+            .chunk_by(|a, b| a.entry.is_some() && a.entry == b.entry && a.vars == b.vars)
+            .map(|same| &same[0])
     }
 
     /// The hosts by each of their own names, in lower case.

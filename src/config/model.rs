@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use super::names::Checked;
 use super::written::Places;
-use super::{Fact, Host, Role, Value, Vars, emit, range};
+use super::{Evaluation, Fact, Host, Role, Value, Vars, emit, range};
 use crate::report::{Finding, Secrets, Span, excerpt};
 
 pub(super) const FORMAT: &str = "v2";
@@ -26,6 +27,8 @@ pub(crate) struct Config {
     pub vars: Vars,
     pub roles: IndexMap<Role, Vars>,
     pub hosts: Vec<Host>,
+    /// Empty for the file's own config.
+    pub evaluation: Arc<Evaluation>,
     /// Where the keys outside `hosts` stand in the file.
     pub(super) spans: HashMap<String, Span>,
     pub(super) places: Places,

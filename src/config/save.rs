@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -140,4 +140,17 @@ pub(crate) fn follow_links(path: &Path) -> PathBuf {
     fs::canonicalize(path)
         .or_else(|_| fs::read_link(path).map(|target| folder_of(path).join(target)))
         .unwrap_or_else(|_| path.to_owned())
+}
+
+/// To add to. Only the user can read it.
+pub(crate) fn open_log(path: &Path) -> Result<File> {
+    let open = || -> std::io::Result<File> {
+        create_private_dir(folder_of(path))?;
+        let log = fs::OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
+        if log.metadata()?.is_file() {
+            log.set_permissions(fs::Permissions::from_mode(0o600))?;
+        }
+        Ok(log)
+    };
+    open().with_context(|| format!("cannot write the log {}", path.display()))
 }

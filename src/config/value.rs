@@ -1,6 +1,7 @@
 //! Ansible variables, with the types that the user wrote.
 
 use indexmap::IndexMap;
+use serde_json::Value as Json;
 
 use crate::report::{Secrecy, Secrets};
 
@@ -80,6 +81,50 @@ impl Value {
     /// Whether it is Jinja or encrypted, so that only Ansible can tell what it is.
     pub(crate) fn is_left_to_ansible(&self) -> bool {
         matches!(self, Self::Text(_) | Self::Vault(_)) && self.as_str().is_none()
+    }
+
+    pub(crate) fn is_jinja(&self) -> bool {
+        matches!(self, Self::Text(text) if is_template(text))
+    }
+
+    /// As the key of a JSON object.
+    pub(crate) fn as_key(&self) -> String {
+        self.as_str().map_or_else(|| super::emit::inline(self), str::to_owned)
+    }
+
+    /// Text stays text, even if it looks like Jinja.
+    pub(crate) fn from_json(json: &Json) -> Self {
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(flag) => Self::Bool(*flag),
+            Json::Number(number) => Self::from_plain(&number.to_string()),
+            Json::String(text) => text.as_str().into(),
+            Json::Array(items) => Self::list(items.iter().map(Self::from_json)),
+            Json::Object(entries) => {
+                Self::map(entries.iter().map(|(key, value)| (key.as_str(), Self::from_json(value))))
+            }
+        }
+    }
+
+    /// The single values in it, with the keys of its maps, which Ansible may evaluate too.
+    pub(crate) fn leaves(&self) -> Vec<&Value> {
+        match self {
+            Self::List(items) => items.iter().flat_map(Self::leaves).collect(),
+            Self::Map(pairs) => {
+                pairs.iter().flat_map(|(key, item)| [key, item]).flat_map(Self::leaves).collect()
+            }
+            single => vec![single],
+        }
+    }
+
+    /// The words of its Jinja, among which are the variables that it reads.
+    pub(crate) fn words_of_jinja(&self) -> impl Iterator<Item = &str> {
+        let texts = self.leaves().into_iter().filter_map(|leaf| match leaf {
+            Self::Text(text) if is_template(text) => Some(text.as_str()),
+            _ => None,
+        });
+        let is_between_words = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+        texts.flat_map(move |text| text.split(is_between_words)).filter(|word| !word.is_empty())
     }
 
     /// Maps are merged key by key. Anything else replaces the weaker value, unless it is blank.

@@ -127,6 +127,30 @@ impl<'a> Inventory<'a> {
         }
     }
 
+    /// What a host gets from the inventory itself.
+    pub(crate) fn value_for<'s>(&'s self, host: &'s Host, name: &str) -> Option<&'s Value> {
+        let of_role = || {
+            let is_its_key = |key: &&str| self.cluster.rules().variable_for(key) == Some(name);
+            let keys = [settings::PROXY_HTTP, settings::PROXY_HTTPS].into_iter().filter(is_its_key);
+            [name].into_iter().chain(keys).find_map(|key| {
+                self.cluster.var(host, key).filter(|own| Some(*own) != self.cluster.vars().get(key))
+            })
+        };
+        self.host_vars[host.index].get(name).or_else(of_role).or(self.vars.get(name))
+    }
+
+    /// The hosts that a file of this name in `group_vars` is for.
+    pub(crate) fn hosts_in(&self, group: &str) -> Vec<&'a Host> {
+        if let Some(group) = self.groups.get(group) {
+            return group.hosts.clone();
+        }
+        let is_in = |host: &&Host| {
+            let has_role = |role: &Role| matches!(role, Role::Custom(_)) && role.name() == group;
+            ["all", self.parent].contains(&group) || host.roles.iter().any(has_role)
+        };
+        self.cluster.managed_hosts().filter(is_in).collect()
+    }
+
     /// Adds the groups of custom roles, after those of the variant.
     fn finish(mut self) -> Self {
         for role in self.cluster.config().roles.keys() {

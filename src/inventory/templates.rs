@@ -19,7 +19,7 @@ pub(crate) struct Template {
 }
 
 impl Template {
-    pub(super) fn built_in(name: &str, text: &str) -> Self {
+    pub fn built_in(name: &str, text: &str) -> Self {
         Self { source: Source::new(name, text) }
     }
 
@@ -32,7 +32,7 @@ impl Template {
     }
 
     /// An error is a [`Finding`] that points into `self.source`.
-    pub(super) fn render(&self, context: minijinja::Value) -> Result<String> {
+    pub fn render(&self, context: minijinja::Value) -> Result<String> {
         let rendered =
             environment()?.render_named_str(&self.source.name, &self.source.text, context);
         Ok(rendered.map_err(|error| {

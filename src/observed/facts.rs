@@ -158,6 +158,9 @@ pub(crate) struct Product {
     /// It runs there, but was not installed by the variant's playbooks.
     #[serde(skip)]
     pub is_foreign: bool,
+    /// `adopt` made it ours.
+    #[serde(skip)]
+    pub is_taken_over: bool,
     /// Its variant has no script to look for it.
     #[serde(skip)]
     pub is_undetectable: bool,
@@ -321,6 +324,7 @@ impl Product {
             "installed" => self.installed = value == "yes",
             "traces" => self.traces = value == "yes",
             "foreign" => self.is_foreign = value == "yes",
+            "taken_over" => self.is_taken_over = value == "yes",
             "undetectable" => self.is_undetectable = value == "yes",
             "runtime_archives" => self.runtime_archives = Some(value.to_owned()),
             "owns_runtime" => self.owns_runtime = value == "yes",

@@ -138,6 +138,10 @@ impl Member {
 }
 
 impl Node {
+    pub fn has_pod_range_and_address(&self) -> bool {
+        self.pod_range.is_some() && self.address.is_some()
+    }
+
     pub fn is_master(&self) -> bool {
         ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"]
             .iter()

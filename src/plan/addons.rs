@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use super::course::Course;
 use super::{Action, AddonWork, Refusable, Roster, refuse, running};
+use crate::config::UNEVALUATED;
 use crate::observed::{ADDON_FORMAT, AppliedAddon};
-use crate::report::{Finding, list};
-use crate::variants::{Addon, AddonJob, AddonSupport, Profile};
+use crate::report::{Finding, Severity, list};
+use crate::variants::{Addon, AddonJob, EngineVariables, Profile, Task};
 
 pub(super) const PENDING: &str = "pending-addon";
 pub(super) const STRAY: &str = "stray-addon";
@@ -44,7 +45,11 @@ impl AddonStanding {
             (None, _) => AddonState::Stray,
             (_, None) => AddonState::New,
             (_, Some(applied)) if applied.digest.is_empty() => AddonState::Incomplete,
-            (Some(wanted), Some(applied)) if wanted.digest != applied.digest => AddonState::Changed,
+            (Some(wanted), Some(applied))
+                if wanted.digest != applied.digest && unevaluated(wanted).is_none() =>
+            {
+                AddonState::Changed
+            }
             (_, Some(applied)) if !applied.missing.is_empty() => AddonState::Incomplete,
             (_, Some(applied)) if !applied.unready.is_empty() => AddonState::NotReady,
             _ => AddonState::Ready,
@@ -68,6 +73,9 @@ impl AddonStanding {
     }
 
     fn warning(&self) -> Option<Finding> {
+        if let Some(why) = self.wanted.as_ref().and_then(unevaluated) {
+            return Some(Finding { severity: Severity::Warning, ..why.clone() });
+        }
         let warning = |id, what: &str, fix: &str| {
             let finding = Finding::warning(id, format!("the add-on `{}` {what}", self.name));
             Some(finding.about(&self.name).fix(fix))
@@ -93,7 +101,8 @@ impl AddonStanding {
 
     /// What no step may do to it.
     fn refusal(&self) -> Option<Finding> {
-        let (name, applied) = (&self.name, self.applied.as_ref()?);
+        let name = &self.name;
+        let applied = self.applied.as_ref()?;
         if applied.format != ADDON_FORMAT {
             let message = format!(
                 "the cluster's note of the add-on `{name}` is in a format that is not known"
@@ -109,12 +118,18 @@ impl AddonStanding {
                 .as_ref()
                 .map_or("a manifest".into(), |namespace| format!("a chart in {namespace}"))
         };
-        let (old, new) = (place(&applied.namespace), place(&wanted.namespace));
+        let old = place(&applied.namespace);
+        let new = place(&wanted.namespace);
         let message =
             format!("the add-on `{name}` is {old}, and cannot become {new}: both would then run");
         let fix = "set it back; or take it out, run `ooinstall apply --prune`, and add it again";
         Some(Finding::error("cannot-change", message).fix(fix))
     }
+}
+
+/// Why there is no telling whether it has changed.
+fn unevaluated(addon: &Addon) -> Option<&Finding> {
+    addon.obstacle.as_deref().filter(|why| why.id == UNEVALUATED)
 }
 
 /// Those of the config in their order, and then the strays, newest first. Empty if the cluster
@@ -130,22 +145,23 @@ pub(super) fn drift(roster: &Roster, profile: &Profile) -> Vec<Finding> {
 }
 
 fn wanted(roster: &Roster, profile: &Profile) -> Vec<Addon> {
-    profile.addons.map(|support| (support.wanted)(roster.cluster)).unwrap_or_default()
+    profile.engine.map(|engine| engine.wanted_addons(roster.cluster)).unwrap_or_default()
 }
 
 /// A cluster that could not be asked counts as having no notes.
 fn compare(roster: &Roster, profile: &Profile) -> Vec<AddonStanding> {
-    let Some(support) = profile.addons else { return Vec::new() };
-    let wanted = (support.wanted)(roster.cluster);
+    let Some(engine) = profile.engine else { return Vec::new() };
+    let variables = engine.variables();
+    let wanted = engine.wanted_addons(roster.cluster);
     let applied = roster.live.addons.as_deref().unwrap_or_default();
     let mut standings = Vec::new();
     for addon in &wanted {
         let noted = applied.iter().find(|applied| applied.name == addon.name).cloned();
-        let applied = noted.or_else(|| applied_without_note(roster, &support, addon));
+        let applied = noted.or_else(|| applied_without_note(roster, variables, addon));
         standings.push(AddonStanding::new(&addon.name, Some(addon), applied.as_ref()));
     }
     // One who takes the network's manifest out of the config looks after it from then on.
-    for addon in applied.iter().rev().filter(|addon| addon.name != support.manifest_addon) {
+    for addon in applied.iter().rev().filter(|addon| addon.name != variables.manifest_addon) {
         if wanted.iter().all(|wanted| wanted.name != addon.name) {
             standings.push(AddonStanding::new(&addon.name, None, Some(addon)));
         }
@@ -157,20 +173,18 @@ fn compare(roster: &Roster, profile: &Profile) -> Vec<AddonStanding> {
 /// is behind a URL may have moved on, and must not be fetched unasked.
 fn applied_without_note(
     roster: &Roster,
-    support: &AddonSupport,
+    variables: &EngineVariables,
     addon: &Addon,
 ) -> Option<AppliedAddon> {
     let products = roster.cluster.masters().filter_map(|master| roster.product(master));
     let checksums: Vec<&String> =
         products.filter_map(|product| product.network_manifest.as_ref()).collect();
-    if addon.name != support.manifest_addon || checksums.is_empty() {
+    if addon.name != variables.manifest_addon || checksums.is_empty() {
         return None;
     }
     let is_unchanged = match &addon.checksum_on_host {
         Some(wanted) => checksums.iter().all(|checksum| *checksum == wanted),
-        None => {
-            !roster.record.variables.edits(roster.cluster).contains_key(support.manifest_variable)
-        }
+        None => !roster.record.variables.edits(roster.cluster).contains_key(variables.manifest),
     };
     is_unchanged.then(|| AppliedAddon {
         name: addon.name.clone(),
@@ -204,9 +218,9 @@ impl Course<'_> {
     }
 
     fn push_addons(&mut self, prunes: bool) -> Refusable<()> {
-        let Some(support) = self.profile.addons else { return Ok(()) };
+        let Some(engine) = self.profile.engine else { return Ok(()) };
         let standings = compare(self.roster, &self.profile);
-        self.refuse_second_network(&standings, &support)?;
+        self.refuse_second_network(&standings, engine.variables())?;
         for standing in standings {
             let obstacle =
                 standing.wanted.as_ref().and_then(|addon| addon.obstacle.as_deref().cloned());
@@ -223,7 +237,8 @@ impl Course<'_> {
                     continue;
                 }
             };
-            self.push(Action::Addon(Box::new(AddonWork { support, job, standing })), &[self.lead]);
+            let work = AddonWork { task: Task::Addon(job), standing };
+            self.push(Action::Addon(Box::new(work)), &[self.lead]);
         }
         Ok(())
     }
@@ -233,13 +248,13 @@ impl Course<'_> {
     fn refuse_second_network(
         &self,
         standings: &[AddonStanding],
-        support: &AddonSupport,
+        variables: &EngineVariables,
     ) -> Refusable<()> {
         let roster = self.roster;
         let new = standings.iter().filter(|standing| standing.state == AddonState::New);
         let mut new = new.filter_map(|standing| standing.wanted.as_ref());
         let brings_network =
-            new.any(|addon| addon.is_network && addon.name != support.manifest_addon);
+            new.any(|addon| addon.is_network && addon.name != variables.manifest_addon);
         let has_ours = running::network(roster.survey, &self.profile).is_some();
         if !brings_network
             || has_ours

@@ -4,7 +4,7 @@ use super::course::Course;
 use super::{Action, ChangeKind, Guard, Refusable, Roster, ScriptWork, Waivers, refuse};
 use crate::config::Host;
 use crate::report::Finding;
-use crate::variants::Profile;
+use crate::variants::{Profile, Script, ScriptName};
 
 const ETCD_ALARM: &str = "etcd-alarm";
 const NO_SPACE: &str = "NOSPACE";
@@ -19,7 +19,7 @@ pub(crate) fn finding(roster: &Roster, profile: &Profile) -> Option<Finding> {
     let etcdctl = profile.anatomy.etcdctl.replace("NODE", &node);
     let finding = if alarm == NO_SPACE {
         let message = "etcd has raised the alarm NOSPACE: its database has reached its quota, so it takes no writes";
-        let by_apply = if profile.maintenance.is_some() {
+        let by_apply = if profile.engine.is_some() {
             " in the config, and run `ooinstall apply`, which also clears the alarm"
         } else {
             ""
@@ -45,11 +45,10 @@ impl Course<'_> {
         let Some(finding) = finding(roster, &self.profile) else { return Ok(()) };
         let refusal = || if waives(ETCD_ALARM) { Ok(()) } else { refuse(finding.clone()) };
         let is_no_space = roster.live.etcd_alarms.values().all(|alarm| alarm == NO_SPACE);
-        let scripts = match self.profile.maintenance {
-            Some(maintenance) if is_no_space && applies_settings => maintenance.members,
-            _ => return refusal(),
+        let Some(engine) = self.profile.engine.filter(|_| is_no_space && applies_settings) else {
+            return refusal();
         };
-        let wanted = (scripts.wanted_quota)(roster.cluster).unwrap_or(DEFAULT_QUOTA);
+        let wanted = engine.etcd_quota(roster.cluster).unwrap_or(DEFAULT_QUOTA);
         let has_less = |member: &&Host| {
             let quota = roster.etcd_data(member).map(|data| data.quota.unwrap_or(DEFAULT_QUOTA));
             roster.member(member).is_some() && quota.is_some_and(|quota| quota < wanted)
@@ -60,17 +59,20 @@ impl Course<'_> {
             return refusal();
         }
 
-        let step = |title: String, script| {
-            let variables = vec![("QUOTA", wanted.to_string())];
-            Action::Script(ScriptWork { title, script, variables, precedes_record: true })
+        let step = |title: String, name| {
+            let script = Script::new(name).with("QUOTA", wanted);
+            Action::Script(ScriptWork { title, script, precedes_record: true })
         };
         for member in too_small {
             self.note_change(member, ChangeKind::Changed, "its etcd restarts with a larger quota");
             let title = format!("Raise etcd's quota on HOSTS to {wanted} bytes");
             let guard = Guard::Stop(member.connect_to().to_owned());
-            self.push_guarded(step(title, scripts.raise_quota), &[member], Some(guard))?;
+            self.push_guarded(step(title, ScriptName::RaiseEtcdQuota), &[member], Some(guard))?;
         }
-        self.push(step("Clear etcd's alarm through HOSTS".into(), scripts.disarm), &[self.lead]);
+        self.push(
+            step("Clear etcd's alarm through HOSTS".into(), ScriptName::ClearEtcdAlarm),
+            &[self.lead],
+        );
         Ok(())
     }
 }

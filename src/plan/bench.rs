@@ -1,6 +1,9 @@
 //! How planning grows with the number of hosts.
 
+use std::net::Ipv4Addr;
 use std::time::Instant;
+
+use ipnet::IpNet;
 
 use super::*;
 use crate::config::{Config, Fact, Host, Role};
@@ -9,13 +12,18 @@ use crate::record::Record;
 use crate::variants::Registry;
 
 /// Of the hosts, a tenth are new and a tenth are strays; every other one needs an upgrade and a
-/// label.
+/// label. No host lists a route, as the answers would then themselves grow with the square.
 fn observed(hosts: usize) -> (Config, Survey, Live) {
-    let (mut config, mut survey, mut live) = (Config::default(), Survey::new(), Live::unasked());
-    let (mut nodes, mut members) = (Vec::new(), Vec::new());
+    let mut config = Config::default();
+    let mut survey = Survey::new();
+    let mut live = Live::unasked();
+    let mut nodes = Vec::new();
+    let mut members = Vec::new();
     for at in 0..hosts {
-        let (name, is_master, is_new, is_stray) =
-            (format!("n{at}"), at < 3, at % 10 == 4, at % 10 == 5);
+        let name = format!("n{at}");
+        let is_master = at < 3;
+        let is_new = at % 10 == 4;
+        let is_stray = at % 10 == 5;
         if !is_new {
             let labels =
                 is_master.then(|| ("node-role.kubernetes.io/control-plane".into(), String::new()));
@@ -24,6 +32,11 @@ fn observed(hosts: usize) -> (Config, Survey, Live) {
                 name: name.clone(),
                 is_ready: true,
                 version,
+                address: Some(Ipv4Addr::from_bits(0xac10_0000 + at as u32).into()),
+                pod_range: Some(IpNet::new_assert(
+                    Ipv4Addr::from_bits(0x0a00_0000 + 256 * at as u32).into(),
+                    24,
+                )),
                 labels: labels.into_iter().collect(),
                 ..Node::default()
             });
@@ -57,9 +70,6 @@ fn observed(hosts: usize) -> (Config, Survey, Live) {
         }
     }
     (config.variant, config.variant_version) = (Some("kubernetes".into()), Some("1.34.3".into()));
-    // On a built-in network the hosts' answers would themselves grow with the square of their
-    // number, as each lists a route to every other.
-    config.vars.set("kube_network", "none");
     (config, survey, Live { nodes: Ok(nodes), etcd: Ok(members), ..live })
 }
 
@@ -78,7 +88,8 @@ fn planning_at_scale() {
     };
     let best_seconds = |hosts: usize| {
         let (config, survey, live) = observed(hosts);
-        let (cluster, empty) = (registry.resolve(config).cluster, Record::default());
+        let cluster = registry.resolve(config).cluster;
+        let empty = Record::default();
         let access = variant.access(&cluster).unwrap();
         let time = |_| {
             let started = Instant::now();
@@ -94,6 +105,7 @@ fn planning_at_scale() {
         };
         (0..3).map(time).fold(f64::MAX, f64::min)
     };
-    let (small, large) = (best_seconds(5_000), best_seconds(50_000));
+    let small = best_seconds(5_000);
+    let large = best_seconds(50_000);
     println!("| planning | {:.0} ms | {:.0} ms | {:.1} |", small * 1e3, large * 1e3, large / small);
 }

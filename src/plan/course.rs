@@ -1,19 +1,19 @@
 //! A plan in the making. It follows who is in the cluster and in etcd after each step, so that
-//! every step is made with its own view, its playbooks and its guard.
+//! every step is made with its own view, its method and its guard.
 
 use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::settings::Pending;
 use super::{
-    Action, Change, ChangeKind, Guard, Health, NodeSettings, Plan, Playbooks, Refusable, Roster,
-    Seat, SettingChange, Step, View, refuse,
+    Action, Change, ChangeKind, Guard, Health, Method, NodeSettings, OperationWork, Plan,
+    Refusable, Roster, Seat, SettingChange, Step, View, refuse,
 };
 use crate::config::{Cluster, Host, Value, Version};
 use crate::inventory::summary;
-use crate::observed::{Openings, managed_firewall, peers};
+use crate::observed::{Node, Openings, managed_firewall, peers};
 use crate::report::Finding;
-use crate::variants::{Firewall, Job, LeavingMember, Operation, Profile, Variant};
+use crate::variants::{Firewall, Job, LeavingMember, Operation, PodRange, Profile, Variant};
 
 pub(super) struct Course<'a> {
     pub roster: &'a Roster<'a>,
@@ -38,8 +38,6 @@ pub(super) struct Course<'a> {
     pub is_virtual_ip_to_come: bool,
     /// etcd after the steps so far.
     pub seats: Vec<Seat>,
-    /// The newest release of etcd that the members can take, once the plan has asked.
-    pub etcd_limit: Option<(u32, u32)>,
     steps: Vec<Step>,
     /// By `Host::index`.
     standings: Vec<Standing>,
@@ -93,7 +91,6 @@ impl<'a> Course<'a> {
             is_balancer_to_come: false,
             is_virtual_ip_to_come: roster.needs_other_virtual_ip(),
             seats: roster.seats(),
-            etcd_limit: None,
             steps: Vec::new(),
             standings: hosts
                 .iter()
@@ -110,6 +107,7 @@ impl<'a> Course<'a> {
 
     pub fn finish(mut self) -> Plan {
         let end = self.view();
+        let pod_ranges = self.pod_ranges();
         let Self {
             changes,
             setting_changes: settings,
@@ -134,8 +132,30 @@ impl<'a> Course<'a> {
             demands_version,
             is_upkeep,
             is_virtual_ip_to_come,
+            pod_ranges,
             end,
         }
+    }
+
+    fn pod_ranges(&self) -> Option<Vec<PodRange>> {
+        let roster = self.roster;
+        let has_node = |host: &&Host| !self.has_joined(host) && roster.node(host).is_some();
+        if !self.nodes_inside().iter().all(has_node) {
+            return None;
+        }
+        let leaving = roster.cluster.hosts().iter().filter(|host| self.is_leaving(host));
+        let leaving: HashSet<&String> =
+            leaving.filter_map(|host| Some(&roster.node(host)?.name)).collect();
+        let staying =
+            roster.live.nodes.iter().flatten().filter(|node| !leaving.contains(&node.name));
+        let range_of = |node: &Node| {
+            Some(PodRange {
+                node: node.name.clone(),
+                range: node.pod_range?,
+                address: node.address?,
+            })
+        };
+        Some(staying.filter_map(range_of).collect())
     }
 
     pub fn is_inside(&self, host: &Host) -> bool {
@@ -208,7 +228,7 @@ impl<'a> Course<'a> {
         Ok(())
     }
 
-    /// Adds a step for the variant's playbooks, and returns whether it has any for this.
+    /// Adds a step for the variant's task or playbooks, and returns whether this needs any.
     pub fn play(
         &mut self,
         operation: Operation,
@@ -243,16 +263,14 @@ impl<'a> Course<'a> {
         let as_finding = |error: anyhow::Error| {
             error.downcast().unwrap_or_else(|error| Finding::error("", format!("{error:#}")))
         };
-        let mut playbooks = self.variant.playbooks(&job).map_err(as_finding)?;
-        if matches!(
-            operation,
-            Operation::Install | Operation::AddMaster | Operation::PrepareUpgrade
-        ) {
-            playbooks = playbooks.into_iter().map(|one| self.with_etcd_limit(one)).collect();
-        }
-        if playbooks.is_empty() {
-            return Ok(false);
-        }
+        let method = match self.profile.engine {
+            Some(engine) => engine.task_for(&job).map_err(as_finding)?.map(Method::Task),
+            None => {
+                let playbooks = self.variant.playbooks(&job).map_err(as_finding)?;
+                (!playbooks.is_empty()).then_some(Method::Playbooks(playbooks))
+            }
+        };
+        let Some(method) = method else { return Ok(false) };
         if self.profile.needs_every_host && operation != Operation::LeaveDead {
             self.refuse_silent_hosts(&view.listed)?;
         }
@@ -260,7 +278,7 @@ impl<'a> Course<'a> {
             matches!(operation, Operation::Install | Operation::AddMaster | Operation::AddNodes);
         let stamps = if installs { self.stamps_of_newcomers(hosts)? } else { Vec::new() };
         self.push_guarded(
-            Action::Playbooks(Playbooks { operation, playbooks, stamps }),
+            Action::Operate(OperationWork { operation, method, stamps }),
             hosts,
             guard,
         )?;
@@ -308,7 +326,8 @@ impl<'a> Course<'a> {
 
     /// Whether the running cluster has an etcd. If it has, it must have answered.
     pub fn has_etcd(&self) -> Refusable<bool> {
-        let (roster, cluster) = (self.roster, self.roster.cluster);
+        let roster = self.roster;
+        let cluster = self.roster.cluster;
         let Err(why) = &roster.live.etcd else { return Ok(true) };
         let is_embedded = cluster.rules().embeds_store
             && cluster.masters().filter(|master| roster.is_inside(master)).count() == 1;
@@ -407,7 +426,8 @@ impl<'a> Course<'a> {
     /// Gives these nodes the config's labels, taints and schedulability, and says what that changes
     /// on those that can be seen now.
     pub fn configure(&mut self, hosts: &[&Host]) {
-        let (roster, topology) = (self.roster, self.roster.cluster.topology());
+        let roster = self.roster;
+        let topology = self.roster.cluster.topology();
         let Some(access) = self.variant.access(roster.cluster) else { return };
         for host in hosts {
             let Some(node) = roster.node(host) else { continue };
@@ -449,7 +469,7 @@ impl<'a> Course<'a> {
         }
     }
 
-    /// For hosts that the playbooks are about to set up again, which gives them the pinned versions.
+    /// For hosts that are about to be set up again, which gives them the pinned versions.
     pub fn note_new_runtimes(&mut self, hosts: &[&Host]) {
         let spelled = |versions: &str| versions.replacen(' ', " with runc ", 1);
         for host in hosts {
@@ -491,7 +511,8 @@ impl<'a> Course<'a> {
 
     fn add(&mut self, action: Action, hosts: &[&Host], guard: Option<Guard>) {
         let hosts = hosts.iter().map(|host| host.connect_to().to_owned()).collect();
-        let (lead, view) = (self.lead.connect_to().to_owned(), self.view());
+        let lead = self.lead.connect_to().to_owned();
+        let view = self.view();
         self.steps.push(Step { action, hosts, lead, guard, view });
     }
 }

@@ -15,7 +15,8 @@ pub(crate) fn drift(
     access: &Access,
     dns_pods: &[Pod],
 ) -> Vec<Finding> {
-    let (cluster, mut drift) = (roster.cluster, Vec::new());
+    let cluster = roster.cluster;
+    let mut drift = Vec::new();
     for host in cluster.hosts().iter().filter(|host| !host.is_stray) {
         let Some(node) = roster.node(host) else { continue };
         let changes =
@@ -84,7 +85,7 @@ pub(crate) fn drift(
     drift
 }
 
-/// A warning for each edited variable that only a playbook would pass on. `is_set_up_again` names
+/// A warning for each edited variable that only an install would pass on. `is_set_up_again` names
 /// the hosts that are about to get one.
 pub(super) fn unapplied_edits(
     roster: &Roster,
@@ -95,15 +96,15 @@ pub(super) fn unapplied_edits(
     for (variable, mut hosts) in roster.record.variables.edits(roster.cluster) {
         hosts.retain(|host| !is_set_up_again(host));
         let is_passed_on = profile
-            .settings
-            .is_some_and(|support| !support.left_to_playbooks.contains(&variable.as_str()));
+            .engine
+            .is_some_and(|engine| !engine.variables().of_setup.contains(&variable.as_str()));
         if hosts.is_empty() || is_passed_on {
             continue;
         }
         let message = format!("`{variable}` was edited, and `apply` does not pass it on");
         let hosts = hosts.iter().map(|host| host.connect_to().to_owned()).collect();
         let finding = Finding { hosts, ..Finding::warning(NOT_APPLIED, message) };
-        findings.push(finding.fix("`ooinstall install --force` runs the playbooks again"));
+        findings.push(finding.fix("`ooinstall install --force` sets the hosts up again"));
     }
     findings
 }

@@ -32,7 +32,7 @@ pub(crate) fn edited_facts(
         differences.extend(in_use.into_iter().flatten());
     }
     // Other playbooks have their own ways to name a node, so there only an edit is sure to be one.
-    if profile.settings.is_none() && !differences.is_empty() {
+    if profile.engine.is_none() && !differences.is_empty() {
         let text = roster.record.config.clone().unwrap_or_default();
         let applied = ConfigFile::from_text("".as_ref(), text).config;
         let applied: HashMap<&str, &Host> =

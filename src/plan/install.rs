@@ -37,10 +37,10 @@ pub(crate) fn refuse_install(
             format!("{} is already installed", variant.profile().name),
         );
         let fix = "`ooinstall scaleup` adds the other hosts, `ooinstall apply` makes an edit take effect, and --force \
-                   runs the playbooks again";
+                   sets its hosts up again";
         return refuse(Finding { hosts: finished, ..finding }.fix(fix));
     }
-    refuse_harm_outside(roster, "running the playbooks again", request.waives)?;
+    refuse_harm_outside(roster, "installing again", request.waives)?;
     cluster.hosts().iter().try_for_each(|host| refuse_change(roster, host))
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn install(
     if !request.is_forced && has_only_verification_left(roster, variant, request) {
         let finding = Finding::note(
             "unverified-install",
-            "the playbooks have finished and the cluster is up, so they do not run again",
+            "the hosts are set up and the cluster is up, so that is not done again",
         );
         course.notes.push(finding.fix("--force runs them"));
         for host in &hosts {
@@ -71,7 +71,8 @@ pub(crate) fn install(
         }
     } else {
         if !finished_hosts(roster).is_empty() {
-            let message = "the playbooks run over a live cluster, with no snapshot and no check of its quorum";
+            let message =
+                "this installs over a live cluster, with no snapshot and no check of its quorum";
             course.notes.push(
                 Finding::warning("forced", message)
                     .fix("to add hosts or make an edit take effect, `ooinstall apply` is safer"),
@@ -257,9 +258,10 @@ fn refuse_unknown(roster: &Roster, hosts: &[&Host]) -> Refusable<()> {
     }
     let finding =
         Finding::error("unknown-state", "without SSH and root, there is no telling what runs here");
-    refuse(Finding { hosts, ..finding }.fix(
-        "give ooinstall a way to root, or pass --force to run the playbooks whatever is there",
-    ))
+    refuse(
+        Finding { hosts, ..finding }
+            .fix("give ooinstall a way to root, or pass --force to install whatever is there"),
+    )
 }
 
 /// Installing over a cluster takes none of the care that these changes need.

@@ -8,7 +8,7 @@ use super::{Action, Adding, ChangeKind, Refusable, Request, Roster, ScriptWork, 
 use crate::config::{Host, names};
 use crate::observed::{EtcdData, Side, Sides, Survey, address_of};
 use crate::report::{Finding, list};
-use crate::variants::MemberScripts;
+use crate::variants::{Script, ScriptName};
 
 const TWO_CLUSTERS: &str = "two-clusters";
 const LEFT_OUT: &str = "left-out";
@@ -169,12 +169,16 @@ impl Course<'_> {
         for master in &masters {
             self.note_change(master, ChangeKind::Changed, "gets its fence; nothing restarts");
         }
-        self.push_script("Install the fence on HOSTS", |all| all.install_fence, &masters, &[]);
+        self.push_script(
+            "Install the fence on HOSTS",
+            Script::new(ScriptName::InstallFence),
+            &masters,
+        );
     }
 
     /// Also if it does not answer: a master with no member, in a cluster that can be restored.
     pub(super) fn was_left_out(&self, host: &Host) -> bool {
-        self.profile.restoration.is_some() && self.roster.lacks_member(host)
+        self.profile.engine.is_some() && self.roster.lacks_member(host)
     }
 
     /// Those of these hosts that are left out, and answer.
@@ -182,16 +186,16 @@ impl Course<'_> {
         let mut hosts = hosts.to_vec();
         hosts.retain(|host| self.roster.is_left_out(host));
         let title = "Stop the former control plane on HOSTS";
-        self.push_script(title, |all| all.stop_left_out, &hosts, &[]);
+        self.push_script(title, Script::new(ScriptName::StopLeftOut), &hosts);
     }
 
     /// Before a restore starts its masters.
     pub(super) fn note_restore(&mut self, masters: &[&Host]) {
         let title = "Make HOSTS the only control plane that counts";
-        self.push_script(title, |all| all.note_restore, masters, &[]);
+        self.push_script(title, Script::new(ScriptName::NoteRestore), masters);
     }
 
-    /// Has each balancer of ours that answers send to these masters and no others, without Ansible.
+    /// Has each balancer of ours that answers send to these masters and no others.
     pub(super) fn point_balancers_at(&mut self, masters: &[&Host]) {
         let roster = self.roster;
         let mut addresses = BTreeSet::new();
@@ -213,28 +217,18 @@ impl Course<'_> {
         let balancer = Vec::from_iter(balancer.filter(|_| roster.backends().is_some_and(is_stale)));
 
         for (title, is_local, hosts) in [
-            ("Update the balancer HOSTS", "false", balancer),
-            ("Update the local balancers of HOSTS", "true", nodes),
+            ("Update the balancer HOSTS", false, balancer),
+            ("Update the local balancers of HOSTS", true, nodes),
         ] {
-            let variables = [("SERVERS", servers.join("\n")), ("IS_LOCAL", is_local.to_owned())];
-            self.push_script(title, |all| all.point_balancer, &hosts, &variables);
+            let script = Script::new(ScriptName::PointBalancer).with("IS_LOCAL", is_local);
+            self.push_script(title, script.with("SERVERS", servers.join("\n")), &hosts);
         }
     }
 
-    fn push_script(
-        &mut self,
-        title: &str,
-        script: fn(MemberScripts) -> &'static str,
-        hosts: &[&Host],
-        variables: &[(&'static str, String)],
-    ) {
-        let Some(maintenance) = self.profile.maintenance else { return };
-        let work = ScriptWork {
-            title: title.to_owned(),
-            script: script(maintenance.members),
-            variables: variables.to_vec(),
-            precedes_record: false,
-        };
-        self.push(Action::Script(work), hosts);
+    fn push_script(&mut self, title: &str, script: Script, hosts: &[&Host]) {
+        if self.profile.engine.is_some() {
+            let work = ScriptWork { title: title.to_owned(), script, precedes_record: false };
+            self.push(Action::Script(work), hosts);
+        }
     }
 }

@@ -37,7 +37,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use crate::report::Finding;
-use crate::variants::Operation;
+use crate::variants::{Operation, PodRange};
 
 pub(crate) use addons::{AddonStanding, AddonState, addon_standings};
 pub(crate) use change::{
@@ -59,8 +59,8 @@ pub(crate) use restore::{
 pub(crate) use roster::{Roster, node_name};
 pub(crate) use settings::{Edit, SettingChange, impossible_edits, stamps_as_configured};
 pub(crate) use step::{
-    Action, AddonWork, Drain, Health, Playbooks, Reboot, RestorePhase, RestoreWork, ScriptWork,
-    SettingsWork, Stamp, Step, View,
+    Action, AddonWork, Drain, Health, Method, OperationWork, Reboot, RestorePhase, RestoreWork,
+    ScriptWork, SettingsWork, Stamp, Step, View,
 };
 pub(crate) use undoing::{PlanReach, describe_undone};
 pub(crate) use workloads::{AffectedWorkload, Disturbed};
@@ -95,6 +95,8 @@ pub(crate) struct Plan {
     pub is_upkeep: bool,
     /// The config's virtual address is left for `apply`, so verification does not look for it.
     pub is_virtual_ip_to_come: bool,
+    /// Those of the nodes that stay, unless a node that joins has yet to get its own.
+    pub pod_ranges: Option<Vec<PodRange>>,
     /// The cluster after the last step.
     pub end: Rc<View>,
 }
@@ -140,11 +142,11 @@ impl Plan {
     }
 
     pub fn has_playbooks(&self) -> bool {
-        self.steps.iter().any(|step| match &step.action {
-            Action::Playbooks(_) | Action::Settings(_) | Action::Addon(_) => true,
-            Action::Restore(work) => matches!(work.phase, RestorePhase::Prepare(..)),
-            _ => false,
-        })
+        self.steps.iter().any(|step| !step.playbooks().is_empty())
+    }
+
+    pub fn has_tasks(&self) -> bool {
+        self.steps.iter().any(|step| step.task().is_some())
     }
 
     /// Those that a step applies or removes.

@@ -8,13 +8,12 @@ use super::{Action, ChangeKind, Guard, Plan, Refusable, Roster, refuse};
 use crate::config::Host;
 use crate::observed::{NoAnswer, Stage};
 use crate::report::Finding;
-use crate::variants::{Maintenance, Variant};
+use crate::variants::Variant;
 
 /// `expiring` are the hosts, by `connect_to`, whose kubelets cannot renew their own.
 pub(crate) fn renewal(
     roster: &Roster,
     variant: &dyn Variant,
-    scripts: Maintenance,
     expiring: &HashSet<String>,
 ) -> Refusable<Plan> {
     let is_member = |host: &Host| {
@@ -43,27 +42,23 @@ pub(crate) fn renewal(
     let (on_masters, on_nodes): (Vec<&Host>, Vec<&Host>) =
         kubelets.iter().partition(|host| host.is_master());
     // A kubelet with an expired certificate does not start, nor then do a master's pods.
-    renew_kubelets(&mut course, scripts, &on_masters);
-    renew_masters(&mut course, scripts, &masters)?;
+    renew_kubelets(&mut course, &on_masters);
+    renew_masters(&mut course, &masters)?;
     // These come last, so that a broken node cannot keep the API down.
-    renew_kubelets(&mut course, scripts, &on_nodes);
+    renew_kubelets(&mut course, &on_nodes);
     Ok(course.finish())
 }
 
-fn renew_kubelets(course: &mut Course, scripts: Maintenance, hosts: &[&Host]) {
+fn renew_kubelets(course: &mut Course, hosts: &[&Host]) {
     for host in hosts {
         let detail = "the kubelet's certificate, which has expired or is about to";
         course.note_change(host, ChangeKind::Renewed, detail);
         course.expect_health(host);
     }
-    course.push(Action::RenewKubelets(scripts), hosts);
+    course.push(Action::RenewKubelets, hosts);
 }
 
-fn renew_masters<'a>(
-    course: &mut Course<'a>,
-    scripts: Maintenance,
-    masters: &[&'a Host],
-) -> Refusable<()> {
+fn renew_masters<'a>(course: &mut Course<'a>, masters: &[&'a Host]) -> Refusable<()> {
     for master in masters {
         course.note_change(master, ChangeKind::Renewed, "the control plane's certificates");
     }
@@ -75,39 +70,35 @@ fn renew_masters<'a>(
     let can_do_without_them = !serving.is_empty() && Guard::KeepAll.check(&course.seats).is_ok();
     if can_do_without_them {
         failing.iter().for_each(|master| course.excuse(master));
-        renew_in_turn(course, scripts, &serving)?;
-        renew_together(course, scripts, &failing);
+        renew_in_turn(course, &serving)?;
+        renew_together(course, &failing);
         Ok(())
     } else {
-        renew_together(course, scripts, &failing);
-        renew_in_turn(course, scripts, &serving)
+        renew_together(course, &failing);
+        renew_in_turn(course, &serving)
     }
 }
 
-fn renew_in_turn<'a>(
-    course: &mut Course<'a>,
-    scripts: Maintenance,
-    serving: &[&'a Host],
-) -> Refusable<()> {
+fn renew_in_turn<'a>(course: &mut Course<'a>, serving: &[&'a Host]) -> Refusable<()> {
     for master in serving {
         course.roll(&[master], Pace { batch: 1, drain: None }, &|course, hosts, _| {
-            course.push_guarded(Action::RenewMaster(scripts), hosts, Some(Guard::KeepAll))
+            course.push_guarded(Action::RenewMaster, hosts, Some(Guard::KeepAll))
         })?;
-        course.push(Action::ProveCertificates(scripts), &[master]);
+        course.push(Action::ProveCertificates, &[master]);
     }
     Ok(())
 }
 
 /// None of these can come up until enough of the others have, so none is waited for alone.
-fn renew_together(course: &mut Course, scripts: Maintenance, failing: &[&Host]) {
+fn renew_together(course: &mut Course, failing: &[&Host]) {
     if failing.is_empty() {
         return;
     }
     for master in failing {
-        course.push(Action::RenewMaster(scripts), &[master]);
+        course.push(Action::RenewMaster, &[master]);
     }
     course.await_recovery(failing);
-    course.push(Action::ProveCertificates(scripts), failing);
+    course.push(Action::ProveCertificates, failing);
 }
 
 /// A master that is left out keeps its old certificates, which is a hold.

@@ -6,6 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use ipnet::IpNet;
+
 use super::Seat;
 use crate::config::{Cluster, Host, Role};
 use crate::observed::{
@@ -29,6 +31,9 @@ pub(crate) struct Roster<'a> {
     /// Those that are no host's.
     pub unclaimed_nodes: Vec<&'a Node>,
     pub unclaimed_members: Vec<&'a Member>,
+    /// Those that every other node needs a route to.
+    pub(super) nodes_with_pods: Vec<&'a Node>,
+    pub(super) by_pod_range: HashMap<IpNet, &'a Node>,
 }
 
 /// The nodes and members that are no host's, matched to each other.
@@ -46,7 +51,13 @@ impl<'a> Roster<'a> {
         record: &'a Record,
         family: &'a str,
     ) -> Self {
+        let nodes_with_pods: Vec<_> =
+            live.nodes.iter().flatten().filter(|node| node.has_pod_range_and_address()).collect();
+        let by_pod_range =
+            nodes_with_pods.iter().filter_map(|node| Some((node.pod_range?, *node))).collect();
         let mut roster = Self {
+            nodes_with_pods,
+            by_pod_range,
             cluster,
             survey,
             live,
@@ -169,7 +180,8 @@ impl<'a> Roster<'a> {
     }
 
     pub(super) fn unclaimed(&self) -> Unclaimed<'a> {
-        let (mut nodes, mut members) = (Vec::new(), self.unclaimed_members.clone());
+        let mut nodes = Vec::new();
+        let mut members = self.unclaimed_members.clone();
         for node in self.unclaimed_nodes.iter().copied().filter(|node| node.is_readable()) {
             let by_address = members.iter().position(|member| {
                 node.address.is_some() && member.address().parse().ok() == node.address

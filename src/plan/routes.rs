@@ -4,38 +4,47 @@ use std::collections::HashSet;
 
 use super::Roster;
 use crate::config::Host;
-use crate::report::{Finding, list};
+use crate::report::{Finding, list, list_of_total};
 
-pub(crate) struct PodRoutes<'a> {
-    /// The nodes whose pods it cannot reach.
-    pub missing: Vec<&'a str>,
+pub(crate) struct PodRoutes {
+    /// The nodes whose pods it cannot reach, as a list for a message.
+    pub missing: Option<String>,
     /// It has a route that no node accounts for.
     pub has_stale: bool,
 }
 
-impl<'a> Roster<'a> {
-    /// `None` unless the network is one of ours, and the host is a node that answered.
-    pub fn pod_routes(&self, host: &Host) -> Option<PodRoutes<'a>> {
+impl Roster<'_> {
+    /// `None` unless the network is one of ours, and the host is a node that answered. The time
+    /// that this takes grows with the host's own routes, not with the cluster.
+    pub fn pod_routes(&self, host: &Host) -> Option<PodRoutes> {
         if !self.cluster.rules().routes_pods {
             return None;
         }
-        let (pods, facts, own) = (self.cluster.pod_cidr()?, self.facts(host)?, self.node(host)?);
-        let in_kernel = facts
+        let pods = self.cluster.pod_cidr()?;
+        let facts = self.facts(host)?;
+        let own = self.node(host)?;
+        let in_kernel: HashSet<_> = facts
             .routes
             .iter()
-            .filter(|route| route.via.is_some() && pods.contains(&route.destination));
-        let mut in_kernel: HashSet<_> = in_kernel.map(|route| route.destination).collect();
-        // A range may since have gone to a node at another address.
-        let told: HashSet<_> = facts.pod_peers.iter().collect();
-        let mut missing = Vec::new();
-        for node in self.live.nodes.iter().flatten().filter(|node| node.name != own.name) {
-            let Some(peer) = node.pod_range.zip(node.address) else { continue };
-            let has_route = in_kernel.remove(&peer.0);
-            if !has_route || !told.contains(&peer) {
-                missing.push(node.name.as_str());
+            .filter(|route| route.via.is_some() && pods.contains(&route.destination))
+            .map(|route| route.destination)
+            .collect();
+
+        let mut reached = HashSet::new();
+        let mut has_stale = false;
+        for (range, via) in facts.pod_peers.iter().filter(|(range, _)| in_kernel.contains(range)) {
+            match self.by_pod_range.get(range).filter(|node| node.name != own.name) {
+                Some(node) if node.address == Some(*via) => drop(reached.insert(&node.name)),
+                // The range has since gone to a node at another address, which is then missing.
+                Some(_) => {}
+                None => has_stale = true,
             }
         }
-        let has_stale = told.iter().any(|(range, _)| in_kernel.contains(range));
+        let peers = self.nodes_with_pods.len() - usize::from(own.has_pod_range_and_address());
+        let names = self.nodes_with_pods.iter().map(|node| &node.name);
+        let unreached = names.filter(|name| **name != own.name && !reached.contains(name));
+        let lacking = peers - reached.len();
+        let missing = (lacking > 0).then(|| list_of_total(lacking, unreached));
         Some(PodRoutes { missing, has_stale })
     }
 

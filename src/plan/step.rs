@@ -11,9 +11,7 @@ use crate::archive::{Backup, NeededKeys};
 use crate::config::{Cluster, Host, Topology, Version};
 use crate::observed::{Applied, Openings, SettingsScope};
 use crate::record::{RebootRound, Record};
-use crate::variants::{
-    AddonJob, AddonSupport, HostFile, Maintenance, Operation, Playbook, Restoration, SettingsPhase,
-};
+use crate::variants::{HostFile, Operation, Playbook, Script, Task};
 
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -30,7 +28,7 @@ pub(crate) struct Step {
 /// The kinds of step. Each has its file in `run/steps`.
 #[derive(Debug)]
 pub(crate) enum Action {
-    Playbooks(Playbooks),
+    Operate(OperationWork),
     /// Make the hosts' own firewalls let in the cluster as it is from here on.
     Firewall(Vec<Openings>),
     Settings(SettingsWork),
@@ -41,11 +39,11 @@ pub(crate) enum Action {
     Reboot(Reboot),
     /// Wait for the hosts' kubelets to report their present boots.
     AwaitBoot,
-    FetchEtcd(Maintenance, Version),
-    ReplaceEtcd(Maintenance, Version),
-    RenewMaster(Maintenance),
-    RenewKubelets(Maintenance),
-    ProveCertificates(Maintenance),
+    FetchEtcd(Version),
+    ReplaceEtcd(Version),
+    RenewMaster,
+    RenewKubelets,
+    ProveCertificates,
     Restore(Box<RestoreWork>),
     Script(ScriptWork),
     Drain(Drain),
@@ -64,18 +62,23 @@ pub(crate) enum Action {
 }
 
 #[derive(Debug)]
-pub(crate) struct Playbooks {
+pub(crate) struct OperationWork {
     pub operation: Operation,
-    /// Never empty.
-    pub playbooks: Vec<Playbook>,
-    /// For the hosts that they install.
+    pub method: Method,
+    /// For the hosts that it installs.
     pub stamps: Vec<Stamp>,
 }
 
 #[derive(Debug)]
+pub(crate) enum Method {
+    /// Never empty.
+    Playbooks(Vec<Playbook>),
+    Task(Task),
+}
+
+#[derive(Debug)]
 pub(crate) struct SettingsWork {
-    pub phase: SettingsPhase,
-    pub playbook: Playbook,
+    pub task: Task,
     pub stamps: Vec<Stamp>,
     /// What restarts, in words.
     pub effect: String,
@@ -84,8 +87,7 @@ pub(crate) struct SettingsWork {
 
 #[derive(Debug)]
 pub(crate) struct AddonWork {
-    pub support: AddonSupport,
-    pub job: AddonJob,
+    pub task: Task,
     /// Before the step.
     pub standing: AddonStanding,
 }
@@ -95,8 +97,7 @@ pub(crate) struct AddonWork {
 pub(crate) struct ScriptWork {
     /// `HOSTS` in it stands for the step's.
     pub title: String,
-    pub script: &'static str,
-    pub variables: Vec<(&'static str, String)>,
+    pub script: Script,
     /// The record cannot be written until this has run. Such steps are a plan's first.
     pub precedes_record: bool,
 }
@@ -104,14 +105,13 @@ pub(crate) struct ScriptWork {
 #[derive(Debug)]
 pub(crate) struct RestoreWork {
     pub phase: RestorePhase,
-    pub scripts: Restoration,
     pub backup: Rc<Backup>,
 }
 
 /// In their order. Until `Stop`, a running cluster is not disturbed.
 #[derive(Debug)]
 pub(crate) enum RestorePhase {
-    Prepare(Playbook, Vec<Stamp>),
+    Prepare(Task, Vec<Stamp>),
     Rebuild {
         /// Each host's, by `connect_to`.
         files: IndexMap<String, Vec<HostFile>>,
@@ -186,7 +186,7 @@ pub(crate) struct Drain {
 pub(crate) struct View {
     /// The hosts that are in it, strays included.
     pub inside: Cluster,
-    /// Those that Ansible is told of: all but the strays that stay.
+    /// Those that playbooks and tasks are told of: all but the strays that stay.
     pub listed: Cluster,
     places_inside: HashMap<String, usize>,
     places_listed: HashMap<String, usize>,
@@ -219,7 +219,7 @@ impl Step {
     pub fn stopped_member(&self) -> Option<&Host> {
         let Some(Guard::Stop(host) | Guard::Remove(host)) = &self.guard else { return None };
         let stops_etcd = match &self.action {
-            Action::Reboot(_) | Action::ReplaceEtcd(..) | Action::Playbooks(_) => true,
+            Action::Reboot(_) | Action::ReplaceEtcd(_) | Action::Operate(_) => true,
             Action::Settings(work) => work.restarts_etcd,
             _ => false,
         };
@@ -228,7 +228,27 @@ impl Step {
 
     pub fn operation(&self) -> Option<Operation> {
         match &self.action {
-            Action::Playbooks(playbooks) => Some(playbooks.operation),
+            Action::Operate(work) => Some(work.operation),
+            _ => None,
+        }
+    }
+
+    pub fn playbooks(&self) -> &[Playbook] {
+        match &self.action {
+            Action::Operate(OperationWork { method: Method::Playbooks(all), .. }) => all,
+            _ => &[],
+        }
+    }
+
+    pub fn task(&self) -> Option<&Task> {
+        match &self.action {
+            Action::Operate(OperationWork { method: Method::Task(task), .. }) => Some(task),
+            Action::Settings(work) => Some(&work.task),
+            Action::Addon(work) => Some(&work.task),
+            Action::Restore(work) => match &work.phase {
+                RestorePhase::Prepare(task, _) => Some(task),
+                _ => None,
+            },
             _ => None,
         }
     }

@@ -23,7 +23,7 @@ pub(crate) struct PlanReach<'a> {
     configured: HashSet<&'a str>,
     /// The variable that lists add-ons, and the paths of those that are applied or removed.
     addons: (&'static str, Vec<String>),
-    /// The variables that its other playbooks and firewall rules read.
+    /// The variables that its other operations and firewall rules read.
     of_network: &'static [&'static str],
     moves_endpoint: bool,
     /// The variable of the virtual address, and whether the address becomes the config's.
@@ -42,7 +42,7 @@ impl<'a> PlanReach<'a> {
                 reach.pruned.insert(connect_to);
             }
         }
-        let addons = profile.addons.map_or("", |support| support.variable);
+        let addons = profile.engine.map_or("", |engine| engine.variables().addons);
         let paths = plan.addons().into_iter().map(|addon| format!("{addons}.{}", addon.name));
         reach.addons = (addons, paths.collect());
 
@@ -71,10 +71,10 @@ impl<'a> PlanReach<'a> {
             } else if matches!(step.action, Action::Configure(_)) {
                 reach.configured.extend(hosts);
             }
-            if let (Action::Playbooks(_) | Action::Firewall(_), Some(support)) =
-                (&step.action, profile.settings)
+            if let (Action::Operate(_) | Action::Firewall(_), Some(engine)) =
+                (&step.action, profile.engine)
             {
-                reach.of_network = support.of_network;
+                reach.of_network = engine.variables().of_network;
             }
             reach.moves_endpoint |= step.operation() == Some(Operation::MoveEndpoint);
         }

@@ -28,8 +28,9 @@ impl VariableDigests {
         unread: Option<&str>,
     ) {
         let before = self.by_host();
+        let written = cluster.as_written();
         let passed_on = |host: &'a Host| {
-            let mut digests = digests(cluster, host);
+            let mut digests = digests(&written, host);
             if let (Some(unread), Some(before)) = (unread, before.get(host.connect_to())) {
                 digests.remove(unread);
                 digests.extend(before.get(unread).map(|old| (unread.to_owned(), old.clone())));
@@ -62,12 +63,13 @@ impl VariableDigests {
     /// Each edited variable, with the hosts that it has not reached.
     pub fn edits<'a>(&self, cluster: &'a Cluster) -> BTreeMap<String, Vec<&'a Host>> {
         let (noted, mut edits) = (self.by_host(), BTreeMap::<String, Vec<&Host>>::new());
+        let written = cluster.as_written();
         for host in cluster
             .managed_hosts()
             .filter(|host| host.has_kubelet(cluster.topology()) && !host.is_stray)
         {
             let Some(before) = noted.get(host.connect_to()) else { continue };
-            for variable in differing(before, &digests(cluster, host)) {
+            for variable in differing(before, &digests(&written, host)) {
                 edits.entry(variable).or_default().push(host);
             }
         }
@@ -84,7 +86,10 @@ fn differing(before: &Digests, now: &Digests) -> BTreeSet<String> {
         .collect()
 }
 
+/// `host` may be the one that stands for it in the evaluated cluster.
 fn digests(cluster: &Cluster, host: &Host) -> Digests {
+    let written = cluster.hosts().get(host.index);
+    let host = written.filter(|own| own.connect_to() == host.connect_to()).unwrap_or(host);
     let is_wanted = |name: &str| !name.starts_with("ansible_") && name != NODE_TAINTS;
     let wanted = cluster.variables_of(host).into_iter().filter(|(name, _)| is_wanted(name));
     wanted

@@ -1,15 +1,59 @@
 //! A `bash` script that runs to its end on a host, whatever becomes of the connection.
 
-use super::quote;
+use std::fmt::Write;
+use std::time::Duration;
 
-/// Whatever changes a host holds it meanwhile. The playbooks' scripts take it themselves.
+use super::{Privilege, Remote, Reply, Target, quote};
+use crate::observed::Reach;
+use crate::variants::{Input, Script};
+
+/// Whatever changes a host holds it meanwhile. The variant's scripts take it themselves.
 pub(super) const STEP_LOCK: &str = "/run/ooinstall-step.lock";
 
-/// A `sh` script that runs this `bash` one, with these variables.
-pub(crate) fn in_bash(variables: &[(&str, &str)], script: &str) -> String {
-    let assignments: String =
-        variables.iter().map(|(name, value)| format!("{name}={}\n", quote(value))).collect();
-    let whole = quote(&format!("{{\n{assignments}{script}\n}} </dev/null\n"));
+impl Remote<'_> {
+    /// As root.
+    pub fn run_script(&self, target: &Target, script: &Script, deadline: Duration) -> Reach<Reply> {
+        self.transport.run_script(target, &self.shell(target, Privilege::Root), script, deadline)
+    }
+
+    /// Likewise, for what it prints. A failure is in the script's own words.
+    pub fn output_of_script(
+        &self,
+        target: &Target,
+        script: &Script,
+        deadline: Duration,
+    ) -> Result<String, String> {
+        super::output_in(self.run_script(target, script, deadline))
+    }
+}
+
+/// For `sh`.
+pub(super) fn text_of(script: &Script) -> String {
+    in_bash(&(inputs_of(script) + &script.name.text()))
+}
+
+fn inputs_of(script: &Script) -> String {
+    let mut text = String::from("declare -A TEXT_OF=() MODE_OF=()\n");
+    for file in &script.files {
+        let mode = if file.is_secret { 600 } else { 644 };
+        let _ = writeln!(text, "given={}; MODE_OF[$given]={mode}", quote(&file.path));
+        let _ = writeln!(text, "TEXT_OF[$given]={}", quote(&file.text));
+    }
+    for (name, input) in &script.inputs {
+        let _ = match input {
+            Input::Text(value) => writeln!(text, "{name}={}", quote(value)),
+            Input::List(items) => {
+                let items: Vec<String> = items.iter().map(|item| quote(item)).collect();
+                writeln!(text, "{name}=({})", items.join(" "))
+            }
+        };
+    }
+    text
+}
+
+/// A `sh` script that runs this `bash` one.
+fn in_bash(script: &str) -> String {
+    let whole = quote(&format!("{{\n{script}\n}} </dev/null\n"));
     let wait = if script.contains(STEP_LOCK) { wait_for_earlier_step() } else { String::new() };
     format!("printf %s {whole} | (\n{wait}{})", include_str!("detached.sh"))
 }
@@ -32,9 +76,11 @@ mod tests {
     use std::process::{Child, Command, Stdio};
     use std::time::{Duration, Instant};
 
+    use proptest::prelude::*;
     use tempfile::TempDir;
 
     use super::*;
+    use crate::variants::{RenderedFile, ScriptName};
 
     /// A real sshd for each connection, on a pipe. A folder stands for the host's `/run`.
     struct Host(TempDir);
@@ -108,8 +154,8 @@ mod tests {
 
     /// As the built-in variant's scripts are.
     fn step(body: &str) -> String {
-        let library = include_str!("../../playbooks/roles/kubernetes/files/lib.sh");
-        in_bash(&[("OWN_API", "")], &format!("{library}{body}"))
+        let library = include_str!("../variants/kubernetes/host/lib.sh");
+        in_bash(&format!("OWN_API=\n{library}{body}"))
     }
 
     #[test]
@@ -139,12 +185,29 @@ mod tests {
     fn a_script_keeps_its_variables_its_two_streams_and_its_status() {
         let Some(host) = Host::new() else { return };
         let value = "it's $(not) \"run\"\n\\";
-        let script = in_bash(&[("VALUE", value)], "printf %s \"$VALUE\"; echo why >&2; exit 3");
+        let script = Script::new(ScriptName::Init).with("VALUE", value);
+        let script = in_bash(&(inputs_of(&script) + "printf %s \"$VALUE\"; echo why >&2; exit 3"));
         let ended = host.start(&script).wait_with_output().unwrap();
         assert_eq!(ended.stdout, value.as_bytes());
         assert!(ended.stderr.ends_with(b"why\n"));
         assert_eq!(ended.status.code(), Some(3));
         let mut left = fs::read_dir(host.in_run("")).unwrap().flatten();
         assert!(left.all(|entry| !entry.file_name().to_string_lossy().contains("ooinstall")));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(100))]
+
+        #[test]
+        fn any_text_reaches_bash_as_text(text in r#"([ -~\n\té]|\$\(exit\)|`exit`)*"#) {
+            let script = Script::new(ScriptName::Init)
+                .with("ONE", &text)
+                .with_list("MANY", ["", &text])
+                .with_files([RenderedFile::secret(format!("/{text}"), &text)]);
+            let printing = r#"printf '%s|' "$ONE" "${MANY[@]}" "${!TEXT_OF[@]}" "${TEXT_OF[@]}" "${MODE_OF[@]}""#;
+            let output = Command::new("bash").args(["-c", &(inputs_of(&script) + printing)]).output();
+            let printed = String::from_utf8(output.unwrap().stdout).unwrap();
+            prop_assert_eq!(printed, format!("{text}||{text}|/{text}|{text}|600|"));
+        }
     }
 }

@@ -5,7 +5,8 @@ folder=$(mktemp -d /run/ooinstall-output.XXXXXX) || exit
 # shellcheck disable=SC2094 # each is read only once it is written
 exec 3>"$folder/output" 4<"$folder/output" 5>"$folder/errors" 6<"$folder/errors"
 rm -r "$folder"
-setsid -w bash -s >&3 2>&5 3>&- 4<&- 5>&- 6<&-
+# shellcheck disable=SC2016 # read in one piece: from a pipe, bash would take it a byte at a time
+setsid -w bash -c 'eval "$(cat)"' >&3 2>&5 3>&- 4<&- 5>&- 6<&-
 status=$?
 cat <&4
 cat <&6 >&2

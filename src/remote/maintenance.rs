@@ -1,4 +1,4 @@
-//! Scripts for upkeep: the user's command, a reboot, and a variant's own.
+//! Scripts for upkeep: the user's command, and a reboot.
 
 use std::time::Duration;
 
@@ -6,6 +6,7 @@ use super::detached::STEP_LOCK;
 use super::probe::identifier;
 use super::{Privilege, Remote, Target, quote};
 use crate::report::excerpt;
+use crate::variants::Script;
 
 pub(crate) const REBOOT: &str = "shutdown -r now";
 pub(crate) const ASKS_FOR_REBOOT: &str = include_str!("reboot-needed.sh");
@@ -18,6 +19,10 @@ impl Remote<'_> {
     /// Whether the script prints `yes`.
     pub fn says_yes(&self, target: &Target, script: &str) -> Result<bool, String> {
         Ok(self.output_of(target, script, DEADLINE)?.trim() == "yes")
+    }
+
+    pub fn script_says_yes(&self, target: &Target, script: &Script) -> Result<bool, String> {
+        Ok(self.output_of_script(target, script, DEADLINE)?.trim() == "yes")
     }
 
     pub fn boot_of(&self, target: &Target) -> Result<String, String> {
@@ -43,13 +48,19 @@ impl Remote<'_> {
         self.run_to_success(target, &script, deadline)
     }
 
-    /// Fails only if the host says why not: one that obeys may well hang up first.
-    pub fn send_reboot(&self, target: &Target, script: &str) -> Result<(), String> {
-        let script = format!(
+    /// Fails only if the host says why not: one that obeys may well hang up first. `script` is the
+    /// variant's own way to reboot this host.
+    pub fn send_reboot(&self, target: &Target, script: Option<&Script>) -> Result<(), String> {
+        let is_idle = format!(
             "flock -n {STEP_LOCK} true || \
-             {{ echo 'a command or a step of an earlier run is still running there' >&2; exit 1; }}\n{script}"
+             {{ echo 'a command or a step of an earlier run is still running there' >&2; exit 1; }}"
         );
-        match self.run(target, &script, Privilege::Root, 2 * DEADLINE) {
+        self.run_to_success(target, &is_idle, DEADLINE)?;
+        let reply = match script {
+            Some(script) => self.run_script(target, script, 2 * DEADLINE),
+            None => self.run(target, REBOOT, Privilege::Root, 2 * DEADLINE),
+        };
+        match reply {
             Ok(reply) if !reply.is_success && !reply.errors.trim().is_empty() => {
                 Err(excerpt(reply.errors.trim(), 600))
             }

@@ -13,7 +13,7 @@ const DEADLINE: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy)]
 pub(crate) enum Effect {
     AtOnce,
-    /// The playbook gives it its proper name once the settings work.
+    /// The script gives it its proper name once the settings work.
     OnceApplied,
 }
 

@@ -27,7 +27,6 @@ use crate::ui::{Ui, interrupt};
 use crate::variants::Parcels;
 
 pub(crate) use api::{Api, StoredRecord, TestPods};
-pub(crate) use detached::in_bash;
 pub(crate) use lock::{ClusterLock, this_user};
 pub(crate) use maintenance::{ASKS_FOR_REBOOT, COMMAND_LOG, REBOOT, own_boot};
 pub(crate) use mark::Effect;
@@ -96,14 +95,7 @@ impl<'a> Remote<'a> {
         script: &str,
         deadline: Duration,
     ) -> Result<String, String> {
-        let reply = self
-            .run(target, script, Privilege::Root, deadline)
-            .map_err(|failure| failure.to_string())?;
-        if reply.is_success {
-            Ok(reply.text)
-        } else {
-            Err(crate::report::excerpt(reply.errors.trim(), 2000))
-        }
+        output_in(self.run(target, script, Privilege::Root, deadline))
     }
 
     /// Runs a script as root that gives parcels.
@@ -169,6 +161,15 @@ impl<'a> Remote<'a> {
         second: impl FnOnce() -> B,
     ) -> (A, B) {
         parallel::both(self.settings.parallel, first, second)
+    }
+}
+
+fn output_in(reply: Reach<Reply>) -> Result<String, String> {
+    let reply = reply.map_err(|failure| failure.to_string())?;
+    if reply.is_success {
+        Ok(reply.text)
+    } else {
+        Err(crate::report::excerpt(reply.errors.trim(), 2000))
     }
 }
 

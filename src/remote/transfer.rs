@@ -54,8 +54,9 @@ impl Remote<'_> {
         path: &str,
         patience: Duration,
     ) -> Result<(), String> {
-        let mut channel =
-            self.open(target, &format!("umask 077; cat >{}", quote(path)), patience)?;
+        let script =
+            format!(r#"path={}; umask 077; mkdir -p "${{path%/*}}" && cat >"$path""#, quote(path));
+        let mut channel = self.open(target, &script, patience)?;
         match io::copy(contents, &mut channel) {
             Ok(_) => channel.finish(),
             Err(error) => Err(explain(channel.as_mut(), &error)),

@@ -10,11 +10,23 @@ use anyhow::Result;
 use super::ansible::{Ansible, Invocation};
 use super::{Reply, Shell, Target};
 use crate::observed::{Failure, Reach};
+use crate::variants::Script;
 
 pub(crate) trait Transport: Sync {
     /// Runs a `sh` script, which has `deadline` on top of the time to connect.
     fn run(&self, target: &Target, shell: &Shell, script: &str, deadline: Duration)
     -> Reach<Reply>;
+
+    /// Runs one of the built-in variant's, which goes on to its end if the connection is lost.
+    fn run_script(
+        &self,
+        target: &Target,
+        shell: &Shell,
+        script: &Script,
+        deadline: Duration,
+    ) -> Reach<Reply> {
+        self.run(target, shell, &super::detached::text_of(script), deadline)
+    }
 
     /// Starts a shell that stays open for questions.
     fn converse(&self, target: &Target, shell: &Shell) -> Reach<Box<dyn Dialogue>>;

@@ -173,11 +173,19 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// Names for a sentence; a long list is cut short.
 pub(crate) fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let names: Vec<_> = names.into_iter().collect();
+    list_of_total(names.len(), names)
+}
+
+/// Likewise, reading no more of `names` than it shows.
+pub(crate) fn list_of_total(
+    total: usize,
+    names: impl IntoIterator<Item = impl AsRef<str>>,
+) -> String {
     const SHOWN: usize = 12;
-    let mut names = names.into_iter();
     let shown: Vec<String> =
-        names.by_ref().take(SHOWN).map(|name| name.as_ref().to_owned()).collect();
-    match names.count() {
+        names.into_iter().take(SHOWN).map(|name| name.as_ref().to_owned()).collect();
+    match total.saturating_sub(shown.len()) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }

@@ -19,6 +19,15 @@ impl Span {
         }
     }
 
+    /// Within a text that has this many bytes before it.
+    pub(crate) fn after(self, bytes: usize) -> Self {
+        if self == Self::NOWHERE {
+            self
+        } else {
+            Self::new(self.start as usize + bytes, self.length as usize)
+        }
+    }
+
     pub(crate) fn or(self, other: Self) -> Self {
         if self == Self::NOWHERE { other } else { self }
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::{Run, remember, show};
+use super::{Run, file_changes, remember, show};
 use crate::app::OutputFormat;
 use crate::config::range;
 use crate::observed::Live;
@@ -14,7 +14,7 @@ use crate::report::{Finding, Source, list};
 use crate::ui;
 
 /// A command's words for its plan.
-pub(crate) struct Errand<'a> {
+pub(crate) struct CommandWording<'a> {
     pub command: &'a str,
     pub question: &'a str,
     /// What must be typed to go on, where a yes is too easy.
@@ -33,44 +33,63 @@ pub(crate) enum Conclusion {
 
 /// Takes a plan for a running cluster from its showing to its record. `live` is the reading that it
 /// rests on.
-pub(crate) fn see_through(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> Result<()> {
+pub(crate) fn confirm_and_run(
+    run: &mut Run,
+    plan: &Plan,
+    live: &Live,
+    wording: &CommandWording,
+) -> Result<()> {
     let conclusion = if plan.steps.is_empty() {
-        leave_unchanged(run, plan, live, errand)
+        leave_unchanged(run, plan, live, wording)
     } else {
-        carry_out(run, plan, errand)
+        carry_out(run, plan, wording)
     };
-    conclude(run, plan, errand, conclusion)
+    conclude(run, plan, wording, conclusion)
 }
 
-pub(crate) fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> {
-    if !agree(run, plan, errand)? {
+pub(crate) fn carry_out(
+    run: &mut Run,
+    plan: &Plan,
+    wording: &CommandWording,
+) -> Result<Conclusion> {
+    if !agree(run, plan, wording)? {
         return Ok(Conclusion::OnlyShown);
     }
     let started = Instant::now();
-    super::execute(run, plan, errand)?;
+    super::execute(run, plan, wording)?;
     let reading = super::verify(run, plan)?;
-    remember::finish(run, plan, reading.as_ref(), errand)?;
+    remember::finish(run, plan, reading.as_ref(), wording)?;
     Ok(Conclusion::Done { is_verified: reading.is_some(), took: started.elapsed() })
 }
 
-fn leave_unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> Result<Conclusion> {
-    if !agree(run, plan, errand)? {
+fn leave_unchanged(
+    run: &mut Run,
+    plan: &Plan,
+    live: &Live,
+    wording: &CommandWording,
+) -> Result<Conclusion> {
+    if !agree(run, plan, wording)? {
         return Ok(Conclusion::OnlyShown);
     }
     // The config may have gained a host that the cluster already has.
     if plan.holds.is_empty() {
         run.save_config()?;
     }
-    remember::unchanged(run, plan, live, errand)?;
+    remember::unchanged(run, plan, live, wording)?;
     require_health(run, plan, live)?;
     Ok(Conclusion::NothingToDo)
 }
 
 /// Shows the plan, and asks if it has steps. Returns false for a dry run, and fails if the user
 /// says no or the plan has a refusal.
-pub(crate) fn agree(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<bool> {
+pub(crate) fn agree(run: &mut Run, plan: &Plan, wording: &CommandWording) -> Result<bool> {
     if plan.has_playbooks() {
         run.ready_ansible()?;
+    }
+    if run.mode.is_dry_run {
+        run.file_changes = file_changes::of(run, plan)?;
+    } else {
+        file_changes::require_rendering(run, plan)?;
     }
     show::plan(run, plan)?;
     let refusals: Vec<Finding> =
@@ -79,7 +98,7 @@ pub(crate) fn agree(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<bool>
     if run.mode.is_dry_run {
         return Ok(false);
     }
-    if run.app.ui.is_interactive() && !plan.steps.is_empty() && !ask(run, errand)? {
+    if run.app.ui.is_interactive() && !plan.steps.is_empty() && !ask(run, wording)? {
         bail!(Finding::error("cancelled", "no host was changed"));
     }
     Ok(true)
@@ -89,7 +108,7 @@ pub(crate) fn agree(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<bool>
 pub(crate) fn conclude(
     run: &Run,
     plan: &Plan,
-    errand: &Errand,
+    wording: &CommandWording,
     conclusion: Result<Conclusion>,
 ) -> Result<()> {
     let ui = &run.app.ui;
@@ -111,7 +130,7 @@ pub(crate) fn conclude(
                 (false, _) => "but NOT verified".into(),
             };
             let extent = if plan.holds.is_empty() { "" } else { " in part" };
-            ui.success(&format!("\n{}{extent} {proof}, in {}.", errand.done, ui::duration(took)));
+            ui.success(&format!("\n{}{extent} {proof}, in {}.", wording.done, ui::duration(took)));
         }
     }
     if !plan.holds.is_empty() {
@@ -120,10 +139,10 @@ pub(crate) fn conclude(
     Ok(())
 }
 
-fn ask(run: &Run, errand: &Errand) -> Result<bool> {
+fn ask(run: &Run, wording: &CommandWording) -> Result<bool> {
     let ui = &run.app.ui;
-    let Some(wanted) = errand.name_to_type else { return ui.confirm(errand.question, false) };
-    let question = format!("{} Type its name, {wanted}, to go on:", errand.question);
+    let Some(wanted) = wording.name_to_type else { return ui.confirm(wording.question, false) };
+    let question = format!("{} Type its name, {wanted}, to go on:", wording.question);
     let check = |typed: &str| match typed {
         "" => Ok(false),
         typed if typed == wanted => Ok(true),
@@ -149,7 +168,8 @@ fn require_health(run: &Run, plan: &Plan, live: &Live) -> Result<()> {
         is_virtual_ip_to_come: plan.is_virtual_ip_to_come,
         ..Demand::default()
     };
-    let (access, roster) = (run.access()?, run.roster(&run.cluster, live));
+    let access = run.access()?;
+    let roster = run.roster(&run.cluster, live);
     let mut verdict = health::judge(&roster, &access, &demand, None);
     if verdict.problems.is_empty() {
         let services = run.api(&access, &run.cluster).services(live);

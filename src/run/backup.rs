@@ -13,6 +13,7 @@ use crate::observed::{LastBackup, Live};
 use crate::plan::{self, alarm, guards, left_out, running};
 use crate::record;
 use crate::remote::ansible::VARIABLE_FOLDERS;
+use crate::remote::probe;
 use crate::remote::{Incoming, Target, this_user};
 use crate::report::{Finding, Severity, excerpt, list};
 use crate::ui::interrupt;
@@ -45,10 +46,9 @@ pub(crate) fn support(run: &Run) -> Result<BackupSupport> {
 pub(crate) fn gather(run: &mut Run) -> Result<Gathered> {
     let (support, access) = (support(run)?, run.access()?);
     // The nodes have nothing that a backup needs, and one that is down would only be waited for.
-    let whole = run.cluster.clone();
-    run.cluster = whole.only(|host| host.is_master() || host.is_etcd_member(whole.topology()));
-    super::survey(run)?;
-    run.cluster = whole;
+    let topology = run.cluster.topology();
+    let needed = run.cluster.only(|host| host.is_master() || host.is_etcd_member(topology));
+    run.survey = probe::survey(&run.remote, &needed, &run.app.variants)?;
     let family = run.profile.family;
     unless_refused(running::require_one_cluster(&run.survey, family))?;
     unless_refused(running::require_installed(&run.cluster, &run.survey, family))?;

@@ -27,7 +27,7 @@ pub(crate) fn connect(run: &mut Run, dead: &[String]) -> Result<()> {
     unless_refused(running::require_one_cluster(&run.survey, family))?;
     decide_sides_by(dead, &mut run.survey);
     refuse_wrong_passwords(run, dead)?;
-    run.settle(&Settled::as_running(&run.cluster, &run.profile, &run.survey))
+    run.put_in_config(&Settled::as_running(&run.cluster, &run.profile, &run.survey))
 }
 
 /// For a command that only looks, and so neither locks nor refuses.

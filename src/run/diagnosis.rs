@@ -17,7 +17,8 @@ impl Watch<'_> {
     /// Empty if nothing is found. A host that could not be looked at comes last, as unknown.
     pub fn causes(&self, reading: &Reading) -> Result<Vec<Finding>> {
         let _progress = self.app.ui.progress("Looking for the cause", None);
-        let (roster, anatomy) = (self.roster(&reading.live), self.variant.profile().anatomy);
+        let roster = self.roster(&reading.live);
+        let anatomy = self.variant.profile().anatomy;
         let mut ports = plan::ports_to_try(&roster, self.variant);
         let checkup = |host: &Host| Checkup {
             target: Target::of(self.cluster, host),
@@ -37,7 +38,8 @@ impl Watch<'_> {
         let troubles = self.troubles(reading);
         interrupt::check()?;
 
-        let (mut symptoms, mut unknown) = (SymptomsByHost::new(), Vec::new());
+        let mut symptoms = SymptomsByHost::new();
+        let mut unknown = Vec::new();
         for (Checkup { target, .. }, answer) in checkups.into_iter().zip(answers) {
             match answer {
                 Ok(own) => drop(symptoms.insert(target.name, own)),
@@ -74,7 +76,7 @@ impl Watch<'_> {
         let mut namespaces = BTreeSet::from(["kube-system".to_owned()]);
         namespaces
             .extend(reading.services.workloads.iter().flatten().map(|own| own.namespace.clone()));
-        if self.variant.profile().addons.is_some() {
+        if self.variant.profile().engine.is_some() {
             for addon in api.addons(lead).map_err(|why| why.to_string())? {
                 namespaces.extend(addon.namespace.into_iter().chain(addon.workload_namespaces));
             }

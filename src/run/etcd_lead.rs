@@ -12,35 +12,35 @@ use super::steps::on_hosts;
 use crate::config::Host;
 use crate::plan::{Roster, Step};
 use crate::remote::Target;
+use crate::variants::{Script, ScriptName};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
 /// The step goes on whatever happens here, since at worst etcd then moves the lead itself.
 pub(super) fn move_away(run: &Run, step: &Step, roster: &Roster) {
-    let Some(scripts) = run.profile.maintenance.map(|all| all.lead) else { return };
-    let Some(host) = step.stopped_member() else { return };
+    let Some(host) = step.stopped_member().filter(|_| run.profile.engine.is_some()) else { return };
     if roster.etcd_health(host).is_err() {
         return;
     }
     let Some((successor, id)) = successor_of(host, roster) else { return };
 
-    let (remote, cluster, scripter) = (&run.remote, roster.cluster, on_hosts::scripter(run));
-    let target = Target::of(cluster, host);
-    if remote.says_yes(&target, &scripter(host, scripts.leads, &[])) != Ok(true) {
+    let remote = &run.remote;
+    let cluster = roster.cluster;
+    let for_host = on_hosts::with_identity(run);
+    let run_on = |host: &Host, script: Script| {
+        remote.output_of_script(&Target::of(cluster, host), &for_host(host, script), DEADLINE)
+    };
+    if !run_on(host, Script::new(ScriptName::IsEtcdLeader)).is_ok_and(|said| said.trim() == "yes") {
         return;
     }
     let mut masters: Vec<&Host> = cluster.masters().collect();
     masters.retain(|master| roster.is_ours(master) && roster.etcd_health(master).is_ok());
-    let on_masters = |script: &(dyn Fn(&Host) -> String + Sync)| {
-        remote.in_parallel(&masters, |master| {
-            remote.output_of(&Target::of(cluster, master), &script(master), DEADLINE)
-        })
-    };
+    let on_masters =
+        |name| remote.in_parallel(&masters, |master| run_on(master, Script::new(name)));
 
-    let pauses = on_masters(&|master| scripter(master, scripts.pause_api, &[]));
-    let script = scripter(host, scripts.move_lead, &[("SUCCESSOR", &id.to_string())]);
-    let handover = remote.output_of(&target, &script, DEADLINE);
-    on_masters(&|_| scripts.resume_api.to_owned());
+    let pauses = on_masters(ScriptName::PauseApi);
+    let handover = run_on(host, Script::new(ScriptName::MoveEtcdLead).with("SUCCESSOR", id));
+    on_masters(ScriptName::ResumeApi);
 
     run.app.ui.say(&match pauses.into_iter().chain([handover]).find_map(Result::err) {
         None => format!("  etcd's lead has moved to {}", successor.connect_to()),

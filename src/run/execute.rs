@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 
-use super::{Errand, Run, cluster_secret, etcd_lead, inventory, remember, steps, unless_refused};
+use super::{
+    CommandWording, Run, cluster_secret, etcd_lead, inventory, remember, steps, unless_refused,
+};
 use crate::observed::Live;
 use crate::plan::{Action, Guard, Plan, Step};
 use crate::report::Finding;
 use crate::ui::interrupt;
 
-pub(crate) fn execute(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
+pub(crate) fn execute(run: &mut Run, plan: &Plan, wording: &CommandWording) -> Result<()> {
     // The user may have thought about the plan for a long time.
     run.lock.check()?;
     inventory::save(run)?;
@@ -20,10 +22,10 @@ pub(crate) fn execute(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()>
         |step: &&Step| matches!(&step.action, Action::Script(work) if work.precedes_record);
     let early = plan.steps.iter().take_while(precedes_record).count();
     (0..early).try_for_each(|at| run_step(run, plan, at))?;
-    remember::begin(run, plan, errand)?;
+    remember::begin(run, plan, wording)?;
     (early..plan.steps.len()).try_for_each(|at| run_step(run, plan, at))?;
     run.lock.keep_only(|master| plan.end.host(master).is_some());
-    remember::steps_done(run, plan, errand)
+    remember::steps_done(run, plan, wording)
 }
 
 fn run_step(run: &mut Run, plan: &Plan, at: usize) -> Result<()> {
@@ -41,7 +43,8 @@ fn run_step(run: &mut Run, plan: &Plan, at: usize) -> Result<()> {
 
 /// The plan's own check is by now out of date. Returns what etcd has said.
 fn check_quorum(run: &Run, step: &Step, guard: &Guard) -> Result<Live> {
-    let (access, cluster) = (run.access()?, &step.view.inside);
+    let access = run.access()?;
+    let cluster = &step.view.inside;
     let check = || {
         let live = run.api(&access, cluster).read_etcd();
         if let Err(why) = &live.etcd {

@@ -22,7 +22,7 @@ pub(super) fn fill(run: &mut Run, hosts: &[String]) {
         }
         _ => None,
     };
-    run.cluster = filled(&run.cluster, &wanted(&run.profile), find);
+    run.set_cluster(filled(&run.cluster, &wanted(&run.profile), find));
     if run.profile.names_interface {
         run.cluster = run.cluster.with_hosts(|all| {
             for host in all.iter_mut().filter(|host| hosts.contains(host.connect_to())) {
@@ -60,10 +60,11 @@ fn side_link(
 /// Lets the user correct the facts that were found, and notes them in the config. The hosts of
 /// a range stay a range: theirs are in the record, unless the user changed them.
 pub(super) fn keep(run: &mut Run, hosts: &[String]) -> Result<()> {
-    let (facts, found) = (wanted(&run.profile), run.cluster.clone());
+    let facts = wanted(&run.profile);
+    let found = run.cluster.clone();
     let gathered = differing(&run.project.cluster, &found, hosts, &facts);
     if run.app.ui.is_interactive() && !run.mode.is_dry_run && !gathered.is_empty() {
-        run.cluster = prompts::correct_facts(&run.app.ui, &found, &gathered, &facts)?;
+        run.set_cluster(prompts::correct_facts(&run.app.ui, &found, &gathered, &facts)?);
     }
     let mut config = run.project.file.config.clone();
     for corrected in differing(&found, &run.cluster, &gathered, &facts) {
@@ -216,7 +217,8 @@ mod tests {
 
     #[test]
     fn an_installed_host_keeps_its_address_whatever_it_is_reached_by() {
-        let (host, profile) = (Host::new("192.0.2.1", []), Profile::new("own", "", &["1"]));
+        let host = Host::new("192.0.2.1", []);
+        let profile = Profile::new("own", "", &["1"]);
         let mut record = Record::default();
         let ip = |product: Product, record: &Record| {
             let facts =

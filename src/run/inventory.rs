@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Run;
 use crate::config::{Cluster, Host, save};
 use crate::plan::Step;
-use crate::ui::interrupt::Fleeting;
+use crate::ui::interrupt::TempSecretPath;
 use crate::variants::Operation;
 
 /// Writes the user's inventory: the config as it is saved, with the facts that were found.
@@ -34,11 +34,15 @@ pub(super) fn path_for(run: &Run, step: &Step) -> Result<PathBuf> {
 }
 
 /// Writes that inventory, unless it is the user's own.
-pub(super) fn write_for(run: &Run, step: &Step, joining: &[&Host]) -> Result<Option<Fleeting>> {
+pub(super) fn write_for(
+    run: &Run,
+    step: &Step,
+    joining: &[&Host],
+) -> Result<Option<TempSecretPath>> {
     if step.operation() == Some(Operation::Install) {
         return Ok(None);
     }
-    let file = Fleeting::at(path_for(run, step)?);
+    let file = TempSecretPath::at(path_for(run, step)?);
     let text = run.project.render_inventory(&step.view.listed, joining, None)?;
     if run.project.has_secrets_in(&text) {
         run.app.keep_from_git(file.path())?;
@@ -49,7 +53,7 @@ pub(super) fn write_for(run: &Run, step: &Step, joining: &[&Host]) -> Result<Opt
 
 fn configured(run: &Run) -> Cluster {
     let names: HashSet<&str> = run.project.cluster.hosts().iter().map(Host::connect_to).collect();
-    let cluster = run.cluster.only(|host| names.contains(host.connect_to()));
+    let cluster = run.cluster.as_written().only(|host| names.contains(host.connect_to()));
     // During an upgrade the file still has the old version.
     let version = &run.project.file.config.variant_version;
     if cluster.config().variant_version == *version {

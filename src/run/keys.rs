@@ -48,7 +48,7 @@ pub(super) fn missing_key_path(files: &[HostFile]) -> Option<String> {
 /// Leaves the digests of a master's keys beside a snapshot that it has just made, unless an earlier
 /// attempt has. A failure stops nothing, since the snapshot is whole without them.
 pub(super) fn note_beside(run: &Run, master: &Host, snapshot: &str) {
-    let (Some(support), Some(_)) = (run.profile.backup, run.profile.restoration) else { return };
+    let (Some(support), Some(_)) = (run.profile.backup, run.profile.engine) else { return };
     let target = Target::of(&run.cluster, master);
     let write = |files: Vec<HostFile>| {
         let Some(note) = KnownKeys::of(MasterFiles(&files)).to_note() else { return Ok(()) };

@@ -17,7 +17,8 @@ pub(super) fn set(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Resul
     let wanted = stage.map(|stage| mark_for(run, stage));
     let hosts =
         hosts.iter().copied().filter(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
-    let (targets, remote) = (Target::all(&run.cluster, hosts), &run.remote);
+    let targets = Target::all(&run.cluster, hosts);
+    let remote = &run.remote;
     let results = remote.in_parallel(&targets, |target| remote.set_mark(target, wanted.as_ref()));
     let mut failures = Vec::new();
     for (target, result) in targets.iter().zip(results) {
@@ -44,7 +45,8 @@ pub(super) fn set(run: &mut Run, hosts: &[&Host], stage: Option<Stage>) -> Resul
 pub(super) fn stamp(run: &Run, stamps: &[Stamp], effect: Effect) -> Result<()> {
     let hosts: HashMap<&str, &Host> =
         run.cluster.hosts().iter().map(|host| (host.connect_to(), host)).collect();
-    let (remote, cluster) = (&run.remote, &run.cluster);
+    let remote = &run.remote;
+    let cluster = &run.cluster;
     let failures = remote.in_parallel(stamps, |stamp| {
         let target = Target::of(cluster, hosts.get(stamp.host.as_str())?);
         let why = remote.set_applied(&target, stamp.scope, &stamp.applied, effect).err()?;
@@ -61,13 +63,14 @@ pub(super) fn stamp(run: &Run, stamps: &[Stamp], effect: Effect) -> Result<()> {
 
 /// At the end of a run, marks each host that is ours as a member. One whose join was not this run's
 /// to finish keeps the mark that says so.
-pub(super) fn settle(
+pub(super) fn mark_members(
     run: &mut Run,
     plan: &Plan,
     has_finished: impl Fn(&Host) -> bool,
 ) -> Result<()> {
-    let (cluster, unasked, member) =
-        (&plan.end.listed, Live::unasked(), mark_for(run, Stage::Member));
+    let cluster = &plan.end.listed;
+    let unasked = Live::unasked();
+    let member = mark_for(run, Stage::Member);
     let roster = run.roster(cluster, &unasked);
     let needs_mark = |host: &&Host| {
         if is_marked_unfinished(run, host) && roster.is_joining_kind(host) {

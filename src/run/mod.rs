@@ -12,10 +12,10 @@ pub(crate) mod diagnosis;
 mod etcd_lead;
 mod execute;
 mod facts;
+mod file_changes;
 mod history;
 mod inventory;
 mod keys;
-mod logins;
 mod marks;
 mod memory;
 mod observe;
@@ -25,7 +25,9 @@ pub(crate) mod releases;
 pub(crate) mod remember;
 pub(crate) mod restore;
 mod show;
+mod stall;
 mod steps;
+mod tasks;
 mod traffic;
 mod verify;
 pub(crate) mod watch;
@@ -35,19 +37,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::app::{self, App, OutputFormat, Project};
+use crate::app::{self, App, ConfigEvaluator, OutputFormat, Project};
 use crate::config::Cluster;
 use crate::observed::{Live, Survey};
-use crate::plan::{Refusable, Roster};
+use crate::plan::{Refusable, Roster, Step};
 use crate::remote::ansible::Ansible;
 use crate::remote::{Api, ClusterLock, Remote};
 use crate::report::{Finding, Source};
 use crate::ui::interrupt;
-use crate::variants::{Access, Profile};
+use crate::variants::{Access, Engine, Operation, Profile};
 use memory::Memory;
 use releases::Settled;
 
-pub(crate) use agree::{Conclusion, Errand, agree, carry_out, conclude, see_through};
+pub(crate) use agree::{CommandWording, Conclusion, agree, carry_out, conclude, confirm_and_run};
 pub(crate) use connect::{connect, require_all_hosts, survey};
 pub(crate) use execute::execute;
 pub(crate) use inventory::save as save_inventory;
@@ -64,15 +66,19 @@ pub(crate) struct Run<'a> {
     pub mode: Mode,
     pub project: Project<'a>,
     pub profile: Profile,
-    /// The project's cluster with the facts that were found, and then with its strays.
+    /// The project's cluster, evaluated, with the facts that were found, and then with its strays.
     pub cluster: Cluster,
     pub survey: Survey,
     pub memory: Memory,
     review: history::Review,
     /// Once a restore has replaced the data: the snapshot that undoes it, as `HOST:PATH`.
     pub former_data: Option<String>,
+    /// Only in a dry run, once its plan is shown.
+    file_changes: Vec<file_changes::FileChange>,
     /// Only once a playbook is to run.
     ansible: Option<Ansible>,
+    /// Only if the config needs one.
+    evaluator: Option<ConfigEvaluator>,
     // Declared before `remote`, so that it is released while the connections still stand.
     lock: ClusterLock,
     pub remote: Remote<'a>,
@@ -98,7 +104,8 @@ impl<'a> Run<'a> {
             app.ui.require_terminal_or_unattended()?;
             app.lock_config()?;
         }
-        Ok(Self {
+        let mut run = Self {
+            evaluator: ConfigEvaluator::new(app, &project, mode.is_dry_run)?,
             app,
             mode,
             profile: project.variant.profile(),
@@ -108,16 +115,27 @@ impl<'a> Run<'a> {
             review: history::Review::default(),
             project,
             former_data: None,
+            file_changes: Vec::new(),
             ansible: None,
             lock: ClusterLock::new()?,
             remote: app.remote()?,
-        })
+        };
+        run.set_cluster(run.project.cluster.clone());
+        interrupt::check()?;
+        Ok(run)
     }
 
-    /// Finds the playbooks and an Ansible for them. A command that is sure to need those does it
-    /// first.
+    /// Evaluates it again if its Jinja reads something that has changed, such as a host's address.
+    pub fn set_cluster(&mut self, cluster: Cluster) {
+        let evaluator = self.evaluator.as_ref();
+        let evaluated = evaluator.and_then(|own| own.evaluate(self.app, &self.project, &cluster));
+        self.cluster = evaluated.unwrap_or(cluster);
+    }
+
+    /// Finds the playbooks, if the variant has any, and an Ansible for them. A command that is
+    /// sure to need those does it first.
     pub fn ready_ansible(&mut self) -> Result<()> {
-        if self.ansible.is_none() {
+        if self.ansible.is_none() && self.profile.engine.is_none() {
             self.ansible =
                 Some(app::ansible::prepare(self.app, &self.project, self.mode.is_dry_run)?);
         }
@@ -134,7 +152,7 @@ impl<'a> Run<'a> {
     }
 
     /// Puts the values into the config, which is not yet saved.
-    pub fn settle(&mut self, settled: &Settled) -> Result<()> {
+    pub fn put_in_config(&mut self, settled: &Settled) -> Result<()> {
         if settled.is_empty() {
             return Ok(());
         }
@@ -146,7 +164,7 @@ impl<'a> Run<'a> {
     /// Puts the values only into the run's cluster.
     pub fn assume(&mut self, settled: &Settled) {
         if !settled.is_empty() {
-            self.cluster = self.app.amended(&self.cluster, |config| settled.write_into(config));
+            self.set_cluster(self.app.amended(&self.cluster, |config| settled.write_into(config)));
         }
     }
 
@@ -172,8 +190,19 @@ impl<'a> Run<'a> {
         Duration::from_secs(self.app.options.timeout.into())
     }
 
+    /// For steps that only a variant with one is planned.
+    fn engine(&self) -> Result<&'static dyn Engine> {
+        self.profile.engine.context("this variant has no engine")
+    }
+
     fn ansible(&self) -> Result<&Ansible> {
         self.ansible.as_ref().context("Ansible was not readied")
+    }
+
+    /// While a step is under way. Uninstalling may well take the network, and so the lock, from
+    /// under itself.
+    fn require_lock(&self, step: &Step) -> Result<()> {
+        if step.operation() == Some(Operation::Uninstall) { Ok(()) } else { self.lock.check_any() }
     }
 
     /// Fails with the finding, unless the user has waived it; then it is shown as a warning.

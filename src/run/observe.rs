@@ -114,7 +114,7 @@ pub(crate) fn read_addons_and_dns(
     live: &mut Live,
     dns_pods: Option<&[Pod]>,
 ) -> Result<()> {
-    if run.profile.addons.is_some() {
+    if run.profile.engine.is_some() {
         let access = run.access()?;
         let api = run.api(&access, &run.cluster);
         let lead = api.lead(live);

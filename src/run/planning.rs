@@ -15,6 +15,7 @@ use crate::plan::{self, Adding, InstallRequest, Plan, Request, left_out, running
 use crate::remote::{ASKS_FOR_REBOOT, Target};
 use crate::report::Finding;
 use crate::ui::interrupt;
+use crate::variants::{Script, ScriptName};
 
 /// For a running cluster. Also returns the reading that the plan rests on.
 pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, Live)> {
@@ -37,7 +38,9 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
     {
         let roster = run.roster(&run.cluster, &live);
         let concerned = run.cluster.hosts().iter().filter(|host| rebooting.concerns(&roster, host));
-        rebooting.needless = hosts_answering(run, concerned.collect(), ASKS_FOR_REBOOT, false)?;
+        let remote = &run.remote;
+        let needs_none = |target: &Target| remote.says_yes(target, ASKS_FOR_REBOOT) == Ok(false);
+        rebooting.needless = hosts_passing(run, concerned.collect(), needs_none)?;
     }
 
     let app = run.app;
@@ -85,7 +88,8 @@ pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
     facts::fill(run, &hosts);
     refuse_impossible_edits(run, &live, &HashSet::new())?;
 
-    let (app, variant) = (run.app, run.project.variant);
+    let app = run.app;
+    let variant = run.project.variant;
     let request = InstallRequest {
         is_forced,
         skips_labels: skips_labels(run),
@@ -112,26 +116,27 @@ pub(crate) fn plan_uninstall(run: &mut Run, is_forced: bool) -> Result<Plan> {
     refuse_other_variant(run)?;
     let hosts: Vec<String> = run.survey.keys().cloned().collect();
     facts::fill(run, &hosts);
-    let (roster, waives) = (run.roster(&run.cluster, &live), |id: &str| run.app.waives(id));
+    let roster = run.roster(&run.cluster, &live);
+    let waives = |id: &str| run.app.waives(id);
     unless_refused(plan::uninstall(&roster, run.project.variant, is_forced, &waives))
 }
 
 /// It needs no API, which expired certificates have brought down.
 pub(crate) fn plan_renewal(run: &mut Run) -> Result<Plan> {
-    let Some(scripts) = run.profile.maintenance else {
+    if run.profile.engine.is_none() {
         let message = format!("ooinstall cannot renew the certificates of {}", run.profile.name);
         bail!(
             Finding::error("unsupported", message)
                 .fix("use its own procedure; the manual's \"Maintenance\" names each variant's")
         );
-    };
+    }
     let mut live = observe_installed(run, &[], &HashSet::new())?;
     unless_refused(left_out::refuse_any(&run.survey))?;
     observe::add_strays(run, &mut live, false)?;
     let roster = run.roster(&run.cluster, &live);
     let installed = run.cluster.hosts().iter().filter(|host| roster.is_installed(host));
-    let expiring = hosts_answering(run, installed.collect(), scripts.kubelet_is_expiring, true)?;
-    unless_refused(plan::renewal(&roster, run.project.variant, scripts, &expiring))
+    let expiring = hosts_saying_yes(run, installed.collect(), ScriptName::IsKubeletExpiring)?;
+    unless_refused(plan::renewal(&roster, run.project.variant, &expiring))
 }
 
 /// Refuses a config that is not that of an installed cluster, or asks for what cannot change.
@@ -147,20 +152,30 @@ fn observe_installed(run: &mut Run, dead: &[String], leaving: &HashSet<String>) 
     Ok(live)
 }
 
-/// Those of the hosts, by `connect_to`, that answer a script's question with `wanted`. One that
-/// gives no answer is not among them.
-pub(super) fn hosts_answering(
+/// Those of the hosts, by `connect_to`, on which the script prints `yes`.
+pub(super) fn hosts_saying_yes(
+    run: &Run,
+    hosts: Vec<&Host>,
+    name: ScriptName,
+) -> Result<HashSet<String>> {
+    let remote = &run.remote;
+    hosts_passing(run, hosts, |target| {
+        remote.script_says_yes(target, &Script::new(name)) == Ok(true)
+    })
+}
+
+/// One that has not answered before is not asked.
+fn hosts_passing(
     run: &Run,
     mut hosts: Vec<&Host>,
-    script: &str,
-    wanted: bool,
+    test: impl Fn(&Target) -> bool + Sync,
 ) -> Result<HashSet<String>> {
     hosts.retain(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
-    let (remote, targets) = (&run.remote, Target::all(&run.cluster, hosts));
-    let answers = remote.in_parallel(&targets, |target| remote.says_yes(target, script));
+    let targets = Target::all(&run.cluster, hosts);
+    let answers = run.remote.in_parallel(&targets, test);
     interrupt::check()?;
-    let answered = targets.into_iter().zip(answers).filter(|(_, answer)| *answer == Ok(wanted));
-    Ok(answered.map(|(target, _)| target.name).collect())
+    let passing = targets.into_iter().zip(answers).filter(|(_, passes)| *passes);
+    Ok(passing.map(|(target, _)| target.name).collect())
 }
 
 /// `--no-verify` spares new nodes a look through the API, where the playbooks have labelled them.
@@ -170,8 +185,8 @@ fn skips_labels(run: &Run) -> bool {
 
 /// Looks up the patch release, if the config names none.
 pub(super) fn pin_release(run: &mut Run) -> Result<()> {
-    let settled = ReleaseSite::of(run).settle()?;
-    run.settle(&settled)
+    let settled = ReleaseSite::of(run).choose_patch_release()?;
+    run.put_in_config(&settled)
 }
 
 pub(super) fn refuse_impossible_edits(
@@ -213,12 +228,13 @@ pub(super) fn examine_newcomers(
     let choice = examine(run, &[hosts, others].concat(), occasion)?;
     facts::keep(run, hosts)?;
     let Some((network, note)) = choice else { return Ok(None) };
-    run.settle(&network)?;
+    run.put_in_config(&network)?;
     Ok(Some(note))
 }
 
 fn examine(run: &Run, hosts: &[String], occasion: Occasion) -> Result<Option<(Settled, Finding)>> {
-    let (app, variant) = (run.app, run.project.variant);
+    let app = run.app;
+    let variant = run.project.variant;
     let ansible = || any_ansible(app, variant, &run.cluster, &run.project.file);
     let examiner =
         Examiner { app, remote: &run.remote, variant, survey: &run.survey, ansible: &ansible };

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::logins;
 use super::releases::Settled;
 use crate::app::App;
 use crate::checks::{self, Site};
@@ -119,11 +118,10 @@ impl Examiner<'_> {
     ) -> Result<(Report, Option<String>)> {
         let mut site = Site::new(self.variant, cluster, self.survey, hosts);
         site.is_upgrade = occasion == Occasion::Upgrade;
-        let mut questions = site.questions();
-        logins::read(self.app, cluster, &mut questions);
+        let questions = site.questions();
         let inspections = probe::inspect(self.remote, cluster, &questions)?;
         site.learn(&inspections);
-        if site.has_old_python() {
+        if self.variant.profile().engine.is_none() && site.has_old_python() {
             site.ansible = locate::version(&(self.ansible)());
         }
         let findings = checks::run(&site, control.to_vec(), |id| self.app.waives(id));

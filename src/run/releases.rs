@@ -89,7 +89,7 @@ impl<'a> ReleaseSite<'a> {
 
     /// The patch release for a config that names none. With no version at all, it is that of the
     /// default release, or of the newest before it that a mirror has.
-    pub fn settle(&self) -> Result<Settled> {
+    pub fn choose_patch_release(&self) -> Result<Settled> {
         // Preflight says best why no host answers.
         if !is_open(self.cluster, self.profile) || self.survey.values().all(Result::is_err) {
             return Ok(Settled::default());

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::memory::{NotSaved, SecretState};
 use super::observe::{installed_masters, recall};
-use super::{Errand, Run, history, marks};
+use super::{CommandWording, Run, history, marks};
 use crate::config::{Cluster, Host};
 use crate::observed::{Live, Stage, usable_facts};
 use crate::plan::{self, ChangeKind, Plan, Step, running};
@@ -17,7 +17,7 @@ use crate::report::{Finding, Source};
 use crate::variants::Operation;
 
 /// Before the first step.
-pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
+pub(super) fn begin(run: &mut Run, plan: &Plan, wording: &CommandWording) -> Result<()> {
     let cluster = run.cluster.clone();
     if plan.is_uninstall() {
         return marks::set(
@@ -26,30 +26,31 @@ pub(super) fn begin(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
             Some(Stage::Uninstalling),
         );
     }
-    history::begin(run, errand)?;
+    history::begin(run, wording)?;
     let added: HashSet<&str> = plan.hosts(ChangeKind::Added).collect();
     run.memory.record = plan::expect(&run.roster(&cluster, &Live::unasked()), plan);
     let record = &mut run.memory.record;
     if plan.hosts(ChangeKind::Upgraded).next().is_some() {
         record.upgrading_to = Some(cluster.version().to_owned());
     }
-    note_author(run, errand);
+    note_author(run, wording);
     save(run, &cluster)?;
 
-    // An install that is only verified must not make its hosts look as if its playbooks had not
+    // An install that is only verified must not make its hosts look as if their setup had not
     // ended.
     let is_joining = |host: &&Host| {
         added.contains(host.connect_to())
-            || plan.has_playbooks() && marks::is_marked_unfinished(run, host)
+            || (plan.has_playbooks() || plan.has_tasks()) && marks::is_marked_unfinished(run, host)
     };
     let joining: Vec<&Host> = cluster.managed_hosts().filter(is_joining).collect();
     marks::set(run, &joining, Some(Stage::Joining))
 }
 
-/// After a step's playbooks have installed, joined or upgraded its hosts.
+/// After a step has installed, joined or upgraded its hosts.
 pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
-    let (cluster, hosts) = (&step.view.inside, step.targets());
-    let unread = run.profile.addons.map(|support| support.manifest_variable);
+    let cluster = &step.view.inside;
+    let hosts = step.targets();
+    let unread = run.profile.engine.map(|engine| engine.variables().manifest);
     run.memory.record.variables.note(cluster, hosts.iter().copied(), unread);
     if step.operation() == Some(Operation::Upgrade) {
         return Ok(());
@@ -73,12 +74,12 @@ pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
 }
 
 /// After the last step. The strays are now gone for good.
-pub(super) fn steps_done(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
+pub(super) fn steps_done(run: &mut Run, plan: &Plan, wording: &CommandWording) -> Result<()> {
     let removed: Vec<String> = plan.hosts(ChangeKind::Removed).map(str::to_owned).collect();
     if plan.is_uninstall() || removed.is_empty() {
         return Ok(());
     }
-    history::removed(run, plan, errand)?;
+    history::removed(run, plan, wording)?;
     forget(run, &plan.end.inside, &removed)
 }
 
@@ -94,12 +95,12 @@ pub(crate) fn finish(
     run: &mut Run,
     plan: &Plan,
     reading: Option<&Live>,
-    errand: &Errand,
+    wording: &CommandWording,
 ) -> Result<()> {
     let cluster = &plan.end.inside;
     open_record(run)?;
     learn(run, cluster, reading.unwrap_or(&Live::unasked()));
-    note_end(run, errand);
+    note_end(run, wording);
     let record = &mut run.memory.record;
     let is_version_verified =
         reading.is_some() && plan.demands_version && plan.excused_hosts().next().is_none();
@@ -124,19 +125,24 @@ pub(crate) fn finish(
         .filter(|change| change.kind != ChangeKind::Upgraded && !plan.is_upkeep)
         .map(|change| change.host.as_str())
         .collect();
-    settle(run, plan, |host| finished.contains(host.connect_to()))
+    save_as_applied(run, plan, |host| finished.contains(host.connect_to()))
 }
 
 /// For a plan with no steps: records a cluster that has no record yet, and what has been learnt
 /// since.
-pub(crate) fn unchanged(run: &mut Run, plan: &Plan, live: &Live, errand: &Errand) -> Result<()> {
+pub(crate) fn unchanged(
+    run: &mut Run,
+    plan: &Plan,
+    live: &Live,
+    wording: &CommandWording,
+) -> Result<()> {
     let is_first = !run.memory.is_from_the_cluster();
     learn(run, &plan.end.inside, live);
-    history::begin(run, errand)?;
+    history::begin(run, wording)?;
     if run.memory.record.last_change.is_none() {
-        note_end(run, errand);
+        note_end(run, wording);
     }
-    settle(run, plan, |_| false)?;
+    save_as_applied(run, plan, |_| false)?;
     if is_first && run.memory.is_from_the_cluster() {
         run.app.ui.say("The cluster now has a record of itself; nothing was restarted.");
     }
@@ -175,10 +181,10 @@ pub(super) fn restored(run: &mut Run, cluster: &Cluster, lost: &[String]) -> Res
 }
 
 /// For a cluster whose config has just been written from it. `is_new` if it had no record.
-pub(super) fn adopted(run: &mut Run, errand: &Errand, is_new: bool) -> Result<()> {
+pub(super) fn adopted(run: &mut Run, wording: &CommandWording, is_new: bool) -> Result<()> {
     let cluster = run.cluster.clone();
     if is_new {
-        note_end(run, errand);
+        note_end(run, wording);
         run.memory.record.config = Some(run.project.file.source.text.clone());
         save(run, &cluster)?;
         marks::set(run, &cluster.managed_hosts().collect::<Vec<_>>(), Some(Stage::Member))?;
@@ -233,7 +239,7 @@ pub(super) fn save(run: &mut Run, cluster: &Cluster) -> Result<()> {
 }
 
 /// Saves the config as the one last applied, and marks each host that is ours as a member.
-fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> Result<()> {
+fn save_as_applied(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> Result<()> {
     let cluster = &plan.end.inside;
     // Without verification, the survey is still that from before a change of settings.
     let leaves_settings = plan.settings.is_empty()
@@ -247,7 +253,7 @@ fn settle(run: &mut Run, plan: &Plan, has_finished: impl Fn(&Host) -> bool) -> R
     note_cluster(run);
     save(run, cluster)?;
 
-    marks::settle(run, plan, has_finished)?;
+    marks::mark_members(run, plan, has_finished)?;
     run.memory.retire_released_state();
     Ok(())
 }
@@ -270,19 +276,19 @@ fn learn(run: &mut Run, cluster: &Cluster, live: &Live) {
     }
 }
 
-fn note_author(run: &mut Run, errand: &Errand) {
+fn note_author(run: &mut Run, wording: &CommandWording) {
     run.memory.record.last_change = Some(LastChange {
         by: this_user(),
         at: jiff::Timestamp::now().strftime("%F %T UTC").to_string(),
-        command: errand.command.to_owned(),
+        command: wording.command.to_owned(),
         is_finished: false,
     });
     note_cluster(run);
 }
 
-fn note_end(run: &mut Run, errand: &Errand) {
+fn note_end(run: &mut Run, wording: &CommandWording) {
     if run.memory.record.last_change.is_none() {
-        note_author(run, errand);
+        note_author(run, wording);
     }
     if let Some(change) = &mut run.memory.record.last_change {
         change.is_finished = true;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 
 use super::memory::SecretState;
-use super::planning::{examine_newcomers, hosts_answering, pin_release, refuse_impossible_edits};
+use super::planning::{examine_newcomers, hosts_saying_yes, pin_release, refuse_impossible_edits};
 use super::preflight::Occasion;
 use super::releases::Settled;
 use super::{Run, backup, facts, keys, observe, unless_refused};
@@ -15,10 +15,10 @@ use crate::config::{Cluster, ConfigFile, Host, save};
 use crate::observed::{Live, Survey};
 use crate::plan::{self, Plan, RestoreRequest, Roster, guards, running};
 use crate::record::{self, Record};
-use crate::remote::{Target, in_bash, quote};
+use crate::remote::{Target, quote};
 use crate::report::{Finding, count, list};
 use crate::ui::{self, interrupt};
-use crate::variants::Restoration;
+use crate::variants::{Engine, Script, ScriptName};
 
 /// What a restore starts from.
 pub(crate) enum RestoreSource {
@@ -33,12 +33,12 @@ pub(crate) fn plan(
     source: RestoreSource,
     dead: HashSet<String>,
 ) -> Result<(Plan, Origin)> {
-    let scripts = scripts(run)?;
-    let live = observe_ruins(run, &Vec::from_iter(dead.iter().cloned()))?;
+    let engine = require_engine(run)?;
+    let live = observe_for_restore(run, &Vec::from_iter(dead.iter().cloned()))?;
     let is_file = matches!(source, RestoreSource::File(_));
     let (mut backup, noted_keys) = match source {
         RestoreSource::File(backup) => (*backup, None),
-        RestoreSource::OnMaster(master, path) => fetch_snapshot(run, scripts, &master, &path)?,
+        RestoreSource::OnMaster(master, path) => fetch_snapshot(run, &master, &path)?,
     };
     let are_keys_known = is_file || noted_keys.is_some();
     let keys = noted_keys.unwrap_or_else(|| KnownKeys::of(MasterFiles(&backup.host_files)));
@@ -58,9 +58,10 @@ pub(crate) fn plan(
         backed_up_config.as_ref(),
     );
     // With every host blank, only the backup knows the patch release and the network.
-    run.settle(&Settled::as_running(&run.cluster, &run.profile, &backed_up))?;
+    run.put_in_config(&Settled::as_running(&run.cluster, &run.profile, &backed_up))?;
 
-    let (app, variant) = (run.app, run.project.variant);
+    let app = run.app;
+    let variant = run.project.variant;
     let roster = run.roster(&run.cluster, &live);
     let masters = run.cluster.masters().filter(|master| !dead.contains(master.connect_to()));
     let (installed, others): (Vec<&Host>, Vec<&Host>) =
@@ -68,15 +69,14 @@ pub(crate) fn plan(
     let begun: Vec<&Host> = others.into_iter().filter(|master| roster.is_ours(master)).collect();
     let is_first_attempt = begun.is_empty();
     let request = RestoreRequest {
-        served_nodes: served_nodes(run, &live, scripts)?,
+        served_nodes: served_nodes(run, &live)?,
         is_config_unchanged: backup.config.as_deref()
             == Some(run.project.file.source.text.as_bytes()),
-        wanted: run.profile.settings.map(|support| (support.wanted)(&run.cluster)),
+        wanted: engine.wanted_settings(&run.cluster),
         needed_keys: Rc::new(NeededKeys::of(contents.as_ref(), keys)),
         present_files: keys::files_of(run, &installed)?,
-        has_failed_before: !hosts_answering(run, begun, scripts.has_failed, true)?.is_empty(),
+        has_failed_before: !hosts_saying_yes(run, begun, ScriptName::HasFailedRestore)?.is_empty(),
         backup: Rc::new(backup),
-        scripts,
         dead,
         waives: &|id| app.waives(id),
     };
@@ -103,7 +103,7 @@ pub(crate) fn plan(
     };
     let cluster = match applied {
         Some(applied) if !newcomers.is_empty() && !request.has_failed_before => {
-            as_applied(run, &applied, scripts, is_first_attempt)
+            as_applied(run, &applied, engine, is_first_attempt)
         }
         _ => run.cluster.clone(),
     };
@@ -140,12 +140,12 @@ fn cluster_of(run: &Run, record: &Record) -> Option<Cluster> {
 fn as_applied(
     run: &Run,
     applied: &Cluster,
-    scripts: Restoration,
+    engine: &dyn Engine,
     is_first_attempt: bool,
 ) -> Cluster {
-    let mut names = scripts.node_variables.to_vec();
+    let mut names = engine.variables().restored.to_vec();
     if is_first_attempt {
-        names.extend(scripts.image_variables);
+        names.extend(engine.variables().restored_at_first);
     }
     run.app.amended(&run.cluster, |config| plan::take_applied_variables(config, applied, &names))
 }
@@ -154,7 +154,8 @@ fn as_applied(
 fn refuse_edits_since(run: &Run, backed_up: &Survey) -> Result<()> {
     let mut findings = running::other_networks(&run.cluster, &run.profile, backed_up);
     if findings.is_empty() {
-        let (unasked, record) = (Live::unasked(), Record::default());
+        let unasked = Live::unasked();
+        let record = Record::default();
         let roster = Roster::new(&run.cluster, backed_up, &unasked, &record, run.profile.family);
         findings = plan::impossible_edits(&roster, &run.profile, |_| false);
     }
@@ -169,7 +170,6 @@ fn ready_newcomers(
     request: &RestoreRequest,
     newcomers: &[String],
 ) -> Result<()> {
-    run.ready_ansible()?;
     pin_release(run)?;
     // As in an upgrade, the config keeps its version until every node has the new one.
     let version = plan::restored_version(&run.roster(&run.cluster, live), request);
@@ -180,17 +180,17 @@ fn ready_newcomers(
     examine_newcomers(run, newcomers, &[], Occasion::Join).map(drop)
 }
 
-pub(crate) fn scripts(run: &Run) -> Result<Restoration> {
+fn require_engine(run: &Run) -> Result<&'static dyn Engine> {
     let finding = || {
         let message = format!("ooinstall cannot restore a cluster of {}", run.profile.name);
         Finding::error("unsupported", message)
             .fix(format!("unpack the backup with tar, and restore it {}", run.profile.own_restore))
     };
-    Ok(run.profile.restoration.ok_or_else(finding)?)
+    Ok(run.profile.engine.ok_or_else(finding)?)
 }
 
 /// Like `observe`, but nothing that is wrong with the record stops it.
-fn observe_ruins(run: &mut Run, dead: &[String]) -> Result<Live> {
+fn observe_for_restore(run: &mut Run, dead: &[String]) -> Result<Live> {
     super::connect(run, dead)?;
     observe::recall(run);
     observe::ignore_successors(run, dead);
@@ -207,24 +207,19 @@ fn observe_ruins(run: &mut Run, dead: &[String]) -> Result<Live> {
 }
 
 /// Asked only where no master of the config could be the one that serves them.
-fn served_nodes(run: &Run, live: &Live, scripts: Restoration) -> Result<HashSet<String>> {
+fn served_nodes(run: &Run, live: &Live) -> Result<HashSet<String>> {
     let roster = run.roster(&run.cluster, live);
     if run.cluster.masters().any(|master| roster.is_installed(master)) {
         return Ok(HashSet::new());
     }
     let nodes = run.cluster.hosts().iter().filter(|host| roster.is_installed(host));
-    hosts_answering(run, nodes.collect(), scripts.sees_api, true)
+    hosts_saying_yes(run, nodes.collect(), ScriptName::SeesApi)
 }
 
 /// With that master's present keys, which makes it a whole backup. Only its data can say which
 /// release it is of, and which encryption keys it needs. Also returns the keys of its own time, if
 /// it has a note of them.
-fn fetch_snapshot(
-    run: &Run,
-    scripts: Restoration,
-    master: &str,
-    path: &str,
-) -> Result<(Backup, Option<KnownKeys>)> {
+fn fetch_snapshot(run: &Run, master: &str, path: &str) -> Result<(Backup, Option<KnownKeys>)> {
     let unasked = Live::unasked();
     let roster = run.roster(&run.cluster, &unasked);
     let host: &Host = run
@@ -245,8 +240,8 @@ fn fetch_snapshot(
         format!("it has {others}")
     };
 
-    let (target, progress) =
-        (Target::of(&run.cluster, host), run.app.ui.progress("Fetching the snapshot", None));
+    let target = Target::of(&run.cluster, host);
+    let progress = run.app.ui.progress("Fetching the snapshot", None);
     let script = format!(
         "[ -f {0} ] || {{ echo 'there is no such file' >&2; exit 1; }}\nexec 3<{0}",
         quote(path)
@@ -254,7 +249,8 @@ fn fetch_snapshot(
     let incoming = run.remote.download(&target, &script, run.timeout());
     interrupt::check()?;
     let incoming = incoming.map_err(|why| refusal("no-backup", &why).fix(&others))?;
-    let (size, taken_at) = (incoming.size, jiff::Timestamp::from_second(incoming.changed_at)?);
+    let size = incoming.size;
+    let taken_at = jiff::Timestamp::from_second(incoming.changed_at)?;
     let folder = save::folder_of(&run.project.file.path);
     let snapshot = tempfile::tempfile_in(folder)
         .and_then(|file| Database::keep(incoming, size, file))
@@ -266,7 +262,8 @@ fn fetch_snapshot(
     if !snapshot.fingerprint.is_sealed && !is_kept_aside {
         bail!(refusal("damaged-backup", "it does not match etcd's own checksum").fix(others));
     }
-    let is_ours = run.remote.says_yes(&target, &in_bash(&[("SNAPSHOT", path)], scripts.recognises));
+    let script = Script::new(ScriptName::RecognisesSnapshot).with("SNAPSHOT", path);
+    let is_ours = run.remote.script_says_yes(&target, &script);
     if is_ours != Ok(true) {
         let why = "it does not show this cluster's certificate authority, so it may be an earlier cluster's";
         let fix = "if this cluster encrypts its ConfigMaps, that hides it: pass --skip-check unproven-snapshot";

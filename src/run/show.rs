@@ -48,6 +48,7 @@ pub(super) fn json(run: &Run, plan: &Plan, conclusion: Option<&Conclusion>) -> V
         "workloads": plan.workloads,
         "untouched": untouched(run, plan),
         "steps": plan.steps.iter().map(step).collect::<Vec<_>>(),
+        "files": run.file_changes,
         "environment": environment(run),
         "holds": ui.findings_as_json(&plan.holds, &Source::default()),
         "notes": ui.findings_as_json(&plan.notes, &Source::default()),
@@ -89,6 +90,7 @@ fn text(run: &Run, plan: &Plan) -> String {
     text += &untouched_line(run, plan);
     text += &settings_diff(plan);
     text += &addons_diff(plan);
+    text += &files_diff(run);
     text += "\nSteps:\n";
     for (at, step) in plan.steps.iter().enumerate() {
         text += &format!("{:3}. {}\n", at + 1, steps::title(step));
@@ -164,8 +166,8 @@ fn settings_diff(plan: &Plan) -> String {
 
 fn addons_diff(plan: &Plan) -> String {
     let row = |addon: &AddonStanding| {
-        let (old, new) =
-            (addon.old.clone().unwrap_or_default(), addon.new.clone().unwrap_or_default());
+        let old = addon.old.clone().unwrap_or_default();
+        let new = addon.new.clone().unwrap_or_default();
         let (sign, detail) = match addon.state {
             AddonState::New => ('+', new),
             AddonState::Stray => ('-', format!("{old}, with its objects and their data")),
@@ -182,12 +184,18 @@ fn addons_diff(plan: &Plan) -> String {
     if rows.is_empty() { String::new() } else { format!("\nAdd-ons:\n{}", table(&rows)) }
 }
 
+fn files_diff(run: &Run) -> String {
+    let mut text = String::new();
+    for change in &run.file_changes {
+        let hosts = list(range::compress(change.hosts.iter().map(String::as_str)));
+        text += &format!("\n{} on {hosts}:\n{}", change.path, textwrap::indent(&change.diff, "  "));
+    }
+    text
+}
+
 /// Empty if a playbook does more than its job.
 fn untouched_line(run: &Run, plan: &Plan) -> String {
-    let is_wider = |step: &Step| match &step.action {
-        Action::Playbooks(work) => work.playbooks.iter().any(|playbook| playbook.caution.is_some()),
-        _ => false,
-    };
+    let is_wider = |step: &Step| step.playbooks().iter().any(|playbook| playbook.caution.is_some());
     let untouched = untouched(run, plan);
     if untouched.is_empty() || plan.steps.iter().any(is_wider) {
         return String::new();

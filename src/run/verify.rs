@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::Run;
 use super::watch::{Reading, Watch};
+use crate::app::ansible::log_path;
 use crate::config::{Cluster, Host};
 use crate::observed::{Live, Presence, presence, usable_facts};
 use crate::plan::health::{Demand, Verdict};
@@ -83,13 +84,13 @@ pub(crate) fn verify_gone(run: &mut Run, plan: &Plan) -> Result<bool> {
     let remaining: Vec<&String> = survey.keys().filter(remains).collect();
     if !remaining.is_empty() {
         let message = format!(
-            "the playbook finished, but {} is not seen to be gone from {}",
+            "the uninstall finished, but {} is not seen to be gone from {}",
             run.profile.name,
             list(remaining)
         );
         bail!(
             Finding::error("still-installed", message)
-                .fix(format!("the log is {}", run.ansible()?.log.display()))
+                .fix(format!("the log is {}", log_path(run.app, &run.project.file)?.display()))
         );
     }
     Ok(true)
@@ -131,7 +132,8 @@ fn say_what_is_ready(
     demand: &Demand,
     reading: &Reading,
 ) {
-    let (ui, topology) = (&run.app.ui, cluster.topology());
+    let ui = &run.app.ui;
+    let topology = cluster.topology();
     let has_moved =
         running::endpoints(&run.survey, run.profile.family).into_iter().eq(cluster.api_url());
     let balancer = if reading.live.balancer.is_some() {

@@ -1,10 +1,11 @@
 //! Which member of a simulated etcd leads, and what it means when one stops.
 
+use super::scripts::{Call, Printed};
 use super::world::{Machine, World};
 
 impl World {
     /// The member that was last given the lead, or else the first that runs.
-    fn leads(&self, machine: &Machine) -> bool {
+    pub fn leads(&self, machine: &Machine) -> bool {
         let Some(cluster) = machine.cluster() else { return false };
         let kube = &self.clusters[cluster];
         let is_running = |address: &str| {
@@ -37,22 +38,19 @@ impl World {
     }
 }
 
-/// `None` for any other script.
-pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Option<String> {
-    if script.contains("# Whether this master") {
-        return Some(if world.leads(machine) { "yes" } else { "no" }.into());
-    }
-    if script.contains("# Pauses this master") {
-        world.paused.insert(machine.name.clone());
-    } else if script == "systemctl stop ooinstall-api-pause" {
-        world.paused.remove(&machine.name);
-    } else {
-        let id = script.split_once("\nSUCCESSOR=")?.1.lines().next()?.parse().unwrap();
-        let kube = &mut world.clusters[machine.cluster()?];
-        kube.leader = Some(id);
-        let successor = &kube.members.iter().find(|member| member.id == id).unwrap().name;
-        let paused = Vec::from_iter(world.paused.iter().map(String::as_str)).join(" ");
-        world.lead_changes.push(format!("to {successor}, with {paused} paused"));
-    }
-    Some(String::new())
+pub fn pause(call: &mut Call, is_paused: bool) -> Printed {
+    call.world.paused.remove(&call.machine.name);
+    call.world.paused.extend(is_paused.then(|| call.machine.name.clone()));
+    Ok(String::new())
+}
+
+pub fn hand_over(call: &mut Call) -> Printed {
+    let id = call.text("SUCCESSOR").parse().unwrap();
+    let world = &mut *call.world;
+    let kube = &mut world.clusters[call.machine.cluster().unwrap()];
+    kube.leader = Some(id);
+    let successor = &kube.members.iter().find(|member| member.id == id).unwrap().name;
+    let paused = Vec::from_iter(world.paused.iter().map(String::as_str)).join(" ");
+    world.lead_changes.push(format!("to {successor}, with {paused} paused"));
+    Ok(String::new())
 }

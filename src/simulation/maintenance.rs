@@ -1,8 +1,9 @@
 //! What the scripts for reboots, certificates and etcd's version do on a simulated machine.
 
+use super::scripts::{Call, Printed};
 use super::world::{BootFault, Machine, World};
 
-/// `None` for any other script.
+/// `None` for any other command.
 pub fn answer(
     world: &mut World,
     machine: &Machine,
@@ -14,39 +15,36 @@ pub fn answer(
         machine.boot_id()
     } else if has("/run/reboot-required") {
         yes_if(machine.asks_for_reboot)
-    } else if has("-checkend 3600") {
-        yes_if(machine.has_expired_kubelet)
+    } else if script.starts_with("flock -n") {
+        String::new()
     } else if script.starts_with("users_command=false") {
         return Some(Err("it exited with 1".into()));
     } else if script.starts_with("users_command=") {
         done(world, "run", name)
-    } else if has("# Pulls the image of ETCD_VERSION") {
-        String::new()
-    } else if let Some((_, rest)) = script.split_once("\nETCD_VERSION=") {
-        world.stop_member(machine);
-        world.machine_mut(name).etcd_version = rest.lines().next().map(str::to_owned);
-        done(world, "etcd", name)
     } else if has("shutdown -r now") {
         reboot(world, machine)
-    } else if has("kubeadm certs renew all") {
-        world.machine_mut(name).has_expired_certificates = false;
-        done(world, "renew", name)
-    } else if has("s_client") {
-        if world.served_by(machine).is_none() {
-            return Some(Err("it does not serve".into()));
-        }
-        "2030-01-01 00:00 UTC".into()
-    } else if has("-x509toreq") || has("-CAkey") {
-        "pem".into()
-    } else if has("openssl pkey") {
-        world.machine_mut(name).has_expired_kubelet = false;
-        done(world, "certify", name)
     } else {
         return None;
     }))
 }
 
-fn reboot(world: &mut World, machine: &Machine) -> String {
+pub fn renew(call: &mut Call) -> Printed {
+    call.own().has_expired_certificates = false;
+    call.did("renew")
+}
+
+pub fn certify(call: &mut Call) -> Printed {
+    call.own().has_expired_kubelet = false;
+    call.did("certify")
+}
+
+pub fn replace_etcd(call: &mut Call) -> Printed {
+    call.world.stop_member(call.machine);
+    call.own().etcd_version = Some(call.text("ETCD_VERSION").to_owned());
+    call.did("etcd")
+}
+
+pub fn reboot(world: &mut World, machine: &Machine) -> String {
     let name = machine.name.as_str();
     if let Some(cluster) = machine.cluster() {
         let kube = &world.clusters[cluster];

@@ -1,5 +1,6 @@
 //! Which etcd cluster a simulated master is of, its fence, and etcd's alarm.
 
+use super::scripts::{Call, Printed};
 use super::world::{Machine, World};
 use crate::observed::log_of_cluster;
 
@@ -46,54 +47,46 @@ pub fn detect(machine: &Machine) -> Vec<String> {
     lines
 }
 
-/// `None` for any other script.
-pub fn answer(
-    world: &mut World,
-    machine: &Machine,
-    script: &str,
-) -> Option<Result<String, String>> {
-    let (name, has) = (machine.name.as_str(), |words: &str| script.contains(words));
-    let variable = |name: &str| {
-        let script = &shlex::split(script).unwrap()[2];
-        let (_, rest) = script.split_once(&format!("\n{name}=")).unwrap();
-        shlex::Shlex::new(rest).next().unwrap()
-    };
-    let latest = world.machines.iter().map(|machine| machine.member.restored_at).max()?;
-    if has("with the quota QUOTA") {
-        world.stop_member(machine);
+pub fn install_fence(call: &mut Call) -> Printed {
+    let lacked_one = std::mem::take(&mut call.own().member.lacks_fence);
+    if lacked_one { call.did("fence") } else { Ok(String::new()) }
+}
+
+pub fn note_restore(call: &mut Call) -> Printed {
+    let latest =
+        call.world.machines.iter().map(|machine| machine.member.restored_at).max().unwrap();
+    let own = call.own();
+    if let (Some(cluster), Some(install)) = (own.member.authority, &mut own.install) {
+        install.cluster = cluster;
     }
-    let own = world.machine_mut(name);
-    let verb = if has("# Gives this master its fence") {
-        own.member.lacks_fence = false;
-        "fence"
-    } else if has("# Notes when this master") {
-        let quota = own.member.quota;
-        own.member = MemberState { restored_at: latest + 1, quota, ..MemberState::default() };
-        if let (Some(cluster), Some(install)) = (machine.member.authority, &mut own.install) {
-            install.cluster = cluster;
-        }
-        return Some(Ok(String::new()));
-    } else if has("# Stops a master that the cluster has left out") {
-        own.member.is_stopped_by_fence = true;
-        "shut"
-    } else if has("send to SERVERS and no others") {
-        let servers = variable("SERVERS");
-        let addresses = servers.lines().map(|line| line.split([' ', ':']).nth(1).unwrap().into());
-        if variable("IS_LOCAL") == "true" {
-            own.local_backends = Some(addresses.collect());
-        } else {
-            own.backends = addresses.collect();
-        }
-        "point"
-    } else if has("with the quota QUOTA") {
-        own.member.quota = variable("QUOTA").parse().ok();
-        "quota"
-    } else if has("now that every member has room") {
-        world.clusters[machine.cluster()?].is_full = false;
-        "disarm"
+    let quota = own.member.quota;
+    own.member = MemberState { restored_at: latest + 1, quota, ..MemberState::default() };
+    Ok(String::new())
+}
+
+pub fn stop_left_out(call: &mut Call) -> Printed {
+    call.own().member.is_stopped_by_fence = true;
+    call.did("shut")
+}
+
+pub fn point_balancer(call: &mut Call) -> Printed {
+    let servers = call.text("SERVERS").lines();
+    let addresses = servers.map(|line| line.split([' ', ':']).nth(1).unwrap().into()).collect();
+    if call.is("IS_LOCAL") {
+        call.own().local_backends = Some(addresses);
     } else {
-        return None;
-    };
-    world.did(format!("{verb} {name}"));
-    Some(Ok(String::new()))
+        call.own().backends = addresses;
+    }
+    call.did("point")
+}
+
+pub fn raise_quota(call: &mut Call) -> Printed {
+    call.world.stop_member(call.machine);
+    call.own().member.quota = call.text("QUOTA").parse().ok();
+    call.did("quota")
+}
+
+pub fn clear_alarm(call: &mut Call) -> Printed {
+    call.world.clusters[call.machine.cluster().unwrap()].is_full = false;
+    call.did("disarm")
 }

@@ -1,7 +1,7 @@
 //! Whole commands, run against a simulated cluster of the built-in variant.
 //!
-//! `world` is the machines and their clusters. `transport` answers ooinstall's scripts from it, and
-//! `playbooks` changes it as the real ones would. Neither knows anything of plans: they judge what
+//! `world` is the machines and their clusters. `transport` answers ooinstall's questions from it, and
+//! `scripts` changes it as the real ones would. Neither knows anything of plans: they judge what
 //! is done to them. This shows ooinstall's decisions; what kubeadm and etcd then do is for the lab.
 
 mod adoption;
@@ -12,8 +12,9 @@ mod inventory;
 mod maintenance;
 mod members;
 mod operator;
-mod playbooks;
 mod recovery;
+mod scripts;
+mod setup;
 mod tests;
 mod transport;
 mod upstream;

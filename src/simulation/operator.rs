@@ -116,7 +116,7 @@ impl Operator {
             "-u",
             "--timeout=0",
             "--parallel=1",
-            "--ansible-playbook=simulated",
+            "--ansible-playbook=ansible-playbook",
             "-c",
             &config,
         ];

@@ -5,8 +5,11 @@ use std::io::{self, Cursor, Read, Write};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use super::world::{EtcdMember, Install, Machine, World};
+use super::scripts::{Call, Printed};
+use super::setup::install_of;
+use super::world::{EtcdMember, Install, Machine, World, parcel};
 use crate::remote::Channel;
+use crate::variants::ScriptName;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Recovery {
@@ -25,7 +28,7 @@ pub struct Recovery {
     /// The manifests that a rebuild takes over do not work on it; the config's do.
     pub rejects_copied_manifests: bool,
     has_copied_manifests: bool,
-    has_failed: bool,
+    pub has_failed: bool,
     /// A snapshot's checksum, and the members that it was unpacked for.
     staged: Option<(String, String)>,
     /// Likewise, once that is its data.
@@ -51,16 +54,13 @@ pub fn open(world: &mut World, machine: &Machine, script: &str) -> Box<dyn Chann
     Box::new(Finished(Cursor::new(bytes)))
 }
 
-/// `None` for any other script.
+/// `None` for any other command.
 pub fn answer(
     world: &mut World,
     machine: &Machine,
     script: &str,
 ) -> Option<Result<String, String>> {
     let (name, has) = (machine.name.as_str(), |words: &str| script.contains(words));
-    let parcel =
-        |name: &str, text: &str| format!("parcel {} {name}\n", BASE64_STANDARD.encode(text));
-    let yes_if = |is_so: bool| if is_so { "yes" } else { "no" }.to_owned();
     Some(Ok(if has("# Looks for the causes") {
         machine.symptoms.iter().map(|(name, text)| parcel(name, text)).collect()
     } else if let Some(rest) = script.strip_prefix("key_note=") {
@@ -78,17 +78,9 @@ pub fn answer(
             .iter()
             .map(|(path, text)| parcel(&format!("file 600 {path}"), text))
             .collect()
-    } else if has("# Whether this machine was rebuilt") {
-        yes_if(machine.recovery.has_failed)
     } else if let Some(rest) = script.strip_prefix("backup=") {
         world.machine_mut(name).recovery.last_backup = shlex::Shlex::new(rest).next();
         String::new()
-    } else if has("--request-timeout 5s get --raw /readyz") {
-        yes_if(world.reached_from(machine, &machine.install.as_ref()?.endpoint).is_some())
-    } else if has("whose eighth line") {
-        yes_if(true)
-    } else if has("STATIC_PODS=") {
-        return Some(restore(world, machine, &shlex::split(script)?[2]));
     } else {
         return None;
     }))
@@ -119,8 +111,21 @@ fn files(machine: &Machine) -> Vec<(String, String)> {
     files
 }
 
-/// `lines` are as in `$FILES`.
-fn rebuild(own: &mut Recovery, lines: &str) {
+pub fn sees_api(call: &Call) -> bool {
+    let install = call.machine.install.as_ref();
+    install.is_some_and(|own| call.world.reached_from(call.machine, &own.endpoint).is_some())
+}
+
+pub fn leave_config(call: &mut Call) -> Printed {
+    let to_be = install_of(call, usize::MAX, &call.document()["controlPlaneEndpoint"]);
+    call.own().recovery.is_restoring = true;
+    call.own().recovery.to_be = Some(to_be);
+    Ok(String::new())
+}
+
+pub fn rebuild(call: &mut Call) -> Printed {
+    let lines = call.text("FILES");
+    let own = &mut call.own().recovery;
     let file = |path: &str| {
         let line = lines.lines().find(|line| line.ends_with(path))?;
         String::from_utf8(BASE64_STANDARD.decode(line.split([':', ' ']).nth(2)?).ok()?).ok()
@@ -129,62 +134,48 @@ fn rebuild(own: &mut Recovery, lines: &str) {
     own.has_copied_manifests = file(API_MANIFEST).is_some();
     own.encrypts = file(API_MANIFEST).is_some_and(|manifest| manifest.contains(KEY_FILE));
     own.key_file = file(KEY_FILE).or(own.key_file.take());
+    call.did("rebuild")
 }
 
-fn restore(world: &mut World, machine: &Machine, script: &str) -> Result<String, String> {
-    let (name, has) = (machine.name.as_str(), |words: &str| script.contains(words));
-    let variable = |name: &str| {
-        let (_, rest) = script.split_once(&format!("\n{name}=")).unwrap();
-        shlex::Shlex::new(rest).next().unwrap()
-    };
-    let own = &mut world.machine_mut(name).recovery;
-    let verb = if has("# Gives a prepared machine") {
-        rebuild(own, &variable("FILES"));
-        "rebuild"
-    } else if has("# Makes room for the snapshot") {
-        return Ok(format!("/stage\n{}={}\n", variable("NODE_NAME"), machine.address));
-    } else if has("# Makes this member's data") {
-        own.staged = Some((variable("SHA256"), variable("MEMBERS")));
-        "stage"
-    } else if has("# Stops the control plane") {
-        (own.is_stopped, own.is_restoring) = (true, true);
-        "stop"
-    } else if has("# Puts the present data aside") {
-        swap(world, machine);
-        world.did(format!("swap {name}"));
-        let has_former_data = machine.install.is_some();
-        return Ok(if has_former_data { "/before-restore-1/member/snap/db\n" } else { "\n" }.into());
-    } else if has("# Gives the kubelet its manifests") {
-        start(world, machine);
-        "start"
-    } else if has("# Waits until this master serves") {
-        let has_bad_setting = |word| machine.lists.values().any(|list| list.contains(word));
-        let is_copy_rejected = own.has_copied_manifests && own.rejects_copied_manifests;
-        if is_copy_rejected || machine.breaks_on.is_some_and(has_bad_setting) {
-            let machine = world.machine_mut(name);
-            machine.recovery.has_failed = true;
-            machine.recovery.to_be = machine.install.take();
-            return Err("kube-apiserver did not come up".into());
-        }
-        let cluster = world.served_by(machine).ok_or("etcd did not come up")?;
-        // The alarm comes back with the data.
-        world.clusters[cluster].is_full &= !has("\nmake_restored_etcd_writable\n");
-        return Ok(String::new());
-    } else if has("# The restored data describes") {
-        reconcile(world, machine, &variable("NODES"), &variable("GONE"));
-        "reconcile"
-    } else if has("# The restore needs nothing more") {
-        own.is_restoring = false;
-        own.has_failed = false;
-        return Ok(String::new());
-    } else {
-        panic!("unknown script: {script}")
-    };
-    world.did(format!("{verb} {name}"));
+pub fn stage(call: &mut Call) -> Printed {
+    call.own().recovery.staged = Some((call.text("SHA256").into(), call.text("MEMBERS").into()));
+    call.did("stage")
+}
+
+pub fn stop(call: &mut Call) -> Printed {
+    call.own().recovery.is_stopped = true;
+    call.own().recovery.is_restoring = true;
+    call.did("stop")
+}
+
+pub fn await_api(call: &mut Call) -> Printed {
+    let machine = call.machine;
+    let has_bad_setting = |word| machine.lists.values().any(|list| list.contains(word));
+    let is_copy_rejected =
+        machine.recovery.has_copied_manifests && machine.recovery.rejects_copied_manifests;
+    if is_copy_rejected || machine.breaks_on.is_some_and(has_bad_setting) {
+        let own = call.own();
+        own.recovery.has_failed = true;
+        own.recovery.to_be = own.install.take();
+        return Err("kube-apiserver did not come up".into());
+    }
+    let cluster = call.cluster()?;
+    // The alarm comes back with the data.
+    let clears_alarm =
+        ScriptName::AwaitRestoredApi.text().contains("\nmake_restored_etcd_writable\n");
+    call.world.clusters[cluster].is_full &= !clears_alarm;
     Ok(String::new())
 }
 
-fn swap(world: &mut World, machine: &Machine) {
+pub fn finish(call: &mut Call) -> Printed {
+    call.own().recovery.is_restoring = false;
+    call.own().recovery.has_failed = false;
+    Ok(String::new())
+}
+
+pub fn swap(call: &mut Call) -> Printed {
+    let machine = call.machine;
+    let world = &mut *call.world;
     let (sum, members) = machine.recovery.staged.clone().unwrap();
     let (_, cluster, mut kube) =
         world.snapshots.iter().find(|(own, _, _)| *own == sum).unwrap().clone();
@@ -199,9 +190,13 @@ fn swap(world: &mut World, machine: &Machine) {
     world.clusters[cluster] = kube;
     let own = &mut world.machine_mut(&machine.name).recovery;
     own.data = own.staged.take();
+    call.did("swap")?;
+    Ok(if machine.install.is_some() { "/before-restore-1/member/snap/db\n" } else { "\n" }.into())
 }
 
-fn start(world: &mut World, machine: &Machine) {
+pub fn start(call: &mut Call) -> Printed {
+    let machine = call.machine;
+    let world = &mut *call.world;
     let (_, members) = machine.recovery.data.as_ref().unwrap();
     let differs = |other: &Machine| {
         members.split(',').any(|member| member.ends_with(&format!("={}", other.address)))
@@ -213,12 +208,16 @@ fn start(world: &mut World, machine: &Machine) {
     let machine = world.machine_mut(&machine.name);
     machine.recovery.is_stopped = false;
     machine.install = machine.recovery.to_be.take().or(machine.install.take());
+    call.did("start")
 }
 
-fn reconcile(world: &mut World, lead: &Machine, present: &str, gone: &str) {
-    let present: Vec<Vec<&str>> = present.lines().map(|line| line.split(' ').collect()).collect();
-    let nodes = &mut world.clusters[lead.cluster().unwrap()].nodes;
-    nodes.retain(|node| gone.split(' ').all(|name| name != node.name));
+pub fn reconcile(call: &mut Call) -> Printed {
+    let present: Vec<Vec<&str>> =
+        call.list("NODES").iter().map(|line| line.split(' ').collect()).collect();
+    let gone = call.list("GONE");
+    let world = &mut *call.world;
+    let nodes = &mut world.clusters[call.machine.cluster().unwrap()].nodes;
+    nodes.retain(|node| !gone.contains(&node.name));
     nodes.retain(|node| {
         !node.name.starts_with('m') || present.iter().any(|line| line[0] == node.name)
     });
@@ -228,6 +227,7 @@ fn reconcile(world: &mut World, lead: &Machine, present: &str, gone: &str) {
             world.node(line[0]).pod_range = line[2].into();
         }
     }
+    call.did("reconcile")
 }
 
 impl Read for Finished {

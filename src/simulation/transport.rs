@@ -8,12 +8,15 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::world::{LOOPBACK, Machine, World};
-use super::{adoption, client, etcd_lead, maintenance, members, playbooks, recovery};
+use super::{client, maintenance, members, recovery, scripts, upstream};
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::ansible::{Ansible, Invocation};
 use crate::remote::{
     Answers, Channel, Dialogue, HostLock, LockAnswer, Reply, Shell, Target, Transport, Way,
 };
+use crate::variants::Script;
+
+const NO_ROOT: &str = "sudo: a password is required";
 
 #[derive(Clone)]
 pub struct Simulated(pub Arc<Mutex<World>>);
@@ -40,10 +43,21 @@ impl Transport for Simulated {
         _deadline: Duration,
     ) -> Reach<Reply> {
         let machine = self.find(target)?;
-        Ok(match answer(&mut self.world(), &machine, script) {
-            Ok(text) => Reply { is_success: true, text, errors: String::new() },
-            Err(errors) => Reply { is_success: false, text: String::new(), errors },
-        })
+        Ok(reply(answer(&mut self.world(), &machine, script)))
+    }
+
+    fn run_script(
+        &self,
+        target: &Target,
+        _shell: &Shell,
+        script: &Script,
+        _deadline: Duration,
+    ) -> Reach<Reply> {
+        let machine = self.find(target)?;
+        if !machine.gives_root {
+            return Ok(reply(Err(NO_ROOT.into())));
+        }
+        Ok(reply(scripts::run(&mut self.world(), &machine, script)))
     }
 
     fn converse(&self, target: &Target, _shell: &Shell) -> Reach<Box<dyn Dialogue>> {
@@ -80,7 +94,7 @@ impl Transport for Simulated {
         (invocation.may_go_on)()?;
         let mut world = self.world();
         let before = world.effects.len();
-        playbooks::play(&mut world, invocation)?;
+        upstream::play(&mut world, invocation)?;
         Ok(world.effects.len() - before)
     }
 
@@ -139,6 +153,13 @@ impl Dialogue for Agent {
     }
 }
 
+fn reply(printed: scripts::Printed) -> Reply {
+    match printed {
+        Ok(text) => Reply { is_success: true, text, errors: String::new() },
+        Err(errors) => Reply { is_success: false, text: String::new(), errors },
+    }
+}
+
 fn silence() -> Failure {
     Failure::new(FailureKind::Timeout, "")
 }
@@ -149,7 +170,7 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
         return Ok(survey(world, machine, script));
     }
     if !machine.gives_root {
-        return Err("sudo: a password is required".into());
+        return Err(NO_ROOT.into());
     }
     if let Some(output) = machine.faulty_answer(script) {
         return output;
@@ -179,15 +200,6 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
         world.did(format!("mark {}", machine.name));
         return Ok(String::new());
     }
-    if let Some(text) = adoption::answer(world, machine, script) {
-        return Ok(text);
-    }
-    if let Some(text) = etcd_lead::answer(world, machine, script) {
-        return Ok(text);
-    }
-    if let Some(output) = members::answer(world, machine, script) {
-        return output;
-    }
     if let Some(output) = recovery::answer(world, machine, script) {
         return output;
     }
@@ -208,12 +220,17 @@ fn survey(world: &World, machine: &Machine, script: &str) -> String {
     let mut text = format!(
         "@uname\n{uname} 6.1.0 x86_64\n@fqdn\n{uname}\n@uid\n0\n@cpus\n4\n@files\n/etc/os-release:ID=debian\n\
          /etc/os-release:VERSION_ID=12\n/etc/machine-id:{id:032x}\n/proc/sys/kernel/random/boot_id:{boot}\n\
-         /proc/meminfo:MemTotal: 8000000 kB\n/proc/meminfo:SwapTotal: 0 kB\n@addresses\n2: eth0 inet {address}/24\n"
+         /proc/meminfo:MemTotal: 8000000 kB\n/proc/meminfo:SwapTotal: 0 kB\n/sys/class/net/eth0/mtu:1500\n\
+         /sys/class/net/eth1/mtu:1500\n\
+         @addresses\n2: eth0 inet {address}/24\n"
     );
     if let Some((address, _)) = &machine.virtual_ip
         && world.holds_virtual_ip(machine)
     {
         writeln!(text, "2: eth0 inet {address}/32").unwrap();
+    }
+    if let Some(address) = machine.second_address {
+        writeln!(text, "3: eth1 inet {address}/24").unwrap();
     }
     text += "@routes4\ndefault via 192.0.2.254 dev eth0\n";
     for (range, via) in &machine.routes {
@@ -264,7 +281,10 @@ fn detect(world: &World, machine: &Machine) -> String {
         lines.extend(install.is_master.then(|| format!("etcd_version={etcd}-0")));
         lines.extend(machine.is_upgrading.then(|| "upgrading=yes".into()));
         lines.push("dns_domain=cluster.local".into());
+        let network = world.files.get(&(machine.name.clone(), "/var/lib/ooinstall/network".into()));
+        let has_tunnel = network.is_some_and(|text| text.contains("network=vxlan"));
         lines.push(match machine.network_manifest {
+            None if has_tunnel => "network=vxlan\nnetwork_tuning=4789/".into(),
             None => "network=bridge\nnetwork_tuning=4789/".into(),
             Some("") => "network=manifest".into(),
             Some(checksum) => format!("network=manifest\nnetwork_manifest={checksum}"),

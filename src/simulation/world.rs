@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::dns::CoreDns;
 use super::members::MemberState;
 use super::recovery::Recovery;
@@ -22,6 +24,8 @@ pub struct Machine {
     pub uname: String,
     pub is_on: bool,
     pub gives_root: bool,
+    /// On an interface of its own.
+    pub second_address: Option<&'static str>,
     /// Whether it can say which node and member it is.
     pub knows_itself: bool,
     pub has_traces: bool,
@@ -69,7 +73,7 @@ pub struct Machine {
     pub fault: Option<Fault>,
 }
 
-/// A script, a question or a playbook with these words gets this answer, and does nothing.
+/// A script with this name, or a command or a question with these words, gets this answer, and does nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fault {
     pub words: &'static str,
@@ -147,6 +151,12 @@ pub struct World {
     pub clusters: Vec<Kube>,
     /// Each with the checksum of its file, and its cluster.
     pub snapshots: Vec<(String, usize, Kube)>,
+    /// What scripts were sent, by machine and path.
+    pub files: BTreeMap<(String, String), String>,
+    /// kubeadm's `ClusterConfiguration`, by cluster, once one has been stored.
+    pub stored_configs: BTreeMap<usize, serde_json::Value>,
+    /// Those that the last change of the stored settings concerned, joined by `+`.
+    pub stored_parts: String,
     /// Each change that was made to a machine or a cluster, in order.
     pub effects: Vec<String>,
     /// Each lock and each survey, in order.
@@ -270,6 +280,7 @@ impl World {
     pub fn reimage(&mut self, name: &str) {
         let machine = self.machine_mut(name);
         *machine = Machine::blank(machine.name.clone(), machine.address.clone());
+        self.files.retain(|(owner, _), _| owner != name);
     }
 
     /// Makes `event` happen right after the first effect that starts with these words.
@@ -465,4 +476,8 @@ impl Machine {
 
 pub fn is_master(name: &str) -> bool {
     name.trim_start_matches('x').starts_with('m')
+}
+
+pub fn parcel(name: &str, text: &str) -> String {
+    format!("parcel {} {name}\n", BASE64_STANDARD.encode(text))
 }

@@ -66,9 +66,9 @@ fn exit_at_once() -> ! {
 
 /// A file or folder with secrets in it. It is deleted when this is dropped, and also when a signal
 /// ends the program at once.
-pub(crate) struct Fleeting(PathBuf);
+pub(crate) struct TempSecretPath(PathBuf);
 
-impl Fleeting {
+impl TempSecretPath {
     pub fn at(path: PathBuf) -> Self {
         private_paths().push(path.clone());
         Self(path)
@@ -79,7 +79,7 @@ impl Fleeting {
     }
 }
 
-impl Drop for Fleeting {
+impl Drop for TempSecretPath {
     fn drop(&mut self) {
         delete(&self.0);
         private_paths().retain(|path| *path != self.0);

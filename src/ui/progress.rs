@@ -22,6 +22,15 @@ impl Ui {
         } else {
             "{spinner:.cyan} {elapsed_precise} {wide_msg}"
         };
+        self.progress_in(template, label, total)
+    }
+
+    /// A spinner for [`Progress::set_rows`].
+    pub fn progress_with_rows(&self) -> Progress<'_> {
+        self.progress_in("{spinner:.cyan} {elapsed_precise} {msg}", "", None)
+    }
+
+    fn progress_in(&self, template: &str, label: &str, total: Option<usize>) -> Progress<'_> {
         let is_inner = self.bar.lock().unwrap_or_else(PoisonError::into_inner).is_some();
         let is_drawn = Self::can_redraw() && !is_inner;
         let bar = if is_drawn {
@@ -56,6 +65,15 @@ impl Progress<'_> {
         if !Ui::can_redraw() && self.bar.message() != before {
             self.ui.say(&format!("  {label}"));
         }
+    }
+
+    /// Each on a line of its own, cut to the terminal's width.
+    pub fn set_rows(&self, rows: &[String]) {
+        const INDENT: &str = "           ";
+        let width = usize::from(console::Term::stderr().size().1).saturating_sub(INDENT.len() + 1);
+        let fitted =
+            |row: &String| console::truncate_str(&self.ui.clean(row), width, "...").into_owned();
+        self.bar.set_message(Vec::from_iter(rows.iter().map(fitted)).join(&format!("\n{INDENT}")));
     }
 
     pub fn set_label(&self, label: &str) {

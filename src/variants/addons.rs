@@ -1,9 +1,5 @@
 //! What a config wants deployed in its cluster: manifests and charts.
 
-use std::time::Duration;
-
-use super::Playbook;
-use crate::config::Cluster;
 use crate::report::Finding;
 
 /// It holds no secret.
@@ -12,7 +8,7 @@ pub(crate) struct Addon {
     pub name: String,
     /// Where it comes from, in words.
     pub shown: String,
-    /// Of all that the config and its files say about it.
+    /// Of all that the config and its files say about it. Empty if that cannot be read.
     pub digest: String,
     /// That of a chart's release. A manifest names its own.
     pub namespace: Option<String>,
@@ -35,18 +31,4 @@ pub(crate) enum AddonJob {
     Remove {
         name: String,
     },
-}
-
-/// How a variant's add-ons reach its cluster.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct AddonSupport {
-    /// The one that lists them.
-    pub variable: &'static str,
-    /// The add-on that is the user's own manifest of a pod network, and the variable that names it.
-    pub manifest_addon: &'static str,
-    pub manifest_variable: &'static str,
-    /// In the order in which they are applied.
-    pub wanted: fn(&Cluster) -> Vec<Addon>,
-    /// Also takes the lead's name, and how long to wait for the add-on's pods.
-    pub playbook: fn(&AddonJob, &str, Duration) -> Playbook,
 }

@@ -4,19 +4,22 @@ mod access;
 mod addons;
 mod adoption;
 mod checkout;
+mod engine;
 mod firewall;
 mod job;
 mod k3s;
 mod kubernetes;
 mod kubespray;
-mod maintenance;
 mod openshift;
 mod parcels;
+mod pod_range;
 mod pull;
 mod recovery;
 mod registry;
 mod requirements;
+mod script;
 mod settings;
+mod task;
 #[cfg(test)]
 mod tests;
 mod toolchain;
@@ -30,19 +33,23 @@ use crate::report::Finding;
 
 pub use access::{Access, EtcdAccess};
 pub(crate) use access::{Component, MASTER_TAINT, UNSCHEDULABLE_TAINT};
-pub(crate) use addons::{Addon, AddonJob, AddonSupport};
-pub(crate) use adoption::{Adoption, Description};
+pub(crate) use addons::{Addon, AddonJob};
+pub(crate) use adoption::Description;
+pub(crate) use engine::{Engine, EngineVariables, PresentNode};
 pub(crate) use firewall::{Firewall, MANAGE_FIREWALL, Peers, PodTraffic, Rule};
 pub(crate) use job::LeavingMember;
 pub use job::{Job, Operation, Playbook};
-pub(crate) use kubernetes::{END_OF_LIFE, built_in_variables};
-pub(crate) use maintenance::{LeadScripts, Maintenance, MemberScripts};
+pub(crate) use kubernetes::{END_OF_LIFE, MISMATCH, RESOLVER, built_in_variables};
 pub(crate) use parcels::{HostFile, Parcels};
 pub(crate) use pull::{Authority, Handshake, Login, Pull};
-pub(crate) use recovery::{Anatomy, BackupSupport, Restoration};
+pub(crate) use recovery::{Anatomy, BackupSupport};
 pub(crate) use registry::{Registry, Resolved};
 pub use requirements::*;
+pub(crate) use script::{Input, RenderedFile, Script, ScriptName};
 pub(crate) use settings::*;
+pub(crate) use task::{
+    Link, MachineFacts, PodRange, Preview, Runner, Task, TaskError, TaskJob, TaskResult,
+};
 pub use toolchain::{Toolchain, Workspace};
 
 /// A product, and the playbooks that install it.
@@ -142,17 +149,12 @@ pub struct Profile {
     pub(crate) dns_domain_key: Option<&'static str>,
     /// The variables that the wizard can set, each with the keys that lead to it.
     pub(crate) asked_variables: &'static [(AskedVariable, &'static [&'static str])],
-    /// Set if `apply` passes settings on to a running cluster. Otherwise it only names the edits.
-    pub(crate) settings: Option<SettingsSupport>,
-    pub(crate) addons: Option<AddonSupport>,
-    /// Set if `renew-certs` works, and ooinstall sees to etcd's version.
-    pub(crate) maintenance: Option<Maintenance>,
+    /// With one, ooinstall sets the hosts up itself, and runs no playbook. Only then does it pass
+    /// settings on, apply add-ons, renew certificates, restore, and adopt a cluster with no record.
+    pub(crate) engine: Option<&'static dyn Engine>,
     pub(crate) backup: Option<BackupSupport>,
-    /// Set if `restore` works.
-    pub(crate) restoration: Option<Restoration>,
-    /// Otherwise, how its makers restore a cluster. It completes "restore it".
+    /// How its makers restore a cluster, if it has no engine. It completes "restore it".
     pub(crate) own_restore: &'static str,
-    pub(crate) adoption: Option<Adoption>,
     pub(crate) anatomy: Anatomy,
 }
 
@@ -218,13 +220,9 @@ impl Profile {
             network_choice: None,
             dns_domain_key: None,
             asked_variables: &[],
-            settings: None,
-            addons: None,
-            maintenance: None,
+            engine: None,
             backup: None,
-            restoration: None,
             own_restore: "as its own manual describes",
-            adoption: None,
             anatomy: Anatomy::UNKNOWN,
         }
     }

@@ -44,11 +44,8 @@ pub(crate) enum Login {
         username: String,
         password: String,
     },
-    /// Only Ansible can read the `username` and `password` in this entry of this variable.
-    Unread {
-        variable: &'static str,
-        entry: String,
-    },
+    /// Ansible has not worked it out.
+    Unread,
 }
 
 impl fmt::Debug for Handshake {

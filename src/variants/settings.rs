@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Playbook;
-use crate::config::Cluster;
+use crate::config::Host;
 use crate::report::Finding;
 
 /// A file that the config names is not there. That stops only what would ship it.
@@ -34,11 +33,32 @@ pub(crate) enum Part {
 }
 
 /// One value, such as `kubelet_config.maxPods`. It holds no secret.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Setting {
     pub shown: String,
     pub digest: String,
     pub parts: BTreeSet<Part>,
+    /// Its variable is as Ansible worked it out. A release that did not ask Ansible may have given
+    /// the host the same value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_evaluated: bool,
+}
+
+impl Setting {
+    /// Stands for all of a variable that Ansible has not worked out. No host's list gets one, since
+    /// no task can be rendered without the variable.
+    pub fn unknown() -> Self {
+        Self::default()
+    }
+
+    /// Its value may be a secret, which `shown` then lacks.
+    pub fn may_be_secret(&self) -> bool {
+        self.is_evaluated || ["(secret)", "***", "{{"].iter().any(|mark| self.shown.contains(mark))
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        self.digest.is_empty()
+    }
 }
 
 /// By their paths in the config.
@@ -52,28 +72,8 @@ pub(crate) struct WantedSettings {
     pub of_hosts: Vec<Rc<Settings>>,
     /// Why they cannot be passed on, if they cannot.
     pub obstacle: Option<Finding>,
-}
-
-/// How a variant's settings reach a running cluster.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct SettingsSupport {
-    pub wanted: fn(&Cluster) -> WantedSettings,
-    /// The last argument is the lead's name.
-    pub playbook: fn(SettingsPhase, &SettingsJob, &str) -> Playbook,
-    /// Each file that the config ships, add-ons' too: the path of its entry, and its name as written.
-    pub sources: fn(&Cluster) -> Vec<(String, String)>,
-    /// The variables that routes, balancers and firewall rules are made from, by any command.
-    pub of_network: &'static [&'static str],
-    /// The variables that a running host takes only when the playbooks set it up again.
-    pub left_to_playbooks: &'static [&'static str],
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SettingsPhase {
-    /// Changes nothing.
-    Check,
-    Hosts,
-    Shared,
+    /// Whether a setting of this name only says what holds without it.
+    pub is_restated: fn(&str, &Setting) -> bool,
 }
 
 /// What a job is to bring in line.
@@ -87,13 +87,18 @@ pub(crate) struct SettingsJob {
 }
 
 impl Part {
-    pub const OF_NODES: [Self; 4] =
-        [Self::Files, Self::Registries, Self::Containerd, Self::Kubelet];
+    const OF_NODES: [Self; 4] = [Self::Files, Self::Registries, Self::Containerd, Self::Kubelet];
     pub const OF_CONTROL_PLANE: [Self; 5] =
         [Self::Certificate, Self::ControllerManager, Self::Scheduler, Self::Etcd, Self::ApiServer];
     pub const SHARED: [Self; 3] = [Self::Stored, Self::KubeProxy, Self::Dns];
 
-    /// As the playbooks know it.
+    /// Those that this host has.
+    pub fn of(host: &Host) -> Vec<Self> {
+        let of_masters = if host.is_master() { &Self::OF_CONTROL_PLANE[..] } else { &[] };
+        [&Self::OF_NODES[..], of_masters].concat()
+    }
+
+    /// As the scripts know it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Files => "files",

@@ -56,7 +56,7 @@ fn scaleup_refuses_a_host_that_is_already_there() {
 #[test]
 fn scaleup_asks_for_the_balancer_that_new_masters_need() {
     let sandbox = Sandbox::with_config(&ONE_MASTER.replace(", containerized: true", ""));
-    let mut terminal = start(&sandbox, &["scaleup", "--master"]);
+    let mut terminal = start(&sandbox, &["scaleup", "--control-plane"]);
     terminal
         .answer("join as masters?", "oops1 oops2")
         .asks(BALANCER)

@@ -78,7 +78,7 @@ pub(super) fn of(
             }
         }
     }
-    let has_jinja = variables.iter().any(|(_, _, value)| value.any(&is_jinja));
+    let has_jinja = variables.iter().any(|(_, _, value)| value.any(&Value::is_jinja));
     for (file, name, value) in &variables {
         for (part, does) in around.judge_variable(name, value, has_jinja) {
             add(format!("{file}{}", setting(name, part)), does);
@@ -89,10 +89,6 @@ pub(super) fn of(
 
 fn setting(name: &str, value: &Value) -> String {
     format!("{name}: {}", emit::inline(value))
-}
-
-fn is_jinja(value: &Value) -> bool {
-    matches!(value, Value::Text(_)) && value.is_left_to_ansible()
 }
 
 fn is_for_variables(path: &Path) -> bool {
@@ -149,7 +145,8 @@ impl Surroundings<'_> {
     }
 
     fn judge_file(&self, cluster: &Cluster, name: &str) -> Option<&'static str> {
-        let (path, place) = (Path::new(name), self.folder().join(name));
+        let path = Path::new(name);
+        let place = self.folder().join(name);
         let is_in_playbooks = self.playbooks.is_some_and(|own| real(&place).starts_with(real(own)));
         let is_named = |written: &Written| {
             let paths = self.paths_in(written.name, written.value);
@@ -184,13 +181,13 @@ impl Surroundings<'_> {
             return vec![(value, does)];
         }
         let mut found = Vec::new();
-        for leaf in leaves(value) {
+        for leaf in value.leaves() {
             let Value::Text(text) = leaf else { continue };
             if jinja::may_act(text) || has_jinja && jinja::is_opening(text) {
                 found.push((leaf, "is Jinja that may run programs, or read files"));
             }
         }
-        let is_ours = self.profile.as_ref().is_some_and(|profile| profile.adoption.is_some());
+        let is_ours = self.profile.as_ref().is_some_and(|profile| profile.engine.is_some());
         if is_ours {
             let is_fine = |path: &str| is_download(path) || self.is_inside(path);
             let outside = self.paths_in(name, value).into_iter();
@@ -198,7 +195,7 @@ impl Surroundings<'_> {
             found.extend(outside.map(|path| (path, "is read here, and sent to the hosts")));
         } else if !name.starts_with("ansible_") {
             // These playbooks are not ours, and some of their tasks run on this machine.
-            let risky = leaves(value).into_iter().filter(|leaf| is_path_or_command(leaf));
+            let risky = value.leaves().into_iter().filter(|leaf| is_path_or_command(leaf));
             found.extend(risky.map(|leaf| (leaf, "may be a path or a command on this machine")));
         }
         found
@@ -241,7 +238,7 @@ impl Surroundings<'_> {
 
     /// The parts of a variable that the variant would read as paths on this machine.
     fn paths_in<'v>(&self, name: &str, value: &'v Value) -> Vec<&'v Value> {
-        let Some(adoption) = self.profile.as_ref().and_then(|profile| profile.adoption) else {
+        let Some(engine) = self.profile.as_ref().and_then(|profile| profile.engine) else {
             return Vec::new();
         };
         let at = |places: &[&[&str]]| -> Vec<&'v Value> {
@@ -249,9 +246,9 @@ impl Surroundings<'_> {
             own.flat_map(|place| parts_at(value, &place[1..])).collect()
         };
         let is_only_on_host = |path: &str| path.starts_with('/') && !Path::new(path).exists();
-        let mut paths = at(adoption.local_or_host_paths);
-        paths.retain(|path| path.as_str().is_some_and(|path| !is_only_on_host(path)));
-        paths.extend(at(adoption.local_paths));
+        let mut paths = at(engine.variables().local_or_host_paths);
+        paths.retain(|path| path.as_str().is_none_or(|path| !is_only_on_host(path)));
+        paths.extend(at(engine.variables().local_paths));
         paths.retain(|path| **path != Value::Null && path.as_str() != Some(""));
         paths
     }
@@ -281,7 +278,7 @@ fn real(path: &Path) -> PathBuf {
 /// What the keys lead to, where `*` is every item. Jinja on the way could be anything, and so
 /// counts.
 fn parts_at<'v>(value: &'v Value, keys: &[&str]) -> Vec<&'v Value> {
-    let Some((key, rest)) = keys.split_first() else { return leaves(value) };
+    let Some((key, rest)) = keys.split_first() else { return value.leaves() };
     let inner: Vec<&Value> = match (value, *key) {
         _ if value.is_left_to_ansible() => return vec![value],
         (Value::List(items), "*") => items.iter().collect(),
@@ -289,17 +286,6 @@ fn parts_at<'v>(value: &'v Value, keys: &[&str]) -> Vec<&'v Value> {
         _ => Vec::from_iter(value.get(key)),
     };
     inner.into_iter().flat_map(|item| parts_at(item, rest)).collect()
-}
-
-/// With the keys of maps, which Ansible may evaluate too.
-fn leaves(value: &Value) -> Vec<&Value> {
-    match value {
-        Value::List(items) => items.iter().flat_map(leaves).collect(),
-        Value::Map(pairs) => {
-            pairs.iter().flat_map(|(key, item)| [key, item]).flat_map(leaves).collect()
-        }
-        single => vec![single],
-    }
 }
 
 fn is_download(text: &str) -> bool {
@@ -313,7 +299,7 @@ fn is_path_or_command(value: &Value) -> bool {
         || text.contains("../")
         || text.contains("$(")
         || text.contains(['`', ';'])
-        || !is_jinja(value) && text.contains(['|', '&', '>'])
+        || !value.is_jinja() && text.contains(['|', '&', '>'])
 }
 
 fn is_system_python(text: &str) -> bool {

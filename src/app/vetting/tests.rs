@@ -80,7 +80,7 @@ fn each_way_to_act_on_this_machine_is_listed() {
         ("kube_files: [{src: 'a://../../x', dest: /x}]", "../x"),
         ("kube_addons: [{name: a, manifest: /srv/a}]", "/srv/a"),
         ("kube_network_manifest: '{{ a }}'", "kube_network_manifest"),
-        ("kube_node_files: [{src: /x}]", "kube_node_files"),
+        ("containerd_registries: {r: {url: 'https://r', ca: '{{ a }}'}}", "containerd_registries"),
         ("containerd_registries: {r: {url: 'https://r', ca: /etc/hosts}}", "/etc/hosts"),
     ] {
         assert!(listed("", line).contains(named), "{line}: {}", listed("", line));

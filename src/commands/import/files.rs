@@ -2,17 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::app::variable_files;
 use crate::config::MAX_BYTES;
 use crate::import::Listing;
 use crate::remote::ansible::VARIABLE_FOLDERS;
 use crate::report::{Finding, Source};
-
-/// A group's folder may have folders of its own; this also ends a loop of links.
-const DEPTH: usize = 4;
 
 pub(super) fn read_source(path: &Path) -> Result<Source> {
     let name = path.display();
@@ -57,23 +55,7 @@ pub(super) fn read_source(path: &Path) -> Result<Source> {
 
 /// The files in `group_vars` and `host_vars`, for findings to point into. Ansible judges them.
 pub(super) fn variable_files(beside: &Path) -> Vec<Source> {
-    let paths = VARIABLE_FOLDERS.iter().flat_map(|name| files_below(&beside.join(name), DEPTH));
-    let is_read = |path: &PathBuf| {
-        path.extension().is_none_or(|kind| ["yml", "yaml", "json"].iter().any(|own| kind == *own))
-    };
-    paths.filter(is_read).filter_map(|path| read_source(&path).ok()).collect()
-}
-
-fn files_below(folder: &Path, depth: usize) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    let expand = |path: PathBuf| match depth {
-        _ if path.is_file() => vec![path],
-        0 => Vec::new(),
-        _ => files_below(&path, depth - 1),
-    };
-    paths.into_iter().flat_map(expand).collect()
+    variable_files::paths(beside).iter().filter_map(|path| read_source(path).ok()).collect()
 }
 
 /// Files in `group_vars` that miss their group by a `-` or a capital.

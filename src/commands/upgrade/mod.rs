@@ -11,7 +11,7 @@ use super::change_args::{ChangeArgs, SafetyArgs};
 use crate::app::{App, OutputFormat, Project, Strictness};
 use crate::config::Version;
 use crate::plan::{ChangeKind, Plan, Request, Upgrading};
-use crate::run::{self, Conclusion, Errand, Run, remember};
+use crate::run::{self, CommandWording, Conclusion, Run, remember};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -58,14 +58,14 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         if has_work(&run, &plan) { "Upgraded to" } else { "Already at" },
         run.cluster.version()
     );
-    let errand = Errand {
+    let wording = CommandWording {
         command: "upgrade",
         question: "Start the upgrade?",
         name_to_type: None,
         done: &done,
     };
-    let conclusion = carry_out(&mut run, &plan, &errand);
-    run::conclude(&run, &plan, &errand, conclusion)
+    let conclusion = carry_out(&mut run, &plan, &wording);
+    run::conclude(&run, &plan, &wording, conclusion)
 }
 
 /// Whether this run, or an interrupted one that it finishes, upgrades anything.
@@ -75,13 +75,13 @@ fn has_work(run: &Run, plan: &Plan) -> bool {
 }
 
 /// Even a plan with no steps is verified: an earlier run may have been cut short just before that.
-fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> {
-    if !run::agree(run, plan, errand)? {
+fn carry_out(run: &mut Run, plan: &Plan, wording: &CommandWording) -> Result<Conclusion> {
+    if !run::agree(run, plan, wording)? {
         return Ok(Conclusion::OnlyShown);
     }
     let started = Instant::now();
     if !plan.steps.is_empty() {
-        run::execute(run, plan, errand)?;
+        run::execute(run, plan, wording)?;
     }
     let reading = run::verify(run, plan)?;
     // Before the record forgets the upgrade, so that a config which cannot be saved leaves it to be
@@ -98,7 +98,7 @@ fn carry_out(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<Conclusion> 
             .ui
             .say("The config keeps its version until `ooinstall upgrade` has verified every node.");
     }
-    remember::finish(run, plan, reading.as_ref(), errand)?;
+    remember::finish(run, plan, reading.as_ref(), wording)?;
     Ok(Conclusion::Done { is_verified: reading.is_some(), took: started.elapsed() })
 }
 

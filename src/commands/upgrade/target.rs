@@ -97,7 +97,7 @@ fn at_site<'a, T>(
     let mut run = look_at_masters(app, project)?;
     let running = Settled::as_running(&project.cluster, &run.profile, &run.survey);
     project.amend(app, |config| running.write_into(config))?;
-    run.cluster = project.cluster.clone();
+    run.set_cluster(project.cluster.clone());
     ask(&ReleaseSite::of(&run))
 }
 

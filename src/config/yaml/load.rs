@@ -40,13 +40,15 @@ pub(crate) fn parse<'a>(
             .map_err(explain)?;
     }
     inherit_spans(&mut root, Span::NOWHERE);
-    root.settle(findings);
+    root.apply_merges(findings);
     Ok(root)
 }
 
 /// serde_yaml scans the whole input before it shows us any, in time that is quadratic in the depth.
 fn refuse_oversized(text: &str) -> Result<(), Box<Finding>> {
-    let (mut open, mut pairs, mut items) = (0_usize, 0, 0);
+    let mut open = 0_usize;
+    let mut pairs = 0;
+    let mut items = 0;
     let bytes = text.as_bytes();
     for (at, byte) in bytes.iter().enumerate() {
         let ends_word = || bytes.get(at + 1).is_none_or(u8::is_ascii_whitespace);

@@ -103,20 +103,20 @@ impl<'a> Element<'a> {
     }
 
     /// Applies `<<` merges and drops repeated keys, at every depth.
-    fn settle(&mut self, findings: &mut Vec<Finding>) {
+    fn apply_merges(&mut self, findings: &mut Vec<Finding>) {
         match &mut self.kind {
             Kind::List(items) => {
                 for item in items {
-                    item.settle(findings);
+                    item.apply_merges(findings);
                 }
             }
-            Kind::Tagged(tagged) => tagged.1.settle(findings),
+            Kind::Tagged(tagged) => tagged.1.apply_merges(findings),
             Kind::Map(entries) => {
                 for (_, value) in entries.iter_mut() {
-                    value.settle(findings);
+                    value.apply_merges(findings);
                 }
                 if needs_settling(entries) {
-                    *entries = settle_entries(std::mem::take(entries), findings);
+                    *entries = merged_entries(std::mem::take(entries), findings);
                 }
             }
             _ => {}
@@ -138,7 +138,7 @@ fn needs_settling(entries: &[Entry]) -> bool {
         || entries.iter().enumerate().any(repeats)
 }
 
-fn settle_entries<'a>(entries: Vec<Entry<'a>>, findings: &mut Vec<Finding>) -> Vec<Entry<'a>> {
+fn merged_entries<'a>(entries: Vec<Entry<'a>>, findings: &mut Vec<Finding>) -> Vec<Entry<'a>> {
     let (merges, own): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(key, _)| is_merge(key));
     let mut settled: Vec<Entry> = Vec::new();
     let mut seen = HashMap::new();

@@ -23,7 +23,8 @@ impl<'a> Planner<'a> {
         if matches!(self.request.adding, Adding::Nothing) {
             return Ok(());
         }
-        let (roster, joining) = (self.roster, &choice.joining);
+        let roster = self.roster;
+        let joining = &choice.joining;
         if choice.moves_endpoint {
             self.move_endpoint()?;
         }
@@ -100,7 +101,8 @@ impl<'a> Planner<'a> {
     }
 
     fn add_to_control_plane(&mut self, host: &'a Host) -> Refusable<()> {
-        let (roster, name) = (self.roster, host.connect_to().to_owned());
+        let roster = self.roster;
+        let name = host.connect_to().to_owned();
         self.course.snapshot();
         let is_master_already = roster.is_serving(host) && !roster.is_unfinished(host);
         let lacks_only_member =
@@ -163,7 +165,7 @@ impl<'a> Planner<'a> {
         };
         let tuning = &self.roster.cluster.rules().network_tuning;
         let is_mistuned = tuning.is_some() && product.network_tuning != *tuning;
-        !routes.missing.is_empty()
+        routes.missing.is_some()
             || routes.has_stale
             || is_mistuned
             || self.roster.admits_other_clients(host)

@@ -5,7 +5,7 @@ use crate::plan::course::Course;
 use crate::plan::rolling::Pace;
 use crate::plan::{Action, ChangeKind, Refusable, refuse};
 use crate::report::Finding;
-use crate::variants::{Operation, Playbook};
+use crate::variants::Operation;
 
 const ID: &str = "etcd-version";
 
@@ -25,11 +25,10 @@ impl<'a> Course<'a> {
         operations: &[Operation],
         applies_settings: bool,
     ) -> Refusable<()> {
-        let Some(scripts) = self.profile.maintenance else { return Ok(()) };
+        let Some(engine) = self.profile.engine else { return Ok(()) };
         let members = self.etcd_versions();
-        self.etcd_limit = members.iter().filter_map(|(_, version)| version.map(limit_of)).min();
         let may_change_etcd = !operations.is_empty() || applies_settings && self.has_etcd_setting();
-        let wanted = (scripts.etcd_release)(self.roster.cluster, operations);
+        let wanted = engine.etcd_release(self.roster.cluster, operations);
         let Some(wanted) = wanted.filter(|_| may_change_etcd) else { return Ok(()) };
 
         let known = || members.iter().filter_map(|(_, version)| *version);
@@ -61,20 +60,11 @@ impl<'a> Course<'a> {
             self.note_change(host, ChangeKind::Changed, detail);
         }
         let hosts: Vec<&Host> = behind.iter().map(|(host, ..)| *host).collect();
-        self.push(Action::FetchEtcd(scripts, stop), &hosts);
+        self.push(Action::FetchEtcd(stop), &hosts);
         self.snapshot();
-        self.etcd_limit = Some(wanted);
         self.roll(&hosts, Pace { batch: 1, drain: None }, &|course, hosts, guard| {
-            course.push_guarded(Action::ReplaceEtcd(scripts, stop), hosts, guard)
+            course.push_guarded(Action::ReplaceEtcd(stop), hosts, guard)
         })
-    }
-
-    /// An image that only Ansible can name, from Jinja or `group_vars`, is held against this limit.
-    pub(in crate::plan) fn with_etcd_limit(&self, playbook: Playbook) -> Playbook {
-        match self.etcd_limit {
-            Some(limit) => playbook.var("kube_etcd_limit", named(limit)),
-            None => playbook,
-        }
     }
 
     /// Of each member that is in the cluster at this point.
@@ -92,14 +82,6 @@ impl<'a> Course<'a> {
 /// The stop that this version has yet to make.
 fn stop_after(version: Version) -> Option<Version> {
     STOPS.into_iter().find(|stop| stop.release() == version.release() && version < *stop)
-}
-
-/// The newest release that a member of this version may meet.
-fn limit_of(version: Version) -> (u32, u32) {
-    match stop_after(version) {
-        Some(_) => version.release(),
-        None => (version.major, version.minor + 1),
-    }
 }
 
 fn named((major, minor): (u32, u32)) -> String {

@@ -38,7 +38,7 @@ impl<'a> Planner<'a> {
             if is_remembered && at + 1 == control_plane.len() {
                 self.regroup()?;
             }
-            self.close_ranks(&std::mem::take(&mut gone))?;
+            self.update_after_removal(&std::mem::take(&mut gone))?;
         }
         // Those that are cleaned and those that are left alone take different playbooks.
         let (cleaned, left_alone): (Vec<&Host>, Vec<&Host>) =
@@ -46,7 +46,7 @@ impl<'a> Planner<'a> {
         for hosts in [left_alone, cleaned] {
             if !hosts.is_empty() {
                 self.take_out(&hosts, None)?;
-                self.close_ranks(&hosts)?;
+                self.update_after_removal(&hosts)?;
             }
         }
         Ok(())
@@ -142,7 +142,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Tells the other hosts, and last of all the config, that these have gone.
-    fn close_ranks(&mut self, gone: &[&'a Host]) -> Refusable<()> {
+    fn update_after_removal(&mut self, gone: &[&'a Host]) -> Refusable<()> {
         if gone.iter().any(|host| host.has_kubelet(self.roster.cluster.topology())) {
             self.route()?;
             self.course.open_firewalls(self.course.openings(&[]));

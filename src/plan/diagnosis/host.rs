@@ -95,7 +95,7 @@ impl Case<'_> {
     }
 
     pub(super) fn expired_certificates(&self) -> Vec<Finding> {
-        let fix = if self.variant.profile().maintenance.is_some() {
+        let fix = if self.variant.profile().engine.is_some() {
             "run `ooinstall renew-certs`"
         } else {
             "renew them by the procedure that the manual's \"Maintenance\" names"

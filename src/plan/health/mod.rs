@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::Roster;
 use crate::config::{Host, Version};
 use crate::observed::{Answer, NoAnswer, Presence, Services};
-use crate::report::{Finding, Severity, list, merge_hosts};
+use crate::report::{Finding, Severity, merge_hosts};
 use crate::variants::{Access, Profile};
 
 const UNHEALTHY: &str = "unhealthy";
@@ -170,7 +170,7 @@ pub(crate) fn judge_certificate(
     warnings: &mut Vec<Finding>,
 ) {
     const WARNING_DAYS: i64 = 30;
-    let fix = if profile.maintenance.is_some() {
+    let fix = if profile.engine.is_some() {
         "run `ooinstall renew-certs`"
     } else {
         "an upgrade renews the certificates"
@@ -202,7 +202,8 @@ fn silent_hosts(roster: &Roster, demand: &Demand) -> Vec<Problem> {
 }
 
 fn api_problems(roster: &Roster, demand: &Demand) -> Vec<Problem> {
-    let (cluster, live) = (roster.cluster, roster.live);
+    let cluster = roster.cluster;
+    let live = roster.live;
     let mut problems = Vec::new();
     if cluster.masters().all(|master| demand.excuses(master.connect_to())) {
         problems.push(Problem::unhealthy(
@@ -245,7 +246,8 @@ fn api_problems(roster: &Roster, demand: &Demand) -> Vec<Problem> {
 
 /// As when DHCP has given it another.
 fn advice_on_lost_address(roster: &Roster, master: &Host) -> Option<String> {
-    let (facts, address) = (roster.facts(master)?, master.ip().and(master.address())?);
+    let facts = roster.facts(master)?;
+    let address = master.ip().and(master.address())?;
     facts.lacks_address(address).then(|| {
         format!("the host no longer has the address {address}, which etcd and the certificates go by; give it back")
     })
@@ -309,8 +311,8 @@ fn node_problem(
     if demand.only_nodes.is_some() {
         return None;
     }
-    let unrouted = roster.pod_routes(host).filter(|routes| !routes.missing.is_empty())?;
-    let message = format!("it has no route to the pods of {}", list(unrouted.missing));
+    let unrouted = roster.pod_routes(host)?.missing?;
+    let message = format!("it has no route to the pods of {unrouted}");
     let fix = "run `ooinstall apply`; if that changes nothing, see `journalctl -u ooinstall-network` there";
     Some(Problem::new(POD_ROUTES, Some(host.connect_to()), message).fix(fix))
 }

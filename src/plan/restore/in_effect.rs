@@ -3,7 +3,7 @@
 
 use super::RestoreRequest;
 use crate::archive::{Backup, MISSING_KEY, MasterFiles};
-use crate::config::{Cluster, Config, Host, Value, Vars, Version};
+use crate::config::{Cluster, Config, Host, Value, Version};
 use crate::observed::{Applied, Facts, Product, SettingsScope, Survey, address_of};
 use crate::plan::{Roster, Stamp, settings};
 use crate::record::Record;
@@ -25,17 +25,18 @@ impl RestoreRequest<'_> {
         whole.rev().max_by_key(|(_, files)| files.version())
     }
 
-    /// `installed` is what the playbooks give the host.
+    pub(super) fn model(&self) -> MasterFiles<'_> {
+        self.surviving_model().map_or(MasterFiles(&self.backup.host_files), |(_, files)| files)
+    }
+
+    /// `installed` is what the config gives the host.
     pub(super) fn template(
         &self,
         roster: &Roster,
         host: &Host,
         installed: &Applied,
     ) -> MasterInEffect {
-        let model = match self.surviving_model() {
-            Some((_, files)) => files,
-            None => MasterFiles(&self.backup.host_files),
-        };
+        let model = self.model();
         let mut files: Vec<HostFile> = model.keys_and_settings().cloned().collect();
         // It would undo the correction that the user is asked for.
         if self.needed_keys.lacking_in(model).is_some() && !(self.waives)(MISSING_KEY) {
@@ -98,31 +99,18 @@ fn shipped_path<'s>((name, setting): (&'s String, &Setting)) -> Option<&'s str> 
 }
 
 /// Gives the config these variables as `applied` has them, at every level. Jinja from a backup or
-/// a cluster must not run on this machine, so a variable with any stays as the config has it.
+/// a cluster must not run on this machine, so a variable with any stays as the config has it. So
+/// does one that is evaluated now, of which `applied` may have only a part.
 pub(crate) fn take_applied_variables(config: &mut Config, applied: &Cluster, names: &[&str]) {
     let then = applied.config();
-    let hosts_then = applied.by_name();
     for name in names {
         let of_hosts = then.hosts.iter().map(|host| &host.vars);
         let levels = of_hosts.chain(then.roles.values()).chain([&then.vars]);
-        if levels.filter_map(|vars| vars.get(name)).any(|own| own.any(&Value::is_left_to_ansible)) {
-            continue;
-        }
-        let take = |vars: &mut Vars, then: Option<&Vars>| match then.and_then(|own| own.get(name)) {
-            Some(value) => vars.set(name, value.clone()),
-            None => drop(vars.remove(name)),
-        };
-        take(&mut config.vars, Some(&then.vars));
-        for (role, _) in then.roles.iter().filter(|(_, vars)| vars.get(name).is_some()) {
-            config.roles.entry(role.clone()).or_default();
-        }
-        for (role, vars) in &mut config.roles {
-            take(vars, then.roles.get(role));
-        }
-        for host in &mut config.hosts {
-            if let Some(same) = hosts_then.get(&host.connect_to().to_ascii_lowercase()) {
-                take(&mut host.vars, Some(&same.vars));
-            }
+        let mut values = levels.filter_map(|vars| vars.get(name));
+        let evaluation = &config.evaluation;
+        let is_evaluated = evaluation.changed.contains(*name) || evaluation.unseen.contains(*name);
+        if !is_evaluated && !values.any(|own| own.any(&Value::is_left_to_ansible)) {
+            config.take_variable(name, then);
         }
     }
 }
@@ -153,8 +141,10 @@ pub(crate) fn survey_of_backup(
     let recorded = || {
         let applied = applied?;
         let source = applied.masters().find(is_source).or(applied.masters().next())?;
-        let WantedSettings { of_hosts, .. } = (profile.settings?.wanted)(applied);
-        Some(Applied::new((*of_hosts[source.index]).clone(), false))
+        let WantedSettings { of_hosts, .. } = profile.engine?.wanted_settings(applied);
+        let settings = (*of_hosts[source.index]).clone();
+        // Its Jinja must not run on this machine.
+        (!settings.values().any(Setting::is_unknown)).then(|| Applied::new(settings, false))
     };
     let facts = Facts {
         can_become_root: true,

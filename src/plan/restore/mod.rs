@@ -18,7 +18,7 @@ use crate::archive::{Backup, NeededKeys};
 use crate::config::Host;
 use crate::observed::{Applied, Presence, SettingsScope, address_of};
 use crate::report::{Finding, list};
-use crate::variants::{HostFile, Operation, Restoration, Settings, Variant, WantedSettings};
+use crate::variants::{HostFile, Operation, Settings, Task, Variant, WantedSettings};
 pub(crate) use in_effect::{has_pending_settings, survey_of_backup, take_applied_variables};
 pub(crate) use refusals::refuse_restore;
 pub(crate) use version::{is_upgrade_left, restored_version};
@@ -30,7 +30,6 @@ const REBUILT_FROM: &str = "rebuilt-from";
 /// Hosts are named by `connect_to`.
 pub(crate) struct RestoreRequest<'a> {
     pub backup: Rc<Backup>,
-    pub scripts: Restoration,
     /// The masters that the user says are gone for good.
     pub dead: HashSet<String>,
     /// The nodes that still reach an API server.
@@ -38,7 +37,7 @@ pub(crate) struct RestoreRequest<'a> {
     /// The backup was taken with the config as it is now.
     pub is_config_unchanged: bool,
     /// What the config asks for, edits included.
-    pub wanted: Option<WantedSettings>,
+    pub wanted: WantedSettings,
     pub needed_keys: Rc<NeededKeys>,
     /// Those of each installed master, as they are now.
     pub present_files: IndexMap<String, Vec<HostFile>>,
@@ -53,15 +52,15 @@ impl RestoreRequest<'_> {
         roster.cluster.masters().filter(|master| !self.dead.contains(master.connect_to())).collect()
     }
 
-    /// Whether a master is to be made, or an earlier attempt made one. Only then do playbooks run.
-    fn needs_playbooks(&self, roster: &Roster) -> bool {
+    /// Whether a master is to be made, or an earlier attempt made one.
+    fn builds_masters(&self, roster: &Roster) -> bool {
         let is_new = |master: &&Host| !roster.is_installed(master) || roster.is_unfinished(master);
         self.masters(roster).iter().any(is_new)
     }
 
     /// The hosts that are installed on the way, which preflight must pass.
     pub fn newcomers<'r>(&self, roster: &Roster<'r>) -> Vec<&'r Host> {
-        if !self.needs_playbooks(roster) {
+        if !self.builds_masters(roster) {
             return Vec::new();
         }
         let is_new = |host: &&Host| {
@@ -79,7 +78,8 @@ pub(crate) fn restore(
     request: &RestoreRequest,
 ) -> Refusable<Plan> {
     refuse_restore(roster, variant, request)?;
-    let (masters, needs_playbooks) = (request.masters(roster), request.needs_playbooks(roster));
+    let masters = request.masters(roster);
+    let builds_masters = request.builds_masters(roster);
     let is_inside = |host: &Host| {
         let is_blank_node = host.is_dedicated_node() && is_empty(roster, host);
         !request.dead.contains(host.connect_to()) && !is_blank_node
@@ -88,22 +88,19 @@ pub(crate) fn restore(
     let mut course = Course::new(roster, variant, lead.ok_or_else(no_master)?, is_inside);
     course.demands_version = false;
     let has_begun_a_join = |host: &Host| roster.is_installed(host) && roster.is_unfinished(host);
-    course.is_upkeep = !needs_playbooks && !roster.cluster.hosts().iter().any(has_begun_a_join);
+    course.is_upkeep = !builds_masters && !roster.cluster.hosts().iter().any(has_begun_a_join);
     let (new_masters, new_nodes): (Vec<&Host>, Vec<&Host>) =
         request.newcomers(roster).into_iter().partition(|host| host.is_master());
-    course.is_virtual_ip_to_come &= !needs_playbooks;
+    course.is_virtual_ip_to_come &= !builds_masters;
     note_changes(&mut course, request, &masters, &new_nodes);
 
     let push = |course: &mut Course, phase, hosts: &[&Host]| {
-        let work =
-            RestoreWork { phase, scripts: request.scripts, backup: Rc::clone(&request.backup) };
+        let work = RestoreWork { phase, backup: Rc::clone(&request.backup) };
         course.push(Action::Restore(Box::new(work)), hosts);
     };
-    if needs_playbooks {
+    if builds_masters {
         course.open_firewalls(course.openings(&[&new_masters[..], &new_nodes].concat()));
     }
-    let names = new_masters.iter().map(|master| roster.cluster.name_of(master));
-    let playbook = (request.scripts.prepare)(roster.cluster.name_of(course.lead)).limit(names);
     let mut stamps = course.stamps_of_newcomers(&new_masters)?;
     let mut files = IndexMap::new();
     for stamp in stamps.iter_mut().filter(|stamp| stamp.scope == SettingsScope::Host) {
@@ -117,7 +114,9 @@ pub(crate) fn restore(
     note_source(&mut course, request, &new_masters);
     note_upgrade(&mut course, request);
     note_edits(&mut course, request, &stamps);
-    push(&mut course, RestorePhase::Prepare(playbook, stamps), &new_masters);
+    let certificate = request.model().get("/etc/kubernetes/pki/apiserver.crt").unwrap_or_default();
+    let task = Task::PrepareRestore(String::from_utf8_lossy(certificate).into_owned());
+    push(&mut course, RestorePhase::Prepare(task, stamps), &new_masters);
     let needed_keys = Rc::clone(&request.needed_keys);
     push(&mut course, RestorePhase::Rebuild { files, needed_keys }, &new_masters);
     push(&mut course, RestorePhase::Stage, &masters);
@@ -131,13 +130,13 @@ pub(crate) fn restore(
     let reconcile = reconciliation(&course, request, &masters, &new_nodes);
     push(&mut course, reconcile, &masters);
 
-    if needs_playbooks {
+    if builds_masters {
         follow_the_masters(&mut course, &masters, &new_nodes)?;
     }
     let mut nodes = course.nodes_inside();
     nodes.retain(|host| roster.presence(host) != Presence::Unknown);
     course.configure(&nodes);
-    if needs_playbooks {
+    if builds_masters {
         course.play(Operation::Route, &nodes, None)?;
     }
     note_what_is_left(&mut course, request, &new_nodes);
@@ -219,7 +218,8 @@ fn follow_the_masters<'a>(
     masters: &[&'a Host],
     new_nodes: &[&'a Host],
 ) -> Refusable<()> {
-    let (roster, cluster) = (course.roster, course.roster.cluster);
+    let roster = course.roster;
+    let cluster = course.roster.cluster;
     if let Some(balancer) = cluster.managed_balancer()
         && roster.presence(balancer) != Presence::Unknown
     {
@@ -288,7 +288,7 @@ fn note_upgrade(course: &mut Course, request: &RestoreRequest) {
 
 /// `stamps` are those of the new masters.
 fn note_edits(course: &mut Course, request: &RestoreRequest, stamps: &[Stamp]) {
-    let Some(wanted) = &request.wanted else { return };
+    let wanted = &request.wanted;
     let differs =
         |applied: &Applied, wanted: &Settings| applied.is_in_doubt || applied.settings != *wanted;
     let is_behind = |stamp: &Stamp| {

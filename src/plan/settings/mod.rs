@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{Roster, Stamp};
-use crate::config::Host;
+use crate::config::{Host, Value};
 use crate::observed::{Applied, SettingsScope};
-use crate::report::{Finding, list};
+use crate::report::{Finding, Severity, list};
 use crate::variants::{Part, Profile, Setting, Settings, SettingsJob, WantedSettings};
 
 pub(super) const PENDING: &str = "pending-settings";
@@ -20,6 +20,8 @@ pub(super) struct Pending<'a> {
     /// The installed hosts that differ.
     hosts: Vec<(&'a Host, Difference)>,
     shared: Difference,
+    /// Why some settings cannot be compared.
+    unevaluated: Option<Finding>,
 }
 
 /// Between what is in effect and what is wanted.
@@ -53,30 +55,39 @@ pub(crate) struct SettingChange {
 impl<'a> Pending<'a> {
     /// `None` for a variant whose settings only its own playbooks pass on.
     pub fn of(roster: &Roster<'a>, profile: &Profile) -> Option<Self> {
-        let wanted = (profile.settings?.wanted)(roster.cluster);
-        let (mut hosts, mut shared) = (Vec::new(), Difference::default());
+        let wanted = profile.engine?.wanted_settings(roster.cluster);
+        let mut hosts = Vec::new();
+        let mut shared = Difference::default();
+        let mut unevaluated = None;
         for host in roster.cluster.hosts().iter().filter(|host| has_settings(roster, host)) {
             let applied = |scope| roster.facts(host).and_then(|facts| facts.applied(scope));
-            let mut parts = Part::OF_NODES.to_vec();
+            let parts = Part::of(host);
             if host.is_master() {
-                parts.extend(Part::OF_CONTROL_PLANE);
                 // The masters' lists differ only after an interruption.
                 shared.merge(Difference::between(
                     applied(SettingsScope::Shared),
                     &wanted.shared,
                     &Part::SHARED,
+                    wanted.is_restated,
                 ));
             }
             let own = Difference::between(
                 applied(SettingsScope::Host),
                 &wanted.of_hosts[host.index],
                 &parts,
+                wanted.is_restated,
             );
+            unevaluated = unevaluated.or_else(|| {
+                let name = unknown_variables(&wanted.of_hosts[host.index]).next()?;
+                Some(*roster.cluster.evaluation().refusal(name))
+            });
             if own.has_work() || !own.impossible.is_empty() {
                 hosts.push((host, own));
             }
         }
-        Some(Self { wanted, hosts, shared })
+        let of_cluster = unknown_variables(&wanted.shared).next();
+        let of_cluster = of_cluster.map(|name| *roster.cluster.evaluation().refusal(name));
+        Some(Self { hosts, shared, unevaluated: unevaluated.or(of_cluster), wanted })
     }
 
     fn has_work(&self) -> bool {
@@ -136,18 +147,38 @@ impl<'a> Pending<'a> {
 
 impl Difference {
     /// `all` are the parts that there are to compare.
-    fn between(applied: Option<&Applied>, wanted: &Settings, all: &[Part]) -> Self {
+    fn between(
+        applied: Option<&Applied>,
+        wanted: &Settings,
+        all: &[Part],
+        is_restated: fn(&str, &Setting) -> bool,
+    ) -> Self {
         let nothing = Settings::new();
         let old = applied.map_or(&nothing, |applied| &applied.settings);
         // A host with no list may have any setting, also one that has left the config.
         let is_in_doubt = applied.is_none_or(|applied| applied.is_in_doubt);
         let is_old_known = !(is_in_doubt && old.is_empty());
         let mut difference = Self { is_guess: is_in_doubt, ..Self::default() };
+        let unknown: Vec<&str> = unknown_variables(wanted).collect();
         for name in old.keys().chain(wanted.keys()).collect::<BTreeSet<_>>() {
-            let (old, new) = (old.get(name), wanted.get(name));
-            if old.map(|old| &old.digest) != new.map(|new| &new.digest) {
-                difference.note(name, old, new, is_old_known);
+            let counts = |setting: &&Setting| !is_restated(name, setting);
+            let old = old.get(name).filter(counts);
+            let new = wanted.get(name).filter(counts);
+            let variable = name.split(['.', ' ']).next().unwrap_or_default();
+            if unknown.contains(&variable)
+                || old.map(|old| &old.digest) == new.map(|new| &new.digest)
+            {
+                continue;
             }
+            if may_be_in_effect(old, new) {
+                difference.is_guess = true;
+                // The host refuses it, if it does differ.
+                if old.into_iter().chain(new).any(is_fixed) {
+                    difference.job.parts.extend(all);
+                    continue;
+                }
+            }
+            difference.note(name, old, new, is_old_known);
         }
         if is_in_doubt {
             difference.job.parts.extend(all);
@@ -167,7 +198,7 @@ impl Difference {
         let edit =
             Edit { setting: name.to_owned(), old: shown(old), new: shown(new), is_old_known };
         let both = || old.into_iter().chain(new);
-        if both().any(|setting| setting.parts.contains(&Part::Fixed)) {
+        if both().any(is_fixed) {
             if is_old_known {
                 self.impossible.push(edit);
             }
@@ -209,8 +240,9 @@ pub(crate) fn impossible_edits(
 /// For a config that was read from the cluster: tells each host that has no list of its settings
 /// that it has the config's.
 pub(crate) fn stamps_as_configured(roster: &Roster, profile: &Profile) -> Vec<Stamp> {
-    let Some(support) = profile.settings else { return Vec::new() };
-    let (wanted, mut stamps) = ((support.wanted)(roster.cluster), Vec::new());
+    let Some(engine) = profile.engine else { return Vec::new() };
+    let wanted = engine.wanted_settings(roster.cluster);
+    let mut stamps = Vec::new();
     for host in roster.cluster.hosts().iter().filter(|host| has_settings(roster, host)) {
         let mut lists = vec![(SettingsScope::Host, &*wanted.of_hosts[host.index])];
         if host.is_master() {
@@ -231,6 +263,7 @@ pub(super) fn drift(roster: &Roster, profile: &Profile) -> Vec<Finding> {
     let Some(pending) = Pending::of(roster, profile) else { return Vec::new() };
     let mut drift = pending.refusals(roster);
     drift.extend(pending.warning());
+    drift.extend(pending.unevaluated.map(|why| Finding { severity: Severity::Warning, ..why }));
     for host in roster.cluster.hosts() {
         for path in roster.product(host).iter().flat_map(|product| &product.edited_files) {
             let finding =
@@ -241,6 +274,23 @@ pub(super) fn drift(roster: &Roster, profile: &Profile) -> Vec<Finding> {
         }
     }
     drift
+}
+
+fn unknown_variables(wanted: &Settings) -> impl Iterator<Item = &str> {
+    wanted.iter().filter(|(_, setting)| setting.is_unknown()).map(|(name, _)| name.as_str())
+}
+
+/// A list from a release that did not ask Ansible has Jinja as it was written, and lacks what came
+/// from `group_vars`.
+fn may_be_in_effect(old: Option<&Setting>, new: Option<&Setting>) -> bool {
+    match old {
+        Some(old) => !old.is_evaluated && Value::Text(old.shown.clone()).is_jinja(),
+        None => new.is_some_and(|new| new.is_evaluated),
+    }
+}
+
+fn is_fixed(setting: &Setting) -> bool {
+    setting.parts.contains(&Part::Fixed)
 }
 
 fn has_settings(roster: &Roster, host: &Host) -> bool {

@@ -12,7 +12,7 @@ use crate::plan::{
     Action, ChangeKind, Guard, Refusable, Seat, SettingsWork, Stamp, refuse, running,
 };
 use crate::report::{Finding, list};
-use crate::variants::{Part, SettingsPhase};
+use crate::variants::{Part, Task};
 
 /// Why the settings of some hosts were left as they are.
 const HELD: &str = "held-settings";
@@ -50,6 +50,9 @@ impl<'a> Course<'a> {
     /// Passes on all that is pending, or holds it.
     pub fn apply_settings(&mut self, batch: usize) -> Refusable<()> {
         let Some(pending) = &self.pending else { return Ok(()) };
+        if let Some(why) = pending.unevaluated.clone() {
+            return refuse(why);
+        }
         if !pending.has_work() {
             return Ok(());
         }
@@ -57,7 +60,8 @@ impl<'a> Course<'a> {
         let is_staying = |host: &Host| self.is_inside(host) && !self.is_leaving(host);
         let mut visits = pending.hosts.clone();
         visits.retain(|(host, own)| own.has_work() && is_staying(host));
-        let (shared, changes) = (pending.shared.clone(), pending.changes(|own| &own.edits));
+        let shared = pending.shared.clone();
+        let changes = pending.changes(|own| &own.edits);
         let mut masters = self.nodes_inside();
         masters.retain(|host| {
             host.is_master() && (has_settings(roster, host) || self.has_joined(host))
@@ -79,7 +83,7 @@ impl<'a> Course<'a> {
         }
         self.setting_changes = changes;
         if shared.has_work() && visits.iter().all(|(host, _)| !host.is_master()) {
-            self.push_settings(SettingsPhase::Check, &shared, &[self.lead], None)?;
+            self.push_settings(Task::CheckSettings, &shared, &[self.lead], None)?;
         }
         self.visit(&visits, batch)?;
         if !silent.is_empty() {
@@ -106,10 +110,18 @@ impl<'a> Course<'a> {
     pub fn apply_settings_to_newcomers(&mut self, batch: usize) -> Refusable<()> {
         let doubt = Applied::new(Default::default(), true);
         let Some(pending) = &self.pending else { return Ok(()) };
+        let wanted = &pending.wanted;
         let difference = |host: &'a Host| {
-            let of_masters = if host.is_master() { &Part::OF_CONTROL_PLANE[..] } else { &[] };
-            let parts = [&Part::OF_NODES[..], of_masters].concat();
-            (host, Difference::between(Some(&doubt), &pending.wanted.of_hosts[host.index], &parts))
+            let parts = Part::of(host);
+            (
+                host,
+                Difference::between(
+                    Some(&doubt),
+                    &wanted.of_hosts[host.index],
+                    &parts,
+                    wanted.is_restated,
+                ),
+            )
         };
         let mut visits: Vec<_> = self.joined_in_doubt.iter().copied().map(difference).collect();
         // Between one master and three, none can be spared. `status` then names what is pending.
@@ -130,7 +142,7 @@ impl<'a> Course<'a> {
         self.notes.extend(self.pending.as_ref().and_then(Pending::warning));
     }
 
-    /// What hosts are told of their settings before a playbook installs them with those.
+    /// What hosts are told of their settings before they are installed with those.
     pub(in crate::plan) fn stamps_of_newcomers(
         &mut self,
         hosts: &[&Host],
@@ -139,7 +151,8 @@ impl<'a> Course<'a> {
         if let Some(obstacle) = pending.wanted.obstacle.clone() {
             return refuse(obstacle);
         }
-        let (roster, mut stamps) = (self.roster, Vec::new());
+        let roster = self.roster;
+        let mut stamps = Vec::new();
         let is_behind = pending.shared.has_work();
         for host in hosts.iter().map(|host| &roster.cluster.hosts()[host.index]) {
             let Some(facts) = roster.facts(host) else { continue };
@@ -183,13 +196,19 @@ impl<'a> Course<'a> {
             self.note_change(host, ChangeKind::Changed, own.effect());
         }
         let everything = together(&hosts);
-        self.push_settings(SettingsPhase::Check, &everything, &hosts, None)?;
+        self.push_settings(Task::CheckSettings, &everything, &hosts, None)?;
         let has_old_member = hosts.iter().any(|host| self.roster.member(host).is_some());
         if everything.job.parts.contains(&Part::Etcd) && has_old_member {
             self.snapshot();
         }
         self.roll(&hosts, Pace { batch, drain: None }, &|course, hosts, guard| {
-            course.push_settings(SettingsPhase::Hosts, &together(hosts), hosts, guard)
+            let difference = together(hosts);
+            course.push_settings(
+                Task::ChangeSettings(difference.job.clone()),
+                &difference,
+                hosts,
+                guard,
+            )
         })
     }
 
@@ -211,7 +230,7 @@ impl<'a> Course<'a> {
                 .push(finding.fix("bring it back, or take it out with `ooinstall remove --dead`"));
             return Ok(());
         }
-        self.push_settings(SettingsPhase::Shared, shared, masters, None)?;
+        self.push_settings(Task::StoreSettings(shared.job.clone()), shared, masters, None)?;
         if let Some(pending) = &mut self.pending {
             pending.shared = Difference::default();
         }
@@ -220,34 +239,26 @@ impl<'a> Course<'a> {
 
     fn push_settings(
         &mut self,
-        phase: SettingsPhase,
+        task: Task,
         difference: &Difference,
         hosts: &[&Host],
         guard: Option<Guard>,
     ) -> Refusable<()> {
-        let (Some(support), Some(pending)) = (self.profile.settings, &self.pending) else {
-            return Ok(());
-        };
+        let Some(pending) = &self.pending else { return Ok(()) };
         let stamp = |host: &&Host| {
-            let (scope, settings) = match phase {
-                SettingsPhase::Check => return None,
-                SettingsPhase::Hosts => {
+            let (scope, settings) = match task {
+                Task::ChangeSettings(_) => {
                     (SettingsScope::Host, &*pending.wanted.of_hosts[host.index])
                 }
-                SettingsPhase::Shared => (SettingsScope::Shared, &pending.wanted.shared),
+                Task::StoreSettings(_) => (SettingsScope::Shared, &pending.wanted.shared),
+                _ => return None,
             };
             let applied = Applied::new(settings.clone(), false);
             Some(Stamp { host: host.connect_to().to_owned(), scope, applied })
         };
-        let cluster = self.roster.cluster;
-        let mut playbook = (support.playbook)(phase, &difference.job, cluster.name_of(self.lead));
-        if phase == SettingsPhase::Check {
-            playbook = self.with_etcd_limit(playbook);
-        }
         let work = SettingsWork {
-            phase,
-            playbook: playbook.limit(hosts.iter().map(|host| cluster.name_of(host))),
             stamps: hosts.iter().filter_map(stamp).collect(),
+            task,
             effect: difference.effect(),
             restarts_etcd: difference.job.parts.contains(&Part::Etcd),
         };

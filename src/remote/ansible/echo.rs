@@ -18,19 +18,27 @@ pub(in crate::remote) fn playbook(
     messages: impl IntoIterator<Item = String>,
     undefined: Undefined,
 ) -> String {
-    let task = |message: String| {
-        let text = Value::Text(format!("{MARK}{{{{ inventory_hostname }}}} {message}"));
-        Value::map([
-            ("debug", Value::map([("msg", text)])),
-            ("ignore_errors", (undefined == Undefined::IsPassedOver).into()),
-        ])
-    };
+    let task = |message: String| task(&message, undefined, []);
     let play = Value::map([
         ("hosts", hosts),
         ("gather_facts", false.into()),
         ("tasks", Value::list(messages.into_iter().map(task))),
     ]);
     emit::inline(&Value::list([play]))
+}
+
+/// A task that says a message, with `more` keys.
+pub(super) fn task(
+    message: &str,
+    undefined: Undefined,
+    more: impl IntoIterator<Item = (&'static str, Value)>,
+) -> Value {
+    let text = Value::Text(format!("{MARK}{{{{ inventory_hostname }}}} {message}"));
+    let own = [
+        ("debug", Value::map([("msg", text)])),
+        ("ignore_errors", (undefined == Undefined::IsPassedOver).into()),
+    ];
+    Value::map(own.into_iter().chain(more))
 }
 
 /// Each message that was said, after its host.

@@ -111,7 +111,7 @@ fn private_shortcoming(program: &Path, toolchain: &Toolchain) -> Option<Finding>
 }
 
 fn shortcoming(program: &Path, toolchain: &Toolchain) -> Option<Finding> {
-    let needs = format!("these playbooks need Ansible {}", wanted(toolchain));
+    let needs = format!("this needs Ansible {}", wanted(toolchain));
     let Ok(about) = output(Command::new(program).arg("--version"), QUICK) else {
         return Some(Finding::error(
             "ansible-missing",

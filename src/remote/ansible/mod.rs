@@ -6,7 +6,7 @@ mod events;
 pub(crate) mod locate;
 mod run;
 
-pub(crate) use evaluate::Evaluator;
+pub(crate) use evaluate::{EvaluationReply, EvaluationRequest, Evaluator};
 pub(crate) use run::{Ansible, Invocation};
 
 /// The folders beside an inventory that Ansible takes more variables from.

@@ -1,9 +1,8 @@
 //! Runs `ansible-playbook`, with live progress and a full log.
 
 use std::ffi::OsString;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver};
@@ -83,8 +82,7 @@ impl Ansible {
     ) -> Result<usize> {
         let Invocation { playbook, inventory, .. } = *invocation;
         self.unpack_playbooks()?;
-        let mut log = open_log(&self.log)
-            .with_context(|| format!("cannot write the log {}", self.log.display()))?;
+        let mut log = save::open_log(&self.log)?;
         let spelled = ui.clean(&format!(
             "{} {}",
             self.spelled_environment().join(" "),
@@ -217,7 +215,8 @@ impl Ansible {
         let Invocation { may_go_on, patience, on_stall, .. } = *invocation;
         let (mut session, output) = start(command, self.sudo_password.as_deref())
             .with_context(|| format!("cannot run {}", self.program.display()))?;
-        let (mut events, mut event) = (BufReader::new(events), String::new());
+        let mut events = BufReader::new(events);
+        let mut event = String::new();
         let mut stopped_at = None;
         loop {
             let status = session.0.try_wait()?;
@@ -328,15 +327,6 @@ fn has_config_of_the_user() -> bool {
         .into_iter()
         .chain(std::env::home_dir().map(|home| home.join(".ansible.cfg")));
     std::env::var_os("ANSIBLE_CONFIG").is_some() || places.any(|place| place.is_file())
-}
-
-fn open_log(path: &Path) -> std::io::Result<File> {
-    save::create_private_dir(save::folder_of(path))?;
-    let log = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
-    if log.metadata()?.is_file() {
-        log.set_permissions(fs::Permissions::from_mode(0o600))?;
-    }
-    Ok(log)
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub(super) const DEADLINE: Duration = Duration::from_secs(25);
 
 /// Shell functions named `ask_QUESTION`, and the program that takes over once they have answered.
 pub(super) struct Agent {
-    pub functions: &'static str,
+    pub functions: &'static [&'static str],
     pub program: &'static str,
 }
 
@@ -38,8 +38,9 @@ impl Agent {
         // program's.
         let script = |lines: &[String]| {
             let asks: String = lines.iter().map(|line| format!("ask {line}")).collect();
-            let (start, functions, program) =
-                (include_str!("agent.sh"), self.functions, quote(self.program));
+            let start = include_str!("agent.sh");
+            let functions = self.functions.concat();
+            let program = quote(self.program);
             format!("{{\n{PATH}\ncd /\n{start}{functions}{asks}run_agent {program}\n}}\n")
         };
         let named = cluster.var(host, "ansible_python_interpreter").and_then(Value::as_str);

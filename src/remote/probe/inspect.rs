@@ -16,13 +16,10 @@ use crate::observed::{
 };
 use crate::remote::{Answers, Dialogue, Privilege, Remote, quote};
 use crate::ui::interrupt;
-use crate::variants::ResolvConf;
+use crate::variants::{RESOLVER, ResolvConf};
 
 const AGENT: Agent = Agent {
-    functions: concat!(
-        include_str!("inspect.sh"),
-        include_str!("../../../playbooks/roles/kubernetes/files/lib-resolver.sh")
-    ),
+    functions: &[include_str!("inspect.sh"), RESOLVER],
     program: concat!(include_str!("pull.py"), include_str!("agent.py")),
 };
 /// The agent starts a thread for each question.
@@ -121,7 +118,8 @@ impl Visit {
 }
 
 fn read_clock(agent: &mut Box<dyn Dialogue>) -> Option<Clock> {
-    let (ours, started) = (SystemTime::now().duration_since(UNIX_EPOCH).ok()?, Instant::now());
+    let ours = SystemTime::now().duration_since(UNIX_EPOCH).ok()?;
+    let started = Instant::now();
     let theirs: i64 =
         agent.ask(&["clock".into()], &<[String]>::concat, DEADLINE).get("clock")?.parse().ok()?;
     let half = started.elapsed() / 2;

@@ -13,7 +13,7 @@ pub(super) fn question(asked: &PullQuestion) -> Option<String> {
     let handshake = pull.handshake.as_ref();
     let login = match handshake.map(|handshake| &handshake.login) {
         Some(Login::Known { username, password }) => Some([username, password]),
-        Some(Login::Anonymous | Login::Unread { .. }) | None => None,
+        Some(Login::Anonymous | Login::Unread) | None => None,
     };
     let fields = json!({
         "registry": pull.registry,

@@ -12,7 +12,7 @@ use crate::remote::{Dialogue, Privilege, Remote, quote};
 use crate::ui::interrupt;
 
 const AGENT: Agent =
-    Agent { functions: include_str!("traffic.sh"), program: include_str!("traffic.py") };
+    Agent { functions: &[include_str!("traffic.sh")], program: include_str!("traffic.py") };
 /// Nothing else listens in a test pod.
 const POD_PORT: u16 = 8080;
 const DNS_PORT: u16 = 53;

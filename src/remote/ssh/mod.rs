@@ -25,7 +25,7 @@ use super::{
 };
 use crate::observed::{Failure, Reach};
 use crate::ui::Ui;
-use crate::ui::interrupt::{self, Fleeting};
+use crate::ui::interrupt::{self, TempSecretPath};
 
 /// The pauses before a connection that was turned away is tried again.
 const RETRY_MILLIS: [u64; 5] = [200, 400, 800, 1200, 1600];
@@ -35,7 +35,7 @@ pub(crate) struct Ssh<'a> {
     ui: &'a Ui,
     settings: ConnectOptions,
     /// Holds the connections' sockets.
-    sockets: Fleeting,
+    sockets: TempSecretPath,
     /// The user is asked about new host keys once.
     has_declined_keys: Mutex<bool>,
 }
@@ -88,7 +88,8 @@ impl Transport for Ssh<'_> {
     }
 
     fn play(&self, ansible: &Ansible, invocation: &Invocation) -> Result<usize> {
-        let (scratch, sockets) = (private_folder()?, private_folder()?);
+        let scratch = private_folder()?;
+        let sockets = private_folder()?;
         let changes = ansible.run(self.ui, invocation, scratch.path(), sockets.path());
         self.close_connections(sockets.path());
         changes
@@ -170,10 +171,12 @@ impl Drop for Ssh<'_> {
 }
 
 /// Not under `TMPDIR`: a socket's path may be only about a hundred bytes long.
-pub(super) fn private_folder() -> Result<Fleeting> {
+pub(super) fn private_folder() -> Result<TempSecretPath> {
     let mut builder = tempfile::Builder::new();
     builder.prefix("ooinstall-").permissions(std::fs::Permissions::from_mode(0o700));
-    Ok(Fleeting::at(builder.tempdir_in("/tmp").context("cannot make a folder in /tmp")?.keep()))
+    Ok(TempSecretPath::at(
+        builder.tempdir_in("/tmp").context("cannot make a folder in /tmp")?.keep(),
+    ))
 }
 
 /// What `ssh -O exit` does, without a process for each host. The two messages are in OpenSSH's

@@ -14,7 +14,7 @@ use crate::remote::{Api, Remote, Target, probe, quote};
 use crate::report::{Finding, Source, merge_hosts};
 use crate::run::unless_refused;
 use crate::ui::interrupt;
-use crate::variants::{Adoption, MANAGE_FIREWALL, Parcels, Variant};
+use crate::variants::{Engine, MANAGE_FIREWALL, Parcels, Script, ScriptName, Variant};
 
 const DEADLINE: Duration = Duration::from_secs(180);
 
@@ -61,7 +61,7 @@ impl Discovery {
 }
 
 /// The way to the one host that is known.
-struct Lookout<'a> {
+struct KnownMaster<'a> {
     app: &'a App,
     remote: Remote<'a>,
     master: Host,
@@ -71,9 +71,9 @@ struct Lookout<'a> {
 
 pub(crate) fn discover(app: &App, master: &str, login: Vars) -> Result<Discovery> {
     let master = Host::new(master, [Role::Master, Role::Node]);
-    let lookout = Lookout { app, remote: app.remote()?, master, login };
-    let name = lookout.master.connect_to();
-    let survey = lookout.survey(vec![lookout.master.clone()])?;
+    let known = KnownMaster { app, remote: app.remote()?, master, login };
+    let name = known.master.connect_to();
+    let survey = known.survey(vec![known.master.clone()])?;
     let with = |wanted| {
         app.variants
             .all()
@@ -82,7 +82,7 @@ pub(crate) fn discover(app: &App, master: &str, login: Vars) -> Result<Discovery
     };
     let installed = with(Presence::Installed);
     if let Some(variant) = installed.first()
-        && let Some(found) = lookout.read_record(*variant, &survey)?
+        && let Some(found) = known.read_record(*variant, &survey)?
     {
         return Ok(found);
     }
@@ -94,8 +94,8 @@ pub(crate) fn discover(app: &App, master: &str, login: Vars) -> Result<Discovery
                 .fix("name one of the cluster's control-plane hosts")
         );
     };
-    match candidates.iter().find_map(|variant| variant.profile().adoption) {
-        Some(adoption) => lookout.read_back(adoption),
+    match candidates.iter().find_map(|variant| variant.profile().engine) {
+        Some(engine) => known.read_back(engine),
         None => {
             let message =
                 format!("this cluster of {} has no config in its record", first.profile().family);
@@ -108,7 +108,7 @@ pub(crate) fn discover(app: &App, master: &str, login: Vars) -> Result<Discovery
     }
 }
 
-impl Lookout<'_> {
+impl KnownMaster<'_> {
     fn cluster(&self, variant: Option<&dyn Variant>, hosts: Vec<Host>) -> Cluster {
         let mut config = Config::default();
         (config.variant, config.vars, config.hosts) =
@@ -151,11 +151,11 @@ impl Lookout<'_> {
     fn missing_files(&self, text: &str) -> Result<Vec<FileOnHost>> {
         let file = ConfigFile::from_text(&self.app.config_path()?, text.to_owned());
         let resolved = self.app.examine(&file);
-        let Some(adoption) = resolved.variant.and_then(|variant| variant.profile().adoption) else {
+        let Some(engine) = resolved.variant.and_then(|variant| variant.profile().engine) else {
             return Ok(Vec::new());
         };
         let mut files = Vec::new();
-        for (source, destination, host) in (adoption.shipped)(&resolved.cluster) {
+        for (source, destination, host) in engine.shipped_copies(&resolved.cluster) {
             if !save::stays_inside(Path::new(source))
                 || source.starts_with("~/")
                 || file.resolve(source).exists()
@@ -171,14 +171,14 @@ impl Lookout<'_> {
         Ok(files)
     }
 
-    fn read_back(&self, adoption: Adoption) -> Result<Discovery> {
+    fn read_back(&self, engine: &dyn Engine) -> Result<Discovery> {
         let alone = self.cluster(None, vec![self.master.clone()]);
         let progress = self.app.ui.progress("Reading the cluster", None);
         let parcels =
-            self.remote.parcels(&Target::of(&alone, &self.master), adoption.read_cluster, DEADLINE);
+            ask(&self.remote, &Target::of(&alone, &self.master), ScriptName::ReadForeignCluster);
         drop(progress);
         let parcels = parcels.map_err(|why| self.no_api(&why))?;
-        let mut hosts = unless_refused((adoption.hosts)(&parcels))?;
+        let mut hosts = unless_refused(engine.foreign_hosts(&parcels))?;
         // The name that was typed is known to work, and may be the only one that does.
         if let Some(Ok(facts)) =
             self.survey(vec![self.master.clone()])?.first().map(|(_, facts)| facts)
@@ -189,9 +189,9 @@ impl Lookout<'_> {
             host.connect_to = self.master.connect_to().to_owned();
         }
         let survey = self.survey(hosts.clone())?;
-        let answers = self.ask_each(&hosts, adoption.read_host)?;
+        let answers = self.ask_each(&hosts)?;
 
-        let mut found = (adoption.describe)(&parcels, hosts.into_iter().zip(answers).collect());
+        let mut found = engine.describe_foreign(&parcels, hosts.into_iter().zip(answers).collect());
         let refusals =
             merge_hosts(found.refusals).into_iter().map(|refusal| self.app.waived(refusal));
         self.app.report(
@@ -224,8 +224,9 @@ impl Lookout<'_> {
         })
     }
 
-    fn ask_each(&self, hosts: &[Host], script: &str) -> Result<Vec<Parcels>> {
-        let (cluster, remote) = (self.cluster(None, hosts.to_vec()), &self.remote);
+    fn ask_each(&self, hosts: &[Host]) -> Result<Vec<Parcels>> {
+        let cluster = self.cluster(None, hosts.to_vec());
+        let remote = &self.remote;
         let _progress = self.app.ui.progress("Reading the hosts", None);
         let answers = remote.in_parallel(&Target::all(&cluster, cluster.hosts()), |target| {
             let failure = |why| {
@@ -234,7 +235,7 @@ impl Lookout<'_> {
                         .on(&target.name),
                 )
             };
-            remote.parcels(target, script, DEADLINE).map_err(failure)
+            ask(remote, target, ScriptName::ReadForeignHost).map_err(failure)
         });
         interrupt::check()?;
         unless_refused(answers.into_iter().collect())
@@ -247,4 +248,8 @@ impl Lookout<'_> {
             "name a control-plane host that works. If none does, `ooinstall restore FILE` writes the config that a backup has",
         )
     }
+}
+
+fn ask(remote: &Remote, target: &Target, name: ScriptName) -> Result<Parcels, String> {
+    Ok(Parcels::parse(&remote.output_of_script(target, &Script::new(name), DEADLINE)?))
 }

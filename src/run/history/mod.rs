@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
-use super::{Errand, Run};
+use super::{CommandWording, Run};
 use crate::config::ConfigFile;
 use crate::observed::Live;
 use crate::plan::{ChangeKind, Plan, PlanReach, View, describe_undone};
@@ -106,13 +106,13 @@ pub(super) fn review(run: &mut Run, live: &Live, plan: &mut Plan, intent: &Inten
 }
 
 /// Before the first step, since a change that is cut short is partly in effect.
-pub(super) fn begin(run: &mut Run, errand: &Errand) -> Result<()> {
+pub(super) fn begin(run: &mut Run, wording: &CommandWording) -> Result<()> {
     // A command that takes nothing from the config, such as `renew-certs`, has no review.
     if run.review.outline.is_empty() {
         return Ok(());
     }
     let values = std::mem::take(&mut run.review.values);
-    note(run, values, errand)?;
+    note(run, values, wording)?;
     if let Some(commit) = &run.review.commit {
         let history = &mut run.memory.record.history;
         history.note_commit(commit, history.changes_in(&run.review.outline));
@@ -121,14 +121,14 @@ pub(super) fn begin(run: &mut Run, errand: &Errand) -> Result<()> {
 }
 
 /// Once the hosts that `remove` was given have left the config.
-pub(super) fn removed(run: &mut Run, plan: &Plan, errand: &Errand) -> Result<()> {
+pub(super) fn removed(run: &mut Run, plan: &Plan, wording: &CommandWording) -> Result<()> {
     let mut values = BTreeMap::new();
     for host in plan.hosts(ChangeKind::Removed).map(ConfigKey::host) {
         if run.review.outline.remove(&host).is_some() {
             values.insert(host, None);
         }
     }
-    if values.is_empty() { Ok(()) } else { note(run, values, errand) }
+    if values.is_empty() { Ok(()) } else { note(run, values, wording) }
 }
 
 /// For a config that has just come from the cluster.
@@ -136,8 +136,12 @@ pub(super) fn adopted(run: &Run) -> Result<()> {
     sight::note_seen(run, &outline_with_files(run))
 }
 
-fn note(run: &mut Run, values: BTreeMap<ConfigKey, Option<u32>>, errand: &Errand) -> Result<()> {
-    let author = Author { by: this_user(), command: errand.command.to_owned() };
+fn note(
+    run: &mut Run,
+    values: BTreeMap<ConfigKey, Option<u32>>,
+    wording: &CommandWording,
+) -> Result<()> {
+    let author = Author { by: this_user(), command: wording.command.to_owned() };
     run.memory.record.history.note(values, author, jiff::Timestamp::now().as_millisecond());
     sight::note_seen(run, &run.review.outline)
 }
@@ -205,8 +209,8 @@ fn outline_of(file: &ConfigFile, profile: &Profile) -> Outline {
 
 fn outline_with_files(run: &Run) -> Outline {
     let mut outline = outline_of(&run.project.file, &run.profile);
-    let Some(support) = run.profile.settings else { return outline };
-    for (entry, file) in (support.sources)(&run.project.cluster) {
+    let Some(engine) = run.profile.engine else { return outline };
+    for (entry, file) in engine.shipped_sources(&run.project.cluster) {
         let contents = std::fs::read(run.project.file.resolve(&file));
         let subject = ConfigKey { place: KeyPlace::File(file), path: entry };
         // One that cannot be read is not shipped either, and so stays as it is.

@@ -6,15 +6,16 @@ use anyhow::Result;
 
 use super::{Work, nodes, on_hosts};
 use crate::config::Host;
+use crate::observed::address_of;
 use crate::plan::Step;
 use crate::remote::Target;
 use crate::report::Finding;
 use crate::run::Run;
-use crate::variants::Maintenance;
+use crate::variants::{Script, ScriptName};
 
-pub(super) struct RenewMaster(pub Maintenance);
-pub(super) struct RenewKubelets(pub Maintenance);
-pub(super) struct ProveCertificates(pub Maintenance);
+pub(super) struct RenewMaster;
+pub(super) struct RenewKubelets;
+pub(super) struct ProveCertificates;
 
 impl Work for RenewMaster {
     fn title(&self, _step: &Step, hosts: &str) -> String {
@@ -22,13 +23,14 @@ impl Work for RenewMaster {
     }
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
-        let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
-        let settings = (self.0.renewal_settings)(&run.cluster);
-        let renew = |master: &Host, target: &Target| {
-            let script = scripter(master, self.0.renew, &[("SETTINGS", &settings)]);
-            remote.output_of(target, &script, deadline)
+        let engine = run.engine()?;
+        let cluster = &step.view.inside;
+        let survey = &run.survey;
+        let script = |master: &Host| {
+            let address = address_of(survey, master).map(|ip| ip.to_string()).unwrap_or_default();
+            engine.renewal(cluster, master, &address)
         };
-        on_hosts::each(run, "Renewing", &step.targets(), renew, not_renewed).map(drop)
+        on_hosts::run_script(run, "Renewing", &step.targets(), script, not_renewed).map(drop)
     }
 }
 
@@ -39,30 +41,31 @@ impl Work for RenewKubelets {
 
     /// No key leaves its host.
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
-        let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
-        let (hosts, lead) = (step.targets(), nodes::lead(step)?);
-        let ask = |host: &Host, target: &Target| {
-            remote.output_of(target, &scripter(host, self.0.kubelet_request, &[]), deadline)
-        };
-        let requests = on_hosts::each(run, "Asking the kubelets", &hosts, ask, not_renewed)?;
+        let hosts = step.targets();
+        let lead = nodes::lead(step)?;
+        let ask = |_: &Host| Script::new(ScriptName::RequestCertificate);
+        let requests = on_hosts::run_script(run, "Asking the kubelets", &hosts, ask, not_renewed)?;
 
         // In turn, since sshd allows one connection only a few sessions.
-        let (mut certificates, node_of) = (HashMap::new(), on_hosts::node_namer(run));
+        let mut certificates = HashMap::new();
+        let node_of = on_hosts::node_namer(run);
         for (host, request) in hosts.iter().zip(requests) {
-            let node = node_of(host);
-            let variables = [("REQUEST", request.as_str()), ("REQUESTER", &node)];
-            let script = scripter(lead, self.0.kubelet_sign, &variables);
-            let certificate = remote
-                .output_of(&Target::of(&run.cluster, lead), &script, deadline)
+            let script = Script::new(ScriptName::SignCertificate)
+                .with("REQUEST", request)
+                .with("REQUESTER", node_of(host));
+            let script = on_hosts::with_identity(run)(lead, script);
+            let certificate = run
+                .remote
+                .output_of_script(&Target::of(&run.cluster, lead), &script, run.timeout())
                 .map_err(|why| not_renewed(why).on(host.connect_to()))?;
             certificates.insert(host.connect_to(), certificate);
         }
 
-        let install = |host: &Host, target: &Target| {
-            let variables = [("CERTIFICATE", certificates[host.connect_to()].as_str())];
-            remote.output_of(target, &scripter(host, self.0.kubelet_install, &variables), deadline)
+        let install = |host: &Host| {
+            let certificate = &certificates[host.connect_to()];
+            Script::new(ScriptName::InstallCertificate).with("CERTIFICATE", certificate)
         };
-        on_hosts::each(run, "Restarting the kubelets", &hosts, install, not_renewed).map(drop)
+        on_hosts::run_script(run, "Restarting the kubelets", &hosts, install, not_renewed).map(drop)
     }
 }
 
@@ -72,11 +75,8 @@ impl Work for ProveCertificates {
     }
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
-        let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
-        let prove = |master: &Host, target: &Target| {
-            remote.output_of(target, &scripter(master, self.0.prove, &[]), deadline)
-        };
-        let ends = on_hosts::each(run, "Checking", &step.targets(), prove, not_renewed)?;
+        let prove = |_: &Host| Script::new(ScriptName::ProveCertificates);
+        let ends = on_hosts::run_script(run, "Checking", &step.targets(), prove, not_renewed)?;
         for (master, end) in step.hosts.iter().zip(ends) {
             run.app.ui.say(&format!("  Those of {master} are valid until {}", end.trim()));
         }

@@ -15,6 +15,7 @@ mod firewall;
 mod forget;
 mod nodes;
 pub(super) mod on_hosts;
+mod operate;
 mod playbooks;
 mod reboot;
 mod restore;
@@ -51,7 +52,7 @@ pub(super) trait Work {
 
 pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
     match &step.action {
-        Action::Playbooks(playbooks) => Box::new(playbooks::RunPlaybooks(playbooks)),
+        Action::Operate(work) => Box::new(operate::Operate(work)),
         Action::Firewall(openings) => Box::new(firewall::OpenFirewalls(openings)),
         Action::Settings(work) => Box::new(settings::ApplySettings(work)),
         Action::Addon(work) => Box::new(addon::ChangeAddon(work)),
@@ -59,11 +60,11 @@ pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {
         Action::Command(command) => Box::new(command::RunCommand(command)),
         Action::Reboot(reboot) => Box::new(reboot::RebootHosts(reboot)),
         Action::AwaitBoot => Box::new(await_boot::AwaitBoot),
-        Action::FetchEtcd(scripts, version) => Box::new(etcd::FetchEtcd(*scripts, *version)),
-        Action::ReplaceEtcd(scripts, version) => Box::new(etcd::ReplaceEtcd(*scripts, *version)),
-        Action::RenewMaster(scripts) => Box::new(certificates::RenewMaster(*scripts)),
-        Action::RenewKubelets(scripts) => Box::new(certificates::RenewKubelets(*scripts)),
-        Action::ProveCertificates(scripts) => Box::new(certificates::ProveCertificates(*scripts)),
+        Action::FetchEtcd(version) => Box::new(etcd::FetchEtcd(*version)),
+        Action::ReplaceEtcd(version) => Box::new(etcd::ReplaceEtcd(*version)),
+        Action::RenewMaster => Box::new(certificates::RenewMaster),
+        Action::RenewKubelets => Box::new(certificates::RenewKubelets),
+        Action::ProveCertificates => Box::new(certificates::ProveCertificates),
         Action::Restore(work) => Box::new(restore::RestoreData(work)),
         Action::Script(work) => Box::new(script::RunScript(work)),
         Action::Drain(drain) => Box::new(drain::DrainNodes(*drain)),

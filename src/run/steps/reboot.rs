@@ -11,6 +11,7 @@ use crate::remote::{ASKS_FOR_REBOOT, REBOOT, Target};
 use crate::report::Finding;
 use crate::run::{Run, remember, until};
 use crate::ui;
+use crate::variants::{Script, ScriptName};
 
 pub(super) struct RebootHosts<'a>(pub &'a Reboot);
 
@@ -25,7 +26,8 @@ impl Work for RebootHosts<'_> {
     }
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
-        let (mut hosts, mut ending) = (step.targets(), HashMap::new());
+        let mut hosts = step.targets();
+        let mut ending = HashMap::new();
         let boots = self.boots_to_end(run, &hosts)?;
         let mut round = self.0.round(&run.memory.record);
         for (host, boot) in hosts.iter().zip(boots) {
@@ -52,7 +54,8 @@ impl Work for RebootHosts<'_> {
 impl RebootHosts<'_> {
     /// `None` for a host that needs no reboot.
     fn boots_to_end(&self, run: &Run, hosts: &[&Host]) -> Result<Vec<Option<String>>> {
-        let (remote, asks_first) = (&run.remote, self.0.asks_first());
+        let remote = &run.remote;
+        let asks_first = self.0.asks_first();
         let ask = |_: &Host, target: &Target| {
             if asks_first && !remote.says_yes(target, ASKS_FOR_REBOOT)? {
                 return Ok(None);
@@ -64,19 +67,19 @@ impl RebootHosts<'_> {
 }
 
 fn send(run: &Run, step: &Step, hosts: &[&Host]) -> Result<()> {
-    let (remote, scripter) = (&run.remote, on_hosts::scripter(run));
-    let (scripts, has_peers) = (run.profile.maintenance, step.view.inside.topology().masters > 1);
-    let send = |host: &Host, target: &Target| match scripts {
-        Some(scripts) if host.is_master() && has_peers => {
-            remote.send_reboot(target, &scripter(host, scripts.reboot_master, &[]))
-        }
-        _ => remote.send_reboot(target, REBOOT),
+    let remote = &run.remote;
+    let for_host = on_hosts::with_identity(run);
+    let hands_over = run.profile.engine.is_some() && step.view.inside.topology().masters > 1;
+    let send = |host: &Host, target: &Target| {
+        let script = for_host(host, Script::new(ScriptName::RebootMaster));
+        remote.send_reboot(target, (hands_over && host.is_master()).then_some(&script))
     };
     on_hosts::each(run, "Shutting down", hosts, send, not_rebooted).map(drop)
 }
 
 fn await_return(run: &Run, hosts: &[&Host], ending: &HashMap<&str, String>) -> Result<()> {
-    let (remote, timeout) = (&run.remote, run.timeout());
+    let remote = &run.remote;
+    let timeout = run.timeout();
     let wait = |host: &Host, target: &Target| {
         let has_returned = || {
             if remote.boot_of(target)? == ending[host.connect_to()] {

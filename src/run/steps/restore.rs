@@ -1,17 +1,17 @@
-//! The phases of a restore. All but the first are scripts, and only the last needs the API.
+//! The phases of a restore. Only the last needs the API.
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
-use super::{Work, nodes, on_hosts, playbooks};
+use super::{Work, nodes, on_hosts};
 use crate::config::{Host, names};
 use crate::plan::{RestorePhase, RestoreWork, Step};
 use crate::remote::{Effect, Target, probe};
 use crate::report::Finding;
-use crate::run::{Run, keys, marks, remember};
-use crate::variants::HostFile;
+use crate::run::{Run, keys, marks, remember, tasks};
+use crate::variants::{HostFile, PresentNode, Script, ScriptName};
 
 /// More than any etcd writes in a second.
 const REVISIONS_A_SECOND: i64 = 20_000;
@@ -35,26 +35,22 @@ impl Work for RestoreData<'_> {
         }
     }
 
-    fn commands(&self, run: &Run, step: &Step) -> Vec<String> {
-        let RestorePhase::Prepare(playbook, _) = &self.0.phase else { return Vec::new() };
-        playbooks::spelled(run, step, std::slice::from_ref(playbook))
-    }
-
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
-        let (scripts, masters) = (self.0.scripts, step.targets());
+        let masters = step.targets();
+        let on_masters = |run: &Run, doing, name| on_each(run, doing, &masters, &Script::new(name));
         match &self.0.phase {
-            RestorePhase::Prepare(playbook, stamps) => {
+            RestorePhase::Prepare(task, stamps) => {
                 marks::stamp(run, stamps, Effect::AtOnce)?;
-                playbooks::play(run, step, std::slice::from_ref(playbook))?;
+                tasks::run(run, step, task)?;
             }
             RestorePhase::Rebuild { files, needed_keys } => {
-                rebuild(run, &masters, scripts.rebuild, files)?;
+                rebuild(run, &masters, files)?;
                 keys::require(run, needed_keys, &keys::files_of(run, &masters)?)?;
             }
             RestorePhase::Stage => self.stage(run, &masters)?,
-            RestorePhase::Stop => drop(on_each(run, "Stopping", &masters, scripts.stop, &[])?),
+            RestorePhase::Stop => drop(on_masters(run, "Stopping", ScriptName::StopControlPlane)?),
             RestorePhase::Swap => {
-                let kept = on_each(run, "Swapping", &masters, scripts.swap, &[])?;
+                let kept = on_masters(run, "Swapping", ScriptName::SwapData)?;
                 for (host, folders) in masters.iter().zip(kept) {
                     let master = host.connect_to();
                     let mut lines = folders.lines();
@@ -69,13 +65,13 @@ impl Work for RestoreData<'_> {
             }
             RestorePhase::Start => {
                 // None answers until most have started.
-                on_each(run, "Starting", &masters, scripts.start, &[])?;
-                await_api(run, &masters, scripts.await_api)?;
+                on_masters(run, "Starting", ScriptName::StartControlPlane)?;
+                await_api(run, &masters)?;
             }
             RestorePhase::Reconcile { pod_ranges, lost, stamps } => {
                 self.reconcile(run, step, pod_ranges, lost)?;
                 marks::stamp(run, stamps, Effect::AtOnce)?;
-                on_each(run, "Finishing", &masters, scripts.finish, &[])?;
+                on_masters(run, "Finishing", ScriptName::FinishRestore)?;
                 let masters = step.view.inside.only(Host::is_master);
                 run.survey.extend(probe::survey(&run.remote, &masters, &run.app.variants)?);
                 remember::restored(run, &step.view.inside, lost)?;
@@ -87,27 +83,27 @@ impl Work for RestoreData<'_> {
 
 impl RestoreData<'_> {
     fn stage(&self, run: &Run, masters: &[&Host]) -> Result<()> {
-        let (scripts, backup) = (self.0.scripts, &*self.0.backup);
-        let snapshot = backup.snapshot.as_ref().context("the backup has no snapshot")?;
-        let size = snapshot.fingerprint.length.to_string();
-        let (remote, patience, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
+        let snapshot = self.0.backup.snapshot.as_ref().context("the backup has no snapshot")?;
+        let receive =
+            Script::new(ScriptName::ReceiveSnapshot).with("SIZE", snapshot.fingerprint.length);
+        let remote = &run.remote;
+        let patience = run.timeout();
+        let for_host = on_hosts::with_identity(run);
         let send = |master: &Host, target: &Target| {
-            let script = scripter(master, scripts.receive, &[("SIZE", &size)]);
-            let answer = remote.output_of(target, &script, patience)?;
+            let answer =
+                remote.output_of_script(target, &for_host(master, receive.clone()), patience)?;
             let (path, member) = answer.trim().split_once('\n').ok_or("it named no etcd member")?;
             remote.upload(target, &mut snapshot.reader(), path, patience)?;
             Ok(member.to_owned())
         };
         let members = on_hosts::each(run, "Sending", masters, send, not_restored)?.join(",");
 
-        let revision = (jiff::Timestamp::now().as_second() * REVISIONS_A_SECOND).to_string();
-        let variables = [
-            ("MEMBERS", members.as_str()),
-            ("REVISION", &revision),
-            ("SHA256", &snapshot.fingerprint.sha256),
-            ("IS_SEALED", if snapshot.fingerprint.is_sealed { "true" } else { "false" }),
-        ];
-        on_each(run, "Unpacking", masters, scripts.stage, &variables).map(drop)
+        let script = Script::new(ScriptName::StageSnapshot)
+            .with("MEMBERS", members)
+            .with("REVISION", jiff::Timestamp::now().as_second() * REVISIONS_A_SECOND)
+            .with("SHA256", &snapshot.fingerprint.sha256)
+            .with("IS_SEALED", snapshot.fingerprint.is_sealed);
+        on_each(run, "Unpacking", masters, &script).map(drop)
     }
 
     fn reconcile(
@@ -117,14 +113,14 @@ impl RestoreData<'_> {
         pod_ranges: &[(String, Option<IpNet>)],
         lost: &[String],
     ) -> Result<()> {
-        let (node_of, mut present) = (on_hosts::node_namer(run), Vec::new());
+        let node_of = on_hosts::node_namer(run);
+        let mut present = Vec::new();
         for (host, range) in pod_ranges {
             let Some(host) = step.view.host(host) else { continue };
-            let role = if host.is_master() { "master" } else { "worker" };
-            let (node, range) = (node_of(host), range.map(|range| range.to_string()));
+            let name = node_of(host);
             // It is the host's own word.
-            if names::is_node_name(&node) {
-                present.push(format!("{node} {role} {}", range.unwrap_or_default()));
+            if names::is_node_name(&name) {
+                present.push(PresentNode { name, is_master: host.is_master(), pod_range: *range });
             }
         }
         let lost = run
@@ -132,10 +128,8 @@ impl RestoreData<'_> {
             .hosts()
             .iter()
             .filter(|host| lost.iter().any(|lost| lost == host.connect_to()));
-        let (present, gone) = (present.join("\n"), Vec::from_iter(lost.map(&node_of)).join(" "));
-        let variables = [("NODES", present.as_str()), ("GONE", &gone)];
-        let said =
-            on_each(run, "Matching", &[nodes::lead(step)?], self.0.scripts.reconcile, &variables)?;
+        let script = run.engine()?.reconciliation(&present, &Vec::from_iter(lost.map(&node_of)));
+        let said = on_each(run, "Matching", &[nodes::lead(step)?], &script)?;
         for line in said.concat().lines() {
             run.app.ui.say(&format!("  {line}"));
         }
@@ -143,49 +137,29 @@ impl RestoreData<'_> {
     }
 }
 
-fn rebuild(
-    run: &Run,
-    masters: &[&Host],
-    script: &str,
-    files: &IndexMap<String, Vec<HostFile>>,
-) -> Result<()> {
-    let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
-    let work = |master: &Host, target: &Target| {
-        let files = files.get(master.connect_to()).ok_or("the plan has no files for it")?;
-        let script = scripter(master, script, &[("FILES", &file_lines(files))]);
-        remote.output_of(target, &script, deadline)
+fn rebuild(run: &Run, masters: &[&Host], files: &IndexMap<String, Vec<HostFile>>) -> Result<()> {
+    let script = |master: &Host| {
+        let files = files.get(master.connect_to()).map(Vec::as_slice).unwrap_or_default();
+        Script::new(ScriptName::Rebuild).with("FILES", file_lines(files))
     };
-    on_hosts::each(run, "Rebuilding", masters, work, not_restored).map(drop)
+    on_hosts::run_script(run, "Rebuilding", masters, script, not_restored).map(drop)
 }
 
-fn await_api(run: &Run, masters: &[&Host], script: &str) -> Result<()> {
-    let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
-    let work = |master: &Host, target: &Target| {
-        remote.output_of(target, &scripter(master, script, &[]), deadline)
-    };
+fn await_api(run: &Run, masters: &[&Host]) -> Result<()> {
+    let script = |_: &Host| Script::new(ScriptName::AwaitRestoredApi);
     let explain = |why| {
         not_restored(why).fix(
             "mend that, and run the same command again. A host that this restore has built is then built again \
              from the config, so correct its settings there",
         )
     };
-    let outputs = on_hosts::each(run, "Waiting for the API", masters, work, explain)?;
+    let outputs = on_hosts::run_script(run, "Waiting for the API", masters, script, explain)?;
     super::script::say_notices(run, masters, &outputs);
     Ok(())
 }
 
-fn on_each(
-    run: &Run,
-    doing: &str,
-    hosts: &[&Host],
-    script: &str,
-    variables: &[(&str, &str)],
-) -> Result<Vec<String>> {
-    let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
-    let work = |host: &Host, target: &Target| {
-        remote.output_of(target, &scripter(host, script, variables), deadline)
-    };
-    on_hosts::each(run, doing, hosts, work, not_restored)
+fn on_each(run: &Run, doing: &str, hosts: &[&Host], script: &Script) -> Result<Vec<String>> {
+    on_hosts::run_script(run, doing, hosts, |_| script.clone(), not_restored)
 }
 
 /// The colon keeps an empty file's place in its line.

@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::{Work, on_hosts};
 use crate::config::Host;
 use crate::plan::{ScriptWork, Step};
-use crate::remote::Target;
 use crate::report::Finding;
 use crate::run::{Run, facts};
+use crate::variants::Script;
 
 pub(super) struct RunScript<'a>(pub &'a ScriptWork);
 
@@ -17,20 +17,14 @@ impl Work for RunScript<'_> {
     }
 
     fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
-        let (remote, deadline, scripter) = (&run.remote, run.timeout(), on_hosts::scripter(run));
-        let variables: Vec<(&str, &str)> =
-            self.0.variables.iter().map(|(name, value)| (*name, value.as_str())).collect();
-        let script = self.0.script;
-        let work = |host: &Host, target: &Target| {
-            remote.output_of(target, &scripter(host, script, &variables), deadline)
-        };
         let explain = |why| {
             Finding::error("step-failed", format!("the step failed: {why}"))
                 .fix("mend that, and run the same command again")
         };
         // A master that is left out is in no view.
         let hosts = facts::named(&run.cluster, &step.hosts);
-        let outputs = on_hosts::each(run, "Working", &hosts, work, explain)?;
+        let outputs =
+            on_hosts::run_script(run, "Working", &hosts, |_| self.0.script.clone(), explain)?;
         say_notices(run, &hosts, &outputs);
         Ok(())
     }
@@ -39,7 +33,7 @@ impl Work for RunScript<'_> {
 /// Shows what each host's script meant for the user.
 pub(super) fn say_notices(run: &Run, hosts: &[&Host], outputs: &[String]) {
     for (host, output) in hosts.iter().zip(outputs) {
-        for notice in output.lines().filter_map(|line| line.strip_prefix("ooinstall notice: ")) {
+        for notice in Script::notices_in(output) {
             run.app.ui.say(&format!("  {}: {notice}", host.connect_to()));
         }
     }

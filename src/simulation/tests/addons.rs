@@ -117,7 +117,9 @@ fn an_edit_of_the_networks_manifest_is_applied_and_no_prune_takes_the_network() 
 
 #[test]
 fn an_earlier_releases_network_manifest_is_applied_only_once_it_is_edited() {
-    for place in ["FILE", "https://sim.test/one.yml", "'{{ site }}/one.yml'"] {
+    for place in
+        ["FILE", "https://sim.test/one.yml", "'{{ site }}/one.yml'\n  site: https://sim.test"]
+    {
         let operator = with_network_manifest(World::with("m1 w1"), place, CHECKSUM);
         assert!(!operator.run("apply").succeeds().changes().contains("addon"), "{place}");
         operator.run("apply --check").succeeds();

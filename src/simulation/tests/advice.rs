@@ -21,7 +21,8 @@ fn advice(said: &Said, failed: &str) -> Vec<String> {
     let mut commands = Vec::new();
     for text in findings.filter(|text| !text.starts_with("end-of-life")) {
         for quoted in text.split('`').skip(1).step_by(2) {
-            let Some((_, command)) = quoted.split_once("--ansible-playbook simulated ") else {
+            let Some((_, command)) = quoted.split_once("--ansible-playbook ansible-playbook ")
+            else {
                 continue;
             };
             let is_the_same = text.contains("the same") && failed.starts_with(command);

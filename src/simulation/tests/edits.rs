@@ -56,7 +56,7 @@ fn the_advice_on_renaming_a_host_works() {
 }
 
 #[test]
-fn an_edit_that_only_the_playbooks_pass_on_is_held() {
+fn an_edit_that_only_an_install_passes_on_is_held() {
     let operator = Operator::with_cluster("m1 w1");
     operator.edit("  hosts:", "  containerd_version: 2.3.6\n  hosts:");
     operator.run("apply").fails().says("`containerd_version` was edited").says("error[held]");

@@ -52,7 +52,7 @@ fn a_member_that_is_down_does_not_get_it() {
 fn a_hand_over_that_fails_ends_the_pause_and_not_the_run() {
     let operator = installed(THREE_MASTERS);
     operator.world().machine_mut("m1").fault =
-        Some(Fault { words: "SUCCESSOR=", answer: Err("503") });
+        Some(Fault { words: "MoveEtcdLead", answer: Err("503") });
     operator.run("reboot m1.sim.test").succeeds().says("may fail while etcd's lead moves: 503");
     assert_eq!(operator.world().paused.len(), 0);
 }

@@ -58,14 +58,14 @@ fn a_new_node_is_not_called_verified_if_any_packet_fails() {
 
 #[test]
 fn settings_that_kubeadm_rejects_reach_no_host() {
-    let operator = with_fault("w1", "settings-check.yml", Err("unknown field"));
+    let operator = with_fault("w1", "CheckSettings", Err("unknown field"));
     add(&operator, "kubelet_config: {maxPods: 9}");
     assert_eq!(operator.run("apply").fails().says("unknown field").changes(), "");
 }
 
 #[test]
 fn a_failed_download_stops_an_upgrade_before_any_host_is_drained() {
-    for words in ["upgrade-prepare.yml", "# Pulls the image of ETCD_VERSION"] {
+    for words in ["Download", "FetchEtcd"] {
         let operator = with_fault("m1", words, Err("not found"));
         operator.world().machine_mut("m1").etcd_version = Some("3.5.21".into());
         let said = operator.run(&format!("upgrade --to {NEW}")).fails().says("not found");
@@ -78,7 +78,9 @@ fn a_failed_download_stops_an_upgrade_before_any_host_is_drained() {
 
 #[test]
 fn a_certificate_that_is_not_signed_or_not_served_fails_the_renewal() {
-    for (host, words) in [("w1", "-x509toreq"), ("m1", "-CAkey"), ("m1", "s_client")] {
+    for (host, words) in
+        [("w1", "RequestCertificate"), ("m1", "SignCertificate"), ("m1", "ProveCertificates")]
+    {
         let operator = with_fault(host, words, Err("no"));
         operator.world().machine_mut("w1").has_expired_kubelet = true;
         operator.run("renew-certs").fails().says("error[not-renewed]");
@@ -87,7 +89,7 @@ fn a_certificate_that_is_not_signed_or_not_served_fails_the_renewal() {
 
 #[test]
 fn a_restore_with_no_room_or_unreadable_data_stops_nothing() {
-    for words in ["# Makes room for the snapshot", "# Makes this member"] {
+    for words in ["ReceiveSnapshot", "StageSnapshot"] {
         let operator = with_fault("m1", words, Err("no space left"));
         let restore = back_up(&operator);
         assert_eq!(operator.run(&restore).fails().says("no space left").changes(), "");
@@ -96,7 +98,7 @@ fn a_restore_with_no_room_or_unreadable_data_stops_nothing() {
 
 #[test]
 fn a_snapshot_that_does_not_show_this_clusters_authority_is_refused() {
-    let operator = with_fault("m1", "whose eighth line", Ok("no"));
+    let operator = with_fault("m1", "RecognisesSnapshot", Ok("no"));
     let restore = "restore m1.sim.test:/var/backups/ooinstall/etcd-1.db";
     operator.run(restore).refuses("unproven-snapshot");
     operator.run(&format!("{restore} --skip-check unproven-snapshot")).succeeds();

@@ -61,7 +61,7 @@ fn every_way_becomes_every_other_wherever_the_run_is_killed() {
 #[test]
 fn one_master_grows_to_three_with_no_balancer_and_says_what_a_kubeconfig_names() {
     let operator = installed("m1 w1");
-    let said = operator.run("scaleup --master m[2:3].sim.test").succeeds();
+    let said = operator.run("scaleup --control-plane m[2:3].sim.test").succeeds();
     assert_eq!(
         said.all
             .matches("warning[api-moves]: a kubeconfig will name one control-plane host")
@@ -102,7 +102,7 @@ fn a_merge_follows_the_cluster_to_a_healthy_master_and_then_to_its_virtual_addre
 fn a_host_that_was_down_while_the_masters_changed_is_mended_later() {
     let operator = installed("vip m1 m2 m3 w1");
     operator.world().machine_mut("w1").is_on = false;
-    operator.run("scaleup --master m4.sim.test").succeeds().says("warning[left-behind]");
+    operator.run("scaleup --control-plane m4.sim.test").succeeds().says("warning[left-behind]");
     operator.world().machine_mut("w1").is_on = true;
     operator.run("status").says("warning[stale-balancer]");
     assert!(operator.run("apply").succeeds().changes().contains("balance-locally w1"));

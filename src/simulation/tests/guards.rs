@@ -64,7 +64,8 @@ fn another_clusters_balancer_refuses() {
         }
         operator.world().found("m4");
         copy.write(copy.file, &config("m4"));
-        copy.run("scaleup --master m[5:6].sim.test --lb lb.sim.test").refuses("foreign-balancer");
+        copy.run("scaleup --control-plane m[5:6].sim.test --lb lb.sim.test")
+            .refuses("foreign-balancer");
     }
 }
 
@@ -81,7 +82,7 @@ fn a_balancer_is_taken_again_by_the_masters_that_it_served() {
 fn the_api_does_not_move_while_the_pruning_is_held() {
     let operator = Operator::new(world_with_lists("m1 w1 w2"), "m1 w1 w2");
     let old = operator.colleague(&config("m1 w1 w2 w3 w4"));
-    operator.run("scaleup --master m[2:3].sim.test --lb lb.sim.test").succeeds();
+    operator.run("scaleup --control-plane m[2:3].sim.test --lb lb.sim.test").succeeds();
     operator.world().machine_mut("w3").is_on = false;
 
     let held = old
@@ -123,7 +124,7 @@ fn the_masters_stay_closed_while_the_pruning_of_the_last_node_is_held() {
 fn the_balancer_is_not_rewritten_without_a_master_that_the_config_lacks() {
     let operator = Operator::with_cluster("lb m1 m2 m3 m4 m5").colleague(&config("lb m1 m2 m3"));
     operator.run("remove m3.sim.test").refuses("outside-config").says("m4, m5");
-    operator.run("scaleup --master m6.sim.test --dry-run").fails();
+    operator.run("scaleup --control-plane m6.sim.test --dry-run").fails();
     operator.world().reimage("lb");
     operator.run("apply").refuses("outside-config").says("rewriting the list of API servers");
 }

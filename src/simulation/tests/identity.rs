@@ -48,7 +48,7 @@ fn a_dead_master_in_a_range_is_known_and_replaced() {
         .never_says("has not joined")
         .never_says("--prune");
     operator.run("remove --dead m2.sim.test").succeeds();
-    operator.run("scaleup --master m4.sim.test").succeeds();
+    operator.run("scaleup --control-plane m4.sim.test").succeeds();
     assert_eq!(operator.world().member_names(), "m1 m3 m4");
     assert_eq!(operator.world().machine("lb").backends, ["192.0.2.11", "192.0.2.13", "192.0.2.14"]);
 }
@@ -66,6 +66,7 @@ fn a_member_with_a_name_and_an_address_of_its_own_is_no_stray() {
     let operator = Operator::new(World::with(THREE_MASTERS), "lb m1 m2 m3+ip=198.51.100.13 w1");
     operator.world().clusters[0].members[2].name = "etcd3".into();
     operator.world().node("m3").address = "198.51.100.13".into();
+    operator.world().machine_mut("m3").second_address = Some("198.51.100.13");
     operator.run("apply --prune --dry-run").succeeds().never_says("remove");
 
     // Not even if its host cannot say so, and the user is sure.

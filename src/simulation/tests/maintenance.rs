@@ -220,7 +220,7 @@ fn a_new_master_brings_3_6_only_to_members_that_run_a_late_3_5() {
     operator.run(&format!("upgrade --to {NEW}")).succeeds();
     operator.world().machine_mut("m1").etcd_version = Some("3.5.21".into());
     assert_eq!(only(&operator.run("scaleup w2.sim.test").succeeds(), "etcd"), "");
-    let grown = operator.run("scaleup --master m[2:3].sim.test --lb lb.sim.test").succeeds();
+    let grown = operator.run("scaleup --control-plane m[2:3].sim.test --lb lb.sim.test").succeeds();
     assert!(grown.changes().starts_with("snapshot m1, etcd m1, "), "{grown:?}");
 }
 
@@ -268,10 +268,9 @@ fn an_etcd_of_an_unknown_version_or_two_releases_behind_goes_nowhere() {
 }
 
 #[test]
-fn the_playbooks_are_told_how_far_a_tag_that_only_they_can_read_may_go() {
-    let tag = "kubeadm_cluster_config: {etcd: {local: {imageTag: '{{ tag }}'}}}";
-    for (versions, limit) in [(["3.5.26", "3.5.21", "3.5.26"], "3.5"), (["3.5.26"; 3], "3.6")] {
-        let said = with_etcd(versions, tag).run("apply --dry-run").succeeds();
-        said.says(&format!(r#"kube_etcd_limit: "{limit}""#));
-    }
+fn a_tag_in_jinja_makes_the_stop_too() {
+    let tag = "tag: 3.6.5-0\n  kubeadm_cluster_config: {etcd: {local: {imageTag: '{{ tag }}'}}}";
+    let stop = "which 3.6 requires first";
+    with_etcd(["3.5.26", "3.5.21", "3.5.26"], tag).run("apply --dry-run").succeeds().says(stop);
+    with_etcd(["3.5.26"; 3], tag).run("apply --dry-run").succeeds().never_says(stop);
 }

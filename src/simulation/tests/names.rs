@@ -73,6 +73,4 @@ fn overwriting_an_inventory_has_a_flag_that_allows_nothing_else() {
     operator.run("install --overwrite-inventory").refuses("already-installed");
     operator.run("scaleup w2.sim.test --overwrite-inventory").succeeds();
     assert_eq!(operator.read("hosts.bak"), "mine");
-    operator.write("hosts", "mine again");
-    operator.run("scaleup w3.sim.test --force").succeeds();
 }

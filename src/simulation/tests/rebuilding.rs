@@ -101,9 +101,9 @@ fn a_blank_master_is_made_like_one_that_survives() {
 }
 
 #[test]
-fn jinja_in_the_backups_record_does_not_reach_a_playbook() {
+fn jinja_in_the_backups_record_is_not_evaluated() {
     let operator = installed("m1");
-    let line = "kubelet_config: {providerID: \"{{ lookup('pipe', 'id') }}\"}";
+    let line = "kubelet_config: {providerID: \"{{ lookup('env', 'PATH') | length | string }}\"}";
     add(&operator, line);
     operator.run("apply").succeeds();
     let restore = back_up(&operator);

@@ -133,7 +133,7 @@ fn the_copy_serves_while_the_api_is_down() {
     let operator = Operator::new(World::with("m1 w1"), "m1 w1");
     operator.world().after("join m2", |world| world.machine_mut("m2").is_on = false);
     operator
-        .run("scaleup --master m[2:3].sim.test --lb lb.sim.test")
+        .run("scaleup --control-plane m[2:3].sim.test --lb lb.sim.test")
         .fails()
         .says("warning[two-members]");
     let way_back = " restore m1.sim.test:/var/backups/ooinstall/etcd-";

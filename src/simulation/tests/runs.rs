@@ -76,9 +76,9 @@ fn a_half_removed_host_is_not_joined_again() {
     let operator = Operator::with_cluster(THREE_MASTERS);
     operator.world().after("delete m3", |world| world.fuse = Some(0));
     operator.run("remove m3.sim.test").fails();
-    operator.run("apply").fails().says("simulated remove m3.sim.test`");
+    operator.run("apply").fails().says("ansible-playbook remove m3.sim.test`");
     operator.run("remove m3.sim.test").succeeds().says("already out of the cluster, and cleaned");
-    operator.run("scaleup --master m3.sim.test").succeeds();
+    operator.run("scaleup --control-plane m3.sim.test").succeeds();
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn an_upgrade_whose_config_cannot_be_saved_is_resumed_from_any_folder() {
 }
 
 #[test]
-fn an_install_whose_cluster_came_up_late_does_not_run_its_playbooks_again() {
+fn an_install_whose_cluster_came_up_late_does_not_set_its_hosts_up_again() {
     let operator = Operator::new(World::new(), "m1 w1");
     operator.world().after("route w1", |world| {
         world.machine_mut("w1").install.as_mut().unwrap().endpoint = "192.0.2.99".into()

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const AUDIT: &str = "kubeadm_cluster_config: {apiServer: {extraArgs: [{name: audit-policy-file, value: /etc/audit/policy.yml}]}}";
+const AUDIT: &str = "kubeadm_cluster_config: {apiServer: {extraArgs: [{name: audit-policy-file, value: /etc/pki/policy.yml}]}}";
 
 fn assert_settled(operator: &Operator) {
     let said = operator.run("apply --check").succeeds().says("Nothing to do");
@@ -41,7 +41,7 @@ fn an_edit_restarts_only_what_it_concerns_masters_first_and_a_removal_takes_it_a
     assert_settled(&operator);
 
     operator.edit("policy.yml", "other.yml");
-    operator.run("apply --dry-run").says("/etc/audit/policy.yml -> /etc/audit/other.yml");
+    operator.run("apply --dry-run").says("/etc/pki/policy.yml -> /etc/pki/other.yml");
     operator.edit(&AUDIT.replace("policy.yml", "other.yml"), "kubeadm_cluster_config:");
     let said = operator.run("apply").succeeds().says("- kubeadm_cluster_config.apiServer");
     assert_eq!(said.changes(), expected);
@@ -135,7 +135,7 @@ fn a_changed_file_restarts_what_reads_it() {
     let operator = Operator::new(World::new(), "m1 w1");
     add(
         &operator,
-        &format!("{AUDIT}\n  kube_files: [{{src: policy.yml, dest: /etc/audit/policy.yml}}]"),
+        &format!("{AUDIT}\n  kube_files: [{{src: policy.yml, dest: /etc/pki/policy.yml}}]"),
     );
     operator.run("install").refuses("missing-file");
     operator.write("policy.yml", "one");

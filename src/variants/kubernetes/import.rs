@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
-use super::{Kubernetes, VIRTUAL_IP};
+use super::Kubernetes;
+use super::blueprint::variables::{API_HOST, VIRTUAL_IP};
 use crate::config::{Fact, Role, Value, settings};
 use crate::import::{Draft, Importer, Layout};
 use crate::report::Finding;
@@ -12,10 +13,9 @@ use crate::report::Finding;
 const MASTERS: &str = "masters";
 const NODES: &str = "nodes";
 pub(super) const VERSION_KEY: &str = "variant_version";
-const API_HOST: &str = "kube_api_host";
 /// Only our own inventories have it.
 const SIGNATURE: &str = "kube_oldest_containerd";
-/// These follow from other variables, and come back by themselves.
+/// These follow from other variables. Some are only in the inventories of earlier releases.
 const DERIVED: [&str; 8] = [
     SIGNATURE,
     "kube_local_balancers",

@@ -1,16 +1,10 @@
-//! The config in the built-in playbooks' groups and variables.
+//! The config in groups and variables, for the user's own playbooks and for its own Jinja.
 
-use std::path::Path;
-
-use indexmap::IndexSet;
-
-use super::files::{self, Shipped};
-use super::registries::{self, CaOrigin};
-use super::variables::{self, CONTAINERD, KUBELET};
-use super::{addons, pod_clients, releases};
-use crate::config::{Cluster, Endpoint, Host, Role, Taint, Value, settings};
+use super::blueprint::variables::{self, CONTAINERD, KUBELET, SHARED_KUBELET};
+use super::blueprint::{certificate_names, pod_clients};
+use super::releases;
+use crate::config::{Cluster, Host, Role, Value, settings};
 use crate::inventory::Inventory;
-use crate::variants::MASTER_TAINT;
 
 pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
     let mut inventory = Inventory::new(cluster, "cluster");
@@ -45,11 +39,6 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
         let ranges = pod_clients::ranges(cluster.vars());
         inventory.set(pod_clients::VARIABLE, Value::list(ranges.iter().map(ToString::to_string)));
     }
-    let sources = addons::sources(cluster);
-    if !sources.is_empty() {
-        inventory.set("kube_addon_sources", Value::Map(sources));
-    }
-    let files = files::shipped(cluster);
     for host in cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology())) {
         if let Some(name) = host.hostname() {
             inventory.derive_for(host, "kube_node_name", name.to_ascii_lowercase());
@@ -58,8 +47,6 @@ pub(super) fn build(cluster: &Cluster) -> Inventory<'_> {
             inventory.derive_for(host, "kube_node_ip", address.to_string());
         }
         describe_pool(&mut inventory, cluster, host);
-        describe_taints(&mut inventory, cluster, host);
-        describe_files(&mut inventory, cluster, host, &files);
     }
     inventory
 }
@@ -75,50 +62,8 @@ fn describe_pool(inventory: &mut Inventory, cluster: &Cluster, host: &Host) {
         let merged = cluster.merged_var(host, name).unwrap_or(Value::Null);
         inventory.set_for(host, name, without_blanks(&merged));
         if name == KUBELET {
-            inventory
-                .set("kube_shared_kubelet_config", without_blanks(shared.unwrap_or(&Value::Null)));
+            inventory.set(SHARED_KUBELET, without_blanks(shared.unwrap_or(&Value::Null)));
         }
-    }
-}
-
-/// For the node to register with, so that no pod gets there first.
-fn describe_taints(inventory: &mut Inventory, cluster: &Cluster, host: &Host) {
-    let mut taints = cluster.taints_of(host).unwrap_or_default();
-    if taints.is_empty() {
-        return;
-    }
-    // kubeadm adds this one only where it is given none.
-    if host.is_master()
-        && let Ok(taint) = Taint::parse(MASTER_TAINT)
-        && taints.iter().all(|own| own.identity() != taint.identity())
-    {
-        taints.push(taint);
-    }
-    let as_map = |Taint { key, value, effect }| {
-        Value::map([("key", key), ("value", value), ("effect", effect)])
-    };
-    inventory.set_for(host, "kube_node_taints", Value::list(taints.into_iter().map(as_map)));
-}
-
-fn describe_files(inventory: &mut Inventory, cluster: &Cluster, host: &Host, files: &[Shipped]) {
-    let as_map = |source: &Path, dest: &str, mode: &str| {
-        Value::map([("src", &*source.to_string_lossy()), ("dest", dest), ("mode", mode)])
-    };
-    let mut own = Vec::new();
-    for file in files.iter().filter(|file| file.is_for(host)) {
-        own.push(as_map(&file.source(cluster), file.dest, file.mode));
-    }
-    let authorities = registries::authorities(cluster, host);
-    for ca in &authorities {
-        if let CaOrigin::ControlMachine { source, dest } = &ca.origin {
-            own.push(as_map(source, dest, files::DEFAULT_MODE));
-        }
-    }
-    if !authorities.is_empty() {
-        inventory.set_for(host, "kube_registry_cas", registries::describe(&authorities));
-    }
-    if !own.is_empty() {
-        inventory.set_for(host, "kube_node_files", Value::List(own));
     }
 }
 
@@ -133,13 +78,4 @@ fn without_blanks(value: &Value) -> Value {
         }
         other => other.clone(),
     }
-}
-
-/// Every name that a client may reach the API by.
-fn certificate_names(cluster: &Cluster) -> IndexSet<String> {
-    // Behind local balancers no master is the front, and each has its own names anyway.
-    let front = cluster.endpoint().filter(|_| !cluster.has_local_balancers());
-    let names = front.into_iter().flat_map(Endpoint::machine_names);
-    let names = names.filter(|name| !name.contains('_')).map(str::to_ascii_lowercase);
-    names.chain(cluster.virtual_ip().map(|address| address.to_string())).collect()
 }

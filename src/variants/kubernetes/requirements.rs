@@ -1,7 +1,8 @@
-//! What the built-in playbooks, and kubeadm's own checks, demand of a host.
+//! What the built-in scripts, and kubeadm's own checks, demand of a host.
 
+use super::blueprint::variables::VXLAN_PORT;
+use super::blueprint::{default_of, files, network, presets, registries};
 use super::releases::{containerd_for, release};
-use super::{VXLAN_PORT, default_of, files, network, presets, registries};
 use crate::config::{Cluster, Host, Value, Version};
 use crate::variants::{Callers, MANAGE_FIREWALL, Need, PodTraffic, Port, Requirements, ResolvConf};
 
@@ -72,7 +73,7 @@ fn node(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
         needs.ports.push(Port::tcp(port, "the local balancer", Callers::Nobody));
         needs.further_programs.push("haproxy");
     }
-    // Preflight cannot work out a URL in Jinja, and knows only the config's own exclusions from the
+    // Preflight cannot read a URL in a vault, and knows only the config's own exclusions from the
     // proxy.
     let has_patch =
         Version::parse(cluster.version()).is_some_and(|version| version.patch.is_some());
@@ -109,8 +110,7 @@ fn runtime(cluster: &Cluster, host: &Host, needs: &mut Requirements) {
             &["containerd", "iptables", "curl", "ip", "modprobe", "sysctl", "tar"];
     }
     needs.replaces_runtime = source == Some("archive");
-    // Whether the distribution has a containerd 2 shows only when the playbooks ask its package
-    // lists.
+    // Whether the distribution has a containerd 2 shows only when a host asks its package lists.
     let may_need_archive =
         needs.replaces_runtime || source == Some("auto") && versions.wanted >= (2, 0);
     let version = text(cluster, host, "containerd_version");
@@ -204,7 +204,7 @@ fn at<'a>(
     path.iter().try_fold(cluster.var(host, variable)?, |map, key| map.get(key))
 }
 
-/// The user's value, or else the playbooks' default; `None` if only Ansible can read it.
+/// The user's value, or else the default; `None` if only Ansible can read it.
 fn text<'a>(cluster: &'a Cluster, host: &'a Host, variable: &str) -> Option<&'a str> {
     cluster.var(host, variable).map_or(Some(default_of(variable)), Value::as_str)
 }

@@ -31,10 +31,11 @@ const CHOICES: [(&str, &[&str]); 4] = [
 ];
 
 pub(super) fn findings(cluster: &Cluster) -> Vec<Finding> {
-    let mut findings: Vec<_> = [even_etcd, mixed_ranges, cilium_owner, replaced_exclusions]
-        .iter()
-        .filter_map(|check| check(cluster))
-        .collect();
+    let mut findings: Vec<_> =
+        [even_etcd, mixed_ranges, pod_range, cilium_owner, replaced_exclusions]
+            .iter()
+            .filter_map(|check| check(cluster))
+            .collect();
     findings.extend(second_version(cluster, VERSION));
     findings.extend(
         CHOICES.iter().filter_map(|(name, choices)| mistyped_choice(cluster, name, choices)),
@@ -146,4 +147,15 @@ fn wrong_types(cluster: &Cluster, host: &Host) -> Vec<Finding> {
         findings.push(finding.at(span("node_taints")).fix("write it as [\"gpu=yes:NoSchedule\"]"));
     }
     findings
+}
+
+fn pod_range(cluster: &Cluster) -> Option<Finding> {
+    let share = match cluster.vars().get("kube_network_node_prefix") {
+        Some(own) => Some(own.as_str()?.parse().ok()?),
+        None => None,
+    };
+    crate::variants::pod_range::too_small(
+        cluster,
+        share.filter(|_| cluster.pod_cidr().is_some_and(|range| range.addr().is_ipv4())),
+    )
 }

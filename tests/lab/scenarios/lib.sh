@@ -63,13 +63,20 @@ finishes() { wait "$PID" || fail "the background run failed:"$'\n'"$(<"$OUT.back
 # exits CODE ARGUMENT...: runs ooinstall, with its output in $OUT. No command may lose a comment.
 exits() {
   local status=0 comment
-  lab ctl "$OOINSTALL" -u -c "$CONFIG" "${@:2}" >"$OUT" 2>&1 || status=$?
+  lab ctl env ${CONTROL_PATH:+"PATH=$CONTROL_PATH"} "$OOINSTALL" -u -c "$CONFIG" "${@:2}" >"$OUT" 2>&1 || status=$?
   cat "$OUT" >>"$WORK/transcript"
   ((status == $1)) || fail "ooinstall ${*:2} exited $status, not $1:"$'\n'"$(<"$OUT")"
   for comment in "${COMMENTS[@]}"; do grep -qF "$comment" "$CONFIG" || fail "ooinstall $2 lost the comment '$comment'"; done
 }
 
 oo() { exits 0 "$@"; }
+
+# From here on, `exits` finds no program but ssh.
+with_only_ssh() {
+  CONTROL_PATH=$WORK/only-ssh
+  mkdir "$CONTROL_PATH"
+  ln -s "$LAB/conda/ssh/ssh" "$CONTROL_PATH"
+}
 
 # elsewhere CODE EDIT ARGUMENT...: like `exits`, from a fresh folder, with a copy of the config after sed's EDIT.
 elsewhere() {

@@ -5,35 +5,19 @@ mod runtime;
 mod settings;
 #[cfg(test)]
 mod tests;
-mod tree;
 
-use super::{NETWORK, VIRTUAL_IP, files, registries, releases};
+use super::blueprint::variables::{NETWORK, VIRTUAL_IP};
+use super::blueprint::{files, registries};
+use super::releases;
 use crate::config::{Cluster, Host, Role, Value, Version, save};
 use crate::report::{Finding, list};
-use crate::variants::{Adoption, Description, HostFile, Parcels};
-
-pub(super) const SUPPORT: Adoption = Adoption {
-    read_cluster: include_str!("read-cluster.sh"),
-    read_host: concat!(include_str!("../../named-files.sh"), include_str!("read-host.sh")),
-    hosts: nodes::hosts,
-    describe,
-    shipped,
-    local_paths: &[
-        &[files::VARIABLE, "*", "src"],
-        &["kube_addons", "*", "manifest"],
-        &["kube_network_manifest"],
-        // These are derived, but the playbooks would obey a config's own.
-        &["kube_node_files", "*", "src"],
-        &["kube_addon_sources", "*", "files"],
-    ],
-    local_or_host_paths: &[&["containerd_registries", "*", "ca"]],
-    take_over: with_libraries!("take-over.sh"),
-};
+use crate::variants::{Description, HostFile, Parcels};
+pub(super) use nodes::hosts;
 
 /// A host, and what it has said.
 type Answered = (Host, Parcels);
 
-fn describe(cluster: &Parcels, mut hosts: Vec<Answered>) -> Description {
+pub(super) fn describe(cluster: &Parcels, mut hosts: Vec<Answered>) -> Description {
     let mut found = Description::default();
     found.config.variant = Some("kubernetes".into());
     let stored = settings::Stored::read(cluster);
@@ -50,7 +34,7 @@ fn describe(cluster: &Parcels, mut hosts: Vec<Answered>) -> Description {
     found
 }
 
-fn shipped(cluster: &Cluster) -> Vec<(&str, String, &Host)> {
+pub(super) fn shipped(cluster: &Cluster) -> Vec<(&str, String, &Host)> {
     let nodes = || cluster.hosts().iter().filter(|host| host.has_kubelet(cluster.topology()));
     let mut shipped = Vec::new();
     for file in files::shipped(cluster) {

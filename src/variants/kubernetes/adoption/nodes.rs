@@ -28,7 +28,7 @@ struct ListedNode {
 }
 
 /// Masters first.
-pub(super) fn hosts(cluster: &Parcels) -> Checked<Vec<Host>> {
+pub fn hosts(cluster: &Parcels) -> Checked<Vec<Host>> {
     let nodes = listed(cluster);
     let has_workers = nodes.iter().any(|node| node.labels.get(MASTER_LABEL).is_none());
     let mut hosts =
@@ -65,8 +65,8 @@ fn host(node: &ListedNode, has_workers: bool) -> Checked<Host> {
     let refuse = |what: String, fix: &str| {
         Box::new(cannot_adopt(format!("the node {} {what}", node.name), fix))
     };
-    let (system, runtime) =
-        (text(&node.info["operatingSystem"]), text(&node.info["containerRuntimeVersion"]));
+    let system = text(&node.info["operatingSystem"]);
+    let runtime = text(&node.info["containerRuntimeVersion"]);
     if system != "linux" || !runtime.starts_with("containerd://") {
         let what = format!(
             "runs `{runtime}` on `{system}`, and ooinstall manages only containerd on Linux"
@@ -101,7 +101,8 @@ fn host(node: &ListedNode, has_workers: bool) -> Checked<Host> {
 }
 
 fn spelled(taint: &Json) -> String {
-    let (key, effect) = (text(&taint["key"]), text(&taint["effect"]));
+    let key = text(&taint["key"]);
+    let effect = text(&taint["effect"]);
     match text(&taint["value"]) {
         "" => format!("{key}:{effect}"),
         value => format!("{key}={value}:{effect}"),

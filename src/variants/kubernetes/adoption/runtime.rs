@@ -3,9 +3,10 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::Answered;
-use super::tree::{below, beyond, take, to_value};
-use crate::variants::kubernetes::registries;
-use crate::variants::kubernetes::variables::{CONTAINERD, REGISTRIES};
+use crate::config::Value;
+use crate::variants::kubernetes::blueprint::registries;
+use crate::variants::kubernetes::blueprint::variables::{CONTAINERD, REGISTRIES};
+use crate::variants::kubernetes::tree::{below, beyond, take};
 use crate::variants::{Description, Parcels};
 
 const CRI: &str = "io.containerd.grpc.v1.cri";
@@ -13,7 +14,8 @@ const SYSTEMD_CGROUP: [&str; 7] =
     ["plugins", CRI, "containerd", "runtimes", "runc", "options", "SystemdCgroup"];
 
 pub(super) fn describe(hosts: &mut [Answered], found: &mut Description) {
-    let (mut settings, mut registries) = (Vec::new(), Vec::new());
+    let mut settings = Vec::new();
+    let mut registries = Vec::new();
     for (host, own) in hosts.iter() {
         let name = host.connect_to();
         settings.push(read_settings(own).unwrap_or_else(|Unread| {
@@ -37,7 +39,7 @@ pub(super) fn describe(hosts: &mut [Answered], found: &mut Description) {
         for ((host, _), tree) in hosts.iter_mut().zip(trees) {
             let vars = if is_shared { &mut found.config.vars } else { &mut host.vars };
             if let Some(tree) = tree {
-                vars.set(variable, to_value(&tree));
+                vars.set(variable, Value::from_json(&tree));
             }
         }
     }
@@ -48,7 +50,8 @@ struct Unread;
 /// What the file has that the playbooks' own would not. They write the layout of version 2.
 fn read_settings(host: &Parcels) -> Result<Option<Json>, Unread> {
     let read = |name| toml::from_str::<Json>(&host.text(name)).map_err(|_| Unread);
-    let (mut own, defaults) = (read("containerd")?, read("containerd-defaults")?);
+    let mut own = read("containerd")?;
+    let defaults = read("containerd-defaults")?;
     let layout = take(&mut own, &["version"]).and_then(|version| version.as_u64());
     if layout.is_some_and(|layout| layout > 2) {
         return later_layout(&own, &defaults);
@@ -97,7 +100,8 @@ fn later_layout(own: &Json, defaults: &Json) -> Result<Option<Json>, Unread> {
 /// The config has one URL for a registry, and no other to fall back on.
 fn read_registry(text: &str) -> Option<Json> {
     let mut file: Json = toml::from_str(text).ok()?;
-    let (server, hosts) = (take(&mut file, &["server"]), take(&mut file, &["host"])?);
+    let server = take(&mut file, &["server"]);
+    let hosts = take(&mut file, &["host"])?;
     let [(url, settings)] = Vec::from_iter(hosts.as_object()?)[..] else { return None };
     if file != json!({}) || server.is_some_and(|server| server != json!(url)) {
         return None;

@@ -4,11 +4,12 @@ use ipnet::IpNet;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::tree::{below, beyond, from_yaml, take, to_value};
 use super::{Answered, cannot_adopt};
 use crate::config::{Config, Host, Role, Value, Version, names, settings};
-use crate::variants::kubernetes::variables::{KUBE_PROXY, KUBEADM, KUBELET};
-use crate::variants::kubernetes::{LOCAL_BALANCER_PORT, default_of};
+use crate::variants::kubernetes::blueprint::default_of;
+use crate::variants::kubernetes::blueprint::variables::LOCAL_BALANCER_PORT;
+use crate::variants::kubernetes::blueprint::variables::{KUBE_PROXY, KUBEADM, KUBELET};
+use crate::variants::kubernetes::tree::{below, beyond, from_yaml, take};
 use crate::variants::{Description, Parcels};
 
 const USUAL_PORT: u16 = 6443;
@@ -43,8 +44,8 @@ impl Stored {
         for key in ["kubernetesVersion", "controlPlaneEndpoint"] {
             take(&mut cluster, &[key]);
         }
-        let (config, name) =
-            (&mut found.config, self.cluster["clusterName"].as_str().unwrap_or_default());
+        let config = &mut found.config;
+        let name = self.cluster["clusterName"].as_str().unwrap_or_default();
         if name != "kubernetes" && Config::check_name(name).is_ok() {
             config.top.set(Config::NAME, name);
         }
@@ -81,13 +82,13 @@ impl Stored {
         ];
         for (variable, tree) in own {
             if let Some(tree) = tree {
-                config.vars.set(variable, to_value(&tree));
+                config.vars.set(variable, Value::from_json(&tree));
             }
         }
         for (host, own) in hosts {
             let kubelet = self.without_derived(&from_yaml(&own.text("kubelet")));
             if let Some(tree) = beyond(&kubelet, &self.kubelet) {
-                host.vars.set(KUBELET, to_value(&tree));
+                host.vars.set(KUBELET, Value::from_json(&tree));
             }
         }
     }

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# Gives those of PATHS that exist.
+printf '%s\n' "${PATHS[@]}" | give_files
