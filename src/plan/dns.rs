@@ -48,6 +48,19 @@ impl<'a> Roster<'a> {
         !dns.is_rolling_out && self.dns_servers(&dns.pods).len() >= expected.max(1)
     }
 
+    /// Whether a worker that is just coming up may yet take the pod of the only master.
+    pub fn dns_awaits_worker(&self, dns: &Dns) -> bool {
+        let Some(master) = self.lone_master().filter(|_| !dns.is_placed_by_user) else {
+            return false;
+        };
+        // A node is created with this taint, and loses it some seconds after it is Ready.
+        let is_coming_up = |node: &&Node| {
+            node.taints.iter().any(|taint| taint.key == "node.kubernetes.io/not-ready")
+        };
+        dns.pods.iter().any(|pod| pod.node == master.name)
+            && self.dns_nodes().iter().filter(|node| !node.is_master()).any(is_coming_up)
+    }
+
     /// Whether waiting could keep DNS answering through the drain of this node.
     pub fn dns_needs(&self, dns: &Dns, node: &str) -> bool {
         let servers = self.dns_servers(&dns.pods);

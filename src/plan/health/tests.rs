@@ -269,6 +269,24 @@ fn a_route_to_a_node_that_has_gone_is_stale() {
 }
 
 #[test]
+fn dns_on_the_only_master_waits_for_a_new_worker_but_not_for_a_dead_one() {
+    for (host_of_pod, condition, awaits) in
+        [("m1", "not-ready", true), ("m1", "unreachable", false), ("w1", "not-ready", false)]
+    {
+        let world = World::new("bridge").with(|world| {
+            let nodes = world.live.nodes.as_mut().unwrap();
+            nodes[0].labels.insert("node-role.kubernetes.io/control-plane".into(), String::new());
+            let taint = format!("node.kubernetes.io/{condition}:NoSchedule");
+            nodes[2].taints.push(crate::config::Taint::parse(&taint).unwrap());
+        });
+        let pods = vec![Pod { node: host_of_pod.into(), ..Pod::default() }];
+        let dns = crate::observed::Dns { pods, ..Default::default() };
+        let found = world.look(|roster, _| roster.dns_awaits_worker(&dns));
+        assert_eq!(found, awaits, "{host_of_pod} {condition}");
+    }
+}
+
+#[test]
 fn a_lost_packet_is_blamed_on_the_likeliest_cause() {
     let (inside, lost) = ("10.244.1.5", Passage::Lost);
     let behind_ufw =

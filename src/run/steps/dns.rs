@@ -26,7 +26,8 @@ impl Work for SpreadDns {
         let may_lack_network = run.access()?.awaits_pod_network;
         spread_until(run, step, &|roster, dns| {
             let is_down = dns.pods.iter().all(|pod| !pod.is_ready);
-            let has_settled = roster.has_dns_settled(dns) || may_lack_network && is_down;
+            let is_placed = roster.has_dns_settled(dns) && !roster.dns_awaits_worker(dns);
+            let has_settled = is_placed || may_lack_network && is_down;
             roster.dns_change(dns).is_none() && has_settled
         })
     }
