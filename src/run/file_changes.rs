@@ -110,14 +110,20 @@ fn diff(
     if wanted.contents.starts_with(b"#!") {
         return Some(format!("{what}; a program of ooinstall's\n"));
     }
-    let old = String::from_utf8_lossy(present.map_or(&[][..], |present| &present.contents));
-    let new = String::from_utf8_lossy(&wanted.contents);
-    let diff = TextDiff::from_lines(old.as_ref(), new.as_ref())
-        .unified_diff()
-        .context_radius(1)
-        .to_string();
+    let old = with_json_unfolded(present.map_or(&[][..], |present| &present.contents));
+    let new = with_json_unfolded(&wanted.contents);
+    let diff = TextDiff::from_lines(&old, &new).unified_diff().context_radius(1).to_string();
     let shown =
         |line| if hides_old_lines && str::starts_with(line, '-') { HIDDEN_LINE } else { line };
     let diff: String = diff.split_inclusive('\n').map(shown).collect();
     Some(run.app.ui.scrub(&run.cluster.evaluation().private.mask(&diff)))
+}
+
+/// A document on one line would show as changed all over.
+fn with_json_unfolded(contents: &[u8]) -> String {
+    let unfolded = |line: &str| match serde_json::from_str::<serde_json::Value>(line) {
+        Ok(document) if document.is_object() => format!("{document:#}\n"),
+        _ => line.to_owned(),
+    };
+    String::from_utf8_lossy(contents).split_inclusive('\n').map(unfolded).collect()
 }

@@ -16,6 +16,14 @@ fn a_dry_run_shows_each_change_once_with_the_hosts_that_get_it() {
 }
 
 #[test]
+fn a_json_document_shows_only_the_fields_that_change() {
+    let operator = installed("m1");
+    add(&operator, "kubelet_config: {maxPods: 77}");
+    let said = operator.run("apply --dry-run").succeeds().says("+ \"maxPods\": 77");
+    said.never_says("+{");
+}
+
+#[test]
 fn neither_the_old_secret_nor_the_new_one_is_shown() {
     let operator = Operator::new(World::new(), "m1 w1");
     operator.write("key", "shipped-word");
