@@ -57,8 +57,12 @@ fn observed(hosts: usize) -> (Config, Survey, Live) {
             host.set_fact(Fact::Hostname, Some(name.clone()));
             host.labels = vec![("zone".into(), "a".into())];
             config.hosts.push(host);
-            let product =
-                Product { installed: !is_new, node: Some(name.clone()), ..Product::default() };
+            let product = Product {
+                installed: !is_new,
+                node: Some(name.clone()),
+                etcd_version: crate::config::Version::parse("3.6.11"),
+                ..Product::default()
+            };
             survey.insert(
                 name,
                 Ok(Facts {
