@@ -31,7 +31,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     }
     let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
     run.access()?;
-    run::survey(&mut run)?;
+    run.survey = run.survey_of(&run.cluster)?;
     run::unless_refused(running::refuse_foreign(
         run.cluster.masters(),
         &run.survey,

@@ -11,7 +11,7 @@ use crate::plan::{guards, running};
 use crate::report::Finding;
 use crate::run::preflight::{Examiner, Occasion, Report, tally};
 use crate::run::releases::{ReleaseSite, Settled};
-use crate::run::{self, Mode, Run};
+use crate::run::{Mode, Run};
 
 const SUBJECT: &str = "preflight";
 
@@ -26,7 +26,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let project = app.load(Strictness::Strict)?;
     let control_findings = examine_control(app, &project);
     let mut run = Run::new(app, project, Mode::LOOKING)?;
-    run::survey(&mut run)?;
+    run.survey = run.survey_of(&run.cluster)?;
     let mut general = control_findings();
     run.assume(&Settled::as_running(&run.cluster, &run.profile, &run.survey));
     match ReleaseSite::of(&run).choose_patch_release() {

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::ui::interrupt;
 
-/// A table of 50,000 nodes fits.
+/// A list of 50,000 nodes fits, packed.
 const MAX_OUTPUT: usize = 32 << 20;
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 

@@ -13,7 +13,6 @@ use crate::observed::{LastBackup, Live};
 use crate::plan::{self, alarm, guards, left_out, running};
 use crate::record;
 use crate::remote::ansible::VARIABLE_FOLDERS;
-use crate::remote::probe;
 use crate::remote::{Incoming, Target, this_user};
 use crate::report::{Finding, Severity, excerpt, list};
 use crate::ui::interrupt;
@@ -48,7 +47,7 @@ pub(crate) fn gather(run: &mut Run) -> Result<Gathered> {
     // The nodes have nothing that a backup needs, and one that is down would only be waited for.
     let topology = run.cluster.topology();
     let needed = run.cluster.only(|host| host.is_master() || host.is_etcd_member(topology));
-    run.survey = probe::survey(&run.remote, &needed, &run.app.variants)?;
+    run.survey = run.survey_of(&needed)?;
     let family = run.profile.family;
     unless_refused(running::require_one_cluster(&run.survey, family))?;
     unless_refused(running::require_installed(&run.cluster, &run.survey, family))?;

@@ -5,35 +5,30 @@ use anyhow::Result;
 use super::releases::Settled;
 use super::{Run, unless_refused};
 use crate::config::Host;
-use crate::observed::{Presence, decide_sides_by, presence};
+use crate::observed::{Presence, Reach, Survey, decide_sides_by, presence};
 use crate::plan::running;
 use crate::remote::{Target, probe};
 use crate::report::{Finding, Source, merge_hosts};
 
 /// Whatever answers at the address of a `dead` host may belong to another cluster.
 pub(crate) fn connect(run: &mut Run, dead: &[String]) -> Result<()> {
-    if run.mode.is_dry_run {
-        survey(run)?;
+    let mut survey = if run.mode.is_dry_run {
+        run.survey_of(&run.cluster)?
     } else {
-        lock_and_survey(run, dead)?;
-    }
+        lock_and_survey(run, dead)?
+    };
     let family = run.profile.family;
-    let is_mixed = running::require_one_cluster(&run.survey, family).is_err();
+    let is_mixed = running::require_one_cluster(&survey, family).is_err();
     for host in dead {
-        if is_mixed || presence(&run.survey, host, family) == Presence::Foreign {
-            run.survey.shift_remove(host);
+        if is_mixed || presence(&survey, host, family) == Presence::Foreign {
+            survey.shift_remove(host);
         }
     }
-    unless_refused(running::require_one_cluster(&run.survey, family))?;
-    decide_sides_by(dead, &mut run.survey);
+    unless_refused(running::require_one_cluster(&survey, family))?;
+    decide_sides_by(dead, &mut survey);
+    run.survey = survey;
     refuse_wrong_passwords(run, dead)?;
     run.put_in_config(&Settled::as_running(&run.cluster, &run.profile, &run.survey))
-}
-
-/// For a command that only looks, and so neither locks nor refuses.
-pub(crate) fn survey(run: &mut Run) -> Result<()> {
-    run.survey = probe::survey(&run.remote, &run.cluster, &run.app.variants)?;
-    Ok(())
 }
 
 /// Names the hosts that did not answer, and fails unless the user waived that.
@@ -51,7 +46,7 @@ pub(crate) fn require_all_hosts(run: &Run) -> Result<()> {
     )
 }
 
-fn lock_and_survey(run: &mut Run, dead: &[String]) -> Result<()> {
+fn lock_and_survey(run: &mut Run, dead: &[String]) -> Result<Survey> {
     let gives_root = probe::connect(&run.remote, &run.cluster)?;
     let is_lockable = |master: &&Host| {
         matches!(gives_root.get(master.connect_to()), Some(Ok(true)))
@@ -72,15 +67,12 @@ fn lock_and_survey(run: &mut Run, dead: &[String]) -> Result<()> {
     // A host that is silent would only be waited for again.
     let answering =
         run.cluster.only(|host| gives_root.get(host.connect_to()).is_some_and(Result::is_ok));
-    let mut answers = probe::survey(&run.remote, &answering, &run.app.variants)?;
-    for (host, connection) in gives_root {
-        if let Err(failure) = connection {
-            run.survey.insert(host, Err(failure));
-        } else if let Some(facts) = answers.swap_remove(&host) {
-            run.survey.insert(host, facts);
-        }
-    }
-    Ok(())
+    let mut answers = run.survey_of(&answering)?;
+    let answer = |(host, connection): (String, Reach<bool>)| match connection {
+        Ok(_) => answers.swap_remove_entry(&host),
+        Err(failure) => Some((host, Err(failure))),
+    };
+    Ok(gives_root.into_iter().filter_map(answer).collect())
 }
 
 /// Ansible would try each again, and the host would pass for one that is down.

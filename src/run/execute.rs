@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::{
-    CommandWording, Run, cluster_secret, etcd_lead, inventory, remember, steps, unless_refused,
+    CommandWording, Recorder, Run, cluster_secret, etcd_lead, inventory, remember, steps,
+    unless_refused,
 };
 use crate::observed::Live;
 use crate::plan::{Action, Guard, Plan, Step};
@@ -37,7 +38,7 @@ fn run_step(run: &mut Run, plan: &Plan, at: usize) -> Result<()> {
         let live = check_quorum(run, step, guard)?;
         etcd_lead::move_away(run, step, &run.roster(&step.view.inside, &live));
     }
-    steps::work_of(step).run(run, step)?;
+    steps::work_of(step).run(&mut Recorder::new(run, step), step)?;
     Ok(interrupt::check()?)
 }
 

@@ -21,6 +21,7 @@ mod memory;
 mod observe;
 mod planning;
 pub(crate) mod preflight;
+mod recorder;
 pub(crate) mod releases;
 pub(crate) mod remember;
 pub(crate) mod restore;
@@ -42,15 +43,16 @@ use crate::config::Cluster;
 use crate::observed::{Live, Survey};
 use crate::plan::{Refusable, Roster, Step};
 use crate::remote::ansible::Ansible;
-use crate::remote::{Api, ClusterLock, Remote};
+use crate::remote::{Api, ClusterLock, Remote, probe};
 use crate::report::{Finding, Source};
 use crate::ui::interrupt;
 use crate::variants::{Access, Engine, Operation, Profile};
 use memory::Memory;
+use recorder::Recorder;
 use releases::Settled;
 
 pub(crate) use agree::{CommandWording, Conclusion, agree, carry_out, conclude, confirm_and_run};
-pub(crate) use connect::{connect, require_all_hosts, survey};
+pub(crate) use connect::{connect, require_all_hosts};
 pub(crate) use execute::execute;
 pub(crate) use inventory::save as save_inventory;
 pub(crate) use observe::{add_strays, observe, read_addons_and_dns, recall, take_in};
@@ -176,6 +178,11 @@ impl<'a> Run<'a> {
             )
         };
         Ok(self.project.variant.access(&self.cluster).ok_or_else(finding)?)
+    }
+
+    /// Asks these hosts who they are.
+    pub fn survey_of(&self, hosts: &Cluster) -> Result<Survey> {
+        probe::survey(&self.remote, hosts, &self.app.variants)
     }
 
     pub fn api<'s>(&'s self, access: &'s Access, cluster: &'s Cluster) -> Api<'s> {

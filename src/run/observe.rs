@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::memory::SecretState;
 use super::{Run, facts, unless_refused};
 use crate::config::{Cluster, Fact, Host};
-use crate::observed::{Live, Mark, NoAnswer, Pod, Presence, Stage, decide_sides_by, presence};
+use crate::observed::{Live, Mark, NoAnswer, Presence, Stage, decide_sides_by, presence};
 use crate::plan::{self, guards, running};
 use crate::record::ReleasedState;
-use crate::remote::{Target, probe};
+use crate::remote::Target;
 use crate::report::{Finding, Secrets, Severity, Source};
 
 /// For a command that changes the cluster: refuses whatever shows that this config is not this
@@ -108,18 +108,13 @@ pub(crate) fn add_strays(run: &mut Run, live: &mut Live, prunes: bool) -> Result
     Ok(())
 }
 
-/// `dns_pods` are given if they have just been listed.
-pub(crate) fn read_addons_and_dns(
-    run: &Run,
-    live: &mut Live,
-    dns_pods: Option<&[Pod]>,
-) -> Result<()> {
+pub(crate) fn read_addons_and_dns(run: &Run, live: &mut Live) -> Result<()> {
     if run.profile.engine.is_some() {
         let access = run.access()?;
         let api = run.api(&access, &run.cluster);
         let lead = api.lead(live);
         (live.addons, live.dns) =
-            run.remote.both(|| api.addons(lead.clone()?), || api.dns(lead.clone()?, dns_pods));
+            run.remote.both(|| api.addons(lead.clone()?), || api.dns(lead.clone()?));
     }
     Ok(())
 }
@@ -210,7 +205,7 @@ fn survey_strays(run: &mut Run, strays: &[Host]) -> Result<()> {
     let reachable = run.cluster.with_hosts(|hosts| {
         *hosts = strays.iter().filter(|stray| stray.ip().is_some()).cloned().collect()
     });
-    let mut answers = probe::survey(&run.remote, &reachable, &run.app.variants)?;
+    let mut answers = run.survey_of(&reachable)?;
     run.roster(&run.cluster, &Live::unasked()).keep_true_strays(&mut answers);
     let names = Vec::from_iter(answers.keys().cloned());
     run.survey.extend(answers);

@@ -29,7 +29,7 @@ pub(crate) fn plan_change(run: &mut Run, mut request: Request) -> Result<(Plan, 
     }
     observe::add_strays(run, &mut live, request.prunes)?;
     if request.configures {
-        observe::read_addons_and_dns(run, &mut live, None)?;
+        observe::read_addons_and_dns(run, &mut live)?;
     }
     request.skips_labels = skips_labels(run);
     if let Some(rebooting) = &mut request.rebooting
@@ -83,7 +83,7 @@ pub(crate) fn plan_install(run: &mut Run, is_forced: bool) -> Result<Plan> {
         unless_refused(left_out::refuse_any(&run.survey))?;
     }
     let mut live = super::observe(run, &[])?;
-    observe::read_addons_and_dns(run, &mut live, None)?;
+    observe::read_addons_and_dns(run, &mut live)?;
     let hosts: Vec<String> = run.survey.keys().cloned().collect();
     facts::fill(run, &hosts);
     refuse_impossible_edits(run, &live, &HashSet::new())?;

@@ -12,7 +12,7 @@ use crate::config::{Cluster, Host};
 use crate::observed::{Live, Stage, usable_facts};
 use crate::plan::{self, ChangeKind, Plan, Step, running};
 use crate::record::{self, LastChange};
-use crate::remote::{probe, this_user};
+use crate::remote::this_user;
 use crate::report::{Finding, Source};
 use crate::variants::Operation;
 
@@ -60,7 +60,7 @@ pub(super) fn set_up(run: &mut Run, step: &Step) -> Result<()> {
         hosts.iter().filter(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
     let answering =
         cluster.with_hosts(|all| *all = answering.map(|host| (*host).clone()).collect());
-    let answers = probe::survey(&run.remote, &answering, &run.app.variants)?;
+    let answers = run.survey_of(&answering)?;
     run.survey.extend(answers.into_iter().filter(|(_, facts)| facts.is_ok()));
     if step.operation() == Some(Operation::Install) {
         open_record(run)?;
@@ -152,6 +152,7 @@ pub(crate) fn unchanged(
 /// After a restore has put an older record into the cluster. What is known of the hosts is newer,
 /// and the `lost` among them are as good as removed.
 pub(super) fn restored(run: &mut Run, cluster: &Cluster, lost: &[String]) -> Result<()> {
+    run.survey.extend(run.survey_of(&cluster.only(Host::is_master))?);
     let present = std::mem::take(&mut run.memory.record);
     // One that cannot be read is replaced.
     let _ = super::until(super::PATIENCE.min(run.timeout()), || {

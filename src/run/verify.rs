@@ -11,7 +11,6 @@ use crate::config::{Cluster, Host};
 use crate::observed::{Live, Presence, presence, usable_facts};
 use crate::plan::health::{Demand, Verdict};
 use crate::plan::{ChangeKind, Plan, running};
-use crate::remote::probe;
 use crate::report::{Finding, Source, count, list};
 use crate::ui;
 use crate::variants::Access;
@@ -27,7 +26,7 @@ pub(crate) fn verify(run: &mut Run, plan: &Plan) -> Result<Option<Live>> {
     run.app.ui.heading("Verifying the cluster");
     // The run has changed the hosts, and each must still answer.
     let answered = cluster.only(|host| usable_facts(&run.survey, host.connect_to()).is_ok());
-    let answers = probe::survey(&run.remote, &answered, &run.app.variants)?;
+    let answers = run.survey_of(&answered)?;
     run.survey.extend(answers);
 
     let demand = Demand {
@@ -74,7 +73,7 @@ pub(crate) fn verify_gone(run: &mut Run, plan: &Plan) -> Result<bool> {
     if run.app.options.no_verify || run.profile.detect.is_empty() {
         return Ok(false);
     }
-    let survey = probe::survey(&run.remote, &plan.end.inside, &run.app.variants)?;
+    let survey = run.survey_of(&plan.end.inside)?;
     let remains = |host: &&String| match presence(&survey, host, run.profile.family) {
         Presence::Blank => false,
         // Upstream's playbooks leave files behind; ours must not.

@@ -1,6 +1,5 @@
-//! What kubectl and curl print on a simulated master.
+//! What kubectl and etcd print on a simulated master.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::dns;
@@ -24,6 +23,9 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
         .filter(|install| install.is_master)
         .ok_or("kubectl: not found")?
         .cluster;
+    if script == "date +%s" {
+        return Ok("3600\n".into());
+    }
     if script.starts_with("port=") {
         return Ok(String::new());
     }
@@ -38,15 +40,6 @@ pub fn answer(world: &mut World, machine: &Machine, script: &str) -> Output {
         } else {
             Err(refused())
         };
-    }
-    if let Some(server) = script.strip_prefix("server=") {
-        let address = server.split("//").nth(1).unwrap().split(':').next().unwrap();
-        let answering = if address == "127.0.0.1" {
-            world.served_by(machine)
-        } else {
-            world.answering_at(address)
-        };
-        return if answering == Some(cluster) { Ok("ok".into()) } else { Err(refused()) };
     }
     world.served_by(machine).ok_or_else(refused)?;
     if script.starts_with("snapshot=") {
@@ -90,9 +83,7 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
         kube.nodes.iter().map(|node| line(node) + "\n").collect::<String>()
     };
     let has = |words: &str| script.contains(words);
-    Some(if has("get serviceaccount") {
-        String::new()
-    } else if has("nodeInfo.bootID") {
+    Some(if has("nodeInfo.bootID") {
         let machine = world.machine(script.rsplit(' ').next()?);
         if machine.boot_fault == Some(BootFault::NoKubelet) {
             "01d".into()
@@ -101,56 +92,8 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
         }
     } else if has("state.waiting}}") || has(r#"@.status=="True""#) || has("get namespaces,") {
         String::new()
-    } else if has("get nodes -o wide") {
-        let row = |node: &KubeNode| {
-            let ready = if world.is_ready(cluster, node) { "Ready" } else { "NotReady" };
-            let cordon = if node.is_cordoned { ",SchedulingDisabled" } else { "" };
-            let labels: Vec<String> =
-                node.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-            format!(
-                "{} {ready}{cordon} v{} {} os=linux,{}",
-                node.name,
-                node.version,
-                node.address,
-                labels.join(",")
-            )
-        };
-        "NAME STATUS VERSION INTERNAL-IP LABELS\n".to_owned() + &each_node(&row)
-    } else if has("get nodes -o 'jsonpath") {
-        each_node(&|node| {
-            let as_json = |taint: Taint| json!({"key": taint.key, "value": taint.value, "effect": taint.effect});
-            let taints: Value = taints(node).into_iter().map(as_json).collect();
-            format!(
-                "{}\t{}\t{taints}\tUnknown\tKubelet stopped posting node status.",
-                node.name, node.pod_range
-            )
-        })
-    } else if has("get secret ooinstall-record") {
-        kube.secret
-            .as_ref()
-            .map_or(" absent\n".into(), |(version, data)| format!("{version} {data}"))
-    } else if has("ooinstall.io/addon") {
-        let note = |(name, [shown, digest, namespace]): (&String, &[String; 3])| {
-            let fields = ["1", shown, digest, namespace].map(|field| BASE64_STANDARD.encode(field));
-            format!("{name}\t{}\t\t\n", fields.join("\t"))
-        };
-        kube.addons.iter().map(note).collect()
-    } else if has("get deployments") || has("k8s-app=kube-proxy") {
+    } else if has("get deployments") {
         String::new()
-    } else if has("get leases") {
-        "0\n".into()
-    } else if has("get daemonsets") {
-        "{}".into()
-    } else if has("get pods") && has("kube-dns") {
-        dns::servers(world, cluster).into_iter().map(pod).collect()
-    } else if has("get pods") && has("ooinstall.io/test") {
-        kube.nodes
-            .iter()
-            .filter(|node| {
-                kube.test_pod_nodes.contains(&node.name) && world.is_ready(cluster, node)
-            })
-            .map(pod)
-            .collect()
     } else if has("get poddisruptionbudgets") {
         let budget = |(name, _): &(String, String)| json!({"metadata": {"namespace": "shop", "name": name}, "spec": {"selector": {"matchLabels": {"app": name}}}});
         json!({"items": kube.budgets.iter().map(budget).collect::<Value>()}).to_string()
@@ -160,8 +103,6 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
             .filter(|(name, _)| has(&format!("app={name}")))
             .map(|(_, node)| format!("{node}\tRunning\tReplicaSet\n"))
             .collect()
-    } else if has("get services") {
-        if has("kube-dns") { "10.96.0.10\t53\n" } else { "10.96.0.1\t443\n" }.into()
     } else if has("proxy/healthz") {
         each_node(&|node| format!("{}\t", node.name))
     } else if has("logs --all-containers") {
@@ -171,7 +112,7 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
     })
 }
 
-fn taints(node: &KubeNode) -> Vec<Taint> {
+pub fn taints(node: &KubeNode) -> Vec<Taint> {
     let of_master = node.is_tainted.then(|| Taint::parse(MASTER_TAINT).unwrap());
     node.taints.iter().cloned().chain(of_master).collect()
 }
@@ -250,9 +191,4 @@ fn change_node(world: &mut World, cluster: usize, script: &str) -> Output {
     }
     world.did(format!("{verb} {name}"));
     Ok(String::new())
-}
-
-/// The row of a ready pod on this node.
-pub fn pod(node: &KubeNode) -> String {
-    format!("pod\tuid\t\t{}\t{}\tRunning\tTrue\t\n", node.name, node.pod_range.replace("0/24", "5"))
 }

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::client;
 use super::world::{KubeNode, MASTER_LABEL, World};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,11 +31,6 @@ pub fn servers(world: &World, cluster: usize) -> Vec<&KubeNode> {
 }
 
 pub fn answer(world: &mut World, cluster: usize, script: &str) -> Option<String> {
-    if script.contains("get deployments,services ") {
-        let pods = if script.contains("get pods") { servers(world, cluster) } else { Vec::new() };
-        let rows: String = pods.into_iter().map(client::pod).collect();
-        return Some(format!("{rows}{}", listing(world, cluster)));
-    }
     let dns = &mut world.clusters[cluster].dns;
     if script.contains("patch deployment coredns") {
         let patch: Value = serde_json::from_str(shlex::split(script)?.last()?).unwrap();
@@ -51,16 +45,14 @@ pub fn answer(world: &mut World, cluster: usize, script: &str) -> Option<String>
     Some(String::new())
 }
 
-fn listing(world: &World, cluster: usize) -> Value {
+pub fn deployment(world: &World, cluster: usize) -> Value {
     let dns = &world.clusters[cluster].dns;
     let template = json!({
         "metadata": {"annotations": {"ooinstall.io/spread": dns.spread.map(|spread| spread.to_string())}},
         "spec": {"nodeName": dns.is_placed_by_user.then_some("m1")},
     });
-    let deployment = json!({
-        "kind": "Deployment",
+    json!({
         "metadata": {"name": "coredns"},
         "spec": {"replicas": dns.spread.unwrap_or(2).max(2), "template": template},
-    });
-    json!({"items": [deployment]})
+    })
 }

@@ -12,6 +12,7 @@ mod inventory;
 mod maintenance;
 mod members;
 mod operator;
+mod reads;
 mod recovery;
 mod scripts;
 mod setup;

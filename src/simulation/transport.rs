@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::world::{LOOPBACK, Machine, World};
-use super::{client, maintenance, members, recovery, scripts, upstream};
+use super::{client, maintenance, members, reads, recovery, scripts, upstream};
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::remote::ansible::{Ansible, Invocation};
 use crate::remote::{
@@ -171,6 +171,9 @@ fn answer(world: &mut World, machine: &Machine, script: &str) -> Result<String, 
     }
     if !machine.gives_root {
         return Err(NO_ROOT.into());
+    }
+    if let Some(packed) = reads::answer(world, machine, script) {
+        return Ok(packed);
     }
     if let Some(output) = machine.faulty_answer(script) {
         return output;

@@ -21,8 +21,6 @@ pub struct Access {
     pub health: &'static str,
     /// The client's words for draining a node.
     pub drain: &'static str,
-    /// The client's flags for a table of nodes with their addresses and labels.
-    pub node_table_flags: &'static str,
     /// What precedes `cordon` and `uncordon`.
     pub admin: &'static str,
     /// The taint that keeps pods off a master; without one, masters are cordoned.
@@ -35,6 +33,8 @@ pub struct Access {
     pub awaits_pod_network: bool,
     /// The client's flag that names a kubeconfig.
     pub(crate) kubeconfig_flag: &'static str,
+    /// Reads may go by curl, with the certificate in `kubeconfig`.
+    pub(crate) admits_curl: bool,
     /// The API servers' own port, if it may differ from `Cluster::api_port`.
     pub(crate) own_port: Option<u16>,
     /// What must run on each master beside the API server.
@@ -96,13 +96,13 @@ impl Access {
             any_address_flags: "--tls-server-name kubernetes",
             health: r#"$client --server "$server" get --raw /readyz"#,
             drain: "drain --ignore-daemonsets --delete-emptydir-data",
-            node_table_flags: "-o wide --show-labels --chunk-size 500",
             admin: "",
             master_taint: Some(MASTER_TAINT),
             certificates: "",
             etcd: None,
             awaits_pod_network: false,
             kubeconfig_flag: "--kubeconfig",
+            admits_curl: false,
             own_port: None,
             components: Vec::new(),
             shows_workloads: true,

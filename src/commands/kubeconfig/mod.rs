@@ -9,7 +9,6 @@ use anyhow::{Context, Result, bail};
 use crate::app::{App, Strictness};
 use crate::config::{Cluster, Endpoint, Host, Value, emit, save, settings};
 use crate::plan::running;
-use crate::remote::probe;
 use crate::remote::quote;
 use crate::report::Finding;
 use crate::run::{Mode, Run, unless_refused};
@@ -135,11 +134,7 @@ fn fetch(run: &mut Run, access: &Access) -> Result<Fetched> {
     let (cluster, family, mut reasons) = (&run.cluster, run.profile.family, Vec::new());
     let mut last_resort = None;
     for master in cluster.masters() {
-        run.survey.extend(probe::survey(
-            &run.remote,
-            &cluster.only(|host| host.index == master.index),
-            &run.app.variants,
-        )?);
+        run.survey.extend(run.survey_of(&cluster.only(|host| host.index == master.index))?);
         unless_refused(running::refuse_foreign([master], &run.survey, family))?;
         let api = run.api(access, cluster);
         match api.admin_kubeconfig(master) {

@@ -33,7 +33,7 @@ pub(super) struct Args {
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
     run.access()?;
-    run::survey(&mut run)?;
+    run.survey = run.survey_of(&run.cluster)?;
     let family = run.profile.family;
     run::unless_refused(running::refuse_foreign(run.cluster.masters(), &run.survey, family))?;
     if !args.wait {
@@ -164,7 +164,7 @@ fn drift(
     );
     about_record.extend(run::take_in(run, live));
     run::add_strays(run, live, false)?;
-    run::read_addons_and_dns(run, live, Some(dns_pods))?;
+    run::read_addons_and_dns(run, live)?;
     let roster = run.roster(&run.cluster, live);
     drift.extend(plan::drift(&roster, &run.profile, &run.access()?, dns_pods));
     Ok(drift)

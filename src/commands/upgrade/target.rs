@@ -108,7 +108,7 @@ fn look_at_masters<'a>(app: &'a App, project: &Project<'a>) -> Result<Run<'a>> {
         cluster: project.cluster.only(Host::is_master),
     };
     let mut run = Run::new(app, masters, Mode::LOOKING)?;
-    run::survey(&mut run)?;
+    run.survey = run.survey_of(&run.cluster)?;
     Ok(run)
 }
 

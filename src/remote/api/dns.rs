@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::services::{DNS_LABEL, SYSTEM, living_pods, pod_listing};
-use super::{Api, parse};
+use super::get::{Request, items};
+use super::services::{DNS_LABEL, SYSTEM};
+use super::{Api, objects};
 use crate::config::Host;
 use crate::observed::{Answer, Dns, DnsPlacement, Pod};
 use crate::remote::quote;
@@ -13,20 +14,14 @@ const SPREAD: &str = "ooinstall.io/spread";
 const CLIENT: &str = "$client -n kube-system";
 
 impl Api<'_> {
-    /// Its pods are listed too, unless they are `known`.
-    pub fn dns(&self, lead: &Host, known: Option<&[Pod]>) -> Answer<Option<Dns>> {
+    pub fn dns(&self, lead: &Host) -> Answer<Option<Dns>> {
         if !self.access.places_dns {
             return Ok(None);
         }
-        let mut script = format!("{CLIENT} get deployments,services -l {DNS_LABEL} -o json");
-        if known.is_none() {
-            script = format!("{} && {script}", pod_listing(SYSTEM, DNS_LABEL));
-        }
-        let listed = self.ask(lead, &script)?;
-        // No row has a brace.
-        let (rows, objects) = listed.split_at(listed.find('{').unwrap_or(0));
-        let objects = serde_json::from_str(objects).map_err(|_| parse::complaint(objects))?;
-        Ok(dns(&objects, known.map_or_else(|| living_pods(rows), <[Pod]>::to_vec)))
+        let list = |resource| Request::list(resource, SYSTEM, DNS_LABEL);
+        let [deployments, services, pods] =
+            self.get(lead, ["deployments", "services", "pods"].map(list));
+        Ok(dns(&items(deployments)?, &items(services)?, objects::living_pods(pods)?))
     }
 
     pub fn place_dns(&self, lead: &Host, placement: DnsPlacement) -> Answer<()> {
@@ -74,12 +69,9 @@ fn placement_patch(placement: DnsPlacement) -> Value {
     }}})
 }
 
-fn dns(list: &Value, pods: Vec<Pod>) -> Option<Dns> {
-    let of_kind = |kind: &'static str| {
-        list["items"].as_array().into_iter().flatten().filter(move |item| item["kind"] == kind)
-    };
-    let deployment = of_kind("Deployment").find(|item| item["metadata"]["name"] == "coredns")?;
-    let service = of_kind("Service").find(|item| item["metadata"]["name"] == "kube-dns");
+fn dns(deployments: &[Value], services: &[Value], pods: Vec<Pod>) -> Option<Dns> {
+    let deployment = deployments.iter().find(|item| item["metadata"]["name"] == "coredns")?;
+    let service = services.iter().find(|item| item["metadata"]["name"] == "kube-dns");
     let number = |value: &Value| value.as_u64().unwrap_or(0) as usize;
 
     let template = &deployment["spec"]["template"];
@@ -118,9 +110,8 @@ mod tests {
     use super::*;
 
     fn read(spec: &Value) -> Dns {
-        let deployment =
-            json!({"kind": "Deployment", "metadata": {"name": "coredns"}, "spec": spec});
-        dns(&json!({"items": [deployment]}), Vec::new()).unwrap()
+        let deployment = json!({"metadata": {"name": "coredns"}, "spec": spec});
+        dns(&[deployment], &[], Vec::new()).unwrap()
     }
 
     #[test]

@@ -1,10 +1,12 @@
-//! The cluster's API and etcd, asked by the client on a master. Only SSH needs to reach the hosts,
+//! The cluster's API and etcd, asked from a master. Only SSH needs to reach the hosts,
 //! and the administrator's credentials stay where they are.
 
 mod addons;
 mod budgets;
 mod change;
 mod dns;
+mod get;
+mod objects;
 mod parse;
 mod record;
 mod services;
@@ -24,6 +26,7 @@ use crate::config::{Cluster, Host, names};
 use crate::observed::{Answer, Live, NoAnswer, Node, Sides, Survey, address_of, usable_facts};
 use crate::ui::interrupt;
 use crate::variants::{Access, EtcdAccess};
+use get::Request;
 
 pub(super) use parse::certificate_end;
 pub(crate) use record::StoredRecord;
@@ -59,10 +62,19 @@ impl Api<'_> {
             .find(|master| masters[master.connect_to()].is_ok())
             .ok_or_else(no_lead);
         let balancer = || self.balancer_server().map(|server| self.health(lead.clone()?, &server));
-        let default_account =
-            || self.ask(lead.clone()?, "$client -n default get serviceaccount default").map(drop);
-        let ((balancer, default_account), nodes) =
-            self.remote.both(|| (balancer(), default_account()), || self.nodes(lead.clone()?));
+        let ask_lead = || {
+            let account = Request {
+                path: "/api/v1/namespaces/default/serviceaccounts/default".into(),
+                command: "$client -n default get serviceaccount default".into(),
+            };
+            match &lead {
+                Ok(lead) => self.get(lead, [account, all_nodes()]),
+                Err(why) => [Err(why.clone()), Err(why.clone())],
+            }
+        };
+        let (balancer, [default_account, nodes]) = self.remote.both(balancer, ask_lead);
+        let default_account = default_account.map(drop);
+        let nodes = self.nodes(nodes);
         Live { balancer, default_account, nodes, masters, ..Live::unasked() }
     }
 
@@ -73,7 +85,8 @@ impl Api<'_> {
 
     /// Only the nodes, as one master lists them.
     pub fn read_nodes(&self, lead: &Host) -> Live {
-        Live { nodes: self.nodes(lead), ..Live::unasked() }
+        let [nodes] = self.get(lead, [all_nodes()]);
+        Live { nodes: self.nodes(nodes), ..Live::unasked() }
     }
 
     /// Only etcd. Each host is asked for the health of its own member, so one that has left the
@@ -149,17 +162,8 @@ impl Api<'_> {
         )
     }
 
-    /// A table costs the server far less than whole objects, and unlike metadata it tells Ready.
-    fn nodes(&self, lead: &Host) -> Answer<Vec<Node>> {
-        let mut nodes = parse::nodes(
-            &self.ask(lead, &format!("$client get nodes {}", self.access.node_table_flags))?,
-        )?;
-        let wants_details = self.access.shows_workloads
-            && (self.cluster.rules().routes_pods || nodes.iter().any(|node| !node.is_ready));
-        if wants_details || self.access.master_taint.is_some() {
-            let details = self.ask(lead, &listing("nodes", &parse::NODE_DETAILS))?;
-            parse::add_details(&mut nodes, &details);
-        }
+    fn nodes(&self, list: Answer<String>) -> Answer<Vec<Node>> {
+        let mut nodes = objects::nodes(list)?;
         if let Some(key) = self.access.master_taint.map(parse::taint_key) {
             for node in &mut nodes {
                 node.has_master_taint = node.taints.iter().any(|taint| taint.key == key);
@@ -169,7 +173,9 @@ impl Api<'_> {
     }
 
     fn health(&self, master: &Host, server: &str) -> Answer<()> {
-        self.ask(master, &format!("server={}\n{}", quote(server), self.access.health)).map(drop)
+        let command = format!("server={}; {}", quote(server), self.access.health);
+        let request = Request { path: "/readyz".into(), command };
+        self.get_from(master, server, &[request]).into_iter().try_for_each(|ready| ready.map(drop))
     }
 
     fn address_of(&self, host: &Host) -> String {
@@ -217,8 +223,9 @@ impl Api<'_> {
         if !any_address_flags.is_empty() {
             client = format!("{client} --server {} {any_address_flags}", self.own_server());
         }
-        // The client would leave its cache in root's home.
-        let home = r#"HOME=$(mktemp -d) || exit; trap 'rm -rf "$HOME"' EXIT"#;
+        // In memory, for the client's cache and for curl's copy of the key.
+        let home =
+            r#"HOME=$(mktemp -d /run/ooinstall-client.XXXXXX) || exit; trap 'rm -rf "$HOME"' EXIT"#;
         // Go's usual eagerness to collect garbage takes a quarter of so short a run.
         let exports = "export HOME NO_PROXY='*' no_proxy='*' GOGC=400";
         format!(
@@ -227,6 +234,10 @@ impl Api<'_> {
             quote(&names::in_url(&self.address_of(host)))
         )
     }
+}
+
+fn all_nodes() -> Request {
+    Request::list("nodes", "", "")
 }
 
 /// The command that prints these JSONPath fields of each object, a line each, with tabs between

@@ -1,75 +1,9 @@
 //! Reads what kubectl and etcd print.
 
-use std::collections::HashMap;
-
 use serde::Deserialize;
 
-use crate::config::Version;
-use crate::observed::{Answer, Member, Node, host_in};
+use crate::observed::{Answer, Member, host_in};
 use crate::report::excerpt;
-
-/// Reads `kubectl get nodes`. The columns that matter hold no spaces, and come first or last.
-pub(super) fn nodes(table: &str) -> Answer<Vec<Node>> {
-    let mut lines = table.lines().skip_while(|line| !line.starts_with("NAME "));
-    let Some(header) = lines.next() else {
-        return if table.trim().is_empty() { Ok(Vec::new()) } else { Err(complaint(table).into()) };
-    };
-    let columns: Vec<&str> = header.split_whitespace().collect();
-    let rows = lines.filter(|line| !line.trim().is_empty());
-    Ok(rows.map(|row| node(&columns, &row.split_whitespace().collect::<Vec<_>>())).collect())
-}
-
-fn node(columns: &[&str], cells: &[&str]) -> Node {
-    let cell = |title: &str| match columns.iter().position(|column| *column == title)? {
-        at if at + 1 == columns.len() => cells.last().copied(),
-        at => cells.get(at).copied(),
-    };
-    let conditions: Vec<&str> = cell("STATUS").unwrap_or_default().split(',').collect();
-    let labels =
-        cell("LABELS").unwrap_or_default().split(',').filter_map(|label| label.split_once('='));
-    Node {
-        name: cell("NAME").unwrap_or_default().to_owned(),
-        is_ready: conditions.contains(&"Ready"),
-        is_cordoned: conditions.contains(&"SchedulingDisabled"),
-        version: cell("VERSION")
-            .filter(|version| Version::parse(version).is_some())
-            .map(|version| version.trim_start_matches('v').to_owned()),
-        address: cell("INTERNAL-IP").and_then(|address| address.parse().ok()),
-        labels: labels.map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
-        ..Node::default()
-    }
-}
-
-/// The message comes last, since it may hold anything.
-pub(super) const NODE_DETAILS: [&str; 5] = [
-    ".metadata.name",
-    ".spec.podCIDR",
-    ".spec.taints",
-    r#".status.conditions[?(@.type=="Ready")].status"#,
-    r#".status.conditions[?(@.type=="Ready")].message"#,
-];
-
-pub(super) fn add_details(nodes: &mut [Node], listing: &str) {
-    let details: HashMap<&str, _> = rows(listing)
-        .map(|[name, range, taints, status, message]| (name, (range, taints, status, message)))
-        .collect();
-    for node in nodes {
-        let Some((range, taints, status, message)) = details.get(node.name.as_str()) else {
-            continue;
-        };
-        node.pod_range = range.parse().ok();
-        node.taints = serde_json::from_str(taints).unwrap_or_default();
-        if !node.is_ready && !message.is_empty() {
-            node.complaint = Some(excerpt(message, 300));
-            // Only the message names the runtime's condition; the reason is always KubeletNotReady.
-            // The kubelet puts several complaints in brackets, and a silent node's status is
-            // Unknown.
-            node.lacks_only_network = *status == "False"
-                && message.contains("NetworkReady=false")
-                && !message.starts_with('[');
-        }
-    }
-}
 
 /// The lines of a listing that have all their fields.
 pub(super) fn rows<const FIELDS: usize>(listing: &str) -> impl Iterator<Item = [&str; FIELDS]> {
@@ -136,44 +70,7 @@ pub(super) fn complaint(output: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
-
-    #[test]
-    fn a_wide_table_gives_state_version_address_and_labels() {
-        let table = "\
-NAME    STATUS                     ROLES           AGE  VERSION  INTERNAL-IP  EXTERNAL-IP  OS-IMAGE                        KERNEL-VERSION  CONTAINER-RUNTIME    LABELS
-m1      Ready,SchedulingDisabled   control-plane   5m   v1.34.3  192.0.2.11   <none>       Debian GNU/Linux 12 (bookworm)  6.1.0           containerd://1.6.20  node-role.kubernetes.io/control-plane=,zone=a
-ghost   Unknown                    <none>          1s            <none>       <none>       <unknown>                       <unknown>       <unknown>            <none>
-";
-        let [master, ghost] = &nodes(table).unwrap()[..] else { panic!() };
-        assert!(master.is_ready && master.is_cordoned && master.is_master());
-        assert_eq!(
-            (master.version.as_deref(), master.address, master.labels["zone"].as_str()),
-            (Some("1.34.3"), "192.0.2.11".parse().ok(), "a")
-        );
-        assert_eq!((ghost.name.as_str(), ghost.is_readable()), ("ghost", false));
-    }
-
-    #[test]
-    fn a_node_that_misses_only_its_network_is_told_from_one_that_is_broken_or_silent() {
-        let network =
-            "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady";
-        for (status, message, lacks_only_network) in [
-            ("False", network.to_owned(), true),
-            ("False", format!("[container runtime is down, {network}]"), false),
-            ("Unknown", "Kubelet stopped posting node status.".to_owned(), false),
-        ] {
-            let mut nodes = [Node { name: "w1".into(), ..Node::default() }];
-            add_details(&mut nodes, &format!("w1\t10.244.1.0/24\t\t{status}\t{message}\n"));
-            assert_eq!(
-                (nodes[0].lacks_only_network, &nodes[0].complaint),
-                (lacks_only_network, &Some(message))
-            );
-            assert_eq!(nodes[0].pod_range, "10.244.1.0/24".parse().ok());
-        }
-    }
 
     #[test]
     fn a_certificate_ends_on_a_day_of_one_or_two_digits() {
@@ -194,16 +91,5 @@ ghost   Unknown                    <none>          1s            <none>       <n
                 .unwrap();
         assert_eq!((listed[0].name.as_str(), listed[0].is_learner), ("2001:db8::1", true));
         assert_eq!(listed[0].id, "ffffffffffffffff");
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded(500))]
-
-        /// A row that were dropped could be a node that a plan then installs again.
-        #[test]
-        fn every_row_becomes_a_node(rows in prop::collection::vec("[a-z][ -~é]{0,40}", 0..5)) {
-            let table = format!("NAME STATUS VERSION INTERNAL-IP LABELS\n{}", rows.join("\n"));
-            prop_assert_eq!(nodes(&table).unwrap().len(), rows.len());
-        }
     }
 }

@@ -1,9 +1,11 @@
 //! The Secret that holds the cluster's record.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::get::{Request, items};
 use super::{Api, first_answer, no_lead};
+use crate::config::Host;
 use crate::observed::Answer;
 use crate::record::{NAMESPACE, SECRET};
 use crate::remote::quote;
@@ -18,17 +20,26 @@ pub(crate) struct StoredRecord {
 impl Api<'_> {
     /// `None` if the cluster says that it has none.
     pub fn read_record(&self) -> Answer<Option<StoredRecord>> {
-        // Old clients have no --ignore-not-found.
-        let script = format!(
-            "$client -n {NAMESPACE} get secret {SECRET} -o 'jsonpath={{.metadata.resourceVersion}} {{.data.record}}' && exit\n\
-             all=$($client -n {NAMESPACE} get secrets -o name) && ! echo \"$all\" | grep -q '/{SECRET}$' && echo ' absent'"
-        );
-        let text = self.ask_any_master(&script)?;
-        if text.trim_end().ends_with(" absent") {
-            return Ok(None);
-        }
-        let (version, data) = text.split_once(' ').ok_or("the client printed no record")?;
-        let bytes = BASE64_STANDARD.decode(data.trim()).map_err(|error| error.to_string())?;
+        // Old clients have neither --field-selector nor --ignore-not-found.
+        let request = || Request {
+            path: format!(
+                "/api/v1/namespaces/{NAMESPACE}/secrets?fieldSelector=metadata.name={SECRET}"
+            ),
+            command: format!(
+                r#"secret=$($client -n {NAMESPACE} get secret {SECRET} -o json) ||
+                {{ all=$($client -n {NAMESPACE} get secrets -o name) && ! echo "$all" | grep -q '/{SECRET}$'; }} &&
+                printf '{{"items": [%s]}}' "$secret""#
+            ),
+        };
+        let read = |master: &Host| {
+            let [list] = self.get(master, [request()]);
+            items::<Value>(list)
+        };
+        let secrets = first_answer(self.cluster.masters(), read).unwrap_or(Err(no_lead()))?;
+        let Some(secret) = secrets.first() else { return Ok(None) };
+        let version = secret["metadata"]["resourceVersion"].as_str().ok_or("it has no version")?;
+        let data = secret["data"]["record"].as_str().unwrap_or_default();
+        let bytes = BASE64_STANDARD.decode(data).map_err(|error| error.to_string())?;
         Ok(Some(StoredRecord { version: version.to_owned(), bytes }))
     }
 
@@ -50,14 +61,8 @@ impl Api<'_> {
         let write = format!(
             "$client {verb} --validate=false -f - -o 'jsonpath={{.metadata.resourceVersion}}'"
         );
-        Ok(self
-            .ask_any_master(&format!("printf %s {} | {write}", quote(&secret.to_string())))?
-            .trim()
-            .to_owned())
-    }
-
-    fn ask_any_master(&self, script: &str) -> Answer<String> {
-        first_answer(self.cluster.masters(), |master| self.ask(master, script))
-            .unwrap_or(Err(no_lead()))
+        let script = format!("printf %s {} | {write}", quote(&secret.to_string()));
+        let version = first_answer(self.cluster.masters(), |master| self.ask(master, &script));
+        Ok(version.unwrap_or(Err(no_lead()))?.trim().to_owned())
     }
 }

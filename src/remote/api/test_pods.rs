@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Api, DEADLINE};
+use super::get::Request;
+use super::{Api, DEADLINE, objects};
 use crate::config::Host;
 use crate::observed::{Answer, NoAnswer, Pod};
 use crate::remote::script::PATH;
@@ -101,8 +102,9 @@ impl<'a> TestPods<'a> {
 
     /// `explains` also fetches why those that are not ready are not.
     pub fn read(&self, explains: bool) -> Answer<Vec<Pod>> {
-        let mut pods =
-            self.api.pods(self.lead, self.namespace, &format!("{LABEL}={}", self.run))?;
+        let request = Request::list("pods", self.namespace, &format!("{LABEL}={}", self.run));
+        let [list] = self.api.get(self.lead, [request]);
+        let mut pods = objects::pods(list)?;
         if explains {
             self.api.explain(self.lead, self.namespace, &mut pods);
         }

@@ -136,6 +136,7 @@ impl KnownMaster<'_> {
         let Some(mut access) = variant.access(&cluster) else { return Ok(None) };
         // The API's port is not known yet, except to the master's own kubeconfig.
         access.any_address_flags = "";
+        access.admits_curl = false;
         let api = Api { remote: &self.remote, access: &access, cluster: &cluster, survey };
         let Some(stored) = api.read_record().map_err(|why| self.no_api(&why.to_string()))? else {
             return Ok(None);

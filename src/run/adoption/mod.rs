@@ -19,7 +19,7 @@ pub(crate) fn take_over(run: &mut Run, found: &Discovery, wording: &CommandWordi
     super::connect(run, &[])?;
     if !found.is_from_record {
         give_journals(run, found)?;
-        super::survey(run)?;
+        run.survey = run.survey_of(&run.cluster)?;
     }
     let live = super::observe(run, &[])?;
     if !found.is_from_record {

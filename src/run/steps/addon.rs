@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Work;
 use crate::plan::{AddonWork, Step};
-use crate::run::{Run, tasks};
+use crate::run::{Recorder, tasks};
 use crate::variants::{AddonJob, Task};
 
 pub(super) struct ChangeAddon<'a>(pub &'a AddonWork);
@@ -18,7 +18,7 @@ impl Work for ChangeAddon<'_> {
         }
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         tasks::run(run, step, &self.0.task)
     }
 }

@@ -7,7 +7,7 @@ use crate::config::Host;
 use crate::plan::Step;
 use crate::remote::Target;
 use crate::report::Finding;
-use crate::run::{Run, until};
+use crate::run::{Recorder, until};
 use crate::ui;
 
 pub(super) struct AwaitBoot;
@@ -17,7 +17,7 @@ impl Work for AwaitBoot {
         format!("Wait for the kubelet of {hosts}")
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let (access, lead, timeout) = (run.access()?, nodes::lead(step)?, run.timeout());
         let (api, node_of) = (run.api(&access, &step.view.inside), on_hosts::node_namer(run));
         let wait = |host: &Host, target: &Target| {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Work;
 use crate::plan::health::Demand;
 use crate::plan::{Health, Step};
-use crate::run::Run;
+use crate::run::Recorder;
 use crate::run::verify::healthy_reading;
 use crate::run::watch::Watch;
 
@@ -16,7 +16,7 @@ impl Work for AwaitHealth<'_> {
         "Wait until the cluster is healthy".into()
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let (access, nodes) = (run.access()?, step.hosts.iter().cloned().collect());
         let demand = Demand {
             down: Some(&self.0.excused),

@@ -10,7 +10,7 @@ use crate::observed::address_of;
 use crate::plan::Step;
 use crate::remote::Target;
 use crate::report::Finding;
-use crate::run::Run;
+use crate::run::Recorder;
 use crate::variants::{Script, ScriptName};
 
 pub(super) struct RenewMaster;
@@ -22,7 +22,7 @@ impl Work for RenewMaster {
         format!("Renew the certificates of {hosts}, and restart what holds one")
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let engine = run.engine()?;
         let cluster = &step.view.inside;
         let survey = &run.survey;
@@ -40,7 +40,7 @@ impl Work for RenewKubelets {
     }
 
     /// No key leaves its host.
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let hosts = step.targets();
         let lead = nodes::lead(step)?;
         let ask = |_: &Host| Script::new(ScriptName::RequestCertificate);
@@ -74,7 +74,7 @@ impl Work for ProveCertificates {
         format!("Check that the new certificates are served on {hosts}")
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let prove = |_: &Host| Script::new(ScriptName::ProveCertificates);
         let ends = on_hosts::run_script(run, "Checking", &step.targets(), prove, not_renewed)?;
         for (master, end) in step.hosts.iter().zip(ends) {

@@ -6,7 +6,7 @@ use super::{Work, on_hosts};
 use crate::plan::Step;
 use crate::remote::COMMAND_LOG;
 use crate::report::Finding;
-use crate::run::Run;
+use crate::run::{Recorder, Run};
 
 pub(super) struct RunCommand<'a>(pub &'a str);
 
@@ -19,7 +19,7 @@ impl Work for RunCommand<'_> {
         vec![format!("as root: {}", self.0)]
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let (remote, deadline) = (&run.remote, run.timeout());
         let explain = |why| {
             Finding::error("command-failed", format!("the command failed: {why}")).fix(format!(

@@ -8,7 +8,7 @@ use crate::observed::{Answer, Node};
 use crate::plan::{NodeSettings, Step};
 use crate::record::Cordon;
 use crate::remote::Api;
-use crate::run::{Run, remember};
+use crate::run::Recorder;
 use crate::variants::UNSCHEDULABLE_TAINT;
 
 /// With the shape of the cluster that decides who is schedulable.
@@ -19,7 +19,7 @@ impl Work for Configure<'_> {
         format!("Set the labels and schedulability of {hosts}")
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let access = run.access()?;
         let mut work = Vec::new();
         for (host, node) in nodes::all(run, step, &step.targets())? {
@@ -33,7 +33,7 @@ impl Work for Configure<'_> {
             );
             // What is about to be ours is recorded first. What was taken away drops out at the next
             // reading.
-            let owned = run.memory.record.owned_mut(&node.name);
+            let owned = run.record().owned_mut(&node.name);
             owned.labels.extend(host.labels().map(|(key, _)| key.to_owned()));
             owned.taints.extend(settings.new_taints.iter().map(Taint::identity));
             if settings.cordon == Some(true) {
@@ -41,7 +41,7 @@ impl Work for Configure<'_> {
             }
             work.push((host, node, settings));
         }
-        remember::save(run, &step.view.inside)?;
+        run.save_record()?;
         for (host, node, settings) in &work {
             nodes::call(run, step, "configure", node, |api, lead| {
                 apply(api, lead, host, node, settings)

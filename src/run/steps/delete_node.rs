@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Work, nodes};
 use crate::plan::Step;
-use crate::run::Run;
+use crate::run::{Recorder, Run};
 
 pub(super) struct DeleteNode;
 
@@ -17,7 +17,7 @@ impl Work for DeleteNode {
         nodes::spelled(run, step, |_| "delete node".into())
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         for (_, node) in nodes::remaining(run, step, &step.targets())? {
             nodes::call(run, step, "delete", &node, |api, lead| api.delete_node(lead, &node.name))?;
         }

@@ -10,7 +10,7 @@ use crate::observed::{Answer, Dns};
 use crate::plan::{DnsChange, Roster, Step};
 use crate::remote::Api;
 use crate::report::Finding;
-use crate::run::{Run, until};
+use crate::run::{Recorder, Run, until};
 
 /// Pods that take longer are verification's to wait for, and to explain.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -22,7 +22,7 @@ impl Work for SpreadDns {
         "Spread DNS over the nodes".into()
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let may_lack_network = run.access()?.awaits_pod_network;
         spread_until(run, step, &|roster, dns| {
             let is_down = dns.pods.iter().all(|pod| !pod.is_ready);
@@ -51,7 +51,7 @@ fn spread_until(run: &Run, step: &Step, is_done: &dyn Fn(&Roster, &Dns) -> bool)
             .fix("see `ooinstall status`, and run this command again")
     };
     let read = || -> Answer<_> {
-        let (live, dns) = run.remote.both(|| api.read_nodes(lead), || api.dns(lead, None));
+        let (live, dns) = run.remote.both(|| api.read_nodes(lead), || api.dns(lead));
         live.nodes.as_ref().map_err(Clone::clone)?;
         Ok((live, dns?))
     };

@@ -8,7 +8,7 @@ use crate::observed::{NoAnswer, Node};
 use crate::plan::{Drain, NodeSettings, Step};
 use crate::record::Cordon;
 use crate::report::{Finding, list};
-use crate::run::{Run, remember};
+use crate::run::{Recorder, Run};
 use crate::ui::interrupt;
 
 pub(super) struct DrainNodes(pub Drain);
@@ -26,14 +26,14 @@ impl Work for DrainNodes {
         commands
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let nodes = nodes::all(run, step, &step.targets())?;
         let open: Vec<&Node> =
             nodes.iter().map(|(_, node)| node).filter(|node| !node.is_cordoned).collect();
         for node in &open {
-            run.memory.record.owned_mut(&node.name).cordon = Some(Cordon::ForDrain);
+            run.record().owned_mut(&node.name).cordon = Some(Cordon::ForDrain);
         }
-        remember::save(run, &step.view.inside)?;
+        run.save_record()?;
         // All first, or a pod would move to the next of them and be evicted again.
         for node in open {
             nodes::call(run, step, "cordon", node, |api, lead| api.cordon(lead, &node.name))?;
@@ -104,7 +104,7 @@ impl DrainNodes {
     }
 
     /// Also undoes what an earlier, killed attempt did.
-    fn put_back(&self, run: &mut Run, step: &Step, drained: &[(&Host, Node)]) -> Result<()> {
+    fn put_back(&self, run: &mut Recorder, step: &Step, drained: &[(&Host, Node)]) -> Result<()> {
         for (_, node) in drained {
             if run.memory.record.cordon_of(&node.name) == Some(Cordon::ForDrain) {
                 uncordon::give_back(run, step, node)?;
@@ -132,6 +132,6 @@ impl DrainNodes {
                 })?;
             }
         }
-        remember::save(run, cluster)
+        run.save_record()
     }
 }

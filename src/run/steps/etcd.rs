@@ -6,7 +6,7 @@ use super::{Work, on_hosts};
 use crate::config::{Host, Version};
 use crate::plan::Step;
 use crate::report::Finding;
-use crate::run::Run;
+use crate::run::{Recorder, Run};
 use crate::variants::{Script, ScriptName};
 
 pub(super) struct FetchEtcd(pub Version);
@@ -17,7 +17,7 @@ impl Work for FetchEtcd {
         format!("Download etcd {} to {hosts}", self.0)
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let fix = "if the images come from a mirror, add that one; then run the same command again";
         on_members(run, step, "Downloading etcd", ScriptName::FetchEtcd, self.0, fix)
     }
@@ -28,7 +28,7 @@ impl Work for ReplaceEtcd {
         format!("Restart the etcd of {hosts} as {}", self.0)
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let fix = "mend that, and run the same command again";
         on_members(run, step, "Replacing etcd", ScriptName::ReplaceEtcd, self.0, fix)
     }

@@ -11,7 +11,7 @@ use crate::observed::Openings;
 use crate::plan::Step;
 use crate::remote::Target;
 use crate::report::{Finding, Source, list, merge_hosts};
-use crate::run::Run;
+use crate::run::{Recorder, Run};
 use crate::variants::MANAGE_FIREWALL;
 
 pub(super) struct OpenFirewalls<'a>(pub &'a [Openings]);
@@ -42,7 +42,7 @@ impl<'a> Work for OpenFirewalls<'a> {
             .collect()
     }
 
-    fn run(&self, run: &mut Run, _step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, _step: &Step) -> Result<()> {
         // Hosts that are about to join are not in the step's view yet.
         let hosts: HashMap<&str, &Host> =
             run.cluster.hosts().iter().map(|host| (host.connect_to(), host)).collect();

@@ -27,7 +27,7 @@ mod uncordon;
 
 use anyhow::Result;
 
-use super::Run;
+use super::{Recorder, Run};
 use crate::config::range;
 use crate::plan::{Action, Step};
 use crate::report::count;
@@ -47,7 +47,7 @@ pub(super) trait Work {
     }
 
     /// Must be safe to run again after an interruption.
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()>;
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()>;
 }
 
 pub(super) fn work_of(step: &Step) -> Box<dyn Work + '_> {

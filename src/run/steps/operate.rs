@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Work, exposed_file, playbooks};
 use crate::plan::{Method, OperationWork, Step};
 use crate::remote::Effect;
-use crate::run::{Run, marks, remember, tasks};
+use crate::run::{Recorder, Run, marks, tasks};
 use crate::variants::Operation;
 
 pub(super) struct Operate<'a>(pub &'a OperationWork);
@@ -49,7 +49,7 @@ impl Work for Operate<'_> {
         playbooks::spelled(run, step)
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         marks::stamp(run, &self.0.stamps, Effect::AtOnce)?;
         match (&self.0.method, self.0.operation) {
             (Method::Task(task), _) => tasks::run(run, step, task)?,
@@ -61,8 +61,8 @@ impl Work for Operate<'_> {
             | Operation::AddMaster
             | Operation::AddEtcd
             | Operation::AddNodes
-            | Operation::Upgrade => remember::set_up(run, step),
-            Operation::Clean => marks::set(run, &step.targets(), None),
+            | Operation::Upgrade => run.note_set_up(),
+            Operation::Clean => run.note_cleaned(),
             _ => Ok(()),
         }
     }

@@ -9,7 +9,7 @@ use crate::config::Host;
 use crate::plan::{Reboot, Step};
 use crate::remote::{ASKS_FOR_REBOOT, REBOOT, Target};
 use crate::report::Finding;
-use crate::run::{Run, remember, until};
+use crate::run::{Recorder, Run, until};
 use crate::ui;
 use crate::variants::{Script, ScriptName};
 
@@ -25,7 +25,7 @@ impl Work for RebootHosts<'_> {
         vec![format!("as root: {REBOOT}")]
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let mut hosts = step.targets();
         let mut ending = HashMap::new();
         let boots = self.boots_to_end(run, &hosts)?;
@@ -38,16 +38,14 @@ impl Work for RebootHosts<'_> {
                 run.app.ui.say(&format!("  {} asks for no reboot", host.connect_to()));
             }
         }
-        run.memory.record.reboots = Some(round);
-        remember::save(run, &step.view.inside)?;
+        run.record().reboots = Some(round);
+        run.save_record()?;
 
         hosts.retain(|host| ending.contains_key(host.connect_to()));
-        // A master's lock ends with its boot. The others' keep other runs out meanwhile.
-        let mut locked = hosts.clone();
-        locked.retain(|host| run.lock.release(host.connect_to()));
-        send(run, step, &hosts)?;
-        await_return(run, &hosts, &ending)?;
-        run.lock.take_back(&run.remote, Target::all(&run.cluster, locked))
+        run.without_locks_of(&hosts, |run| {
+            send(run, step, &hosts)?;
+            await_return(run, &hosts, &ending)
+        })
     }
 }
 

@@ -8,9 +8,9 @@ use ipnet::IpNet;
 use super::{Work, nodes, on_hosts};
 use crate::config::{Host, names};
 use crate::plan::{RestorePhase, RestoreWork, Step};
-use crate::remote::{Effect, Target, probe};
+use crate::remote::{Effect, Target};
 use crate::report::Finding;
-use crate::run::{Run, keys, marks, remember, tasks};
+use crate::run::{Recorder, Run, keys, marks, tasks};
 use crate::variants::{HostFile, PresentNode, Script, ScriptName};
 
 /// More than any etcd writes in a second.
@@ -35,7 +35,7 @@ impl Work for RestoreData<'_> {
         }
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let masters = step.targets();
         let on_masters = |run: &Run, doing, name| on_each(run, doing, &masters, &Script::new(name));
         match &self.0.phase {
@@ -56,7 +56,7 @@ impl Work for RestoreData<'_> {
                     let mut lines = folders.lines();
                     if let Some(snapshot) = lines.next().filter(|path| !path.is_empty()) {
                         keys::note_beside(run, host, snapshot);
-                        run.former_data.get_or_insert(format!("{master}:{snapshot}"));
+                        run.note_former_data(format!("{master}:{snapshot}"));
                     }
                     for folder in lines {
                         run.app.ui.say(&format!("  Former data is kept in {master}:{folder}"));
@@ -72,9 +72,7 @@ impl Work for RestoreData<'_> {
                 self.reconcile(run, step, pod_ranges, lost)?;
                 marks::stamp(run, stamps, Effect::AtOnce)?;
                 on_masters(run, "Finishing", ScriptName::FinishRestore)?;
-                let masters = step.view.inside.only(Host::is_master);
-                run.survey.extend(probe::survey(&run.remote, &masters, &run.app.variants)?);
-                remember::restored(run, &step.view.inside, lost)?;
+                run.note_restored(lost)?;
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Work, on_hosts};
 use crate::plan::Step;
 use crate::report::Finding;
-use crate::run::Run;
+use crate::run::Recorder;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
@@ -18,7 +18,7 @@ impl Work for Retire {
         format!("Keep {hosts} from restarting once it has left")
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let remote = &run.remote;
         let explain = |why| {
             Finding::error("not-retired", format!("its service could not be changed: {why}"))

@@ -6,7 +6,7 @@ use super::{Work, on_hosts};
 use crate::config::Host;
 use crate::plan::{ScriptWork, Step};
 use crate::report::Finding;
-use crate::run::{Run, facts};
+use crate::run::{Recorder, Run, facts};
 use crate::variants::Script;
 
 pub(super) struct RunScript<'a>(pub &'a ScriptWork);
@@ -16,7 +16,7 @@ impl Work for RunScript<'_> {
         self.0.title.replace("HOSTS", hosts)
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let explain = |why| {
             Finding::error("step-failed", format!("the step failed: {why}"))
                 .fix("mend that, and run the same command again")

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Work;
 use crate::plan::{SettingsWork, Step};
 use crate::remote::Effect;
-use crate::run::{Run, marks, tasks};
+use crate::run::{Recorder, marks, tasks};
 use crate::variants::Task;
 
 pub(super) struct ApplySettings<'a>(pub &'a SettingsWork);
@@ -26,7 +26,7 @@ impl Work for ApplySettings<'_> {
         Vec::from_iter(matches!(self.0.task, Task::StoreSettings(_)).then(|| self.0.effect.clone()))
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         marks::stamp(run, &self.0.stamps, Effect::OnceApplied)?;
         tasks::run(run, step, &self.0.task)
     }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::Work;
 use crate::plan::Step;
 use crate::report::Finding;
-use crate::run::{Run, keys, remember};
+use crate::run::{Recorder, keys};
 
 pub(super) struct TakeSnapshot;
 
@@ -14,7 +14,7 @@ impl Work for TakeSnapshot {
         format!("Take an etcd snapshot on {hosts}")
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         let access = run.access()?;
         let member = *step.targets().first().context("the snapshot has no host")?;
         let kept = run.memory.record.kept_snapshots();
@@ -35,7 +35,7 @@ impl Work for TakeSnapshot {
         if let Some(first) = run.memory.record.first_snapshot() {
             run.app.ui.say(&format!("  The first is kept: {}", first.way_back()));
         }
-        run.memory.record.note_snapshot(place);
-        remember::save(run, &step.view.inside)
+        run.record().note_snapshot(place);
+        run.save_record()
     }
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Work, nodes};
 use crate::observed::Node;
 use crate::plan::Step;
-use crate::run::{Run, remember};
+use crate::run::{Recorder, Run};
 
 pub(super) struct Uncordon;
 
@@ -18,20 +18,20 @@ impl Work for Uncordon {
         nodes::spelled(run, step, |access| access.admin_words("uncordon"))
     }
 
-    fn run(&self, run: &mut Run, step: &Step) -> Result<()> {
+    fn run(&self, run: &mut Recorder, step: &Step) -> Result<()> {
         for (_, node) in nodes::all(run, step, &step.targets())? {
             // Someone may have cordoned it between the plan and the drain.
             if run.memory.record.cordon_of(&node.name).is_some() {
                 give_back(run, step, &node)?;
             }
         }
-        remember::save(run, &step.view.inside)
+        run.save_record()
     }
 }
 
 /// Uncordons the node, and takes its cordon out of the record, which the caller saves.
-pub(super) fn give_back(run: &mut Run, step: &Step, node: &Node) -> Result<()> {
+pub(super) fn give_back(run: &mut Recorder, step: &Step, node: &Node) -> Result<()> {
     nodes::call(run, step, "uncordon", node, |api, lead| api.uncordon(lead, &node.name))?;
-    run.memory.record.owned_mut(&node.name).cordon = None;
+    run.record().owned_mut(&node.name).cordon = None;
     Ok(())
 }

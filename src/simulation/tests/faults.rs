@@ -3,7 +3,8 @@
 use super::*;
 use crate::simulation::world::Fault;
 
-const LEASE_OF_AN_HOUR_AGO: &str = "3600\nw1\t40\t\t1970-01-01T00:00:00Z\n";
+const LEASE_OF_AN_HOUR_AGO: &str = r#"{"items": [{
+    "metadata": {"name": "w1"}, "spec": {"renewTime": "1970-01-01T00:00:00Z"}}]}"#;
 const UNSTARTED_PROXY: &str = r#"{"items": [{
     "metadata": {"name": "kube-proxy", "namespace": "kube-system"},
     "spec": {"selector": {"matchLabels": {"k8s-app": "kube-proxy"}}},
@@ -24,11 +25,11 @@ fn status_fails_on_each_bad_answer() {
     for (host, words, answer, expected) in [
         ("m1", "10259", Err("refused"), "its scheduler is not healthy"),
         ("m1", "10257", Err("refused"), "its controller manager is not healthy"),
-        ("m1", "get serviceaccount", Err("NotFound"), "has no service account yet"),
-        ("m1", "get leases", Ok(LEASE_OF_AN_HOUR_AGO), "its kubelet has stopped reporting"),
-        ("m1", "get daemonsets", Ok(UNSTARTED_PROXY), "kube-proxy has no pod yet on 2 nodes"),
-        ("m1", "get services", Ok(""), "the API has no Service"),
-        ("m1", "proxy/healthz", Ok("m1\t\nw1\ttimed out\n"), "its kubelet cannot be reached"),
+        ("m1", "/serviceaccounts", Err("NotFound"), "has no service account yet"),
+        ("m1", "/leases", Ok(LEASE_OF_AN_HOUR_AGO), "its kubelet has stopped reporting"),
+        ("m1", "/daemonsets", Ok(UNSTARTED_PROXY), "kube-proxy has no pod yet on 2 nodes"),
+        ("m1", "/services?", Ok(r#"{"items": []}"#), "the API has no Service"),
+        ("m1", "proxy/healthz", Err("timed out"), "its kubelet cannot be reached"),
         ("m1", "crl2pkcs7", Ok("notAfter=Jan  1 00:00:00 2020 GMT"), "a certificate has expired"),
         ("w1", "python", Ok("no"), "the host has no Python"),
         ("w1", "connect 10.96", Ok("rejected"), "cannot reach the API's Service"),
@@ -48,7 +49,7 @@ fn a_new_node_is_not_called_verified_if_any_packet_fails() {
         ("w2", "full_size", Ok("too-large 1270 1450"), "kube_network_mtu: 1270"),
         ("w2", "connect 10.96", Ok("lost"), "cannot reach the API's Service"),
         ("w2", "resolve 10.96", Ok("wrong-answer"), "a wrong answer from the cluster's DNS"),
-        ("m1", "ooinstall.io/test=", Err("timed out"), "the test pods cannot be listed"),
+        ("m1", "ooinstall.io%2Ftest", Err("timed out"), "the test pods cannot be listed"),
         ("m1", "activeDeadlineSeconds", Err("forbidden"), "the test pods cannot be made"),
     ] {
         let said = with_fault(host, words, answer).run("scaleup w2.sim.test");

@@ -123,6 +123,7 @@ impl Variant for K3s {
 
     fn access(&self, cluster: &Cluster) -> Option<Access> {
         let mut access = Access::new("k3s kubectl", "/etc/rancher/k3s/k3s.yaml");
+        access.admits_curl = true;
         access.master_taint = Some(RUNNING_SERVER_TAINT);
         access.own_port = Some(options::listening_port(cluster));
         access.certificates =

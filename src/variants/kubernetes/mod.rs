@@ -136,6 +136,7 @@ impl Variant for Kubernetes {
 
     fn access(&self, cluster: &Cluster) -> Option<Access> {
         let mut access = Access::new("kubectl", "/etc/kubernetes/admin.conf");
+        access.admits_curl = true;
         let pki = |file| format!("/etc/kubernetes/pki/etcd/{file}");
         access.etcd = Some(EtcdAccess::new(
             &pki("ca.crt"),

@@ -149,6 +149,7 @@ impl Variant for Kubespray {
         access.certificates = "/etc/kubernetes/ssl/*.crt /etc/kubernetes/ssl/etcd/*.crt";
         access.awaits_pod_network =
             matches!(text(cluster, "kube_network_plugin"), Some("none" | "cni"));
+        access.admits_curl = true;
         access.components = super::Component::usual();
         access.has_dns = cluster.setting("dns_mode").is_none();
         Some(access)

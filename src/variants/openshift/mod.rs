@@ -157,7 +157,6 @@ impl Variant for OpenShift {
         access.health = r#"curl -gksS --fail --noproxy '*' --max-time 5 "$server/healthz""#;
         access.admin = "adm";
         access.drain = "drain --ignore-daemonsets --delete-local-data";
-        access.node_table_flags = if release >= 2 { "-o wide --show-labels" } else { "" };
         access.master_taint = None;
         access.has_leases = false;
         access.has_dns_in_api = true;
