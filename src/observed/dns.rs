@@ -11,6 +11,8 @@ pub(crate) struct Dns {
     pub is_placed_by_user: bool,
     /// Pods of an earlier template are left.
     pub is_rolling_out: bool,
+    /// As kubeadm leaves it, with ten seconds between two probes of a pod's readiness.
+    pub has_slow_probe: bool,
     /// Its Service says nothing of which pod a client gets.
     pub takes_any_pod: bool,
     /// Without those that are being deleted, or have ended.

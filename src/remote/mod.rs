@@ -25,6 +25,7 @@ use anyhow::Result;
 use crate::observed::{Failure, FailureKind, Reach};
 use crate::ui::{Ui, interrupt};
 use crate::variants::Parcels;
+use root::RootLogins;
 
 pub(crate) use api::{Api, StoredRecord, TestPods};
 pub(crate) use lock::{ClusterLock, this_user};
@@ -54,6 +55,7 @@ pub(crate) struct Remote<'a> {
     pub settings: ConnectOptions,
     pub transport: Box<dyn Transport + 'a>,
     passwords: &'a dyn Passwords,
+    root_logins: RootLogins,
     _deferral: interrupt::Deferral,
 }
 
@@ -64,7 +66,14 @@ impl<'a> Remote<'a> {
         transport: Box<dyn Transport + 'a>,
         passwords: &'a dyn Passwords,
     ) -> Self {
-        Self { ui, settings, transport, passwords, _deferral: interrupt::defer() }
+        Self {
+            ui,
+            settings,
+            transport,
+            passwords,
+            root_logins: RootLogins::default(),
+            _deferral: interrupt::defer(),
+        }
     }
 
     /// Runs a `sh` script, which has `deadline` on top of the time to connect.
@@ -76,6 +85,17 @@ impl<'a> Remote<'a> {
         deadline: Duration,
     ) -> Reach<Reply> {
         self.transport.run(target, &self.shell(target, privilege), script, deadline)
+    }
+
+    /// Likewise, and sooner, for a short one: see [`Transport::ask`].
+    fn ask(
+        &self,
+        target: &Target,
+        script: &str,
+        privilege: Privilege,
+        deadline: Duration,
+    ) -> Reach<Reply> {
+        self.transport.ask(target, &self.shell(target, privilege), script, deadline)
     }
 
     /// Runs a script as root for its effect. A failure is in the script's own words.

@@ -1,5 +1,6 @@
 //! Child processes with deadlines, bounded output, and nothing left running.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
@@ -85,46 +86,104 @@ pub(crate) fn run(
     input: &[u8],
     deadline: Duration,
 ) -> Result<Output, Stopped> {
-    interrupt::check().map_err(|_| Stopped::Interrupted)?;
-    let started = Instant::now();
-    let mut session =
-        Session::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
-            .map_err(Stopped::CannotRun)?;
-    let mut stdin = Feed { pipe: unblocked(session.0.stdin.take())?, rest: input };
-    let mut stdout = Collector { pipe: unblocked(session.0.stdout.take())?, bytes: Vec::new() };
-    let mut stderr = Collector { pipe: unblocked(session.0.stderr.take())?, bytes: Vec::new() };
-    loop {
-        // Asked first, so that all it wrote is read below. A lasting ssh connection may hold the
-        // pipes open, so their end cannot be waited for.
-        let status = session.0.try_wait().map_err(Stopped::CannotRun)?;
-        stdin.write();
-        stdout.read()?;
-        stderr.read()?;
-        if let Some(status) = status {
-            return Ok(Output { status, stdout: stdout.text(), stderr: stderr.text() });
-        }
+    let mut child = Piped::start(command, Session::start)?;
+    let output = child.exchange(Feed { rest: input, is_all: true }, deadline, |_| false)?;
+    output.ok_or(Stopped::TimedOut)
+}
+
+/// A child with pipes on its three streams.
+pub(super) struct Piped {
+    // Declared first, so that it sees the end of its input before it is killed.
+    stdin: Option<File>,
+    stdout: Collector,
+    stderr: Collector,
+    session: Session,
+}
+
+impl Piped {
+    pub fn start(
+        command: &mut Command,
+        start: fn(&mut Command) -> io::Result<Session>,
+    ) -> Result<Self, Stopped> {
         interrupt::check().map_err(|_| Stopped::Interrupted)?;
-        if started.elapsed() > deadline {
-            return Err(Stopped::TimedOut);
+        let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut session = start(command).map_err(Stopped::CannotRun)?;
+        Ok(Self {
+            stdin: unblocked(session.0.stdin.take())?,
+            stdout: Collector { pipe: unblocked(session.0.stdout.take())?, bytes: Vec::new() },
+            stderr: Collector { pipe: unblocked(session.0.stderr.take())?, bytes: Vec::new() },
+            session,
+        })
+    }
+
+    /// Kills the child alone, and leaves what it has started.
+    pub fn kill_only_child(&mut self) {
+        self.stdin = None;
+        let _ = self.session.0.kill();
+        let _ = self.session.0.wait();
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.session.0.try_wait(), Ok(None))
+    }
+
+    /// Sends `input`, and reads until `has_enough` says so; it may take bytes out of what has been
+    /// printed. Returns the child's output if it has ended instead.
+    pub fn say(
+        &mut self,
+        input: &str,
+        deadline: Duration,
+        has_enough: impl FnMut(&mut Vec<u8>) -> bool,
+    ) -> Result<Option<Output>, Stopped> {
+        self.exchange(Feed { rest: input.as_bytes(), is_all: false }, deadline, has_enough)
+    }
+
+    fn exchange(
+        &mut self,
+        mut feed: Feed,
+        deadline: Duration,
+        mut has_enough: impl FnMut(&mut Vec<u8>) -> bool,
+    ) -> Result<Option<Output>, Stopped> {
+        let started = Instant::now();
+        loop {
+            interrupt::check().map_err(|_| Stopped::Interrupted)?;
+            // Asked first, so that all it wrote is read below. A lasting ssh connection may hold
+            // the pipes open, so their end cannot be waited for.
+            let status = self.session.0.try_wait().map_err(Stopped::CannotRun)?;
+            feed.write(&mut self.stdin);
+            self.stdout.read()?;
+            self.stderr.read()?;
+            if has_enough(&mut self.stdout.bytes) {
+                return Ok(None);
+            }
+            if let Some(status) = status {
+                let (stdout, stderr) = (self.stdout.text(), self.stderr.text());
+                return Ok(Some(Output { status, stdout, stderr }));
+            }
+            if started.elapsed() > deadline {
+                return Err(Stopped::TimedOut);
+            }
+            self.await_pipes(!feed.rest.is_empty());
         }
+    }
+
+    fn await_pipes(&self, has_input: bool) {
         let pipes = [
-            (&stdin.pipe, PollFlags::OUT),
-            (&stdout.pipe, PollFlags::IN),
-            (&stderr.pipe, PollFlags::IN),
+            (self.stdin.as_ref().filter(|_| has_input), PollFlags::OUT),
+            (self.stdout.pipe.as_ref(), PollFlags::IN),
+            (self.stderr.pipe.as_ref(), PollFlags::IN),
         ];
-        let mut waiting: Vec<_> = pipes
-            .iter()
-            .filter_map(|(pipe, flags)| Some(PollFd::new(pipe.as_ref()?, *flags)))
-            .collect();
+        let mut waiting: Vec<_> =
+            pipes.into_iter().filter_map(|(pipe, flags)| Some(PollFd::new(pipe?, flags))).collect();
         // With its stdout closed, the child is about to end.
         let tick =
-            if stdout.pipe.is_some() { TICK } else { Timespec { tv_nsec: 2_000_000, ..TICK } };
+            if self.stdout.pipe.is_some() { TICK } else { Timespec { tv_nsec: 2_000_000, ..TICK } };
         let _ = poll(&mut waiting, Some(&tick));
     }
 }
 
-fn unblocked(pipe: Option<impl Into<OwnedFd>>) -> Result<Option<std::fs::File>, Stopped> {
-    let pipe = pipe.map(|pipe| std::fs::File::from(pipe.into()));
+fn unblocked(pipe: Option<impl Into<OwnedFd>>) -> Result<Option<File>, Stopped> {
+    let pipe = pipe.map(|pipe| File::from(pipe.into()));
     pipe.iter()
         .try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))
         .map_err(|error| Stopped::CannotRun(error.into()))?;
@@ -132,22 +191,26 @@ fn unblocked(pipe: Option<impl Into<OwnedFd>>) -> Result<Option<std::fs::File>, 
 }
 
 struct Feed<'a> {
-    pipe: Option<std::fs::File>,
     rest: &'a [u8],
+    /// The pipe is closed after it.
+    is_all: bool,
 }
 
 impl Feed<'_> {
-    fn write(&mut self) {
-        match self.pipe.as_mut().map(|pipe| pipe.write(self.rest)) {
-            Some(Ok(written)) if written < self.rest.len() => self.rest = &self.rest[written..],
+    fn write(&mut self, pipe: &mut Option<File>) {
+        match pipe.as_mut().map(|pipe| pipe.write(self.rest)) {
+            Some(Ok(written)) => self.rest = &self.rest[written..],
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
-            _ => self.pipe = None,
+            _ => *pipe = None,
+        }
+        if self.is_all && self.rest.is_empty() {
+            *pipe = None;
         }
     }
 }
 
 struct Collector {
-    pipe: Option<std::fs::File>,
+    pipe: Option<File>,
     bytes: Vec<u8>,
 }
 

@@ -1,12 +1,13 @@
 //! The one way to become root on a host.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::script::PATH;
+use super::target::Way;
 use super::{Privilege, Remote, Target, quote};
 use crate::config::{Cluster, Host};
 
@@ -39,6 +40,16 @@ impl Attempts {
     }
 }
 
+/// The ways that are seen to log in as root, and so need only one kind of shell.
+#[derive(Default)]
+pub(super) struct RootLogins(Mutex<HashSet<Way>>);
+
+impl RootLogins {
+    pub fn all(&self) -> MutexGuard<'_, HashSet<Way>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// A `sh` on a host. It runs what follows `opening` on its input.
 pub(crate) struct Shell {
     /// For the login's own shell to run, whichever that is.
@@ -49,7 +60,8 @@ pub(crate) struct Shell {
 impl Remote<'_> {
     pub(super) fn shell(&self, target: &Target, privilege: Privilege) -> Shell {
         let sh = |script: &str| format!("sh -c '{PATH}; {script}'");
-        if privilege == Privilege::Login {
+        let is_root = |way| self.root_logins.all().contains(way);
+        if privilege == Privilege::Login || target.way.as_ref().is_ok_and(is_root) {
             return Shell { program: "sh".into(), opening: String::new() };
         }
         match self.passwords.attempts().all().get(&target.name) {

@@ -38,6 +38,31 @@ impl Frame {
         )
     }
 
+    /// For a shell that stays open. The script's errors follow its output on the same stream, so that
+    /// one last mark ends both.
+    pub fn joined(&self, script: &str) -> String {
+        let marker = &self.0;
+        format!(
+            "asked() (\n{PATH}\n{script}\n)\nprintf '\\n{marker}<'\n\
+             {{ asked_errors=$(asked 2>&1 >&3 3>&- </dev/null); }} 3>&1\n\
+             printf '>{marker}%s\\n%s{marker}.' $? \"$asked_errors\"\n"
+        )
+    }
+
+    /// Empties `printed`, if it has the whole reply to [`Self::joined`].
+    pub fn take_joined_reply(&self, printed: &mut Vec<u8>) -> Option<Reply> {
+        let last = format!("{}.", self.0);
+        // What the login has left running may print after it.
+        let tail = &printed[printed.len().saturating_sub(64 << 10)..];
+        if !String::from_utf8_lossy(tail).contains(&last) {
+            return None;
+        }
+        let text = String::from_utf8_lossy(&std::mem::take(printed)).into_owned();
+        let (_, ending) = text.split_once(&format!(">{}", self.0))?;
+        let errors = ending.split_once('\n')?.1.split_once(&last)?.0.to_owned();
+        Some(Reply { errors, ..self.reply(&text, "")? })
+    }
+
     /// Only the first mark: all that follows it, both ways, is the script's.
     pub fn before_stream(&self, script: &str) -> String {
         let start = self.start();
@@ -64,4 +89,35 @@ impl Frame {
 /// A word for `sh`, whatever it holds.
 pub(crate) fn quote(word: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(word).map(String::from).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::remote::process::{Piped, Session};
+
+    #[test]
+    fn scripts_that_share_a_shell_share_nothing_else() {
+        for program in ["sh", "bash"] {
+            let mut shell = Piped::start(&mut Command::new(program), Session::start).unwrap();
+            let mut ask = |script: &str| {
+                let (frame, mut reply) = (Frame::new().unwrap(), None);
+                let input = format!("echo noise; {}", frame.joined(script));
+                let ended = shell.say(&input, Duration::from_secs(60), |printed| {
+                    reply = frame.take_joined_reply(printed);
+                    reply.is_some()
+                });
+                assert!(ended.unwrap().is_none());
+                reply.map(|reply| (reply.is_success, reply.text, reply.errors)).unwrap()
+            };
+            let first = ask("kept=1; cd /usr; cat; trap 'echo last' EXIT; echo why >&2; exit 3");
+            assert_eq!(first, (false, "last\n".into(), "why".into()));
+            let second = ask(r#"[ "$PWD" != /usr ] && printf "<$kept>""#);
+            assert_eq!(second, (true, "<>".into(), String::new()));
+            assert_eq!(ask("head -c 1000000 /dev/zero").1.len(), 1_000_000);
+        }
+    }
 }

@@ -20,7 +20,7 @@ pub(crate) struct Target {
     pub way: Reach<Way>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Way {
     Local,
     Ssh { address: String, options: Vec<String> },

@@ -17,6 +17,18 @@ pub(crate) trait Transport: Sync {
     fn run(&self, target: &Target, shell: &Shell, script: &str, deadline: Duration)
     -> Reach<Reply>;
 
+    /// Likewise, in a shell that may serve others before and after. It is for short scripts, since
+    /// one that has been sent may still run after we were killed.
+    fn ask(
+        &self,
+        target: &Target,
+        shell: &Shell,
+        script: &str,
+        deadline: Duration,
+    ) -> Reach<Reply> {
+        self.run(target, shell, script, deadline)
+    }
+
     /// Runs one of the built-in variant's, which goes on to its end if the connection is lost.
     fn run_script(
         &self,

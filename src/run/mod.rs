@@ -243,7 +243,8 @@ fn until<T, E>(
         if result.is_ok() || started.elapsed() >= patience {
             return Ok(result);
         }
-        interrupt::pause(Duration::from_secs(1))?;
+        // Soon at first, when it is most likely to have changed.
+        interrupt::pause((started.elapsed() / 20).clamp(watch::POLL, Duration::from_secs(1)))?;
     }
 }
 

@@ -16,7 +16,7 @@ use crate::remote::{Api, Remote, probe};
 use crate::ui::{Progress, interrupt};
 use crate::variants::{Access, Variant};
 
-pub(crate) const POLL: Duration = Duration::from_millis(500);
+pub(crate) const POLL: Duration = Duration::from_millis(250);
 
 /// Polls a cluster.
 pub(crate) struct Watch<'a> {

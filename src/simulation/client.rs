@@ -90,9 +90,11 @@ fn read(world: &World, cluster: usize, script: &str) -> Option<String> {
         } else {
             machine.boot_id()
         }
-    } else if has("state.waiting}}") || has(r#"@.status=="True""#) || has("get namespaces,") {
-        String::new()
-    } else if has("get deployments") {
+    } else if has("state.waiting}}")
+        || has(r#"@.status=="True""#)
+        || has("get namespaces,")
+        || has("get deployments")
+    {
         String::new()
     } else if has("get poddisruptionbudgets") {
         let budget = |(name, _): &(String, String)| json!({"metadata": {"namespace": "shop", "name": name}, "spec": {"selector": {"matchLabels": {"app": name}}}});

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::get::{Request, items};
+use super::get::{Query, items};
 use super::services::SYSTEM;
 use super::{Api, listing, parse};
 use crate::config::Host;
@@ -26,7 +26,7 @@ const WORKLOAD_FIELDS: [&str; 7] = [
 
 impl Api<'_> {
     pub fn addons(&self, lead: &Host) -> Answer<Vec<AppliedAddon>> {
-        let [notes] = self.get(lead, [Request::list("secrets", SYSTEM, LABEL)]);
+        let [notes] = self.get(lead, [Query::list("secrets", SYSTEM, LABEL)]);
         let mut notes: Vec<Value> = items(notes)?;
         if notes.is_empty() {
             return Ok(Vec::new());

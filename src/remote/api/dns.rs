@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::get::{Request, items};
+use super::get::{Query, items};
 use super::services::{DNS_LABEL, SYSTEM};
 use super::{Api, objects};
 use crate::config::Host;
@@ -18,14 +18,21 @@ impl Api<'_> {
         if !self.access.places_dns {
             return Ok(None);
         }
-        let list = |resource| Request::list(resource, SYSTEM, DNS_LABEL);
+        let list = |resource| Query::list(resource, SYSTEM, DNS_LABEL);
         let [deployments, services, pods] =
             self.get(lead, ["deployments", "services", "pods"].map(list));
         Ok(dns(&items(deployments)?, &items(services)?, objects::living_pods(pods)?))
     }
 
-    pub fn place_dns(&self, lead: &Host, placement: DnsPlacement) -> Answer<()> {
-        self.patch(lead, "deployment coredns", &placement_patch(placement))
+    pub fn place_dns(&self, lead: &Host, dns: &Dns, placement: DnsPlacement) -> Answer<()> {
+        let mut patch = placement_patch(placement);
+        if dns.has_slow_probe {
+            // A new pod serves as soon as it can, and one that fails still has 30 seconds.
+            let probe = json!({"periodSeconds": 1, "failureThreshold": 30});
+            patch["spec"]["template"]["spec"]["containers"] =
+                json!([{"name": "coredns", "readinessProbe": probe}]);
+        }
+        self.patch(lead, "deployment coredns", &patch)
     }
 
     /// The pods of a node with its own DNS pod then need no other host. Releases before 1.34 refuse.
@@ -41,8 +48,7 @@ impl Api<'_> {
     }
 
     fn patch(&self, lead: &Host, object: &str, patch: &Value) -> Answer<()> {
-        let script =
-            format!("{CLIENT} patch {object} --type merge -p {}", quote(&patch.to_string()));
+        let script = format!("{CLIENT} patch {object} -p {}", quote(&patch.to_string()));
         self.ask(lead, &script).map(drop)
     }
 }
@@ -79,7 +85,12 @@ fn dns(deployments: &[Value], services: &[Value], pods: Vec<Pod>) -> Option<Dns>
     let spread = spread.and_then(|text| text.parse().ok());
     let replicas = number(&deployment["spec"]["replicas"]);
     let status = &deployment["status"];
+    let container = &template["spec"]["containers"][0];
+    let probe = &container["readinessProbe"];
     Some(Dns {
+        has_slow_probe: container["name"] == "coredns"
+            && probe["periodSeconds"] == 10
+            && probe["failureThreshold"] == 3,
         replicas,
         spread,
         is_placed_by_user: replicas < 2 || has_own_placement(&template["spec"], spread.is_some()),

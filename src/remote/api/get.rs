@@ -18,12 +18,12 @@ const MOST_BYTES: u64 = 1 << 30;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
 /// One question, both ways: as a path for curl, and as a command for where only the client can ask.
-pub(super) struct Request {
+pub(super) struct Query {
     pub path: String,
     pub command: String,
 }
 
-impl Request {
+impl Query {
     /// For [`items`]. An empty `namespace` or `selector` stands for all.
     pub fn list(resource: &str, namespace: &str, selector: &str) -> Self {
         let mut path = String::from(match resource {
@@ -52,24 +52,35 @@ impl Api<'_> {
     pub(super) fn get<const N: usize>(
         &self,
         master: &Host,
-        requests: [Request; N],
+        queries: [Query; N],
     ) -> [Answer<String>; N] {
-        let mut answers = self.get_from(master, &self.own_server(), &requests).into_iter();
-        requests.map(|_| answers.next().unwrap_or(Err("no answer".into())))
+        let mut answers = self.get_from(master, &self.own_server(), &queries).into_iter();
+        queries.map(|_| answers.next().unwrap_or(Err("no answer".into())))
     }
 
-    /// An answer for each request. Once a connection fails, the rest share that failure.
+    /// An answer for each query. Once a connection fails, the rest share that failure.
     pub(super) fn get_from(
         &self,
         master: &Host,
         server: &str,
-        requests: &[Request],
+        queries: &[Query],
+    ) -> Vec<Answer<String>> {
+        self.get_within(master, server, queries, 20)
+    }
+
+    /// curl gives each query these `seconds`.
+    pub(super) fn get_within(
+        &self,
+        master: &Host,
+        server: &str,
+        queries: &[Query],
+        seconds: u32,
     ) -> Vec<Answer<String>> {
         let for_curl = server.strip_prefix("https://").filter(|_| self.access.admits_curl);
-        let paths: Vec<&str> = requests.iter().map(|request| request.path.as_str()).collect();
-        let commands: Vec<String> = requests.iter().map(|one| quote(&one.command)).collect();
+        let paths: Vec<&str> = queries.iter().map(|query| query.path.as_str()).collect();
+        let commands: Vec<String> = queries.iter().map(|one| quote(&one.command)).collect();
         let script = format!(
-            "paths={} server={} kubeconfig={}\nset -- {}\n{}",
+            "paths={} server={} kubeconfig={} seconds={seconds}\nset -- {}\n{}",
             quote(&paths.join(" ")),
             quote(for_curl.unwrap_or_default()),
             quote(&self.access.kubeconfig),
@@ -81,7 +92,7 @@ impl Api<'_> {
             Err(why) => vec![Err(why)],
         };
         let last_failure = answers.last().and_then(|answer| answer.as_ref().err().cloned());
-        answers.resize(requests.len(), Err(last_failure.unwrap_or("no answer".into())));
+        answers.resize(queries.len(), Err(last_failure.unwrap_or("no answer".into())));
         answers
     }
 }
@@ -117,7 +128,13 @@ fn split(mut text: &str) -> Vec<Answer<String>> {
     let mut answers = Vec::new();
     while let Some((body, rest)) = text.split_once("\n@status ") {
         let (code, rest) = rest.split_once('\n').unwrap_or((rest, ""));
-        answers.push(if code == "200" { Ok(body.to_owned()) } else { Err(refusal(body).into()) });
+        // curl's own words follow whatever had arrived by then.
+        let breach = body.rfind("curl: (").filter(|_| rest.starts_with("@broken"));
+        answers.push(match breach {
+            Some(at) => Err(parse::complaint(&body[at..]).into()),
+            None if code == "200" => Ok(body.to_owned()),
+            None => Err(refusal(body).into()),
+        });
         text = rest;
     }
     answers
@@ -136,15 +153,33 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_request_has_its_own_answer_or_reason() {
+    fn each_query_has_its_own_answer_or_reason() {
         let text = "{}\n@status 200\n\
             {\"kind\": \"Status\", \"message\": \"forbidden\"}\n\n@status 403\n\
             [+]ping ok\n[-]etcd failed: reason withheld\n\n@status 500\n\
-            curl: (7) Failed to connect\n\n@status 000\n";
-        let reasons = ["forbidden", "failing checks: etcd", "curl: (7) Failed to connect"];
+            {\"items\": [curl: (28) timed out\n\n@status 200\n@broken\n";
+        let reasons = ["forbidden", "failing checks: etcd", "curl: (28) timed out"];
         let answers = split(text);
         assert_eq!(answers[0], Ok("{}".into()));
         assert_eq!(answers[1..], reasons.map(|reason| Err(reason.into())));
+    }
+
+    #[test]
+    fn the_client_answers_where_curl_is_too_old_or_the_kubeconfig_has_no_certificate() {
+        let home = tempfile::tempdir().unwrap();
+        let with_certificate = "certificate-authority-data: QQ==\nclient-certificate-data: Qg==\nclient-key-data: Qw==\n";
+        for (kubeconfig, curl) in [(with_certificate, "return 2"), ("token: x\n", "echo asked")] {
+            std::fs::write(home.path().join("config"), kubeconfig).unwrap();
+            let script = format!(
+                "curl() {{ {curl}; }}; paths='/a /b' server=nowhere kubeconfig=$HOME/config\n\
+                 set -- 'printf a; echo warning >&2' 'echo no >&2; false'\n{}",
+                include_str!("get.sh")
+            );
+            let mut shell = std::process::Command::new("sh");
+            let output = shell.args(["-c", &script]).env("HOME", home.path()).output().unwrap();
+            let text = unpack(&String::from_utf8(output.stdout).unwrap()).unwrap();
+            assert_eq!(split(&text), [Ok("a".into()), Err("no".into())]);
+        }
     }
 
     /// A plan would take it for a cluster that has no nodes.
@@ -158,9 +193,9 @@ mod tests {
 
     #[test]
     fn a_selector_stays_one_word_of_a_path_and_of_a_command() {
-        let request = Request::list("pods", "shop", "a/b=c,d in (e)");
-        let query = "labelSelector=a%2Fb%3Dc%2Cd%20in%20%28e%29";
-        assert_eq!(request.path, format!("/api/v1/namespaces/shop/pods?{query}"));
-        assert_eq!(request.command, "$client get pods -o json -n shop -l 'a/b=c,d in (e)'");
+        let query = Query::list("pods", "shop", "a/b=c,d in (e)");
+        let asked = "labelSelector=a%2Fb%3Dc%2Cd%20in%20%28e%29";
+        assert_eq!(query.path, format!("/api/v1/namespaces/shop/pods?{asked}"));
+        assert_eq!(query.command, "$client get pods -o json -n shop -l 'a/b=c,d in (e)'");
     }
 }

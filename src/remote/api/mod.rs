@@ -21,12 +21,14 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::probe::identifier;
-use super::{Privilege, Remote, Target, quote};
+use super::{Privilege, Remote, Reply, Target, quote};
 use crate::config::{Cluster, Host, names};
-use crate::observed::{Answer, Live, NoAnswer, Node, Sides, Survey, address_of, usable_facts};
+use crate::observed::{
+    Answer, Live, NoAnswer, Node, Reach, Sides, Survey, address_of, usable_facts,
+};
 use crate::ui::interrupt;
 use crate::variants::{Access, EtcdAccess};
-use get::Request;
+use get::Query;
 
 pub(super) use parse::certificate_end;
 pub(crate) use record::StoredRecord;
@@ -63,7 +65,7 @@ impl Api<'_> {
             .ok_or_else(no_lead);
         let balancer = || self.balancer_server().map(|server| self.health(lead.clone()?, &server));
         let ask_lead = || {
-            let account = Request {
+            let account = Query {
                 path: "/api/v1/namespaces/default/serviceaccounts/default".into(),
                 command: "$client -n default get serviceaccount default".into(),
             };
@@ -174,8 +176,8 @@ impl Api<'_> {
 
     fn health(&self, master: &Host, server: &str) -> Answer<()> {
         let command = format!("server={}; {}", quote(server), self.access.health);
-        let request = Request { path: "/readyz".into(), command };
-        self.get_from(master, server, &[request]).into_iter().try_for_each(|ready| ready.map(drop))
+        let query = Query { path: "/readyz".into(), command };
+        self.get_from(master, server, &[query]).into_iter().try_for_each(|ready| ready.map(drop))
     }
 
     fn address_of(&self, host: &Host) -> String {
@@ -196,18 +198,29 @@ impl Api<'_> {
     }
 
     fn ask(&self, host: &Host, script: &str) -> Answer<String> {
-        self.ask_within(host, script, DEADLINE)
+        self.ask_by(host, script, |target, script| {
+            self.remote.ask(target, script, Privilege::Root, DEADLINE)
+        })
     }
 
+    /// For what may take long.
     fn ask_within(&self, host: &Host, script: &str, deadline: Duration) -> Answer<String> {
+        self.ask_by(host, script, |target, script| {
+            self.remote.run(target, script, Privilege::Root, deadline)
+        })
+    }
+
+    fn ask_by(
+        &self,
+        host: &Host,
+        script: &str,
+        run: impl FnOnce(&Target, &str) -> Reach<Reply>,
+    ) -> Answer<String> {
         usable_facts(self.survey, host.connect_to()).map_err(NoAnswer::CouldNotAsk)?;
         if Sides::of(self.survey).is_suspect(host.connect_to()) {
             return Err(NoAnswer::CouldNotAsk("it may answer for another etcd cluster".into()));
         }
-        let script = self.setup(host) + script;
-        let reply = self
-            .remote
-            .run(&Target::of(self.cluster, host), &script, Privilege::Root, deadline)
+        let reply = run(&Target::of(self.cluster, host), &(self.setup(host) + script))
             .map_err(|failure| NoAnswer::CouldNotAsk(failure.to_string()))?;
         if reply.is_success {
             Ok(reply.text)
@@ -236,8 +249,8 @@ impl Api<'_> {
     }
 }
 
-fn all_nodes() -> Request {
-    Request::list("nodes", "", "")
+fn all_nodes() -> Query {
+    Query::list("nodes", "", "")
 }
 
 /// The command that prints these JSONPath fields of each object, a line each, with tabs between

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::get::{Request, items};
+use super::get::{Query, items};
 use super::{Api, first_answer, no_lead};
 use crate::config::Host;
 use crate::observed::Answer;
@@ -21,7 +21,7 @@ impl Api<'_> {
     /// `None` if the cluster says that it has none.
     pub fn read_record(&self) -> Answer<Option<StoredRecord>> {
         // Old clients have neither --field-selector nor --ignore-not-found.
-        let request = || Request {
+        let query = || Query {
             path: format!(
                 "/api/v1/namespaces/{NAMESPACE}/secrets?fieldSelector=metadata.name={SECRET}"
             ),
@@ -32,7 +32,7 @@ impl Api<'_> {
             ),
         };
         let read = |master: &Host| {
-            let [list] = self.get(master, [request()]);
+            let [list] = self.get(master, [query()]);
             items::<Value>(list)
         };
         let secrets = first_answer(self.cluster.masters(), read).unwrap_or(Err(no_lead()))?;

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 
 use serde_json::Value;
 
-use super::get::{Request, in_url, items};
+use super::get::{Query, in_url, items};
 use super::{Api, all_nodes, objects, parse};
 use crate::config::Host;
 use crate::observed::{Answer, Live, NoAnswer, Pod, Purpose, ServiceAddresses, Services, Workload};
@@ -84,8 +84,8 @@ impl Api<'_> {
         let first = |list| -> Answer<Option<SocketAddr>> {
             Ok(items::<Value>(list)?.iter().find_map(address_of_service))
         };
-        let of_api = Request::list("services", "default", "component=apiserver");
-        let [api, dns] = self.get(lead, [of_api, Request::list("services", SYSTEM, DNS_LABEL)]);
+        let of_api = Query::list("services", "default", "component=apiserver");
+        let [api, dns] = self.get(lead, [of_api, Query::list("services", SYSTEM, DNS_LABEL)]);
         let api = first(api)?.ok_or("the API has no Service")?;
         let dns = if self.access.has_dns_in_api { Some(api) } else { first(dns)? };
         Ok(ServiceAddresses { api, dns: dns.map(|dns| dns.ip()) })
@@ -93,17 +93,22 @@ impl Api<'_> {
 
     /// Has the API server call each node's kubelet, as it does for `kubectl logs` and `exec`.
     pub fn call_kubelets(&self, lead: &Host, nodes: &[&str]) -> Vec<Answer<()>> {
-        let request = |node: &&str| Request {
-            path: format!("/api/v1/nodes/{}/proxy/healthz?timeout=2s", in_url(node)),
+        // One after another is quickest while all answer, and slowest if many are silent.
+        let query = |node: &&str| Query {
+            path: format!("/api/v1/nodes/{}/proxy/healthz", in_url(node)),
+            // The client is too slow to start for that.
             command: "false".into(),
         };
-        // One after another is quickest while all answer, and slowest if many are silent.
         let all_answer = |some: &[&str]| {
-            let requests: Vec<Request> = some.iter().map(request).collect();
-            self.get_from(lead, &self.own_server(), &requests).iter().all(Result::is_ok)
+            let queries: Vec<Query> = some.iter().map(query).collect();
+            self.get_within(lead, &self.own_server(), &queries, 2).iter().all(Result::is_ok)
         };
         let call_some = |some: &[&str]| {
-            if all_answer(some) { vec![Ok(()); some.len()] } else { self.call_at_once(lead, some) }
+            if self.access.admits_curl && all_answer(some) {
+                vec![Ok(()); some.len()]
+            } else {
+                self.call_at_once(lead, some)
+            }
         };
         nodes.chunks(KUBELETS_AT_ONCE).flat_map(call_some).collect()
     }
@@ -133,10 +138,10 @@ impl Api<'_> {
         let now = self.ask(lead, "date +%s").and_then(|now| {
             now.trim().parse().map_err(|_| "the control-plane host did not tell the time".into())
         });
-        let mut leases = Request::list("leases", "kube-node-lease", "");
+        let mut leases = Query::list("leases", "kube-node-lease", "");
         leases.command += " --show-managed-fields";
         let heartbeats = if self.access.has_leases { leases } else { all_nodes() };
-        let [heartbeats, sets] = self.get(lead, [heartbeats, Request::list("daemonsets", "", "")]);
+        let [heartbeats, sets] = self.get(lead, [heartbeats, Query::list("daemonsets", "", "")]);
         (
             now.and_then(|now| objects::missed_heartbeats(heartbeats, now)),
             self.workloads(lead, sets),
@@ -153,11 +158,11 @@ impl Api<'_> {
         };
         let mut workloads = vec![(dns, DNS_LABEL.to_owned())];
         workloads.extend(daemon_sets(&items(sets)?));
-        let requests: Vec<Request> = workloads
+        let queries: Vec<Query> = workloads
             .iter()
-            .map(|(workload, selector)| Request::list("pods", &workload.namespace, selector))
+            .map(|(workload, selector)| Query::list("pods", &workload.namespace, selector))
             .collect();
-        let lists = self.get_from(lead, &self.own_server(), &requests);
+        let lists = self.get_from(lead, &self.own_server(), &queries);
         let with_pods =
             |((workload, _), list)| Ok(Workload { pods: objects::living_pods(list)?, ..workload });
         workloads.into_iter().zip(lists).map(with_pods).collect()

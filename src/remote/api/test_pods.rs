@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::get::Request;
+use super::get::Query;
 use super::{Api, DEADLINE, objects};
 use crate::config::Host;
 use crate::observed::{Answer, NoAnswer, Pod};
@@ -102,8 +102,8 @@ impl<'a> TestPods<'a> {
 
     /// `explains` also fetches why those that are not ready are not.
     pub fn read(&self, explains: bool) -> Answer<Vec<Pod>> {
-        let request = Request::list("pods", self.namespace, &format!("{LABEL}={}", self.run));
-        let [list] = self.api.get(self.lead, [request]);
+        let query = Query::list("pods", self.namespace, &format!("{LABEL}={}", self.run));
+        let [list] = self.api.get(self.lead, [query]);
         let mut pods = objects::pods(list)?;
         if explains {
             self.api.explain(self.lead, self.namespace, &mut pods);
@@ -139,6 +139,7 @@ fn pod_spec(image: &str, lifetime: Duration) -> Value {
     json!({
         "restartPolicy": "Never",
         "activeDeadlineSeconds": lifetime.as_secs(),
+        // With none, it would leave the API before its node has stopped it.
         "terminationGracePeriodSeconds": 1,
         "automountServiceAccountToken": false,
         "tolerations": [{"operator": "Exists"}],

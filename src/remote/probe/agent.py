@@ -275,19 +275,33 @@ def use_proxy(settings):
         os.environ[name] = value
 
 
+def accepts_calls(url):
+    # type: (str) -> bool
+    scheme, rest = url.split("://", 1)
+    server = rest.split("/")[0].split("@")[-1]
+    if server.endswith("]") or ":" not in server:
+        server += ":443" if scheme == "https" else ":80"
+    host, port = server.rsplit(":", 1)
+    return any(call(address, port + "/tcp") == "answered" for address in addresses_of(host.strip("[]"))[:1])
+
+
+def reach_registry(url, encoded):
+    # type: (str, str) -> str
+    """Spares a host that need only connect the imports of `pull`, which take longer than all the rest."""
+    has_proxy = "command -v containerd >/dev/null && systemctl show -p Environment containerd | grep -qi _proxy="
+    has_settings = os.path.isdir("/etc/containerd/certs.d") or os.system(has_proxy) == 0
+    if not has_settings and accepts_calls(url):
+        return "ok"
+    return str(globals()["pull"](encoded))
+
+
 def download(url, effort, *settings):
     # type: (str, str, str) -> str
     use_proxy(settings)
-    scheme, rest = url.split("://", 1)
+    scheme = url.split("://", 1)[0]
     has_proxy = any(name.lower() == scheme + "_proxy" for name in os.environ)
-    if effort == "connect" and scheme in ("http", "https") and not has_proxy:
-        server = rest.split("/")[0].split("@")[-1]
-        if server.endswith("]") or ":" not in server:
-            server += ":443" if scheme == "https" else ":80"
-        host, port = server.rsplit(":", 1)
-        for address in addresses_of(host.strip("[]"))[:1]:
-            if call(address, port + "/tcp") == "answered":
-                return "ok"
+    if effort == "connect" and scheme in ("http", "https") and not has_proxy and accepts_calls(url):
+        return "ok"
     return fetch(url)
 
 

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
 use crate::config::{Cluster, Host, Value};
 use crate::observed::Reach;
 use crate::remote::script::PATH;
@@ -53,13 +51,4 @@ impl Agent {
         let has_python = answers.get(&python).ok_or_else(|| dialogue.failure())? == "yes";
         Ok(Started { dialogue, answers, has_python })
     }
-}
-
-/// A session is open to every host at once, which may be more than the usual limit on files.
-pub(super) fn allow_many_sessions() {
-    let most = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(
-        Resource::Nofile,
-        Rlimit { current: Some(most.unwrap_or(10_240).min(1 << 16)), maximum: most },
-    );
 }

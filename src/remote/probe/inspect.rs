@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
-use super::agent::{Agent, DEADLINE, Started, allow_many_sessions};
+use super::agent::{Agent, DEADLINE, Started};
 use super::{plain, pull, word};
 use crate::config::{Cluster, Host};
 use crate::observed::{
@@ -38,7 +38,6 @@ pub(crate) fn inspect(
     cluster: &Cluster,
     asked: &[(&Host, &Facts, Questions)],
 ) -> Result<Inspections> {
-    allow_many_sessions();
     let progress = remote.ui.progress("Examining the hosts", Some(asked.len()));
     let visits = remote.in_parallel(asked, |(host, facts, questions)| {
         let visit = begin(remote, cluster, host, facts, questions);

@@ -33,7 +33,7 @@ pub(crate) fn connect(remote: &Remote, cluster: &Cluster) -> Result<IndexMap<Str
     let targets = Target::all(cluster, cluster.managed_hosts());
     let gives_root = |target: &Target| {
         Ok(remote
-            .run(target, &remote.as_root(target, "exit 0"), Privilege::Login, DEADLINE)?
+            .ask(target, &remote.as_root(target, "exit 0"), Privilege::Login, DEADLINE)?
             .is_success)
     };
     let answers = remote.on_each("Connecting", &targets, gives_root)?;
@@ -88,9 +88,12 @@ fn ask(remote: &Remote, target: &Target, root_script: &str) -> Reach<Facts> {
     let frame = Frame::new()?;
     let script =
         include_str!("survey.sh").to_owned() + &remote.as_root(target, &frame.around(root_script));
-    let reply = remote.run(target, &script, Privilege::Login, DEADLINE)?;
+    let reply = remote.ask(target, &script, Privilege::Login, DEADLINE)?;
     // Between the two parts stands whatever sudo printed.
     let as_login = reply.text.split("\n@end\n").next().unwrap_or_default();
+    if as_login.contains("\n@uid\n0\n") {
+        remote.root_logins.all().extend(target.way.clone());
+    }
     Ok(match frame.reply(&reply.text, "") {
         Some(as_root) => facts::parse(&format!("{as_login}\n{}", as_root.text)),
         None => Facts { sudo_refusal: last_line(&reply.errors), ..facts::parse(as_login) },

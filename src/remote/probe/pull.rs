@@ -27,7 +27,15 @@ pub(super) fn question(asked: &PullQuestion) -> Option<String> {
         "is_thorough": asked.is_thorough,
         "environment": asked.environment,
     });
-    Some(format!("pull {}", BASE64_STANDARD.encode(fields.to_string())))
+    let encoded = BASE64_STANDARD.encode(fields.to_string());
+    let only_connects =
+        !asked.is_thorough && asked.environment.is_empty() && pull.authorities.is_empty();
+    match handshake
+        .filter(|handshake| only_connects && !handshake.api.contains(char::is_whitespace))
+    {
+        Some(handshake) => Some(format!("reach_registry {} {encoded}", handshake.api)),
+        None => Some(format!("pull {encoded}")),
+    }
 }
 
 fn authority(authority: &Authority) -> Option<Value> {

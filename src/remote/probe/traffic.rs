@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
-use super::agent::{Agent, DEADLINE, Started, allow_many_sessions};
+use super::agent::{Agent, DEADLINE, Started};
 use super::plain;
 use crate::config::{Cluster, Host};
 use crate::observed::{Hop, Passage, Sender};
@@ -23,7 +23,6 @@ pub(crate) fn send(
     cluster: &Cluster,
     senders: &[Sender],
 ) -> Result<Vec<Vec<Passage>>> {
-    allow_many_sessions();
     let hosts = cluster.by_name();
     let started = remote.in_parallel(senders, |sender| {
         let host = hosts.get(&sender.host.to_ascii_lowercase()).ok_or("it is not in the config")?;

@@ -5,6 +5,7 @@ mod dialogue;
 mod failure;
 mod host_keys;
 mod lock;
+mod shells;
 
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -15,8 +16,10 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::ansible::{Ansible, Invocation};
+use super::process::Output;
 use super::script::Frame;
 use super::target::Way;
 use super::{
@@ -36,6 +39,7 @@ pub(crate) struct Ssh<'a> {
     settings: ConnectOptions,
     /// Holds the connections' sockets.
     sockets: TempSecretPath,
+    idle: shells::IdleShells,
     /// The user is asked about new host keys once.
     has_declined_keys: Mutex<bool>,
 }
@@ -51,26 +55,28 @@ impl Transport for Ssh<'_> {
     ) -> Reach<Reply> {
         let frame = Frame::new()?;
         let input = shell.opening.clone() + &frame.around(script);
-        let attempt = || {
+        until_let_in(|| {
             let mut command = self.command(target, &[], &shell.program)?;
-            process::run(&mut command, input.as_bytes(), self.settings.connect_timeout + deadline)
-                .map_err(failure::of_stop)
-        };
-        let mut output = attempt()?;
-        for pause in RETRY_MILLIS {
-            if !failure::is_turned_away(&output) {
-                break;
-            }
-            // Spread out, or all would come back together.
-            let spread = u64::from(crc32fast::hash(frame.0.as_bytes())) % pause;
-            let _ = interrupt::pause(Duration::from_millis(pause + spread));
-            output = attempt()?;
-        }
-        frame.reply(&output.stdout, &output.stderr).ok_or_else(|| failure::of_ssh(&output))
+            let deadline = self.settings.connect_timeout + deadline;
+            let output =
+                process::run(&mut command, input.as_bytes(), deadline).map_err(failure::of_stop)?;
+            Ok(frame.reply(&output.stdout, &output.stderr).ok_or(output))
+        })
+    }
+
+    fn ask(
+        &self,
+        target: &Target,
+        shell: &Shell,
+        script: &str,
+        deadline: Duration,
+    ) -> Reach<Reply> {
+        let deadline = self.settings.connect_timeout + deadline;
+        until_let_in(|| self.ask_shell(target, shell, script, deadline))
     }
 
     fn converse(&self, target: &Target, shell: &Shell) -> Reach<Box<dyn Dialogue>> {
-        Ok(Box::new(dialogue::OpenShell::start(self, target, shell)?))
+        Ok(Box::new(dialogue::ShellDialogue::new(self.take_shell(target, shell)?)?))
     }
 
     fn open(
@@ -102,10 +108,12 @@ impl Transport for Ssh<'_> {
 
 impl<'a> Ssh<'a> {
     pub fn boxed(ui: &'a Ui, settings: ConnectOptions) -> Result<Box<dyn Transport + 'a>> {
+        allow_many_sessions();
         Ok(Box::new(Self {
             ui,
             settings,
             sockets: private_folder()?,
+            idle: shells::IdleShells::default(),
             has_declined_keys: Mutex::new(false),
         }))
     }
@@ -166,8 +174,31 @@ impl<'a> Ssh<'a> {
 
 impl Drop for Ssh<'_> {
     fn drop(&mut self) {
+        self.idle.all().clear();
         self.close_connections(self.sockets.path());
     }
+}
+
+/// A session may be open to every host at once, which takes more than the usual limit on files.
+fn allow_many_sessions() {
+    let most = getrlimit(Resource::Nofile).maximum;
+    let current = Some(most.unwrap_or(10_240).min(1 << 16));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum: most });
+}
+
+/// `attempt` gives a reply, or else what ssh printed. It is repeated if it was turned away.
+fn until_let_in(attempt: impl Fn() -> Reach<Result<Reply, Output>>) -> Reach<Reply> {
+    let mut outcome = attempt()?;
+    for pause in RETRY_MILLIS {
+        if !outcome.as_ref().is_err_and(failure::is_turned_away) {
+            break;
+        }
+        // Spread out, or all would come back together.
+        let spread = getrandom::u64().unwrap_or(0) % pause;
+        let _ = interrupt::pause(Duration::from_millis(pause + spread));
+        outcome = attempt()?;
+    }
+    outcome.map_err(|output| failure::of_ssh(&output))
 }
 
 /// Not under `TMPDIR`: a socket's path may be only about a hundred bytes long.

@@ -93,7 +93,7 @@ fn make(api: &Api, lead: &Host, dns: &Dns, change: &DnsChange) -> Answer<()> {
                 // It only shortens the gap after a loss, and not every release has it.
                 api.prefer_own_dns(lead).ok();
             }
-            api.place_dns(lead, *placement)
+            api.place_dns(lead, dns, *placement)
         }
     }
 }

@@ -90,7 +90,7 @@ etcdctl() { # asks this master's member only
     --cert $pki/healthcheck-client.crt --key $pki/healthcheck-client.key "$@"
 }
 
-noted() { grep -qsxF -- "$*" $JOURNAL; }
+noted() { [[ -f $JOURNAL && $'\n'$(<$JOURNAL)$'\n' == *$'\n'"$*"$'\n'* ]]; }
 entries() { [[ ! -f $JOURNAL ]] || sed -n "s/^$1 //p" $JOURNAL; }
 note() {
   noted "$@" && return
@@ -100,7 +100,7 @@ note() {
 }
 
 folder() { # PATH
-  [[ ! -d $1 ]] || return 0
+  [[ -n $1 && ! -d $1 ]] || return 0
   folder "$(dirname "$1")"
   note folder "$1"
   mkdir "$1"
@@ -111,7 +111,7 @@ is_claimed() { noted created "$1" || noted replaced "$1"; }
 # Call before writing PATH: uninstall then deletes it, or puts the original back.
 claim() {
   is_claimed "$1" && return
-  folder "$(dirname "$1")"
+  folder "${1%/*}"
   if [[ -e $1 || -L $1 ]]; then
     mkdir -p "$STATE/original${1%/*}"
     cp -aT "$1" "$STATE/original$1"
@@ -212,7 +212,7 @@ repoint() { # KUBECONFIG
 
 # What has taken effect is recorded after the fact, so an interrupted step is finished by the next run.
 applied() { [[ -f $STATE/applied/$1 && $(<"$STATE/applied/$1") == "$2" ]]; }
-mark() { mkdir -p $STATE/applied && echo "$2" >"$STATE/applied/$1"; }
+mark() { { [[ -d $STATE/applied ]] || mkdir -p $STATE/applied; } && echo "$2" >"$STATE/applied/$1"; }
 digest() { { cat "$@" 2>/dev/null || true; } | sha256sum; }
 
 note_unit() { # UNIT: how it was before we touched it

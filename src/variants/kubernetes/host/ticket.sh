@@ -5,6 +5,10 @@ is_member || die "the cluster on $NODE_NAME is not fully installed: run the inst
 write_own_admin_config
 token=$(retry 120 kubeadm token create --kubeconfig "$TMP/admin.conf" --ttl 15m --description "ooinstall join")
 
+# A kubelet that starts before the controller manager can sign its certificate is refused again and again. It then
+# backs off from reading the Services, and its first pods wait up to half a minute. This account shows that it has started.
+retry 30 kube -n default get serviceaccount default >/dev/null 2>&1 || true
+
 if [[ -n $INIT_CONFIG ]]; then
   config=$(retry 60 recorded_config)
   printf '%s\n' "$config" "$INIT_CONFIG" >"$TMP/kubeadm.yml"
