@@ -46,6 +46,23 @@ pub(super) fn read(beside: &Path, cluster: &Cluster, inventory: &Inventory) -> V
 }
 
 impl App {
+    /// For a key that counts only in the config.
+    pub fn refuse_in_variable_files(
+        &self,
+        file: &ConfigFile,
+        key: &str,
+        refusal: &Finding,
+    ) -> Result<()> {
+        let folder = ansible::inventory_folder(file)?;
+        for own in paths(&folder).iter().filter_map(|path| VariableFile::read(&folder, path)) {
+            if let Some((.., span)) = own.variables.iter().flatten().find(|(name, ..)| name == key)
+            {
+                self.report(&[refusal.clone().at(*span)], &own.source, &own.source.name)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Each value in those files that would overrule the config, with the file that it points into.
     pub fn contradictions(
         &self,

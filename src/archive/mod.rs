@@ -4,6 +4,7 @@ mod bolt;
 mod contents;
 #[cfg(test)]
 mod data_tests;
+mod decrypt;
 mod encryption;
 mod fingerprint;
 mod master_files;
@@ -16,6 +17,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use contents::Contents;
+pub(crate) use decrypt::Identities;
 pub(crate) use encryption::{KnownKeys, MISSING_KEY, NeededKeys};
 pub(crate) use master_files::MasterFiles;
 pub(crate) use read::{Backup, Database};

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::decrypt::{Identities, in_the_clear};
 use super::fingerprint::{Fingerprint, Fingerprinter};
 use super::{
     CONFIG, Contents, ETCD_SNAPSHOT, FORMAT, HOST_FOLDER, MANIFEST, MANIFEST_SUM, Manifest, Origin,
@@ -60,22 +61,22 @@ struct Stamped {
 }
 
 impl Backup {
-    pub fn open(path: &Path) -> Checked<Self> {
-        Self::read(path).map_err(|mut refusal| {
+    pub fn open(path: &Path, identities: &Identities) -> Checked<Self> {
+        Self::read(path, identities).map_err(|mut refusal| {
             refusal.message = format!("{} {}", path.display(), refusal.message);
             refusal
         })
     }
 
-    fn read(path: &Path) -> Checked<Self> {
+    fn read(path: &Path, identities: &Identities) -> Checked<Self> {
         let unreadable =
             |why: io::Error| Finding::error("no-backup", format!("cannot be read: {why}"));
         if !path.metadata().map_err(unreadable)?.is_file() {
             let finding = Finding::error("no-backup", "is not a file");
-            let fix = "it is read twice, so download or decrypt it into a file first";
+            let fix = "it is read twice, so download it into a file first";
             return Err(Box::new(finding.fix(fix)));
         }
-        let file = File::open(path).map_err(unreadable)?;
+        let file = in_the_clear(File::open(path).map_err(unreadable)?, identities)?;
         let mut members = members(&file)?;
         let manifest = take_manifest(&mut members)?;
         let mut backup = Self {
@@ -244,7 +245,7 @@ fn shown(text: &str) -> String {
     excerpt(text, 120)
 }
 
-fn damaged(why: &str) -> Box<Finding> {
+pub(super) fn damaged(why: &str) -> Box<Finding> {
     let finding = Finding::error("damaged-backup", format!("is damaged: {why}"));
     Box::new(finding.fix("use another copy, or an earlier backup"))
 }

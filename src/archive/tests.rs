@@ -1,9 +1,14 @@
 use std::io::Read;
+use std::sync::LazyLock;
 
+use age::pq::Identity;
+use age::secrecy::ExposeSecret;
 use proptest::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::*;
+
+static KEY: LazyLock<Identity> = LazyLock::new(Identity::generate);
 
 fn sealed(body: &[u8]) -> Vec<u8> {
     [body, &Sha256::digest(body)].concat()
@@ -26,9 +31,17 @@ fn packed() -> Vec<u8> {
 }
 
 fn open(bytes: &[u8]) -> Result<Backup, &'static str> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    Backup::open(file.path()).map_err(|refusal| refusal.id)
+    let [file, key] = [bytes, KEY.to_string().expose_secret().as_bytes()].map(|contents| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, contents).unwrap();
+        file
+    });
+    let identities = Identities::read(&[key.path().to_owned()]).unwrap();
+    Backup::open(file.path(), &identities).map_err(|refusal| refusal.id)
+}
+
+fn encrypted() -> Vec<u8> {
+    age::encrypt(&KEY.to_public(), &packed()).unwrap()
 }
 
 fn snapshot_of(backup: &Backup) -> Vec<u8> {
@@ -88,6 +101,14 @@ fn a_newer_format_another_file_and_a_snapshot_that_etcd_would_refuse_are_told_ap
     assert_eq!(open(&packed_with(&[7; 1056])).err(), Some("damaged-backup"));
 }
 
+#[test]
+fn both_forms_of_age_open() {
+    let as_text = age::encrypt_and_armor(&KEY.to_public(), &packed()).unwrap();
+    for bytes in [encrypted(), as_text.into_bytes()] {
+        assert_eq!(snapshot_of(&open(&bytes).unwrap()), sealed(&[7; 1024]));
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded(300))]
 
@@ -108,5 +129,24 @@ proptest! {
             };
             prop_assert_eq!(all(&backup), all(&whole));
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(50))]
+
+    #[test]
+    fn an_encrypted_backup_that_is_cut_or_changed_is_refused(
+        at in any::<prop::sample::Index>(),
+        flip in 1..=255_u8,
+    ) {
+        let mut bytes = encrypted();
+        let at = at.index(bytes.len());
+        prop_assert!(matches!(open(&bytes[..at]), Err("damaged-backup" | "no-backup")));
+        bytes[at] ^= flip;
+        let refusal = open(&bytes).err();
+        // A changed header may look like another format, or like another recipient's.
+        let is_in_header = at + packed().len() < bytes.len();
+        prop_assert!(refusal == Some("damaged-backup") || is_in_header && refusal.is_some());
     }
 }

@@ -1,6 +1,6 @@
 //! `ooinstall backup`
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -9,16 +9,16 @@ use serde_json::json;
 
 use crate::app::{App, OutputFormat, Strictness};
 use crate::archive::Origin;
-use crate::config::{Config, save};
+use crate::config::{BACKUP_RECIPIENTS, Config, misplaced_recipients, save};
 use crate::report::{Finding, Severity, Source};
 use crate::run::{Mode, Run, backup};
 
-/// The names that `path_for` makes, as git matches them.
-const USUAL_NAMES: &str = "*-????????T??????Z.tar";
+/// The names that `path_for` makes, as git matches them, up to their ending.
+const USUAL_NAMES: &str = "*-????????T??????Z";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The file, or a folder for it; - is stdout [default: NAME-TIME.tar]
+    /// The file, or a folder for it; - is stdout [default: NAME-TIME.tar, or .tar.age]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// How to report
@@ -29,22 +29,34 @@ pub(super) struct Args {
 pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     let is_streamed = args.output.as_deref() == Some(Path::new("-"));
     check_output(app, args, is_streamed)?;
-    let mut run = Run::new(app, app.load(Strictness::Running)?, Mode::LOOKING)?;
+    let project = app.load(Strictness::Running)?;
+    app.refuse_in_variable_files(&project.file, BACKUP_RECIPIENTS, &misplaced_recipients())?;
+    let encryptor = project.cluster.backup_encryptor().map_err(|refusal| *refusal)?;
+    let is_encrypted = encryptor.is_some();
+    let ending = if is_encrypted { "tar.age" } else { "tar" };
+
+    let mut run = Run::new(app, project, Mode::LOOKING)?;
     let mut gathered = backup::gather(&mut run)?;
     let origin = gathered.origin.clone();
     let bytes = gathered.data_bytes();
     let mut warnings = std::mem::take(&mut gathered.warnings);
 
-    let path = (!is_streamed).then(|| path_for(args.output.as_deref(), &origin));
+    let path = (!is_streamed).then(|| path_for(args.output.as_deref(), &origin, ending));
     match &path {
         Some(path) if Some(path) == args.output.as_ref() => app.keep_from_git(path)?,
-        Some(path) => app.keep_all_from_git(path, Some(USUAL_NAMES))?,
+        Some(path) => app.keep_all_from_git(path, Some(&format!("{USUAL_NAMES}.{ending}")))?,
         None => app.keep_stdout_from_git()?,
     }
     let progress = app.ui.progress(&format!("Fetching {}", HumanBytes(bytes)), None);
+    let write = |out: &mut dyn Write| {
+        let Some(encryptor) = encryptor else { return gathered.write_to(out) };
+        let mut encrypted = encryptor.wrap_output(out)?;
+        gathered.write_to(&mut encrypted)?;
+        encrypted.finish().map(drop)
+    };
     match &path {
-        Some(path) => save::stream_private(path, |file| gathered.write_to(file))?,
-        None => app.ui.out_stream(|out| gathered.write_to(out))?,
+        Some(path) => save::stream_private(path, write)?,
+        None => app.ui.out_stream(write)?,
     }
     drop(progress);
 
@@ -55,8 +67,7 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     if args.format == OutputFormat::Json {
         let warnings = app.ui.findings_as_json(&warnings, &Source::default());
         let file = path.as_ref().map(|path| path.to_string_lossy());
-        let result =
-            json!({"file": file, "data_bytes": bytes, "backup": origin, "warnings": warnings});
+        let result = json!({"file": file, "encrypted": is_encrypted, "data_bytes": bytes, "backup": origin, "warnings": warnings});
         app.ui.set_result(result);
         return Ok(());
     }
@@ -67,9 +78,11 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         HumanBytes(bytes),
         origin.taken_on
     ));
-    app.ui.say(
-        "It has the cluster's keys and every Secret, so keep it private, and off the cluster.",
-    );
+    app.ui.say(if is_encrypted {
+        "It is encrypted to `backup_recipients`. Keep it, and a secret key, off the cluster."
+    } else {
+        "It has the cluster's keys and every Secret, so keep it private, and off the cluster. `backup_recipients` would encrypt it."
+    });
     if run.profile.engine.is_none() {
         app.ui.say(&format!(
             "Should you need to, unpack it and restore it {}.",
@@ -91,11 +104,11 @@ fn check_output(app: &App, args: &Args, is_streamed: bool) -> Result<()> {
     bail!(Finding::error("bad-output", message).fix(fix))
 }
 
-fn path_for(output: Option<&Path>, origin: &Origin) -> PathBuf {
+fn path_for(output: Option<&Path>, origin: &Origin, ending: &str) -> PathBuf {
     // It may come from the cluster's record.
     let name = origin.name.as_deref().filter(|name| Config::check_name(name).is_ok());
     let time = origin.taken_at.strftime("%Y%m%dT%H%M%SZ");
-    let name = format!("{}-{time}.tar", name.unwrap_or("backup"));
+    let name = format!("{}-{time}.{ending}", name.unwrap_or("backup"));
     match output {
         Some(folder) if folder.is_dir() || folder.to_string_lossy().ends_with('/') => {
             folder.join(name)

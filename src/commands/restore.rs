@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 
 use super::change_args::{ChangeArgs, known_hosts};
 use crate::app::{App, ForeignConfig, Project, Strictness};
-use crate::archive::Backup;
+use crate::archive::{Backup, Identities};
 use crate::config::{ConfigFile, Host, save};
 use crate::report::Finding;
 use crate::run::restore::{self, RestoreSource};
@@ -19,6 +19,9 @@ pub(super) struct Args {
     /// A control-plane host that is gone for good, and is left out; repeatable
     #[arg(long, value_name = "HOST", value_delimiter = ',')]
     dead: Vec<String>,
+    /// A file with a secret key of age, for an encrypted backup; repeatable
+    #[arg(long, value_name = "KEY")]
+    identity: Vec<PathBuf>,
     #[command(flatten)]
     pub change: ChangeArgs,
 }
@@ -33,8 +36,9 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
             (project, RestoreSource::OnMaster(master, path.to_owned()))
         }
         None => {
+            let identities = Identities::read(&args.identity).map_err(|refusal| *refusal)?;
             let progress = app.ui.progress("Checking the backup", None);
-            let backup = Backup::open(&args.file).map_err(|refusal| *refusal)?;
+            let backup = Backup::open(&args.file, &identities).map_err(|refusal| *refusal)?;
             drop(progress);
             (
                 project_for(app, args, &backup, scratch.path())?,

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::model::{FORMAT, NAME_RULE};
-use super::{Fact, OPTIONS, Role, settings};
+use super::{BACKUP_RECIPIENTS, Fact, OPTIONS, Role, settings};
 
 /// `built_in` describes the variables of the `kubernetes` variant.
 pub(crate) fn schema(variants: &[&str], built_in: &Map<String, Value>) -> Value {
@@ -37,6 +37,11 @@ pub(crate) fn schema(variants: &[&str], built_in: &Map<String, Value>) -> Value 
             "type": "array",
             "minItems": 1,
             "items": {"type": "object", "required": ["connect_to"], "properties": host},
+        },
+        BACKUP_RECIPIENTS: {
+            "type": ["array", "string", "null"],
+            "description": "Public keys of age, to which every backup is encrypted",
+            "items": {"type": "string"},
         },
         "roles": {
             "type": ["object", "null"],

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use ipnet::IpNet;
 
-use super::{Cluster, Fact, Host, Role, names, settings};
+use super::{Cluster, Fact, Host, Role, names, recipients, settings};
 use crate::report::{Finding, closest, count, excerpt};
 
 /// A cluster passes through this state between one master and three.
@@ -16,7 +16,7 @@ const ANSIBLES_GROUPS: [&str; 2] = ["all", "ungrouped"];
 
 type Validator = fn(&Cluster, &mut Vec<Finding>);
 
-const VALIDATORS: [Validator; 10] = [
+const VALIDATORS: [Validator; 11] = [
     roles,
     custom_roles,
     unique_names,
@@ -27,6 +27,7 @@ const VALIDATORS: [Validator; 10] = [
     scheduling,
     respelled_keys,
     networks,
+    recipients::validate,
 ];
 
 pub(crate) fn validate(cluster: &Cluster) -> Vec<Finding> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Cluster, Host, NODE_TAINTS, emit};
+use crate::config::{BACKUP_RECIPIENTS, Cluster, Host, NODE_TAINTS, emit};
 
 /// A digest of each variable's value, by its name.
 type Digests = BTreeMap<String, String>;
@@ -90,7 +90,9 @@ fn differing(before: &Digests, now: &Digests) -> BTreeSet<String> {
 fn digests(cluster: &Cluster, host: &Host) -> Digests {
     let written = cluster.hosts().get(host.index);
     let host = written.filter(|own| own.connect_to() == host.connect_to()).unwrap_or(host);
-    let is_wanted = |name: &str| !name.starts_with("ansible_") && name != NODE_TAINTS;
+    let is_wanted = |name: &str| {
+        !name.starts_with("ansible_") && ![NODE_TAINTS, BACKUP_RECIPIENTS].contains(&name)
+    };
     let wanted = cluster.variables_of(host).into_iter().filter(|(name, _)| is_wanted(name));
     wanted
         .map(|(name, value)| {

@@ -14,6 +14,8 @@ use super::Secrecy;
 /// Shorter values would blank out ordinary words.
 const SHORTEST: usize = 4;
 const QUOTES: [char; 2] = ['"', '\''];
+/// How a secret key of age begins.
+pub(crate) const AGE_SECRET_KEY: &str = "AGE-SECRET-KEY-";
 
 static URL_PASSWORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(://[^/\s:@]*:|[pP]roxy\w*[:=] *\W?[^/\s:@]+:)([^\s/][^\s]*)(@)"));
@@ -61,6 +63,9 @@ impl Secrets {
                 for found in URL_PASSWORD.captures_iter(line) {
                     self.add(&found[2]);
                 }
+            }
+            for key in line.split(AGE_SECRET_KEY).skip(1) {
+                self.add(key.split([',', ' ']).next().unwrap_or_default());
             }
             for place in assigned_secrets(line) {
                 let value = line[place].trim().trim_matches(QUOTES);

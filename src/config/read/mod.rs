@@ -6,7 +6,7 @@ mod variables;
 use super::model::{BAD_NAME, FORMAT, NAME_RULE};
 use super::names::Checked;
 use super::yaml::{self, Element, Kind};
-use super::{Config, Level, Role, settings};
+use super::{BACKUP_RECIPIENTS, Config, Level, Role, misplaced_recipients, settings};
 use crate::report::{Finding, Span, closest, excerpt};
 
 pub(crate) use hosts::KEYS as HOST_KEYS;
@@ -194,6 +194,7 @@ impl ConfigReading {
             STRUCTURE
                 .into_iter()
                 .chain(OPTIONS)
+                .chain([BACKUP_RECIPIENTS])
                 .chain(settings::ALL.iter().map(|setting| setting.key))
         };
         let shown = excerpt(key, 60);
@@ -202,6 +203,8 @@ impl ConfigReading {
             || key.starts_with("x-")
         {
             None
+        } else if key == BACKUP_RECIPIENTS {
+            Some(misplaced_recipients())
         } else if STRUCTURE.contains(&key) || key == "roles" || hosts::is_host_key(key) {
             let fix = "check its indentation, and `version`: in v2, `hosts` and `roles` go under `deployment`, and a \
                        host's keys under that host";

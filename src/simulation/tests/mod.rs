@@ -3,6 +3,7 @@ mod adoption;
 mod advice;
 mod dns;
 mod edits;
+mod encrypted_backups;
 mod etcd_lead;
 mod evaluation;
 mod faults;
