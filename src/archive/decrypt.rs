@@ -10,7 +10,7 @@ use age::{DecryptError, Decryptor, Identity, IdentityFile};
 
 use super::read::damaged;
 use crate::config::names::Checked;
-use crate::report::{AGE_SECRET_KEY, Finding};
+use crate::report::{Finding, has_age_secret};
 
 /// How age's binary form begins, and its text form.
 const BEGINNINGS: [&[u8; 19]; 2] = [b"age-encryption.org/", b"-----BEGIN AGE ENCR"];
@@ -33,7 +33,7 @@ impl Identities {
 fn identities_in(path: &Path) -> Checked<Vec<Box<dyn Identity + Send + Sync>>> {
     let refusal = |message: String, fix: &str| Finding::error("bad-identity", message).fix(fix);
     let usual = "name the file that `age-keygen -o` wrote";
-    if path.to_string_lossy().starts_with(AGE_SECRET_KEY) {
+    if has_age_secret(&path.to_string_lossy()) {
         return Err(Box::new(refusal("--identity takes a file, not the key itself".into(), usual)));
     }
     let shown = path.display();
@@ -65,12 +65,13 @@ fn is_encrypted(start: &[u8]) -> bool {
     BEGINNINGS.iter().any(|beginning| start.starts_with(*beginning))
 }
 
-/// The file itself, unless it is encrypted. The plain copy has no name, so it ends with this process.
-pub(super) fn in_the_clear(file: File, identities: &Identities) -> Checked<File> {
+pub(super) fn is_encrypted_file(file: &File) -> bool {
     let mut start = [0; BEGINNINGS[0].len()];
-    if file.read_exact_at(&mut start, 0).is_err() || !is_encrypted(&start) {
-        return Ok(file);
-    }
+    file.read_exact_at(&mut start, 0).is_ok() && is_encrypted(&start)
+}
+
+/// The plain copy has no name, so it ends with this process.
+pub(super) fn decrypted(file: File, identities: &Identities) -> Checked<File> {
     let decryptor = Decryptor::new_buffered(ArmoredReader::new(file)).map_err(unopened)?;
     if decryptor.is_scrypt() {
         return Err(locked("is encrypted with a passphrase", "decrypt it by `age -d` first"));

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::decrypt::{Identities, in_the_clear};
+use super::decrypt::{Identities, decrypted, is_encrypted_file};
 use super::fingerprint::{Fingerprint, Fingerprinter};
 use super::{
     CONFIG, Contents, ETCD_SNAPSHOT, FORMAT, HOST_FOLDER, MANIFEST, MANIFEST_SUM, Manifest, Origin,
@@ -26,6 +26,7 @@ const BLOCK: u64 = 512;
 #[derive(Debug)]
 pub(crate) struct Backup {
     pub origin: Origin,
+    pub is_encrypted: bool,
     /// A snapshot alone has none.
     pub config: Option<Vec<u8>>,
     /// Still encoded.
@@ -76,11 +77,14 @@ impl Backup {
             let fix = "it is read twice, so download it into a file first";
             return Err(Box::new(finding.fix(fix)));
         }
-        let file = in_the_clear(File::open(path).map_err(unreadable)?, identities)?;
+        let file = File::open(path).map_err(unreadable)?;
+        let is_encrypted = is_encrypted_file(&file);
+        let file = if is_encrypted { decrypted(file, identities)? } else { file };
         let mut members = members(&file)?;
         let manifest = take_manifest(&mut members)?;
         let mut backup = Self {
             origin: manifest.origin,
+            is_encrypted,
             config: None,
             record: None,
             shipped: Vec::new(),

@@ -33,6 +33,15 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
     app.refuse_in_variable_files(&project.file, BACKUP_RECIPIENTS, &misplaced_recipients())?;
     let encryptor = project.cluster.backup_encryptor().map_err(|refusal| *refusal)?;
     let is_encrypted = encryptor.is_some();
+    let is_named_as_encrypted =
+        args.output.as_deref().and_then(Path::extension) == Some("age".as_ref());
+    if is_named_as_encrypted && !is_encrypted {
+        let message = "the file's name ends in `.age`, but the config has no key to encrypt it to";
+        bail!(
+            Finding::error("bad-output", message)
+                .fix("set `backup_recipients`, or use another name")
+        );
+    }
     let ending = if is_encrypted { "tar.age" } else { "tar" };
 
     let mut run = Run::new(app, project, Mode::LOOKING)?;
@@ -84,8 +93,9 @@ pub(super) fn run(app: &App, args: &Args) -> Result<()> {
         "It has the cluster's keys and every Secret, so keep it private, and off the cluster. `backup_recipients` would encrypt it."
     });
     if run.profile.engine.is_none() {
+        let open = if is_encrypted { "decrypt it by `age -d`, unpack it" } else { "unpack it" };
         app.ui.say(&format!(
-            "Should you need to, unpack it and restore it {}.",
+            "Should you need to, {open} and restore it {}.",
             run.profile.own_restore
         ));
     }

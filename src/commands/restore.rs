@@ -103,7 +103,7 @@ fn project_for<'a>(
     let config = backup.config.as_ref().context("the backup has no config; name one with -c")?;
     // A file may be in UTF-16 too, and must be judged as it will be read.
     let text = encoding_rs::UTF_8.decode(config).0;
-    app.require_trust(&ForeignConfig::in_backup(&args.file, &text, &backup.shipped))?;
+    app.require_trust(&ForeignConfig::in_backup(&args.file, &text, backup))?;
     if args.change.dry_run {
         let stand_in = scratch.join(path.file_name().unwrap_or_default());
         unpack(backup, config, &stand_in, save::write_private)?;

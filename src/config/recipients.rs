@@ -4,7 +4,7 @@ use age::{Encryptor, Recipient, pq, x25519};
 
 use super::names::{Checked, refuse};
 use super::{Cluster, Level, Value, Written};
-use crate::report::{AGE_SECRET_KEY, Finding, closest, excerpt};
+use crate::report::{Finding, closest, excerpt, has_age_secret};
 
 pub(crate) const BACKUP_RECIPIENTS: &str = "backup_recipients";
 
@@ -22,11 +22,11 @@ impl Cluster {
     }
 }
 
-/// Whatever would leave a backup in the clear against the user's intent is an error.
+/// These slips are errors, since each would leave a backup in the clear.
 pub(super) fn validate(cluster: &Cluster, findings: &mut Vec<Finding>) {
     for written in cluster.written() {
         let finding = if written.name != BACKUP_RECIPIENTS {
-            mistyped(&written)
+            meant_as_recipients(&written)
         } else if written.level != Level::Deployment {
             Some(misplaced_recipients().at(written.span(&[])))
         } else {
@@ -41,10 +41,13 @@ pub(crate) fn misplaced_recipients() -> Finding {
         .fix("put it directly under the config's `deployment`")
 }
 
-fn mistyped(written: &Written) -> Option<Finding> {
+fn meant_as_recipients(written: &Written) -> Option<Finding> {
     let is_key = |value: &Value| value.as_str().is_some_and(|text| text.starts_with(PUBLIC_KEY));
     if !written.value.any(&is_key) {
         return None;
+    }
+    if written.value.any(&|part| part.as_str() == Some(BACKUP_RECIPIENTS)) {
+        return Some(misplaced_recipients().at(written.span(&[BACKUP_RECIPIENTS.into()])));
     }
     let meant = closest(written.name, [BACKUP_RECIPIENTS])?;
     let finding = Finding::error("mistyped-key", format!("unknown key `{}`", written.name));
@@ -53,7 +56,6 @@ fn mistyped(written: &Written) -> Option<Finding> {
 
 fn encryptor(written: &Written) -> Checked<Option<Encryptor>> {
     let items = match written.value {
-        Value::Null => &[],
         Value::List(items) => items.as_slice(),
         single => std::slice::from_ref(single),
     };
@@ -77,6 +79,10 @@ fn encryptor(written: &Written) -> Checked<Option<Encryptor>> {
 
 /// One text may be a whole file of recipients, with its comments, or a list as sops takes it.
 fn recipients_in(item: &Value) -> Checked<Vec<Box<dyn Recipient>>> {
+    if *item == Value::Null {
+        let finding = Finding::error(BAD_RECIPIENT, "a key is missing here");
+        return Err(Box::new(finding.fix(format!("{HOW}; or write `[]` for no encryption"))));
+    }
     let Some(text) = item.as_str() else {
         let message =
             format!("`{BACKUP_RECIPIENTS}` takes plain public keys, with no Jinja or vault");
@@ -92,7 +98,7 @@ fn recipients_in(item: &Value) -> Checked<Vec<Box<dyn Recipient>>> {
 }
 
 fn recipient(word: &str) -> Checked<Box<dyn Recipient>> {
-    if word.to_uppercase().contains(AGE_SECRET_KEY) {
+    if has_age_secret(word) {
         let message = "this is a secret key, and the config goes into the cluster and every backup";
         let fix = "use its public key, from `age-keygen -y FILE`. If the config was shared, make a new key";
         return Err(Box::new(Finding::error(BAD_RECIPIENT, message).fix(fix)));

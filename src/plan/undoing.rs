@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Action, ChangeKind, Plan, Roster, Step};
 use crate::config::{NODE_TAINTS, settings};
 use crate::record::{ChangeId, ConfigKey, History, KeyPlace};
-use crate::report::list;
+use crate::report::{excerpt, list};
 use crate::variants::{Operation, Profile};
 
 const NODE_KEYS: [&str; 3] = ["node_labels", NODE_TAINTS, "schedulable"];
@@ -117,6 +117,7 @@ pub(crate) fn describe_undone(history: &History, values: &[(&ConfigKey, Option<u
             (_, None) => "added",
             _ => "changed",
         };
+        let subject = excerpt(&subject.to_string(), 200);
         by_change.entry(entry.change).or_default().push(format!("{verb} {subject}"));
     }
     let line = |(change, edits): (&ChangeId, &Vec<String>)| {

@@ -14,7 +14,7 @@ use serde::Serialize;
 pub(crate) use render::{Screen, render, to_json};
 pub(crate) use secret_files::holds_secret;
 pub(crate) use secret_names::Secrecy;
-pub(crate) use secrets::{AGE_SECRET_KEY, Secrets};
+pub(crate) use secrets::{Secrets, has_age_secret};
 pub(crate) use source::Source;
 pub use source::Span;
 

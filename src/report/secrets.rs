@@ -14,11 +14,10 @@ use super::Secrecy;
 /// Shorter values would blank out ordinary words.
 const SHORTEST: usize = 4;
 const QUOTES: [char; 2] = ['"', '\''];
-/// How a secret key of age begins.
-pub(crate) const AGE_SECRET_KEY: &str = "AGE-SECRET-KEY-";
 
 static URL_PASSWORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(://[^/\s:@]*:|[pP]roxy\w*[:=] *\W?[^/\s:@]+:)([^\s/][^\s]*)(@)"));
+static AGE_SECRET: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(AGE-SECRET-KEY-)([\w-]+)()"));
 /// An IPv6 address, or a name that may hold ranges.
 static HOST_WORD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"[[:xdigit:]]*(?::[[:xdigit:]]*){2,}|(?:[\w.-]|\[\w+:\w+(?::\d+)?\])+")
@@ -27,6 +26,10 @@ static RANGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[(\w+):[\w:]+\]"));
 
 pub(super) fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is a constant")
+}
+
+pub(crate) fn has_age_secret(text: &str) -> bool {
+    text.contains("AGE-SECRET-KEY-") || text.contains("age-secret-key-1")
 }
 
 /// The secret values seen so far, and the names of hosts, which must stay readable.
@@ -64,9 +67,6 @@ impl Secrets {
                     self.add(&found[2]);
                 }
             }
-            for key in line.split(AGE_SECRET_KEY).skip(1) {
-                self.add(key.split([',', ' ']).next().unwrap_or_default());
-            }
             for place in assigned_secrets(line) {
                 let value = line[place].trim().trim_matches(QUOTES);
                 if !["true", "false"].iter().any(|flag| value.eq_ignore_ascii_case(flag)) {
@@ -98,7 +98,7 @@ impl Secrets {
         self.host_names.extend(other.host_names);
     }
 
-    /// Blanks out known secrets and URL passwords, byte for byte so that columns still hold.
+    /// Blanks out known secrets, URL passwords and age's keys, byte for byte so that columns hold.
     pub fn mask<'a>(&self, original: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(original);
         let finder = self.finder.get_or_init(|| {
@@ -114,6 +114,9 @@ impl Secrets {
         }
         if text.contains('@') {
             text = URL_PASSWORD.replace_all(&text, blank_middle).into_owned().into();
+        }
+        if has_age_secret(&text) {
+            text = AGE_SECRET.replace_all(&text, blank_middle).into_owned().into();
         }
         text
     }

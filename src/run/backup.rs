@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 
 use super::{Run, keys, unless_refused};
 use crate::archive::{self, Origin, Packer};
-use crate::config::{Host, save};
+use crate::config::{BACKUP_RECIPIENTS, Host, save};
 use crate::observed::{LastBackup, Live};
 use crate::plan::{self, alarm, guards, left_out, running};
 use crate::record;
@@ -55,6 +55,7 @@ pub(crate) fn gather(run: &mut Run) -> Result<Gathered> {
     unless_refused(left_out::refuse_undecided(&run.survey))?;
     let mut warnings = super::recall(run);
     run.refuse_unless_waived(running::other_name(&run.cluster, &run.memory.record))?;
+    run.refuse_unless_waived(lost_recipients(run))?;
 
     let live = run.api(&access, &run.cluster).read_etcd();
     unless_refused(guards::refuse_mistaken_identities(&run.roster(&run.cluster, &live)))?;
@@ -75,6 +76,21 @@ pub(crate) fn gather(run: &mut Run) -> Result<Gathered> {
         files.push((format!("{}{path}", archive::HOST_FOLDER), mode, contents));
     }
     Ok(Gathered { origin, files, data, warnings })
+}
+
+/// An older copy of the config, as on a machine that only runs cron, must not end the encryption.
+fn lost_recipients(run: &Run) -> Option<Finding> {
+    if run.cluster.config().vars.get(BACKUP_RECIPIENTS).is_some() {
+        return None;
+    }
+    let applied = super::restore::cluster_of(run, &run.memory.record)?;
+    applied.backup_encryptor().ok()??;
+    let message = format!(
+        "the config that was last applied has `{BACKUP_RECIPIENTS}` and this one has not, so the backup would not be encrypted"
+    );
+    let fix =
+        format!("get the present config; or, to stop encrypting, set `{BACKUP_RECIPIENTS}: []`");
+    Some(Finding::error("unencrypted-backup", message).fix(fix))
 }
 
 impl Gathered {

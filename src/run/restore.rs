@@ -130,7 +130,7 @@ pub(crate) fn way_back(run: &Run) -> Option<Finding> {
 }
 
 /// The config that was last applied, as far as the record knows. Nothing is reached by it.
-fn cluster_of(run: &Run, record: &Record) -> Option<Cluster> {
+pub(super) fn cluster_of(run: &Run, record: &Record) -> Option<Cluster> {
     let file = ConfigFile::from_text(&run.project.file.path, record.applied_settings()?.clone());
     run.app.ui.hide(file.config.secrets());
     file.is_whole.then(|| run.app.examine(&file).cluster)
@@ -271,6 +271,7 @@ fn fetch_snapshot(run: &Run, master: &str, path: &str) -> Result<(Backup, Option
     }
     let backup = Backup {
         origin: Origin { taken_at, version: None, etcd_version: None, ..backup::origin(run, host) },
+        is_encrypted: false,
         config: None,
         record: None,
         shipped: Vec::new(),

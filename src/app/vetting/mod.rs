@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::App;
-use crate::archive;
+use crate::archive::{self, Backup};
 use crate::config::ConfigFile;
 use crate::remote::quote;
 use crate::report::{Finding, Severity};
@@ -34,12 +34,19 @@ pub(crate) struct ForeignConfig<'a> {
 }
 
 impl<'a> ForeignConfig<'a> {
-    pub fn in_backup(file: &Path, text: &'a str, shipped: &'a [(String, Vec<u8>)]) -> Self {
+    pub fn in_backup(file: &Path, text: &'a str, backup: &'a Backup) -> Self {
+        let file = file.to_string_lossy();
+        let unpack = if backup.is_encrypted {
+            format!("age -d -i KEY {} | tar -xO", quote(&file))
+        } else {
+            format!("tar -xOf {}", quote(&file))
+        };
+        let shipped = backup.shipped.iter();
         Self {
             text,
-            files: shipped.iter().map(|(name, bytes)| (name.as_str(), Some(&bytes[..]))).collect(),
+            files: shipped.map(|(name, bytes)| (name.as_str(), Some(&bytes[..]))).collect(),
             origin: "the backup",
-            shown_by: format!("`tar -xOf {} {}`", quote(&file.to_string_lossy()), archive::CONFIG),
+            shown_by: format!("`{unpack} {}`", archive::CONFIG),
             typed_host: None,
         }
     }

@@ -167,6 +167,11 @@ impl ConfigReading {
                     self.config.vars.set_default(key, value);
                 }
             }
+            (BACKUP_RECIPIENTS, format) if format != ConfigFormat::V2 => {
+                if let Some(value) = self.variable(&Level::Deployment, field) {
+                    self.config.vars.set(BACKUP_RECIPIENTS, value);
+                }
+            }
             _ => self.other_top_level_key(field),
         }
     }

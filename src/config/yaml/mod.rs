@@ -146,7 +146,10 @@ fn merged_entries<'a>(entries: Vec<Entry<'a>>, findings: &mut Vec<Finding>) -> V
         let name = key.text().unwrap_or_default().to_owned();
         let at = *seen.entry(name.clone()).or_insert(settled.len());
         if let Some(earlier) = settled.get_mut(at) {
-            let repeated = Finding::warning(
+            // Whoever's key lost would learn of it on the day of a restore.
+            let make =
+                if name == super::BACKUP_RECIPIENTS { Finding::error } else { Finding::warning };
+            let repeated = make(
                 "repeated-key",
                 format!("`{}` is set twice; the last one wins", excerpt(&name, 60)),
             );

@@ -27,6 +27,7 @@ fn each_recipient_can_restore_and_nobody_else() {
     let operator = installed("m1 w1");
     let [first, second, _] = ["first", "second", "other"].map(|name| new_key(&operator, name));
     add(&operator, &format!("backup_recipients: [{first}, {second}]"));
+    operator.run("validate").succeeds().never_says("backup_recipients");
     operator.run("apply --check").succeeds();
     let restore = back_up(&operator);
     assert!(is_encrypted(&operator));
@@ -97,7 +98,10 @@ fn no_slip_in_the_config_gives_a_backup_in_the_clear() {
         (value("'{{ keys }}'"), "bad-recipient"),
         (value("true"), "bad-recipient"),
         (value("''"), "bad-recipient"),
+        (value(""), "bad-recipient"),
         (value("[~]"), "bad-recipient"),
+        (value(&format!("{key}\n  backup_recipients: []")), "repeated-key"),
+        (under_deployment(&format!("mine:\n    {line}")), "misplaced-key"),
         (value(&format!("{{ops: {key}}}")), "bad-recipient"),
         (value(ZEROS), "bad-recipient"),
         (value("$AGE_KEY"), "placeholder"),
@@ -120,19 +124,46 @@ fn no_slip_in_the_config_gives_a_backup_in_the_clear() {
 }
 
 #[test]
+fn a_config_from_before_the_keys_takes_no_backup_unless_it_says_so() {
+    let operator = installed("m1");
+    let colleague = operator.colleague(&operator.config());
+    add(&operator, &format!("backup_recipients: {}", new_key(&operator, "key")));
+    operator.run("apply").succeeds();
+    let backup = format!("backup -o {}", colleague.path("backup.tar").display());
+    colleague.run(&backup).refuses("unencrypted-backup");
+    add(&colleague, "backup_recipients: []");
+    colleague.run(&format!("{backup}.age")).refuses("bad-output");
+    colleague.run(&backup).succeeds();
+    assert!(!is_encrypted(&colleague));
+}
+
+#[test]
+fn an_old_format_takes_the_keys_at_its_top() {
+    let operator = Operator::with_cluster("m1");
+    let key = new_key(&operator, "key");
+    let hosts = "hosts: [{connect_to: m1.sim.test, master: true, node: true}]";
+    let config = format!("version: v1\nvariant: kubernetes\nbackup_recipients: {key}\n{hosts}\n");
+    operator.write(operator.file, &config);
+    back_up(&operator);
+    assert!(is_encrypted(&operator));
+}
+
+#[test]
 fn a_secret_key_in_the_wrong_place_is_refused_and_never_shown() {
     let operator = Operator::with_cluster("m1");
     let restore = back_up(&operator);
     let secret = x25519::Identity::generate().to_string();
     let secret = secret.expose_secret();
     let tail = &secret[20..40];
-    operator
-        .run(&format!("{restore} --identity {secret}"))
-        .refuses("bad-identity")
-        .never_says(tail);
+    for pasted in [secret.to_owned(), format!("#created:today,{secret}")] {
+        let said = operator.run(&format!("{restore} --identity {pasted}")).refuses("bad-identity");
+        said.says("not the key itself").never_says(tail);
+    }
     operator.write("key", &secret[..60]);
     let said = operator.run(&with_key(&operator, &restore, "key")).refuses("bad-identity");
     said.says("line 1").never_says(tail);
     add(&operator, &format!("backup_recipients: [{secret}]"));
     operator.run("validate").refuses("bad-recipient").says("secret key").never_says(tail);
+    operator.edit(&format!("[{secret}]"), &format!("[{secret} }}"));
+    operator.run("validate").fails().says("backup_recipients").never_says(tail);
 }

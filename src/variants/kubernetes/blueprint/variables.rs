@@ -6,7 +6,8 @@ use super::shape::Shape::{self, Any, List, Map, OneOf, Tested};
 use super::shape::{Fields, is_between, named, properties, shape_of};
 use super::{addons, fields, files, pod_clients, registries};
 use crate::config::{
-    Cluster, Config, HOST_KEYS, Level, NODE_TAINTS, Role, Value, Version, Written, settings,
+    BACKUP_RECIPIENTS, Cluster, Config, HOST_KEYS, Level, NODE_TAINTS, Role, Value, Version,
+    Written, settings,
 };
 use crate::report::{Finding, closest};
 use crate::variants::kubernetes::import::{VERSION_KEY, key_meant_by};
@@ -231,6 +232,9 @@ pub fn is_map(name: &str) -> bool {
 
 fn unread(cluster: &Cluster, written: &Written) -> Option<Finding> {
     let name = written.name;
+    if name == BACKUP_RECIPIENTS {
+        return None;
+    }
     let own_keys = || settings::ALL.iter().map(|setting| setting.key).chain(HOST_KEYS);
     // A slip for one of the config's own keys has been reported in reading it.
     if name.starts_with("ansible_") || closest(name, own_keys()).is_some() {
