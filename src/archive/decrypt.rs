@@ -16,7 +16,6 @@ use crate::report::{Finding, has_age_secret};
 const BEGINNINGS: [&[u8; 19]; 2] = [b"age-encryption.org/", b"-----BEGIN AGE ENCR"];
 
 /// The secret keys that may open a backup.
-#[derive(Default)]
 pub(crate) struct Identities(Vec<Box<dyn Identity + Send + Sync>>);
 
 impl Identities {

@@ -36,8 +36,7 @@ fn each_recipient_can_restore_and_nobody_else() {
     operator.run(&with_key(&operator, &restore, "other")).refuses("encrypted-backup");
     operator.run(&with_key(&operator, &restore, "first")).succeeds();
     let with_both = with_key(&operator, &with_key(&operator, &restore, "other"), "second");
-    let colleague = operator.colleague("");
-    std::fs::remove_file(colleague.path(colleague.file)).unwrap();
+    let colleague = with_empty_folder(&operator);
     colleague.run(&with_both).succeeds();
     assert_eq!(colleague.config(), operator.config());
 }

@@ -52,6 +52,12 @@ fn back_up(operator: &Operator) -> String {
     format!("restore {file}")
 }
 
+fn with_empty_folder(operator: &Operator) -> Operator {
+    let colleague = operator.colleague("");
+    std::fs::remove_file(colleague.path(colleague.file)).unwrap();
+    colleague
+}
+
 fn add(operator: &Operator, line: &str) {
     operator.edit("  hosts:", &format!("  {line}\n  hosts:"));
 }

@@ -15,12 +15,6 @@ fn backed_up(operator: &Operator, setting: &str) -> String {
     format!("restore {file}")
 }
 
-fn with_empty_folder(operator: &Operator) -> Operator {
-    let colleague = operator.colleague("");
-    std::fs::remove_file(colleague.path(colleague.file)).unwrap();
-    colleague
-}
-
 /// What `git add -A` takes from the operator's folder.
 fn committed(operator: &Operator) -> String {
     let mut git = Command::new("sh");
