@@ -103,6 +103,14 @@ ready() { retry 180 k wait --for=condition=Ready node --all --timeout=10s; }
 # running NAME: the kubelet's, containerd's and containers' pids, to show that nothing restarted.
 running() { on "$1" 'systemctl show -p MainPID kubelet containerd; ctr -n k8s.io tasks ls | grep RUNNING | sort'; }
 
+# A DNS pod that was replaced takes seconds to stop, and would count as running until then.
+await_stopping_pods() { retry 90 no_pod_is_stopping || fail "a pod does not stop"; }
+
+no_pod_is_stopping() {
+  local stopping
+  stopping=$(k get pods -A -o 'jsonpath={.items[*].metadata.deletionTimestamp}') && [[ -z $stopping ]]
+}
+
 # running_but_dns NAME: likewise, without DNS's own containers, which follow the nodes.
 running_but_dns() {
   local dns
