@@ -33,9 +33,17 @@ sample() {
   done
 }
 
+# Newest first, but for a start that is under way, which has yet to say why it ends.
+backwards() {
+  awk '{lines[NR] = $0}
+    /\.service: Scheduled restart/ {start = NR}
+    /\.service: (Main process exited|Deactivated|Succeeded)/ {start = 0}
+    END {for (at = start ? start : NR; at; at--) print lines[at]}'
+}
 unit_lines() {
-  journalctl -u "$1.service" -n 60 -o cat --no-pager | grep -vE '^Start(ed|ing) |\.service: (Sched|Consumed|Failed with|Deact|Unit proc|Found left|This usu)' |
-    cut -c-400 | awk 'NF && !seen[substr($0, 31)]++' | tail -n 4
+  journalctl -u "$1.service" -n 200 -o cat --no-pager | backwards |
+    grep -vE '^Start(ed|ing) |\.service: (Sched|Consumed|Failed with|Deact|Unit proc|Found left|This usu)' |
+    cut -c-400 | awk 'NF && !seen[substr($0, 31)]++' | head -n 4 | tac
 }
 pod_lines() {
   log=$(find /var/log/pods/kube-system_"$1"-*/ -name '*.log' -size +0 -printf '%T@ %p\n' | sort -n | tail -n 1)

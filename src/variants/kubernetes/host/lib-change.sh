@@ -8,10 +8,15 @@ CORRECT_AND_UPGRADE='If a setting is the cause, correct the config. Then run `oo
 is_among() { [[ " ${*:2} " == *" $1 "* ]]; } # WORD WORD...
 concerns() { is_among "$1" "${PARTS[@]}"; }
 
-# Since STARTED. A Go program's stack would push out the line that says why it ended.
+# Since STARTED. The line that says why it ended would be pushed out by a Go program's stack, or by its next start.
 last_lines_of_unit() { # NAME
-  journalctl -u "$1" --since "@$STARTED" -o cat --no-pager |
-    awk '/^goroutine [0-9]+ / {in_stack = 1} /^(Start|Stop)(ed|ing) |\.service: / {in_stack = 0; next} NF && !in_stack' | tail -n 6
+  journalctl -u "$1" --since "@$STARTED" -o cat --no-pager | awk '
+    /\.service: Scheduled restart/ {before_start = count}
+    /\.service: Main process exited/ {before_start = 0}
+    /^goroutine [0-9]+ / {in_stack = 1}
+    /^(Start|Stop)(ed|ing) |\.service: / {in_stack = 0; next}
+    NF && !in_stack {lines[++count] = $0}
+    END {for (at = 1; at <= (before_start ? before_start : count); at++) print lines[at]}' | tail -n 6
 }
 
 # ooinstall has left the new list beside the one that counts.

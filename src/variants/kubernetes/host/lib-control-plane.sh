@@ -97,11 +97,21 @@ await_pod() { # NAME MOST-STARTS OLD...
   ((good == 3))
 }
 
+any_runs() { # NAME
+  local id
+  for id in $(containers_of "$1"); do
+    if is_running "$id"; then return 0; fi
+  done
+  return 1
+}
+
 # The end of the newest log that has one, if a container has started since the manifest was written.
 last_lines_of_pod() { # NAME
-  local log
+  local log deadline=$((SECONDS + 8))
   log=$(find /var/log/pods/kube-system_"$1"-*/ -name '*.log' -size +0 -newer "$(manifest_of "$1")" -printf '%T@ %p\n' | sort -n | tail -n 1)
   if [[ -n $log ]]; then
+    # One that has only just started has yet to say why it ends.
+    while ((SECONDS < deadline)) && any_runs "$1"; do sleep 1; done
     tail -n 8 "${log#* }" | cut -d' ' -f4-
   else
     journalctl -u kubelet -n 300 -o cat --no-pager | grep -F "$1" | tail -n 4
